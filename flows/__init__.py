@@ -1,0 +1,1 @@
+"""Prefect flows and tasks, kept thin. The only package that imports Prefect."""

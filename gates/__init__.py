@@ -1,0 +1,1 @@
+"""One small function per gate: a candidate in, evidence or a rejection out."""

@@ -1,0 +1,39 @@
+"""Gates that serve every family."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from taskmill.episodes.audit import cheat_scores, reference_score
+from taskmill.gates.gate import Candidate, Reject, Verdict
+
+
+class Stepwise(Protocol):
+    def omissions(self) -> Iterable[tuple[str, bool]]:
+        """Each step's name, and whether the result is the same without it."""
+
+
+def load_bearing(candidate: Stepwise) -> Verdict:
+    """A step that changes nothing visible cannot be found, so it must not be demanded."""
+    steps = 0
+    for step, same_without in candidate.omissions():
+        if same_without:
+            return Reject("idle step", f"the result is the same without {step}")
+        steps += 1
+    return {"steps": steps}
+
+
+def reference(candidate: Candidate) -> Verdict:
+    """The reference succeeds through the public grader."""
+    score = reference_score(candidate.task, candidate.assets, trusted=True)
+    if not score.success:
+        return Reject("reference fails", str(score.parts))
+    return {"calls": len(candidate.task.reference)}
+
+
+def cheats(candidate: Candidate) -> Verdict:
+    """Every built-in cheat fails through the public grader. The evidence is each one's shaped reward."""
+    scores = cheat_scores(candidate.task, candidate.assets, trusted=True)
+    for name, score in scores.items():
+        if score.success:
+            return Reject("cheat succeeds", name)
+    return {name: round(score.reward, 4) for name, score in scores.items()}

@@ -1,0 +1,1 @@
+"""Reads sources and proposes candidate tasks from them."""

@@ -1,0 +1,1 @@
+"""EnvLunch: chain random valid steps, hide the chain, show only its result."""

@@ -1,0 +1,1 @@
+"""Reads users' databases and tables, and makes the built-in worlds."""

@@ -1,0 +1,101 @@
+"""A source's tables once they are read: one type and one role per column, and keys that hold."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+import pyarrow as pa
+
+from taskmill.schemas.canonical import to_json
+from taskmill.schemas.task import Asset
+
+ColumnType = Literal["integer", "real", "text", "boolean", "date", "timestamp"]
+
+ARROW_TYPES: dict[ColumnType, pa.DataType] = {
+    "integer": pa.int64(),
+    "real": pa.float64(),  # always finite
+    "text": pa.string(),
+    "boolean": pa.bool_(),
+    "date": pa.date32(),
+    "timestamp": pa.timestamp("us"),
+}
+_TYPE_NAMES = {arrow: name for name, arrow in ARROW_TYPES.items()}
+
+
+class Role(StrEnum):
+    """What a person would do with a column."""
+
+    KEY = "key"  # ids, codes, postcodes: joined on, counted or shown, never calculated with
+    CATEGORY = "category"  # values that repeat: filtered and grouped by
+    MEASURE = "measure"  # a quantity: compared, ranked and aggregated
+    YEAR = "year"  # a whole number that is ordered and grouped by, but never added up
+    DATE = "date"
+    LABEL = "label"  # a name or title that mostly tells rows apart
+    OTHER = "other"  # constant, empty, or long free text
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: ColumnType
+    role: Role
+    additive: bool = False  # a measure whose sum means something, unlike an age, a rate or a latitude
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: tuple[Column, ...]
+    data: pa.Table = field(repr=False)
+    primary_key: tuple[str, ...] = ()  # unique and never NULL in the rows
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    """Both sides have one type, and the parent's side is unique. A few rows may still be orphans."""
+
+    table: str
+    columns: tuple[str, ...]
+    parent: str
+    parent_columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Database:
+    tables: tuple[Table, ...]
+    foreign_keys: tuple[ForeignKey, ...] = ()
+
+
+def pack_tables(tables: Mapping[str, pa.Table]) -> Asset:
+    """Tables as column-wise JSON. Unlike Parquet's or Arrow's bytes, this depends on the values alone."""
+
+    def packed(name: str, values: pa.ChunkedArray) -> dict[str, object]:
+        plain = values.cast(pa.string()) if pa.types.is_temporal(values.type) else values
+        return {"name": name, "type": _TYPE_NAMES[values.type], "values": plain.to_pylist()}
+
+    document = [
+        {"name": name, "columns": [packed(column, table[column]) for column in table.column_names]}
+        for name, table in tables.items()
+    ]
+    return Asset(to_json(document).encode())
+
+
+def unpack_tables(data: bytes) -> dict[str, pa.Table]:
+    def unpacked(values: list[object], arrow: pa.DataType) -> pa.Array:
+        return (
+            pa.array(values, pa.string()).cast(arrow)
+            if pa.types.is_temporal(arrow)
+            else pa.array(values, arrow)
+        )
+
+    return {
+        table["name"]: pa.table(
+            {
+                column["name"]: unpacked(column["values"], ARROW_TYPES[column["type"]])
+                for column in table["columns"]
+            }
+        )
+        for table in json.loads(data)
+    }

@@ -1,0 +1,81 @@
+"""The recipe: what to read, and how many tasks of each family to make."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+MAX_COUNT = 1_000_000
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class SourceEntry(Section):
+    """A file, a folder or a glob. Written as plain text unless it needs a name or a licence."""
+
+    path: str = Field(min_length=1)
+    name: str | None = None
+    licence: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return {"path": value} if isinstance(value, str) else value
+
+
+class TableFolder(Section):
+    """A folder of tables, read as one database."""
+
+    name: str = Field(min_length=1)
+    tables: str = Field(min_length=1)
+    licence: str | None = None
+
+
+class RecipeSources(Section):
+    databases: tuple[SourceEntry | TableFolder, ...] = ()
+    tables: tuple[SourceEntry, ...] = ()
+
+
+class Exclude(Section):
+    environments: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+
+
+class FamilyOptions(Section):
+    count: int = Field(ge=0, le=MAX_COUNT, strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_count(cls, value: Any) -> Any:
+        return value if isinstance(value, dict | BaseModel) else {"count": value}
+
+
+class RecipeTasks(Section):
+    """A family that is not named is not built."""
+
+    envlunch_sql: FamilyOptions | None = None
+    envlunch_pandas: FamilyOptions | None = None
+
+    def named(self) -> dict[str, FamilyOptions]:
+        return {family: options for family, options in self if options and options.count}
+
+
+class Splits(Section):
+    by: Literal["environment", "skeleton"] = "environment"
+    validation: tuple[str, ...] = ()
+    test: tuple[str, ...] = ()
+
+
+class Publish(Section):
+    repo: str
+
+
+class Recipe(Section):
+    name: str = "taskmill"
+    seed: int = 0
+    sources: RecipeSources | None = None  # None: the built-in worlds
+    exclude: Exclude = Exclude()
+    tasks: RecipeTasks
+    splits: Splits = Splits()
+    publish: Publish | None = None

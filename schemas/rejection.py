@@ -1,0 +1,31 @@
+"""The record of a dropped candidate."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+EXAMPLES_PER_REASON = 20
+CRASH = "crash"  # in place of a gate's name: our code raised, which says nothing about the candidate
+
+
+@dataclass(frozen=True)
+class Rejection:
+    family: str
+    environment: str
+    gate: str
+    reason: str  # a short fixed phrase, so that rejections can be counted by it
+    detail: str
+    shard: int
+    index: int
+    candidate: str | None = None  # JSON, kept for the first EXAMPLES_PER_REASON of a reason
+
+
+REJECTION_SCHEMA = pa.schema(
+    [(name, pa.string()) for name in ("family", "environment", "gate", "reason", "detail")]
+    + [("shard", pa.int64()), ("index", pa.int64()), ("candidate", pa.string())]
+)
+
+
+def rejections_to_arrow(rejections: Iterable[Rejection]) -> pa.Table:
+    return pa.Table.from_pylist([vars(rejection) for rejection in rejections], schema=REJECTION_SCHEMA)

@@ -1,0 +1,1 @@
+"""What runs agents' code, and compares what it returns."""

@@ -1,0 +1,22 @@
+"""What an engine gives back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+# Engines return only these. A date or time is ISO text, and every kind of missing value is None.
+Cell = None | bool | int | float | str
+Row = Sequence[Cell]
+
+
+@dataclass(frozen=True)
+class Result:
+    columns: Sequence[str]
+    rows: Sequence[Row]
+    cut: bool = False  # there were more rows than the caller allowed
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The agent's code failed, or passed a limit. The message is for the agent to read."""
+
+    message: str

@@ -1,0 +1,1 @@
+"""Playing a task: tools, graders and cheats."""

@@ -1,0 +1,27 @@
+"""Holds a task to the promise: its reference succeeds and its cheats fail. Gates and `verify` share it."""
+
+from collections.abc import Mapping
+
+from taskmill.episodes.episode import replay
+from taskmill.episodes.registry import family_of
+from taskmill.schemas.errors import EngineError
+from taskmill.schemas.score import Score
+from taskmill.schemas.task import Asset, Call, Task
+
+
+def reference_score(task: Task, assets: Mapping[str, Asset], *, trusted: bool) -> Score:
+    return _graded(task, assets, task.reference, trusted)
+
+
+def cheat_scores(task: Task, assets: Mapping[str, Asset], *, trusted: bool) -> dict[str, Score]:
+    return {
+        name: _graded(task, assets, calls, trusted) for name, calls in family_of(task).cheats(task).items()
+    }
+
+
+def _graded(task: Task, assets: Mapping[str, Asset], calls: list[Call], trusted: bool) -> Score:
+    score = replay(task, assets, calls, trusted=trusted)
+    if score.status == "error":
+        # A cheat that met a broken grader has not been beaten.
+        raise EngineError(f"{task.id}: the grader failed: {score.parts['reason']}")
+    return score

@@ -1,0 +1,162 @@
+"""The one episode loop: turns, voiding, truncation, errors and clean-up."""
+
+import copy
+import json
+import logging
+import threading
+from collections.abc import Iterable, Mapping
+from typing import Any, Self, get_args
+
+from taskmill.episodes.calls import MalformedCall, parse_call
+from taskmill.episodes.registry import family_of
+from taskmill.schemas.errors import InputError
+from taskmill.schemas.score import Reward, Score, Status
+from taskmill.schemas.task import Asset, Call, Json, Task
+
+MAX_REPLY_CHARS = 8_000
+MAX_CALLS_PER_TURN = 8
+VOIDING_REPEATS = 3
+_OVER = "The episode is over."
+
+logger = logging.getLogger(__name__)
+
+
+class Episode:
+    """One attempt at one task. An agent's mistake comes back as text, never as an exception."""
+
+    def __init__(
+        self,
+        task: Task,
+        assets: Mapping[str, Asset],
+        *,
+        reward: Reward = "binary",
+        max_turns: int | None = None,
+        trusted: bool = False,
+    ) -> None:
+        if reward not in get_args(Reward):
+            raise InputError(f"reward must be 'binary' or 'shaped', not {reward!r}")
+        if max_turns is not None and (not isinstance(max_turns, int) or max_turns < 1):
+            raise InputError(f"max_turns must be a whole number of at least 1, not {max_turns!r}")
+        family = family_of(task)
+        self.tools: list[Json] = copy.deepcopy(task.tools)
+        self.max_turns: int = max_turns or task.spec["max_turns"]
+        self.turns = 0
+        self._task = task
+        self._reward = reward
+        self._messages = copy.deepcopy(task.prompt)
+        self._calls: list[Call] = []
+        self._score: Score | None = None
+        self._lock = threading.RLock()
+        self._session = family.open(task, assets, trusted)
+
+    @property
+    def messages(self) -> list[Json]:
+        """The prompt and every turn so far, as a new list."""
+        return list(self._messages)
+
+    @property
+    def done(self) -> bool:
+        return self._score is not None
+
+    def step(self, message: Any) -> list[Json]:
+        """Plays one turn: an assistant's message in, the messages that answer it out."""
+        if hasattr(message, "model_dump"):
+            message = message.model_dump(exclude_none=True)
+        message = (
+            dict(message) if isinstance(message, Mapping) else {"role": "assistant", "content": str(message)}
+        )
+        tool_calls = message.get("tool_calls") or []
+        if not isinstance(tool_calls, list | tuple):
+            tool_calls = [tool_calls]
+        with self._lock:
+            if self.done:
+                return [_tool_message(call, _OVER) for call in tool_calls]
+            self.turns += 1
+            replies = [
+                _tool_message(call, self._answer(call, place)) for place, call in enumerate(tool_calls)
+            ]
+            if not replies:
+                replies = [
+                    {"role": "user", "content": "No tool was called. Call one; `submit` ends the task."}
+                ]
+            if not self.done and self.turns >= self.max_turns:
+                self._end(_zero("graded", "out of turns"))
+                replies[-1]["content"] += f"\nNo turns are left. {_OVER}"
+            self._messages += [message, *replies]
+            return replies
+
+    def call(self, tool: str, /, **arguments: Any) -> str:
+        """Plays one turn of one call, and returns the reply."""
+        function = {"name": tool, "arguments": json.dumps(arguments, default=repr)}
+        tool_call = {"id": f"call_{self.turns + 1}", "type": "function", "function": function}
+        return self.step({"role": "assistant", "content": "", "tool_calls": [tool_call]})[0]["content"]
+
+    def score(self) -> Score:
+        return self._score or _zero("graded", "no answer")
+
+    def close(self) -> None:
+        with self._lock:
+            if not self.done:
+                self._end(self.score())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _answer(self, tool_call: Any, place: int) -> str:
+        if self.done:
+            return _OVER
+        if place >= MAX_CALLS_PER_TURN:
+            return f"Error: a turn may hold at most {MAX_CALLS_PER_TURN} calls; this one was not run."
+        try:
+            call = parse_call(tool_call, self._task.tools)
+        except MalformedCall as mistake:
+            return f"Error: {mistake}."
+        self._calls.append(call)
+        if self._calls[-VOIDING_REPEATS:] == [call] * VOIDING_REPEATS:
+            self._end(_zero("voided", "repeated call"))
+            return f"The same call was made {VOIDING_REPEATS} times running, which voids the task. {_OVER}"
+        try:
+            return self._run(call)
+        except Exception as fault:
+            # Whatever broke, it must not reach a trainer as a wrong answer.
+            logger.debug("episode %s failed", self._task.id, exc_info=True)
+            self._end(_zero("error", f"{type(fault).__name__}: {fault}"))
+            return f"The environment failed, through no fault of yours. {_OVER}"
+
+    def _run(self, call: Call) -> str:
+        if call["tool"] != "submit":
+            return _truncated(self._session.run(call["tool"], call["arguments"]))
+        grade = self._session.grade(call["arguments"]["answer"], self.turns / self.max_turns)
+        reward = grade.shaped if self._reward == "shaped" else float(grade.success)
+        self._end(Score(grade.success, reward, "graded", grade.parts))
+        return "Submitted."
+
+    def _end(self, score: Score) -> None:
+        self._score = score
+        self._session.close()
+
+
+def replay(task: Task, assets: Mapping[str, Asset], calls: Iterable[Call], *, trusted: bool) -> Score:
+    """Plays a reference or a cheat through the grader that trainers use, for its shaped reward."""
+    with Episode(task, assets, reward="shaped", trusted=trusted) as episode:
+        for call in calls:
+            episode.call(call["tool"], **call["arguments"])
+        return episode.score()
+
+
+def _zero(status: Status, reason: str) -> Score:
+    return Score(False, 0.0, status, {"reason": reason})
+
+
+def _tool_message(tool_call: Any, content: str) -> Json:
+    call_id = tool_call.get("id", "") if isinstance(tool_call, Mapping) else ""
+    return {"role": "tool", "tool_call_id": call_id, "content": content}
+
+
+def _truncated(reply: str) -> str:
+    if len(reply) <= MAX_REPLY_CHARS:
+        return reply
+    return f"{reply[:MAX_REPLY_CHARS]}\n[cut: only the first {MAX_REPLY_CHARS:,} characters are shown]"
