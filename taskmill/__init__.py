@@ -1,1 +1,38 @@
-"""Verifiable tasks for RL trainers."""
+"""Verifiable tasks for RL trainers. Start with `taskmill.load`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from taskmill.corpora.corpus import Corpus, load
+    from taskmill.episodes.episode import Episode
+    from taskmill.schemas.errors import InputError, TaskmillError
+    from taskmill.schemas.score import Score
+    from taskmill.schemas.task import Task
+
+    __version__: str
+
+__all__ = ["Corpus", "Episode", "InputError", "Score", "Task", "TaskmillError", "__version__", "load"]
+
+# Imported on first use: every worker process imports this package, and most need little of it.
+_HOMES = {
+    "load": "corpora.corpus",
+    "Corpus": "corpora.corpus",
+    "Episode": "episodes.episode",
+    "InputError": "schemas.errors",
+    "TaskmillError": "schemas.errors",
+    "Score": "schemas.score",
+    "Task": "schemas.task",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,66 @@
+"""The dataset card: what the Hub shows, and what tells `datasets` where each split's files are."""
+
+import html
+import re
+from importlib.resources import files
+
+import jinja2
+import yaml
+
+from taskmill.schemas.manifest import Manifest
+from taskmill.schemas.task import SPLITS, Json
+
+# An underscore within a word, and a colon or full stop outside an address, mean nothing to Markdown.
+_MARKUP = re.compile(r"[\\`*\[\]|~#$!{}@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
+
+
+class _Verbatim(str):
+    """Text of our own that the template must not escape."""
+
+
+def render_card(manifest: Manifest, stats: Json) -> str:
+    templates = jinja2.Environment(
+        undefined=jinja2.StrictUndefined,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    template = templates.from_string(files(__package__).joinpath("card.md.jinja").read_text("utf-8"))
+    configs = [_config(manifest, family) for family in manifest.families if manifest.shards(family)]
+    configs[0]["default"] = True
+    header = {
+        "pretty_name": _one_line(stats["name"]) or manifest.version,
+        "task_categories": ["reinforcement-learning"],
+        "tags": ["taskmill", "synthetic"],
+        "configs": configs,
+    }
+    repo = manifest.recipe.get("publish", {}).get("repo", "")
+    body = template.render(
+        manifest=manifest,
+        stats=stats,
+        repo=_Verbatim(repo if re.fullmatch(r"[\w.-]+/[\w.-]+", repo) else "org/name"),
+        family=configs[0]["config_name"],
+        split=configs[0]["data_files"][0]["split"],
+    )
+    return f"---\n{yaml.safe_dump(header, sort_keys=False, allow_unicode=True)}---\n\n{body}"
+
+
+def _config(manifest: Manifest, family: str) -> Json:
+    """Only splits that have files: `datasets` refuses a pattern that matches none."""
+    splits = [split for split in SPLITS if manifest.shards(family, split)]
+    data_files = [{"split": split, "path": f"tasks/{family}/{split}-*.parquet"} for split in splits]
+    return {"config_name": family, "data_files": data_files}
+
+
+def _as_text(value: object) -> str:
+    """Every value in the template passes through here, so none can be read as Markdown or HTML."""
+    if isinstance(value, _Verbatim):
+        return value
+    if isinstance(value, int):
+        return f"{value:,}"
+    return html.escape(_MARKUP.sub(r"\\\g<0>", _one_line(str(value))), quote=False)
+
+
+def _one_line(text: str) -> str:
+    return " ".join("".join(char if char.isprintable() else " " for char in text).split())

@@ -1,0 +1,44 @@
+"""Says where a version came from, without saying where anything lay on the machine that built it."""
+
+import platform
+import re
+from importlib.metadata import version
+from pathlib import PurePath
+from typing import Any
+
+from taskmill.schemas.manifest import SkippedRecord
+from taskmill.schemas.recipe import Recipe
+from taskmill.schemas.source import SkippedSource
+from taskmill.schemas.task import Json
+
+_TOOLS = ("taskmill", "duckdb", "sqlglot", "pandas", "polars", "pyarrow", "faker", "great-expectations")
+_PATH_KEYS = ("path", "tables")
+
+# The folders of an absolute path. Their names may hold spaces, but neither start nor end with one.
+_FOLDERS = re.compile(r"""(?<![^\s'"`(\[=])/(?:[^\s/'"`:]+(?: [^\s/'"`:]+){0,3}/)+""")
+
+
+def without_paths(message: str) -> str:
+    """Cuts each absolute path in a message down to its file's name."""
+    return _FOLDERS.sub("", message)
+
+
+def recipe_record(recipe: Recipe) -> Json:
+    record = recipe.model_dump(mode="json", exclude_none=True)
+    for entries in record.get("sources", {}).values():
+        entries[:] = map(_by_name, entries)
+    return record
+
+
+def skipped_record(source: SkippedSource) -> SkippedRecord:
+    return SkippedRecord(
+        name=source.name, file=PurePath(source.file).name, reason=without_paths(source.reason)
+    )
+
+
+def tool_versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {tool: version(tool) for tool in _TOOLS}
+
+
+def _by_name(entry: dict[str, Any]) -> dict[str, Any]:
+    return entry | {key: PurePath(entry[key]).name or "." for key in _PATH_KEYS if key in entry}

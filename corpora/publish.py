@@ -1,0 +1,90 @@
+"""Puts a version into an output folder, so that readers see all of it or none."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from taskmill.corpora.corpus import load
+from taskmill.corpora.verify import check_files
+from taskmill.schemas.errors import InputError, TaskmillError
+from taskmill.schemas.manifest import LATEST, MANIFEST
+
+
+@dataclass(frozen=True)
+class Released:
+    version: str
+    folder: Path
+    new: bool  # False: the output folder already held this version, whole
+
+
+@contextmanager
+def staging(out: Path) -> Iterator[Path]:
+    """An empty hidden folder in `out`, for one writer at a time. Whatever is not published is removed."""
+    if (out / MANIFEST).exists() and (out / "tasks").is_dir():
+        raise InputError(f"{out}: this is a version, and versions never change. Give the folder above it.")
+    work = out / ".staging"
+    with _writing(out):
+        out.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(out / ".release.lock")
+        lock.acquire()
+    try:
+        shutil.rmtree(work, ignore_errors=True)  # left by a writer that was killed
+        with _writing(out):
+            (work / "next").mkdir(parents=True)
+        yield work / "next"
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
+        lock.release()
+
+
+def reuse(out: Path, version: str) -> Released | None:
+    """Makes a version the latest, if `out` already holds it undamaged. Call it while staging."""
+    try:
+        corpus = load(out / version)
+    except TaskmillError:
+        return None
+    if corpus.version != version or check_files(corpus):
+        return None
+    _set_latest(out, version)
+    return Released(version, out / version, new=False)
+
+
+def publish(staged: Path, out: Path, version: str) -> Released:
+    folder = out / version
+    with _writing(folder):
+        if os.path.lexists(folder):  # damaged, or it would have been reused
+            folder.rename(staged.with_name("damaged"))
+        staged.rename(folder)
+    _set_latest(out, version)
+    return Released(version, folder, new=True)
+
+
+def write_file(file: Path, data: bytes) -> None:
+    with _writing(file):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("wb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())  # or a power cut could keep the rename and lose the bytes
+
+
+def _set_latest(out: Path, version: str) -> None:
+    draft = out / ".staging" / LATEST
+    write_file(draft, f"{version}\n".encode())
+    with _writing(out / LATEST):
+        draft.replace(out / LATEST)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise TaskmillError(
+            f"{path}: cannot be written ({error.strerror}). Free some space, or choose another output folder."
+        ) from None

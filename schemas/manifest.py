@@ -1,0 +1,148 @@
+"""A version's manifest: what it holds, where that came from, and every file's checksum."""
+
+import json
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
+
+from taskmill.schemas.errors import TaskmillError
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+CARD = "README.md"
+LATEST = "LATEST"
+VERSION_NAME = re.compile(r"v[0-9a-f]{12}")
+DATA_FILE = re.compile(r"(tasks|assets|rejections)/.+\.parquet")
+
+Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+# No part may be empty or start with a dot, so a path cannot leave its version.
+InnerPath = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
+
+
+class Record(BaseModel):
+    # Unknown keys are ignored, so that a later taskmill can add some within one format.
+    model_config = ConfigDict(frozen=True, from_attributes=True)
+
+
+class FileEntry(Record):
+    sha256: Sha256
+    bytes: int
+    rows: int | None = None
+    ids: str | None = None  # of a task shard: each task's `id_hint`, so that one is found without reading all
+
+
+class SourceRecord(Record):
+    name: str
+    kind: str
+    file: str
+    sha256: str
+    licence: str | None
+    decisions: tuple[str, ...]
+
+
+class SkippedRecord(Record):
+    name: str
+    file: str
+    reason: str
+
+
+class SplitRecord(Record):
+    by: Literal["environment", "skeleton"]
+    environments: dict[str, str] = {}  # each one's split
+    notes: tuple[str, ...] = ()  # whatever a user would not expect, a sentence each
+
+
+class Cause(Record):
+    gate: str
+    reason: str
+    count: int
+
+
+class Shortfall(Record):
+    missing: int
+    reasons: tuple[Cause, ...]  # the commonest first
+
+
+class FamilyRecord(Record):
+    wanted: int
+    accepted: int
+    gates: tuple[str, ...]  # in the order in which they ran
+    shortfall: Shortfall | None = None
+
+
+class Expectation(Record):
+    description: str
+    type: str  # Great Expectations' name for it
+    column: str
+    success: bool
+    unexpected: int
+
+
+class Manifest(Record):
+    format: int = FORMAT
+    version: str
+    digest: Sha256
+    created: str
+    parent: str | None = None  # the name of the version that this one extends
+    recipe: dict[str, Any]
+    sources: tuple[SourceRecord, ...]
+    skipped: tuple[SkippedRecord, ...]
+    splits: SplitRecord
+    families: dict[str, FamilyRecord]
+    tools: dict[str, str]
+    expectations: tuple[Expectation, ...] = ()
+    files: dict[InnerPath, FileEntry]  # all but the manifest itself
+
+    @model_validator(mode="after")
+    def _named_by_digest(self) -> Self:
+        if self.version != version_name(self.digest):
+            raise ValueError("the version's name does not match its digest")
+        return self
+
+    def parquet(self, prefix: str) -> list[str]:
+        return [path for path in self.files if path.startswith(prefix) and DATA_FILE.fullmatch(path)]
+
+    def shards(self, family: str | None = None, split: str | None = None) -> list[str]:
+        paths = self.parquet(f"tasks/{family}/" if family else "tasks/")
+        return [path for path in paths if not split or path.rpartition("/")[2].startswith(f"{split}-")]
+
+    def to_bytes(self) -> bytes:
+        return f"{self.model_dump_json(indent=1)}\n".encode()
+
+
+def version_name(digest: str) -> str:
+    return f"v{digest[:12]}"
+
+
+def id_hint(task_id: str) -> str:
+    return task_id[-6:]
+
+
+def parse_manifest(data: bytes, where: str) -> Manifest:
+    try:
+        document = json.loads(data)
+    except (ValueError, RecursionError):
+        raise damaged(where, "not valid JSON") from None
+    if not isinstance(document, dict) or "format" not in document:
+        raise damaged(where, "not a taskmill manifest")
+    if document["format"] != FORMAT:
+        raise TaskmillError(
+            f"{where}: format {document['format']!r:.20} is unknown; this taskmill reads format {FORMAT}. "
+            "Upgrade taskmill."
+        )
+    try:
+        return Manifest.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        if first["loc"][-1:] == ("[key]",):
+            raise damaged(where, f"{first['input']!r:.80} is not a path inside the version") from None
+        raise damaged(where, ": ".join([*map(str, first["loc"]), first["msg"]])) from None
+
+
+class DamagedFile(TaskmillError):
+    """A file of a version is not what was released."""
+
+
+def damaged(where: str, cause: str) -> DamagedFile:
+    return DamagedFile(f"{where}: {cause}. Restore the file, or build or pull the version again.")
