@@ -8,9 +8,10 @@ MB = 1 << 20
 @dataclass(frozen=True)
 class Limits:
     seconds: float = 10  # of wall-clock time, for one call
-    memory: int = 2048 * MB  # bytes of address space, for each process
+    memory: int = 2048 * MB  # bytes of address space for a process, and of memory for a whole sandbox
     processes: int = 32  # processes and threads in one sandbox
     disk: int = 64 * MB  # bytes in each folder that a sandbox can write to
+    files: int = 20_000  # in each such folder
     output: int = 20_000  # bytes of printed text kept from one call
     cell: int = 100_000  # characters in one cell of a result
     reply: int = 16 * MB  # bytes in a whole result, as JSON

@@ -1,8 +1,6 @@
 """Runs an agent's SELECT on a dataset, in a pooled worker process that holds a locked DuckDB."""
 
-import json
 import time
-from dataclasses import asdict
 
 from taskmill.engines.limits import LIMITS, Limits
 from taskmill.engines.results import Failure, Result
@@ -47,7 +45,7 @@ def _submit(worker: Worker, tables: Asset, query: str, max_rows: int) -> None:
 
 
 def _start(limits: Limits) -> Worker:
-    command = python_command("taskmill.engines.sql_worker", json.dumps(asdict(limits)))
+    command = python_command("taskmill.engines.sql_worker", limits)
     return Worker(command, {**ENVIRONMENT, "HOME": "/nonexistent"})
 
 

@@ -4,7 +4,6 @@ Starting a DuckDB takes ten times as long as a query, so all datasets share one.
 of a connection of its own, which no other connection can name or list.
 """
 
-import json
 import os
 import resource
 import select
@@ -129,8 +128,7 @@ class _WithoutPandas:
             raise ModuleNotFoundError(name)
 
 
-def main(limits_json: str) -> None:
-    limits = Limits(**json.loads(limits_json))
+def main(limits: Limits) -> None:
     sys.meta_path.insert(0, _WithoutPandas())
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":  # macOS does not enforce it

@@ -11,6 +11,10 @@ from taskmill.engines.cells import TooLargeError, to_cell, to_result
 from taskmill.engines.limits import Limits
 from taskmill.engines.results import Failure, Result
 
+# Or a dead worker would kill a caller that has restored SIGPIPE's default.
+NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
+
+_MAX_RESULTS = 4  # no value has more readings, so an answer cannot be a long list of guesses
 _LENGTH = struct.Struct("!Q")
 
 
@@ -25,8 +29,7 @@ class Channel:
 
     def send(self, data: bytes, deadline: float | None = None) -> None:
         self._wait_until(deadline)
-        # Without the flag, a dead worker would kill a caller that has restored SIGPIPE's default.
-        self.socket.sendall(_LENGTH.pack(len(data)) + data, getattr(socket, "MSG_NOSIGNAL", 0))
+        self.socket.sendall(_LENGTH.pack(len(data)) + data, NO_SIGPIPE)
 
     def receive(self, deadline: float | None = None, max_bytes: int | None = None) -> bytes:
         (length,) = _LENGTH.unpack(self._read(_LENGTH.size, deadline))
@@ -75,9 +78,6 @@ def decode_outcome(data: bytes, max_rows: int, limits: Limits) -> list[Result] |
     except (ValueError, RecursionError, TooLargeError):
         pass
     return Failure("The result could not be read.")
-
-
-_MAX_RESULTS = 8  # more than any value has readings, so that an answer cannot be a list of guesses
 
 
 def _checked(result: object, max_rows: int, limits: Limits) -> Result:

@@ -18,6 +18,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from taskmill.engines.limits import Limits
 from taskmill.engines.wire import Channel
 from taskmill.schemas.errors import EngineError
 
@@ -38,22 +39,28 @@ ENVIRONMENT = {
 
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
-_lock = threading.Lock()  # held across a fork, so that the child knows every socket that it inherits
+_lock = threading.RLock()  # held across a fork, so that the child knows every socket that it inherits
 _workers: set["Worker"] = set()
 _pools: list["Pool"] = []
 
 
-def python_command(module: str, *arguments: str) -> list[str]:
+def entry_point(module: str, limits: Limits) -> str:
+    """Source code that calls `module.main(limits)`."""
+    return f"from {Limits.__module__} import Limits; from {module} import main; main({limits!r})"
+
+
+def python_command(module: str, limits: Limits) -> list[str]:
     """Runs one of our modules outside the sandbox, finding packages where this process finds them."""
     path = [str(Path(entry).absolute()) for entry in sys.path if entry]
-    script = f"import sys; sys.path[:] = {path!r}; from {module} import main; main(*sys.argv[1:])"
-    return [sys.executable, "-P", "-c", script, *arguments]
+    return [sys.executable, "-P", "-c", f"import sys; sys.path += {path!r}; {entry_point(module, limits)}"]
 
 
 class Worker:
     """A child process that has said it is ready."""
 
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, command: Sequence[str], environment: Mapping[str, str], descriptors: Sequence[int] = ()
+    ) -> None:
         with _lock:
             ours, theirs = socket.socketpair()
             self.channel = Channel(ours)
@@ -63,6 +70,7 @@ class Worker:
                     stdin=theirs,
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.PIPE,
+                    pass_fds=descriptors,
                     env=environment,
                     cwd="/",
                     start_new_session=True,

@@ -1,0 +1,107 @@
+"""The bubblewrap command line: what a sandbox is given of the host, and as which user."""
+
+import importlib.util
+import os
+import shutil
+import stat
+import sys
+import sysconfig
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from taskmill.engines.limits import Limits
+from taskmill.engines.sandbox.supervisor import WORKSPACE, WRITABLE_FOLDERS
+
+PYTHON = "/opt/python/bin/python3"
+
+_NOBODY = 65534
+_LIBRARY = f"/opt/python/{sys.platlibdir}"
+_MODULES = "/opt/modules"
+_STAGE = "/sys"  # exists on every host, and holds nothing that a sandbox is given
+
+# Programs and what they load. The rest of /usr is left out: projects live in /usr/src, /usr/local and /usr/share.
+_SYSTEM = (
+    *("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec"),
+    *("/etc/alternatives", "/etc/ld.so.cache", "/usr/share/zoneinfo"),
+)
+_ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--as-pid-1"),
+    *("--uid", "1000", "--gid", "1000", "--hostname", "sandbox"),
+)
+
+
+def command(program: Sequence[str], modules: Iterable[str], limits: Limits, seccomp_fd: int) -> list[str]:
+    """Runs `program` as process 1. `PYTHON` is this interpreter, with the standard library and `modules` alone."""
+    stdlib = Path(sysconfig.get_path("stdlib")).resolve()
+    mounts = {PYTHON: Path(sys.executable).resolve(), _LIBRARY: stdlib.parent, **_module_mounts(modules)}
+    bwrap = Path(shutil.which("bwrap") or "bwrap").resolve()
+    launcher, reachable = _as_plain_user([bwrap, *mounts.values()])
+
+    options = [*_ISOLATION, "--seccomp", str(seccomp_fd), *_system_options()]
+    for inside, source in mounts.items():
+        options += ["--ro-bind", reachable[source], inside]
+    for installed in stdlib.glob("*-packages"):
+        hidden = f"{_LIBRARY}/{stdlib.name}/{installed.name}"
+        options += ["--tmpfs", hidden, "--remount-ro", hidden]
+    options += ["--proc", "/proc", "--dev", "/dev"]
+    for folder in WRITABLE_FOLDERS:
+        options += ["--size", str(limits.disk), "--tmpfs", folder]
+    options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE]
+    for name, value in {"HOME": "/tmp", "PYTHONPATH": _MODULES, "LD_LIBRARY_PATH": _LIBRARY}.items():
+        options += ["--setenv", name, value]
+    return [*launcher, reachable[bwrap], *options, "--", *program]
+
+
+def _system_options() -> list[str]:
+    options = []
+    for path in map(Path, _SYSTEM):
+        if path.is_symlink():
+            options += ["--symlink", str(path.readlink()), str(path)]
+        elif path.exists():
+            options += ["--ro-bind", str(path), str(path)]
+    return options
+
+
+def _module_mounts(modules: Iterable[str]) -> dict[str, Path]:
+    """Modules one by one, since the folder around them may hold anything, graders and corpora included."""
+    mounts = {}
+    for name in modules:
+        spec = importlib.util.find_spec(name)
+        if spec is None or spec.origin is None:
+            continue  # optional, or its absence is reported when the sandbox imports it
+        origin, inside = Path(spec.origin), f"{_MODULES}/{name.replace('.', '/')}"
+        if origin.stem != "__init__":
+            mounts[inside + origin.suffix] = origin.resolve()
+            continue
+        mounts[inside] = origin.parent.resolve()
+        if (
+            libraries := origin.parent.with_suffix(".libs")
+        ).is_dir():  # where a wheel keeps its shared libraries
+            mounts[f"{inside}.libs"] = libraries.resolve()
+    return mounts
+
+
+def _as_plain_user(paths: Sequence[Path]) -> tuple[list[str], Mapping[Path, str]]:
+    """A prefix for the command, and where each path is found after it.
+
+    The kernel does not limit root's processes, even in a user namespace, so root first becomes nobody. Paths
+    that nobody cannot reach, such as an interpreter under /root, are mounted where it can by an outer bubblewrap.
+    """
+    reachable = {path: str(path) for path in paths}
+    if os.geteuid() != 0 or not _nobody_exists():
+        return [], reachable
+    setpriv = ["setpriv", f"--reuid={_NOBODY}", f"--regid={_NOBODY}", "--clear-groups"]
+    stage = []
+    for number, path in enumerate(paths):
+        if not all(folder.stat().st_mode & stat.S_IXOTH for folder in path.parents):
+            reachable[path] = f"{_STAGE}/{number}"
+            stage += ["--ro-bind", str(path), reachable[path]]
+    if not stage:
+        return setpriv, reachable
+    return [str(paths[0]), "--dev-bind", "/", "/", "--tmpfs", _STAGE, *stage, "--", *setpriv], reachable
+
+
+def _nobody_exists() -> bool:
+    """False in a container with a single user, whose root is a plain user of the host."""
+    ranges = (map(int, line.split()) for line in Path("/proc/self/uid_map").read_text().splitlines())
+    return any(first <= _NOBODY < first + count for first, _, count in ranges)

@@ -1,0 +1,193 @@
+"""Process 1 of a sandbox. It forks a job on request, and afterwards kills and wipes whatever the job left.
+
+A job talks to the caller over descriptors of its own. No code, data or output passes through this process, so a
+job inherits nothing of an earlier one. Being process 1, it ignores a job's signals, and its exit kills them all.
+"""
+
+import ctypes
+import gc
+import os
+import re
+import resource
+import select
+import shutil
+import signal
+import socket
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from taskmill.engines.limits import Limits
+from taskmill.engines.wire import Channel
+
+WORKSPACE = "/workspace"
+WRITABLE_FOLDERS = (WORKSPACE, "/tmp", "/dev/shm")
+
+# Requests. Only CLEAR is answered: with CLEAN, or by exiting.
+SPAWN, PAUSE, RESUME, CLEAR = b"s", b"p", b"r", b"c"
+CLEAN = b"clean"
+
+_WATCH_SECONDS = 0.05
+_PR_SET_DUMPABLE = 4
+_LIBC = ctypes.CDLL(None, use_errno=True)
+_RESOURCES = [getattr(resource, name) for name in dir(resource) if name.startswith("RLIMIT_")]
+
+Work = Callable[[Channel], None]
+
+
+def supervise(work: Work, limits: Limits) -> NoReturn:
+    """Serves the caller on standard input until it hangs up. `work` is what each job does."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 receives only signals that it handles
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    gc.freeze()  # a collection in a job would otherwise copy every page that it shares with us
+    supervisor = _Isolated(work, limits) if os.getpid() == 1 else _Plain(work, limits)
+    try:
+        with suppress(ConnectionError):
+            supervisor.serve(Channel(socket.socket(fileno=0)))
+    finally:
+        supervisor.finish()
+    os._exit(0)
+
+
+class _Plain:
+    """Without bubblewrap: a job is a process group in a temporary folder."""
+
+    def __init__(self, work: Work, limits: Limits) -> None:
+        self.work, self.limits = work, limits
+        self.job: int | None = None
+        self.folders = self.prepare()
+
+    def prepare(self) -> list[str]:
+        folder = os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.mkdtemp(prefix="taskmill-")
+        tempfile.tempdir = None
+        os.chdir(folder)
+        return [folder]
+
+    def serve(self, caller: Channel) -> None:
+        pristine = self.state()
+        caller.send(b"ready")
+        while True:
+            while self.job and not select.select([caller.socket], [], [], _WATCH_SECONDS)[0]:
+                if self.overdrawn():
+                    self.signal_jobs(signal.SIGKILL)
+            request, descriptors, *_ = socket.recv_fds(caller.socket, 1, 2)
+            if request == SPAWN:
+                self.spawn(*descriptors)
+            elif request in (PAUSE, RESUME):
+                self.signal_jobs(signal.SIGSTOP if request == PAUSE else signal.SIGCONT)
+            elif request == CLEAR and self.clear() and self.state() == pristine:
+                caller.send(CLEAN)
+            else:
+                return
+
+    def spawn(self, channel: int, output: int) -> None:
+        self.job = os.fork()
+        if self.job == 0:
+            try:
+                os.setsid()
+                os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # in place of our line to the caller
+                os.dup2(output, 1)
+                os.dup2(output, 2)
+                self.confine()
+                self.work(Channel(socket.socket(fileno=channel)))
+            finally:
+                os._exit(0)
+        os.close(channel)
+        os.close(output)
+
+    def confine(self) -> None:
+        _limit(resource.RLIMIT_AS, self.limits.memory)
+        _limit(resource.RLIMIT_FSIZE, self.limits.disk)
+        _limit(resource.RLIMIT_NOFILE, 256)
+
+    def signal_jobs(self, number: int) -> None:
+        for send in (os.kill, os.killpg):  # a job that has only just been forked leads no group yet
+            with suppress(ProcessLookupError, PermissionError):
+                if self.job:
+                    send(self.job, number)
+
+    def kill_jobs(self) -> None:
+        self.signal_jobs(signal.SIGKILL)
+        self.job = None
+        with suppress(ChildProcessError):
+            while True:
+                os.wait()
+
+    def clear(self) -> bool:
+        self.kill_jobs()
+        try:
+            for folder in self.folders:
+                for entry in list(os.scandir(folder)):
+                    (shutil.rmtree if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)
+                os.utime(folder, (0, 0))
+        except (OSError, RecursionError):
+            return False
+        return True
+
+    def overdrawn(self) -> bool:
+        return False
+
+    def state(self) -> object:
+        return [os.stat(folder).st_mode for folder in self.folders]
+
+    def finish(self) -> None:
+        self.kill_jobs()
+        for parent, folders, _ in os.walk(self.folders[0]):
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.is_symlink():
+                    folder.chmod(0o700)  # or a plain user could not empty it
+        shutil.rmtree(self.folders[0], ignore_errors=True)
+
+
+class _Isolated(_Plain):
+    """Inside bubblewrap, where every other process belongs to the job."""
+
+    def prepare(self) -> list[str]:
+        if _LIBC.prctl(
+            _PR_SET_DUMPABLE, 0, 0, 0, 0
+        ):  # jobs may not trace us, or open our memory or descriptors
+            raise OSError(ctypes.get_errno(), "prctl failed")
+        return list(WRITABLE_FOLDERS)
+
+    def confine(self) -> None:
+        super().confine()
+        _limit(resource.RLIMIT_NPROC, self.limits.processes)
+
+    def signal_jobs(self, number: int) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(-1, number)  # everything in this process namespace but ourselves
+
+    def overdrawn(self) -> bool:
+        """Totals that no limit of the kernel covers."""
+        memory = sum(_memory_of(pid) for pid in os.listdir("/proc") if pid.isdigit() and pid != "1")
+        files = max(disk.f_files - disk.f_ffree for disk in map(os.statvfs, self.folders))
+        return memory > self.limits.memory or files > self.limits.files
+
+    def state(self) -> object:
+        """What a job can change, other than files, that a later job would inherit or could read."""
+        return (
+            super().state(),
+            [os.listxattr(folder) for folder in self.folders],
+            [resource.getrlimit(kind) for kind in _RESOURCES],
+            (os.getpriority(os.PRIO_PROCESS, 0), os.sched_getscheduler(0), os.sched_getaffinity(0)),
+            Path("/proc/net/dev").read_bytes(),  # closed connections linger
+        )
+
+    def finish(self) -> None:
+        """The kernel does it all when process 1 exits."""
+
+
+def _limit(kind: int, value: int) -> None:
+    with suppress(ValueError):  # it is lower already, or this system has no such limit
+        resource.setrlimit(kind, (value, value))
+
+
+def _memory_of(pid: str) -> int:
+    """Bytes that no file on the host backs. Pages shared since a fork count once for each process."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_bytes()
+    except OSError:
+        return 0
+    return 1024 * sum(map(int, re.findall(rb"^Rss(?:Anon|Shmem):\s+(\d+)", status, re.MULTILINE)))
