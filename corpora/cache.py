@@ -11,13 +11,14 @@ T = TypeVar("T")
 class Cache(Generic[T]):
     """Safe among threads. The newest value stays even if it alone is over the limit."""
 
-    def __init__(self, read: Callable[[str], T], size: Callable[[T], int], limit: int) -> None:
-        self._read, self._size, self._limit = read, size, limit
+    def __init__(self, size: Callable[[T], int], limit: int) -> None:
+        self._size, self._limit = size, limit
         self._kept: OrderedDict[str, tuple[T, int]] = OrderedDict()
         self._lock = threading.Lock()
         self._readers: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
-    def get(self, path: str) -> T:
+    def get(self, path: str, read: Callable[[str], T]) -> T:
+        """`read` is not kept: a cycle through its corpus would put off freeing all that is cached."""
         with self._lock:
             reader = self._readers[path]
         with reader:  # threads that want one file share a read, and hold up no others
@@ -25,7 +26,7 @@ class Cache(Generic[T]):
                 if path in self._kept:
                     self._kept.move_to_end(path)
                     return self._kept[path][0]
-            value = self._read(path)
+            value = read(path)
             self._keep(path, value)
             return value
 

@@ -1,8 +1,8 @@
 """Reads one version: its tasks, their assets, and what was rejected."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,13 +11,15 @@ import pyarrow.parquet as pq
 from taskmill.corpora.cache import Cache
 from taskmill.corpora.store import Location, Store, open_store
 from taskmill.schemas.errors import InputError
-from taskmill.schemas.manifest import MANIFEST, damaged, id_hint, parse_manifest
+from taskmill.schemas.manifest import MANIFEST, DamagedFile, damaged, id_hint, parse_manifest
 from taskmill.schemas.rejection import REJECTION_SCHEMA
 from taskmill.schemas.score import Reward
 from taskmill.schemas.task import DIFFICULTIES, SPLITS, TASK_SCHEMA, Asset, Task, task_from_row
 
 if TYPE_CHECKING:
     from taskmill.episodes.episode import Episode
+
+T = TypeVar("T")
 
 PACK_SCHEMA = pa.schema([("sha256", pa.string()), ("data", pa.large_binary())])
 _SCHEMAS = {"tasks": TASK_SCHEMA, "assets": PACK_SCHEMA, "rejections": REJECTION_SCHEMA}
@@ -36,9 +38,9 @@ class Corpus:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.manifest = parse_manifest(store.read(MANIFEST), self.where(MANIFEST))
-        self._shards = Cache(self.table, lambda shard: shard.nbytes, SHARD_CACHE_BYTES)
-        self._packs = Cache(self.pack, _pack_size, ASSET_CACHE_BYTES)
+        self.manifest = self._fetch(MANIFEST, lambda data: parse_manifest(data, self.where(MANIFEST)))
+        self._shards = Cache[pa.Table](lambda shard: shard.nbytes, SHARD_CACHE_BYTES)
+        self._packs = Cache(_pack_size, ASSET_CACHE_BYTES)
 
     @property
     def version(self) -> str:
@@ -93,7 +95,7 @@ class Corpus:
     def assets(self, task: Task) -> Mapping[str, Asset]:
         assets = {}
         for ref in task.assets:
-            pack = self._packs.get(ref["file"]) if ref["file"] in self.manifest.files else {}
+            pack = self._packs.get(ref["file"], self.pack) if ref["file"] in self.manifest.files else {}
             if ref["sha256"] not in pack:
                 raise InputError(
                     f"{self.location}: the asset {ref['name']!r} of {task.id} is not here. "
@@ -113,14 +115,7 @@ class Corpus:
 
     def read(self, path: str) -> bytes:
         """A file that the manifest lists, once it is known to be what was released."""
-        entry, data = self.manifest.files[path], self.store.read(path)
-        if len(data) != entry.bytes:
-            raise damaged(
-                self.where(path), f"damaged: {len(data):,} bytes where {entry.bytes:,} were written"
-            )
-        if hashlib.sha256(data).hexdigest() != entry.sha256:
-            raise damaged(self.where(path), "damaged: its checksum differs from the manifest's")
-        return data
+        return self._fetch(path, lambda data: self._checked(path, data))
 
     def table(self, path: str) -> pa.Table:
         data = self.read(path)
@@ -145,10 +140,27 @@ class Corpus:
     def __repr__(self) -> str:
         return f"<Corpus {self.version} at {self.location}>"
 
+    def _fetch(self, path: str, check: Callable[[bytes], T]) -> T:
+        try:
+            return check(self.store.read(path))
+        except DamagedFile:
+            pass  # perhaps only in the Hub client's cache, which would never mend by itself
+        return check(self.store.read(path, afresh=True))
+
+    def _checked(self, path: str, data: bytes) -> bytes:
+        entry = self.manifest.files[path]
+        if len(data) != entry.bytes:
+            raise damaged(
+                self.where(path), f"damaged: {len(data):,} bytes where {entry.bytes:,} were written"
+            )
+        if hashlib.sha256(data).hexdigest() != entry.sha256:
+            raise damaged(self.where(path), "damaged: its checksum differs from the manifest's")
+        return data
+
     def _select(self, shards: Iterable[str], filters: Mapping[str, Sequence[str]]) -> list[Task]:
         tasks: list[Task] = []
         for path in shards:
-            rows = self._shards.get(path)
+            rows = self._shards.get(path, self.table)
             for column, values in filters.items():
                 rows = rows.filter(pc.is_in(rows[column], pa.array(values, pa.string())))
             tasks += map(task_from_row, rows.to_pylist())

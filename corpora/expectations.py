@@ -29,11 +29,10 @@ def validate(corpus: Corpus) -> tuple[Expectation, ...]:
     results = batch.validate(suite, result_format="SUMMARY").results
     for result in results:
         if not result.success:
-            ids = frame["id"][result.result.get("partial_unexpected_index_list", [])[:1]]
+            rows = result.result.get("partial_unexpected_index_list", [])[:3]
             raise TaskmillError(
-                f"Nothing was released: the expectation that {result.expectation_config.description} fails for "
-                f"{result.result.get('unexpected_count', 'some')} tasks, such as {''.join(ids)}. "
-                "The fault is in their generator; please report it."
+                f"Nothing was released: the expectation that {result.expectation_config.description} "
+                f"is not met by {', '.join(frame['id'][rows]) or 'the tasks'}. Please report this fault."
             )
     return tuple(map(_record, results))
 

@@ -99,7 +99,7 @@ def _is_tagged(repo: str, manifest: Manifest) -> bool:
     theirs = _manifest_at(pin(repo, manifest.version))
     if theirs is None or theirs.digest != manifest.digest:
         raise TaskmillError(
-            f"{address(repo)}: the tag {manifest.version} points at something else. Delete it, and push again."
+            f"{address(repo)}: the tag {manifest.version} points at something else. Delete it and push again."
         )
     return True
 

@@ -36,12 +36,14 @@ class Commit:
     def location(self) -> str:
         return f"{address(self.repo)}@{self.sha}"
 
-    def read(self, path: str) -> bytes:
+    def read(self, path: str, *, afresh: bool = False) -> bytes:
         if path not in self.listing:
             raise damaged(f"{self.location}/{path}", "the file is missing")
         with reaching(self.repo):
             return Path(
-                hf.hf_hub_download(self.repo, path, repo_type="dataset", revision=self.sha)
+                hf.hf_hub_download(
+                    self.repo, path, repo_type="dataset", revision=self.sha, force_download=afresh
+                )
             ).read_bytes()
 
     def paths(self) -> list[str]:
@@ -111,5 +113,5 @@ def reaching(repo: str) -> Iterator[None]:
             ) from None
         cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
         raise TaskmillError(
-            f"{where}: cannot reach the Hub at {constants.ENDPOINT} ({cause}). Check the connection and try again."
+            f"{where}: cannot reach the Hub at {constants.ENDPOINT} ({cause}). Check the connection."
         ) from error

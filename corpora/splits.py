@@ -73,7 +73,8 @@ def _held_out(split: str, groups: Sequence[Group], assigned: Mapping[Group, str]
     """Those that chance picks, within bounds. Between the bounds, a new source moves no other."""
     free = sorted((group for group in groups if group not in assigned), key=lambda g: _distance(g[0], split))
     by_chance = sum(_by_chance(group[0]) == split for group in free)
-    fewest, most = max(1, len(groups) // 12), max(1, len(groups) // 6)
+    fewest = 1 if len(groups) < 15 else 2  # a second, in case the first gives no tasks
+    most = max(1, len(groups) // 5)
     spare = max(0, len(free) - len(groups) // 2 - 1)  # train keeps more than half
     return free[: min(max(by_chance, fewest), most, spare)]
 

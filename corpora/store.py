@@ -16,7 +16,8 @@ class Store(Protocol):
     def location(self) -> str:
         """Opens these very files again, wherever `LATEST` or the Hub's branch has moved since."""
 
-    def read(self, path: str) -> bytes: ...
+    def read(self, path: str, *, afresh: bool = False) -> bytes:
+        """`afresh` passes over any cached copy."""
 
     def paths(self) -> list[str]: ...
 
@@ -29,7 +30,7 @@ class Folder:
     def location(self) -> str:
         return str(self.root)
 
-    def read(self, path: str) -> bytes:
+    def read(self, path: str, *, afresh: bool = False) -> bytes:
         file = self.root / path
         try:
             return file.read_bytes()

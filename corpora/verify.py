@@ -86,7 +86,8 @@ def _content_problems(corpus: Corpus) -> Iterator[Problem]:
             if asset.sha256 != sha256:
                 yield _problem(corpus, path, f"the asset {sha256[:12]} does not match its hash")
 
-    digests, ids, counts = [], Counter[str](), Counter[str]()
+    digests: list[str] = []
+    ids, counts = Counter[str](), Counter[str]()
     for path in manifest.shards():
         try:
             tasks = [task_from_row(row) for row in corpus.table(path).to_pylist()]

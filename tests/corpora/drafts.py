@@ -1,6 +1,7 @@
 """Small drafts to release. Their tasks are well formed, but cannot be played."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -69,3 +70,19 @@ def draft(names: Sequence[str] = NAMES, each: int = 4, **fields: Any) -> Draft:
 
 def released(out: Path, **fields: Any) -> Released:
     return release(draft(**fields), out, verify=lambda folder: None)
+
+
+SHARD = f"tasks/{SQL}/train-00000.parquet"
+PACK = "assets/shop/00000.parquet"
+
+
+def flip_a_byte(file: Path) -> None:
+    data = bytearray(file.read_bytes())
+    data[len(data) // 2] ^= 1
+    file.write_bytes(data)
+
+
+def edit_manifest(folder: Path, edit: Callable[[dict], object]) -> None:
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    edit(manifest)
+    (folder / "manifest.json").write_text(json.dumps(manifest))

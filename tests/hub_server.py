@@ -1,0 +1,337 @@
+"""A stand-in for the Hugging Face Hub's server, on loopback, for the real client libraries to talk to.
+
+In a test: `with Hub() as hub`, then start a process with `hub.environment(home)` added to its own, since
+the clients read their address on import. By hand: `python -m tests.hub_server`. Nothing is kept on disk.
+"""
+
+import argparse
+import base64
+import hashlib
+import json
+import re
+import shlex
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import parse_qs, unquote, urlsplit
+
+import yaml
+
+from taskmill.telemetry import QUIET
+
+TOKEN = "hf_loopback"
+Files = dict[str, bytes]
+
+
+@dataclass
+class Reply(Exception):
+    """Returned, or raised to cut a request short."""
+
+    body: Any
+    status: int = 200
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+def refusal(status: int, code: str, **body: str) -> Reply:
+    return Reply({"error": code, **body}, status, {"X-Error-Code": code})
+
+
+@dataclass
+class Repository:
+    private: bool
+    head: str = ""
+    commits: dict[str, Files] = field(default_factory=dict)
+    tags: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def files(self) -> Files:
+        return self.commits[self.head]
+
+    def commit(self, files: Files) -> str:
+        self.head = hashlib.sha1(f"{id(self)} {len(self.commits)}".encode()).hexdigest()
+        self.commits[self.head] = files
+        return self.head
+
+    def resolve(self, revision: str | None) -> str:
+        sha = self.head if revision in (None, "main") else self.tags.get(revision, revision)
+        if sha not in self.commits:
+            raise refusal(404, "RevisionNotFound")
+        return sha
+
+
+class Hub(ThreadingHTTPServer):
+    def __init__(self, port: int = 0) -> None:
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.repos: dict[str, Repository] = {}
+        self.blobs: dict[str, bytes] = {}
+        self.requests: list[tuple[str, str]] = []  # method and path
+        # Sees each request's method and path first, and may give a status to fail it with.
+        self.fault: Callable[[str, str], int | None] = lambda method, path: None
+        self.lock = threading.Lock()
+
+    def environment(self, home: Path) -> dict[str, str]:
+        return QUIET | {
+            "HF_ENDPOINT": self.url,
+            "HF_TOKEN": TOKEN,
+            "HF_HOME": str(home),
+            "HF_HUB_CACHE": str(home / "hub"),
+            "HF_HUB_DISABLE_XET": "1",
+            "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+            "HF_HUB_OFFLINE": "0",
+            "NO_PROXY": "127.0.0.1",
+        }
+
+    def downloads(self) -> list[str]:
+        """The files that were fetched, by their paths within a repository."""
+        paths = [path for method, path in self.requests if method == "GET" and "/resolve/" in path]
+        return [path.split("/", 6)[6] for path in paths]
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+
+def _is_large(path: str) -> bool:
+    return path.endswith(".parquet")
+
+
+def _git_oid(data: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()
+
+
+def _oid(path: str, data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest() if _is_large(path) else _git_oid(data)
+
+
+def _entry(path: str, data: bytes) -> dict[str, Any]:
+    lfs = {"lfs": {"oid": _oid(path, data), "size": len(data), "pointerSize": 130}} if _is_large(path) else {}
+    return {"type": "file", "path": path, "size": len(data), "oid": _git_oid(data), **lfs}
+
+
+_REPO = r"(?P<name>[^/]+/[^/]+)"
+_API = f"/api/datasets/{_REPO}"
+_REVISION = r"(?P<revision>[^/]+)"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Hub
+
+    def create(self) -> Any:
+        self.require_token()
+        asked = json.loads(self.body)
+        name = f"{asked['organization']}/{asked['name']}"
+        url = f"{self.server.url}/datasets/{name}"
+        if name in self.server.repos:
+            raise refusal(409, "RepoExists", url=url)
+        repo = Repository(private=asked.get("visibility") == "private" or bool(asked.get("private")))
+        repo.commit({".gitattributes": b"*.parquet filter=lfs\n"})
+        self.server.repos[name] = repo
+        return {"url": url}
+
+    def validate_card(self) -> Any:
+        try:
+            yaml.safe_load(json.loads(self.body)["content"].partition("\n---\n")[0])
+        except yaml.YAMLError as error:
+            return Reply({"errors": [{"message": str(error)}]}, 400)
+        return {}
+
+    def preupload(self, name: str, revision: str) -> Any:
+        held = self.files(name, revision)
+        return {
+            "files": [
+                {
+                    "path": path,
+                    "uploadMode": "lfs" if _is_large(path) else "regular",
+                    "shouldIgnore": False,
+                    "oid": _oid(path, held[path]) if path in held else None,
+                }
+                for path in (file["path"] for file in json.loads(self.body)["files"])
+            ]
+        }
+
+    def batch(self, name: str) -> Any:
+        self.require_token()
+        objects = json.loads(self.body)["objects"]
+        for blob in objects:
+            if blob["oid"] not in self.server.blobs:
+                blob["actions"] = {"upload": {"href": f"{self.server.url}/blobs/{blob['oid']}"}}
+        return {"objects": objects}
+
+    def upload(self, oid: str) -> Any:
+        if hashlib.sha256(self.body).hexdigest() != oid:
+            raise refusal(400, "BadChecksum")
+        self.server.blobs[oid] = self.body
+        return {}
+
+    def commit(self, name: str) -> Any:
+        self.require_token()
+        repo = self.repo(name)
+        files = dict(repo.files)
+        for line in map(json.loads, self.body.splitlines()):
+            key, value = line["key"], line["value"]
+            if key == "header" and value.get("parentCommit", repo.head) != repo.head:
+                raise refusal(412, "A commit has happened since")
+            if key == "file":
+                files[value["path"]] = base64.b64decode(value["content"])
+            if key == "lfsFile":
+                files[value["path"]] = self.server.blobs[value["oid"]]
+            if key == "deletedFile" and files.pop(value["path"], None) is None:
+                raise refusal(404, "EntryNotFound")
+        sha = repo.commit(files)
+        return {"commitOid": sha, "commitUrl": f"{self.server.url}/datasets/{name}/commit/{sha}"}
+
+    def tag(self, name: str, revision: str) -> Any:
+        self.require_token()
+        repo, tag = self.repo(name), json.loads(self.body)["tag"]
+        if tag in repo.tags:
+            raise refusal(409, "TagExists")
+        repo.tags[tag] = repo.resolve(revision)
+        return {}
+
+    def refs(self, name: str) -> Any:
+        def listed(kind: str, refs: dict[str, str]) -> list[dict[str, str]]:
+            return [
+                {"name": ref, "ref": f"refs/{kind}/{ref}", "targetCommit": sha} for ref, sha in refs.items()
+            ]
+
+        repo = self.repo(name)
+        return {
+            "branches": listed("heads", {"main": repo.head}),
+            "converts": [],
+            "tags": listed("tags", repo.tags),
+        }
+
+    def info(self, name: str, revision: str | None) -> Any:
+        repo = self.repo(name)
+        siblings = [{"rfilename": path} for path in self.files(name, revision)]
+        return {"id": name, "sha": repo.resolve(revision), "private": repo.private, "siblings": siblings}
+
+    def tree(self, name: str, revision: str, folder: str | None) -> Any:
+        prefix = f"{folder}/" if folder else ""
+        entries = {
+            path: entry for path, entry in self.entries(name, revision).items() if path.startswith(prefix)
+        }
+        if not entries:
+            raise refusal(404, "EntryNotFound")
+        recursive = parse_qs(urlsplit(self.path).query).get("recursive", [""])[0].lower() in ("true", "1")
+        return [entry for path, entry in entries.items() if recursive or "/" not in path.removeprefix(prefix)]
+
+    def paths_info(self, name: str, revision: str) -> Any:
+        entries = self.entries(name, revision)
+        return [entries[path] for path in parse_qs(self.body.decode())["paths"] if path in entries]
+
+    def download(self, name: str, revision: str, path: str) -> Any:
+        data = self.files(name, revision).get(path)
+        if data is None:
+            raise refusal(404, "EntryNotFound")
+        headers = {"ETag": f'"{_oid(path, data)}"', "X-Repo-Commit": self.repo(name).resolve(revision)}
+        if asked := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", "")):
+            start = int(asked[1])
+            part = data[start : int(asked[2] or len(data)) + 1]
+            return Reply(
+                part, 206, headers | {"Content-Range": f"bytes {start}-{start + len(part) - 1}/{len(data)}"}
+            )
+        return Reply(data, 200, headers)
+
+    ROUTES = (
+        ("POST /api/repos/create", create),
+        ("POST /api/validate-yaml", validate_card),
+        (f"POST {_API}/preupload/{_REVISION}", preupload),
+        (rf"POST /datasets/{_REPO}\.git/info/lfs/objects/batch", batch),
+        (r"PUT /blobs/(?P<oid>\w+)", upload),
+        (f"POST {_API}/commit/main", commit),
+        (f"POST {_API}/tag/{_REVISION}", tag),
+        (f"GET {_API}/refs", refs),
+        (f"GET {_API}(?:/revision/{_REVISION})?", info),
+        (f"GET {_API}/tree/{_REVISION}(?:/(?P<folder>.*))?", tree),
+        (f"POST {_API}/paths-info/{_REVISION}", paths_info),
+        (f"(?:GET|HEAD) /datasets/{_REPO}/resolve/{_REVISION}/(?P<path>.+)", download),
+    )
+
+    def has_token(self) -> bool:
+        return self.headers.get("Authorization") == f"Bearer {TOKEN}"
+
+    def require_token(self) -> None:
+        if not self.has_token():
+            raise Reply({"error": "Invalid username or password."}, 401)
+
+    def repo(self, name: str) -> Repository:
+        repo = self.server.repos.get(name)
+        if repo is None or (repo.private and not self.has_token()):
+            raise refusal(404, "RepoNotFound")
+        return repo
+
+    def files(self, name: str, revision: str | None) -> Files:
+        repo = self.repo(name)
+        return repo.commits[repo.resolve(revision)]
+
+    def entries(self, name: str, revision: str) -> dict[str, dict[str, Any]]:
+        files = self.files(name, revision)
+        folders = {folder.as_posix() for path in files for folder in Path(path).parents[:-1]}
+        entries = {path: {"type": "directory", "path": path, "size": 0, "oid": "0" * 40} for path in folders}
+        return entries | {path: _entry(path, data) for path, data in files.items()}
+
+    def route(self, path: str) -> Reply:
+        self.server.requests.append((self.command, path))
+        if status := self.server.fault(self.command, path):
+            return Reply({"error": "A fault that the test asked for"}, status)
+        for pattern, answer in self.ROUTES:
+            if match := re.fullmatch(pattern, f"{self.command} {path}"):
+                reply = answer(self, **match.groupdict())
+                return reply if isinstance(reply, Reply) else Reply(reply)
+        return Reply({"error": "No such route"}, 404)
+
+    def serve(self) -> None:
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        try:
+            with self.server.lock:
+                reply = self.route(unquote(urlsplit(self.path).path))
+        except Reply as raised:
+            reply = raised
+        raw = isinstance(reply.body, bytes)
+        data = reply.body if raw else json.dumps(reply.body).encode()
+        content_type = "application/octet-stream" if raw else "application/json"
+        self.send_response(reply.status)
+        for header, value in {
+            "Content-Type": content_type,
+            "Content-Length": len(data),
+            **reply.headers,
+        }.items():
+            self.send_header(header, str(value))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(data)
+
+    do_GET = do_HEAD = do_POST = do_PUT = serve
+
+    def log_message(self, *_: Any) -> None:
+        """`Hub.requests` is the log."""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description="Serves a Hub on loopback, and prints the settings that reach it."
+    )
+    parser.add_argument("--port", type=int, default=0)
+    with (
+        Hub(parser.parse_args().port) as hub,
+        tempfile.TemporaryDirectory() as home,
+        suppress(KeyboardInterrupt),
+    ):
+        for name, value in hub.environment(Path(home)).items():
+            print(f"export {name}={shlex.quote(value)}", flush=True)
+        threading.Event().wait()
+
+
+if __name__ == "__main__":
+    main()
