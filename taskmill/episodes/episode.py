@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self, get_args
 
 from taskmill.episodes.calls import MalformedCall, parse_call
+from taskmill.episodes.family import budget_sentence
 from taskmill.episodes.registry import family_of
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.score import Reward, Score, Status
@@ -43,7 +44,10 @@ class Episode:
         self.turns = 0
         self._task = task
         self._reward = reward
-        self._messages = copy.deepcopy(task.prompt)
+        stated, actual = budget_sentence(task.spec["max_turns"]), budget_sentence(self.max_turns)
+        self._messages = [
+            {**part, "content": part["content"].replace(stated, actual)} for part in task.prompt
+        ]
         self._calls: list[Call] = []
         self._score: Score | None = None
         self._lock = threading.RLock()

@@ -41,3 +41,8 @@ def tool(name: str, description: str, /, **arguments: str) -> Json:
         "type": "function",
         "function": {"name": name, "description": description, "parameters": parameters},
     }
+
+
+def budget_sentence(turns: int) -> str:
+    """How a prompt states the budget. An episode with another budget rewrites this sentence."""
+    return f"You have {turns} {'turn' if turns == 1 else 'turns'}, counting the one that submits."

@@ -1,0 +1,142 @@
+"""EnvLunch's own gates. A task passes if its result can be worked back from, and only by finding the rule."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from taskmill.engines.compare import overlap
+from taskmill.engines.results import Cell, Row
+from taskmill.gates.gate import Reject, Verdict
+
+MAX_SHOWN_ROWS = 30
+MAX_COPY_ROWS = 200
+MAX_ROWS_TOUCHED = 300_000  # far inside the grader's time limit on any machine
+MAX_CELL_CHARS = 120
+BASE_BITS, BITS_PER_OPERATOR = 8, 4
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How another program fared against the reference."""
+
+    kind: str
+    detail: str
+    right_on_visible: bool
+    failed_on: str | None  # the first dataset on which its result differs
+
+
+class Puzzle(Protocol):
+    @property
+    def operators(self) -> Sequence[str]: ...
+
+    @property
+    def selections(self) -> int: ...
+
+    @property
+    def rows_touched(self) -> int: ...
+
+    @property
+    def results(self) -> Mapping[str, Sequence[Row]]:
+        """By dataset: the visible data, then the copies."""
+
+    @property
+    def shown(self) -> Sequence[Row]: ...
+
+    @property
+    def computed(self) -> Sequence[bool]: ...
+
+    def sizes(self) -> Mapping[str, int]: ...
+
+    def instabilities(self) -> Iterable[tuple[str, str]]: ...
+
+    def key_lists(self) -> Iterable[Trial]: ...
+
+    def twins(self) -> Iterable[Trial]: ...
+
+
+def executes(puzzle: Puzzle) -> Verdict:
+    """Cost is counted in rows, not seconds, so that the verdict is the same on every machine."""
+    if puzzle.rows_touched > MAX_ROWS_TOUCHED:
+        return Reject("too costly", f"{puzzle.rows_touched} rows touched")
+    for place, (dataset, size) in enumerate(puzzle.sizes().items()):
+        if not 0 < size <= (MAX_COPY_ROWS if place else MAX_SHOWN_ROWS):
+            return Reject("too many rows" if size else "no rows", f"{size} on {dataset}")
+    return {"rows_touched": puzzle.rows_touched, "rows": dict(puzzle.sizes())}
+
+
+def informative(puzzle: Puzzle) -> Verdict:
+    """The result says enough to work back from."""
+    for dataset, rows in puzzle.results.items():
+        if all(cell in (None, 0) for row in rows for cell in row):
+            return Reject("nothing but NULL or 0", f"on {dataset}")
+    rows = puzzle.shown
+    if len(rows) > 1 and all(row == rows[0] for row in rows):
+        return Reject("constant result")
+    for place, (column, computed) in enumerate(zip(zip(*rows, strict=True), puzzle.computed, strict=True), 1):
+        if problem := _column_problem(column, computed):
+            return Reject(problem, f"column {place}")
+    bits = sum(_bits(cell) for column in zip(*rows, strict=True) for cell in set(column))
+    needed = BASE_BITS + BITS_PER_OPERATOR * (len(puzzle.operators) - 1 + puzzle.selections)
+    if bits < needed:
+        return Reject("shows too little", f"{bits} bits of {needed}")
+    return {"bits": bits, "needed": needed}
+
+
+def _column_problem(column: Sequence[Cell], computed: bool) -> str | None:
+    if any(isinstance(cell, str) and len(cell) > MAX_CELL_CHARS for cell in column):
+        return "text too long"
+    values = {cell for cell in column if cell is not None}
+    if computed and len(values) < min(len(column), 2):
+        return "constant column"
+    numbers = [abs(cell) for cell in values if isinstance(cell, int | float)]
+    return "too small to show" if numbers and 0 < max(numbers) < 0.01 else None
+
+
+def _bits(cell: Cell) -> int:
+    """Roughly how many wrong guesses one distinct cell rules out."""
+    if isinstance(cell, str):
+        return 5
+    if cell is None or isinstance(cell, bool):
+        return 1
+    return math.floor(len(f"{abs(cell):.12g}".replace(".", "").strip("0")) * math.log2(10))
+
+
+def deterministic(puzzle: Puzzle) -> Verdict:
+    """No tie, NULL or rounding error lets the order of the rows change the result, here or on a copy."""
+    for reason, where in puzzle.instabilities():
+        return Reject(reason, where)
+    return {"datasets": len(puzzle.sizes())}
+
+
+def echo(puzzle: Puzzle) -> Verdict:
+    """The shown rows are wrong on some copy, which makes their shaped reward 0 as well."""
+    _, *copies = puzzle.results.items()
+    for name, rows in copies:
+        if (match := overlap(rows, puzzle.shown)) < 1:
+            return {"fails_on": name, "overlap": round(match, 4)}
+    return Reject("same on every copy")
+
+
+def key_list(puzzle: Puzzle) -> Verdict:
+    """No list of the shown keys can stand in for a selection."""
+    trials = []
+    for trial in puzzle.key_lists():
+        if trial.failed_on is None:
+            return Reject(trial.kind, trial.detail)
+        trials.append(trial)
+    return _tally(trials)
+
+
+def twins(puzzle: Puzzle) -> Verdict:
+    """A close program that is right on the visible data is right on every copy: the agent could not know better."""
+    trials = []
+    for trial in puzzle.twins():
+        if trial.right_on_visible and trial.failed_on:
+            return Reject(trial.kind, f"{trial.detail}: fails on {trial.failed_on}")
+        trials.append(trial)
+    return _tally(trials)
+
+
+def _tally(trials: Sequence[Trial]) -> Verdict:
+    return {"tried": len(trials), "right_on_visible": sum(trial.right_on_visible for trial in trials)}

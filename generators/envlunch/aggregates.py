@@ -1,0 +1,40 @@
+"""Aggregate functions over groups of rows, with SQL's meaning: NULLs are passed over."""
+
+import numpy as np
+
+from taskmill.generators.envlunch.frame import Grouping, Rows, Values, group_rows
+
+COUNTS = ("count", "count_distinct")
+EXTREMES = ("min", "max")
+STATISTICS = ("sum", "avg", "median", "std")
+
+
+def aggregate(function: str, values: Values, grouping: Grouping) -> Values:
+    """One value a group."""
+    present = ~np.isnan(values)
+    ids, values, groups = grouping.ids[present], values[present], len(grouping.first)
+    if function == "count_distinct":
+        ids = ids[group_rows([ids.astype(float), values], len(ids)).first]
+    counts = np.bincount(ids, minlength=groups)
+    if function in COUNTS:
+        return counts.astype(float)
+    if function in EXTREMES:
+        result = np.full(groups, np.inf if function == "min" else -np.inf)
+        (np.minimum if function == "min" else np.maximum).at(result, ids, values)
+    else:
+        result = _statistic(function, values, ids, counts)
+    return np.where(counts > (function == "std"), result, np.nan)
+
+
+def _statistic(function: str, values: Values, ids: Rows, counts: Rows) -> Values:
+    if function == "median":
+        ordered = np.append(values[np.lexsort((values, ids))], np.nan)
+        starts = np.cumsum(counts) - counts
+        return (ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2
+    sums = np.bincount(ids, values, len(counts)).astype(float)
+    if function == "sum":
+        return sums
+    means = sums / counts.clip(1)
+    if function == "avg":
+        return means
+    return np.sqrt(np.bincount(ids, (values - means[ids]) ** 2, len(counts)) / (counts - 1).clip(1))

@@ -1,0 +1,156 @@
+"""A walked chain, as the gates examine it and as the task that it becomes."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from taskmill.engines.compare import SHOWN_DECIMALS
+from taskmill.engines.results import Cell, Row
+from taskmill.episodes.envlunch import SPEC_VERSION
+from taskmill.gates.envlunch import Trial
+from taskmill.generators.envlunch import showing
+from taskmill.generators.envlunch.chain import Chain
+from taskmill.generators.envlunch.dialects import Dialect
+from taskmill.generators.envlunch.frame import Field
+from taskmill.generators.envlunch.prompt import write_prompt
+from taskmill.generators.envlunch.stability import instabilities
+from taskmill.generators.envlunch.steps import Filter, Group, Rank, RunningTotal, Selecting, Top
+from taskmill.generators.envlunch.variants.key_lists import key_lists, plainest_key_list
+from taskmill.generators.envlunch.variants.omissions import omissions
+from taskmill.generators.envlunch.variants.twins import twins
+from taskmill.generators.envlunch.variants.variant import Variant
+from taskmill.schemas.task import Asset, Json, Task, draft_task, submit
+
+
+@dataclass(frozen=True)
+class Puzzle:
+    dialect: Dialect
+    environment: str
+    difficulty: str
+    chain: Chain
+    hides_headers: bool = False
+
+    @property
+    def assets(self) -> Mapping[str, Asset]:
+        return self.chain.catalog.assets
+
+    @cached_property
+    def program(self) -> str:
+        return self.dialect.write(self.chain)
+
+    def describe(self) -> Json:
+        return {"difficulty": self.difficulty, "program": self.program}
+
+    @cached_property
+    def operators(self) -> list[str]:
+        """In the order in which they apply."""
+        names, grouped = [], False
+        for step in self.chain.steps:
+            is_having = grouped and isinstance(step, Filter) and step.operator == "range_filter"
+            names.append("having" if is_having else step.operator)
+            grouped = isinstance(step, Group) or (grouped and not isinstance(step, Rank))
+        return names
+
+    @property
+    def selections(self) -> int:
+        return sum(isinstance(step, Selecting) for step in self.chain.steps)
+
+    @property
+    def rows_touched(self) -> int:
+        return sum(self.chain.before(place).frame().size for place in range(len(self.chain.steps)))
+
+    def sizes(self) -> dict[str, int]:
+        return {name: frame.size for name, frame in zip(self.assets, self.chain.frames(), strict=True)}
+
+    @cached_property
+    def results(self) -> dict[str, list[Row]]:
+        """On each dataset, in an order that depends on the values alone."""
+        decode, (order, descending) = self.chain.catalog.vocabulary.decode, self._order()
+        results = {}
+        for name, frame in zip(self.assets, self.chain.frames(), strict=True):
+            rows: list[Row] = [
+                list(row)
+                for row in zip(
+                    *([decode(f, v) for v in frame[f].tolist()] for f in frame.fields), strict=True
+                )
+            ]
+            rows.sort(key=lambda row: [_sort_key(cell) for cell in row])
+            if order is not None:
+                rows.sort(key=lambda row: _sort_key(row[order]), reverse=descending)
+            results[name] = rows
+        return results
+
+    @cached_property
+    def shown(self) -> list[Row]:
+        return [
+            [round(c, SHOWN_DECIMALS) if isinstance(c, float) else c for c in row]
+            for row in self.results["data"]
+        ]
+
+    @property
+    def computed(self) -> list[bool]:
+        """Which shown columns the program computes."""
+        return [field.table is None for field in self.chain.frame().fields]
+
+    def instabilities(self) -> Iterable[tuple[str, str]]:
+        return instabilities(self.chain)
+
+    def omissions(self) -> Iterator[tuple[str, bool]]:
+        return ((str(variant.detail), self.chain.agrees(variant.chain)) for variant in omissions(self.chain))
+
+    def key_lists(self) -> Iterator[Trial]:
+        return map(self._trial, key_lists(self.chain))
+
+    def twins(self) -> Iterator[Trial]:
+        return map(self._trial, twins(self.chain))
+
+    @cached_property
+    def task(self) -> Task:
+        dialect, chain = self.dialect, self.chain
+        fields = chain.frame().fields
+        headers = [f"col_{n}" if self.hides_headers else chain.name(f) for n, f in enumerate(fields, 1)]
+        notes = showing.notes(chain, names_columns=self.difficulty != "easy")
+        cheats = {"echo": dialect.echo(self.shown)}
+        if listing := plainest_key_list(chain):
+            cheats["key_list"] = dialect.write(listing)
+        operators = self.operators + ["cte"] * self.program.startswith("WITH")
+        return draft_task(
+            family=dialect.family,
+            kind=self.operators[-2],
+            environment=self.environment,
+            difficulty=self.difficulty,
+            skeleton=dialect.skeleton(chain),
+            prompt=write_prompt(dialect, chain.catalog, headers, self.shown, notes),
+            tools=dialect.tools,
+            reference=[submit(self.program)],
+            assets=self.assets,
+            spec={
+                "version": SPEC_VERSION,
+                "max_turns": dialect.max_turns,
+                "operators": operators,
+                "expected": list(self.results.values()),
+                "cheats": cheats,
+            },
+        )
+
+    def _trial(self, variant: Variant) -> Trial:
+        dataset = self.chain.first_difference(variant.chain)
+        failed_on = None if dataset is None else list(self.assets)[dataset]
+        return Trial(variant.kind, str(variant.detail), right_on_visible=dataset != 0, failed_on=failed_on)
+
+    def _order(self) -> tuple[int | None, bool]:
+        """The shown column that the program last ordered by, so that the result reads as a ranking."""
+        fields = list(self.chain.frame().fields)
+        for step in reversed(self.chain.steps):
+            field: Field | None = None
+            if isinstance(step, RunningTotal):
+                field = step.order
+            elif isinstance(step, Top) or (isinstance(step, Rank) and not step.within):
+                field = step.field
+            if field in fields and isinstance(step, RunningTotal | Top | Rank):
+                return fields.index(field), step.descending
+        return None, False
+
+
+def _sort_key(cell: Cell) -> tuple[bool, Cell]:
+    return cell is None, cell

@@ -1,0 +1,120 @@
+"""A program: a table and the steps applied to it. Chains that share a beginning share its results."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from taskmill.engines.compare import ABSOLUTE_TOLERANCE
+from taskmill.generators.envlunch.catalog import Catalog
+from taskmill.generators.envlunch.frame import Field, Frame, Mask, Values
+from taskmill.generators.envlunch.steps import Join, Step
+
+
+class Broken(Exception):
+    """A step needs a field that the steps before it no longer make."""
+
+
+class Chain:
+    def __init__(self, catalog: Catalog, table: str, previous: "Chain | None" = None, *step: Step) -> None:
+        self.catalog = catalog
+        self.table = table
+        self.previous = previous
+        self.steps: tuple[Step, ...] = (*previous.steps, *step) if previous else ()
+        self._frames: dict[int, Frame] = {}
+        self._matrices: dict[int, Values] = {}
+
+    def then(self, *steps: Step) -> "Chain":
+        chain = self
+        for step in steps:
+            chain = Chain(self.catalog, self.table, chain, step)
+        return chain
+
+    def before(self, place: int) -> "Chain":
+        """The first `place` steps."""
+        chain = self
+        while chain.previous and len(chain.steps) > place:
+            chain = chain.previous
+        return chain
+
+    def swap(self, place: int, *steps: Step) -> "Chain":
+        """With these steps, or none, for the one at `place`."""
+        return self.before(place).then(*steps, *self.steps[place + 1 :])
+
+    def insert(self, place: int, *steps: Step) -> "Chain":
+        return self.before(place).then(*steps, *self.steps[place:])
+
+    def without(self, places: Iterable[int]) -> "Chain":
+        chain = self
+        for place in sorted(places, reverse=True):
+            chain = chain.swap(place)
+        return chain
+
+    def frame(self, dataset: int = 0) -> Frame:
+        if dataset not in self._frames:
+            self._frames[dataset] = self._run(dataset)
+        return self._frames[dataset]
+
+    def frames(self) -> list[Frame]:
+        """On the visible data, then on each copy."""
+        return [self.frame(data.index) for data in self.catalog.datasets]
+
+    def runs(self) -> bool:
+        try:
+            self.frame()
+        except Broken:
+            return False
+        return True
+
+    def support(self, place: int, dataset: int = 0) -> Mask:
+        """The rows after `place` steps that end up in the result, alone or in an aggregate."""
+        rows = np.ones(self.frame(dataset).size, bool)
+        for later in range(len(self.steps), place, -1):
+            rows = self.before(later).frame(dataset).feeders(rows)
+        return rows
+
+    def agrees(self, other: "Chain", dataset: int = 0) -> bool:
+        """Whether both give the same rows."""
+        if not other.runs() or other.frame(dataset).size != self.frame(dataset).size:
+            return False
+        ours, theirs = self._matrix(dataset), other._matrix(dataset)
+        return ours.shape == theirs.shape and bool((np.abs(ours - theirs) <= ABSOLUTE_TOLERANCE).all())
+
+    def first_difference(self, other: "Chain") -> int | None:
+        """The first dataset on which the two differ: 0 is the visible data."""
+        return next(
+            (data.index for data in self.catalog.datasets if not self.agrees(other, data.index)), None
+        )
+
+    @cached_property
+    def tables(self) -> list[str]:
+        return [self.table, *(step.table for step in self.steps if isinstance(step, Join))]
+
+    def name(self, field: Field) -> str:
+        """What the program calls a field. A joined column takes its table's name too where its own is taken."""
+        if field.table is None or field.table not in self.tables:
+            return field.name
+        earlier = self.tables[: self.tables.index(field.table)]
+        taken = {name.lower() for table in earlier for name in self.catalog.fields[table]}
+        name = field.name
+        while name.lower() in taken:
+            name = f"{field.table}_{name}"
+        return name
+
+    def _run(self, dataset: int) -> Frame:
+        data = self.catalog.datasets[dataset]
+        if self.previous is None:
+            return data.tables[self.table]
+        frame, step = self.previous.frame(dataset), self.steps[-1]
+        if not all(field in frame.fields for field in step.uses):
+            raise Broken
+        return step.apply(frame, data)
+
+    def _matrix(self, dataset: int) -> Values:
+        """The result in a fixed order of rows, with NULL as a number that no field can hold."""
+        if dataset not in self._matrices:
+            frame = self.frame(dataset)
+            columns = np.array([frame[field] for field in frame.fields])
+            columns[np.isnan(columns)] = -1e200
+            self._matrices[dataset] = columns[:, np.lexsort(columns.round(6))]
+        return self._matrices[dataset]

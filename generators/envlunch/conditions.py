@@ -1,0 +1,105 @@
+"""Tests on a row, with SQL's meaning: a comparison with NULL is never true."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from taskmill.generators.envlunch.aggregates import aggregate
+from taskmill.generators.envlunch.catalog import Dataset
+from taskmill.generators.envlunch.frame import Field, Frame, Mask, Values
+
+
+@dataclass(frozen=True)
+class OneOf:
+    operator: ClassVar[str] = "value_filter"
+    field: Field
+    values: tuple[float, ...]
+    negated: bool = False
+
+    def mask(self, frame: Frame, data: Dataset) -> Mask:
+        values = frame[self.field]
+        listed = np.isin(values, self.values)
+        return ~listed & ~np.isnan(values) if self.negated else listed
+
+
+@dataclass(frozen=True)
+class Range:
+    operator: ClassVar[str] = "range_filter"
+    field: Field
+    low: float | None = None
+    high: float | None = None
+    strict: bool = False  # only with one bound
+
+    def mask(self, frame: Frame, data: Dataset) -> Mask:
+        values = frame[self.field]
+        low = -np.inf if self.low is None else self.low
+        high = np.inf if self.high is None else self.high
+        return (values > low) & (values < high) if self.strict else (values >= low) & (values <= high)
+
+
+@dataclass(frozen=True)
+class Like:
+    operator: ClassVar[str] = "pattern_filter"
+    field: Field
+    where: Literal["prefix", "suffix", "anywhere"]
+    text: str
+    ignore_case: bool = False
+
+    def mask(self, frame: Frame, data: Dataset) -> Mask:
+        codes = np.nan_to_num(frame[self.field], nan=-1).astype(np.intp)
+        return data.vocabulary.matching(self.where, self.text, self.ignore_case)[codes]
+
+
+@dataclass(frozen=True)
+class Missing:
+    operator: ClassVar[str] = "null_filter"
+    field: Field
+    negated: bool = False
+
+    def mask(self, frame: Frame, data: Dataset) -> Mask:
+        return np.isnan(frame[self.field]) != self.negated
+
+
+@dataclass(frozen=True)
+class Beyond:
+    """Above or below the average of all the rows, or of the row's own group."""
+
+    operator: ClassVar[str] = "subquery"
+    field: Field
+    above: bool
+    within: tuple[Field, ...] = ()
+    function: str = "avg"
+    strict: bool = True
+
+    def cut(self, frame: Frame) -> Values:
+        grouping = frame.grouped(self.within)
+        return aggregate(self.function, frame[self.field], grouping)[grouping.ids]
+
+    def mask(self, frame: Frame, data: Dataset) -> Mask:
+        excess = (frame[self.field] - self.cut(frame)) * (1 if self.above else -1)
+        return excess > 0 if self.strict else excess >= 0
+
+
+@dataclass(frozen=True)
+class Referenced:
+    """Some row of another table points at this one."""
+
+    field: Field
+    by: Field
+    negated: bool = False
+
+    @property
+    def operator(self) -> str:
+        return "anti_join" if self.negated else "semi_join"
+
+    def mask(self, frame: Frame, data: Dataset) -> Mask:
+        return np.isin(frame[self.field], data.tables[str(self.by.table)][self.by]) != self.negated
+
+
+Condition = OneOf | Range | Like | Missing | Beyond | Referenced
+
+
+def fields_of(condition: Condition) -> tuple[Field, ...]:
+    """What the condition needs of the frame."""
+    return (condition.field, *condition.within) if isinstance(condition, Beyond) else (condition.field,)

@@ -1,0 +1,89 @@
+"""EnvLunch as the mill sees it: environments, a proposer and the gates, for either dialect."""
+
+import keyword
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from taskmill.gates import envlunch, shared
+from taskmill.gates.gate import Candidate, Reject
+from taskmill.generators.envlunch.candidate import Puzzle
+from taskmill.generators.envlunch.catalog import Catalog
+from taskmill.generators.envlunch.copies import make_copies
+from taskmill.generators.envlunch.dialects import Dialect
+from taskmill.generators.envlunch.names import words
+from taskmill.generators.envlunch.showing import headers_may_hide
+from taskmill.generators.envlunch.walk import walk
+from taskmill.generators.generator import Environment, Generator, Propose, Shard
+from taskmill.schemas.canonical import digest
+from taskmill.schemas.database import Database
+from taskmill.schemas.recipe import FamilyOptions
+from taskmill.schemas.source import Sources
+from taskmill.schemas.task import DIFFICULTIES, Task
+
+GATES = (
+    envlunch.executes,
+    envlunch.informative,
+    shared.load_bearing,
+    envlunch.deterministic,
+    envlunch.echo,
+    envlunch.key_list,
+    envlunch.twins,
+    shared.reference,
+    shared.cheats,
+)
+HIDING_CHANCE = 0.34  # some shallow tasks cannot do without headers; this leaves three in ten of all hidden
+_SHALLOW = DIFFICULTIES[:2]
+_RESERVED = {"pd", "np", "df", "result", "len", "print"}
+
+
+def generator(dialect: Dialect, default_count: int) -> Generator:
+    return Generator(
+        default_count, partial(_environments, dialect), DIFFICULTIES, partial(_proposer, dialect), GATES
+    )
+
+
+def _environments(dialect: Dialect, sources: Sources, options: FamilyOptions) -> list[Environment]:
+    preferred, fallback = map(sources.of_kind, dialect.source_kinds)
+    return [
+        Environment(source.name, digest(source.sha256, source.decisions), source.content)
+        for source in preferred or fallback
+    ]
+
+
+def _proposer(dialect: Dialect, shard: Shard) -> Propose:
+    name = shard.environment.name
+    database = _as_variables(shard.environment.content) if dialect.pandas else shard.environment.content
+    # The copies do not depend on the shard, so an environment's tasks share them.
+    catalog = Catalog(
+        database, make_copies(database, dialect.thinned_copies, shard.seed, dialect.family, name)
+    )
+
+    def propose(difficulty: str, rng: random.Random, accepted: Sequence[Task]) -> Candidate | Reject:
+        chain = walk(catalog, dialect.moves, difficulty, rng, dialect.pandas)
+        if isinstance(chain, Reject):
+            return chain
+        hides = difficulty in _SHALLOW and rng.random() < HIDING_CHANCE and headers_may_hide(chain)
+        return Puzzle(dialect, name, difficulty, chain, hides)
+
+    return propose
+
+
+def _as_variables(database: Database) -> Database:
+    """Gives every table a name that Python code can use."""
+    names: dict[str, str] = {}
+    for table in database.tables:
+        name = (
+            table.name if table.name.isascii() and table.name.isidentifier() else "_".join(words(table.name))
+        )
+        name = name if name.isidentifier() else f"table_{name}" if f"_{name}".isidentifier() else "table"
+        while keyword.iskeyword(name) or name in _RESERVED or name in names.values():
+            name += "_table"
+        names[table.name] = name
+    return Database(
+        tuple(replace(table, name=names[table.name]) for table in database.tables),
+        tuple(
+            replace(key, table=names[key.table], parent=names[key.parent]) for key in database.foreign_keys
+        ),
+    )

@@ -1,0 +1,178 @@
+"""Moves that add a column."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from taskmill.generators.envlunch.catalog import BAND_WORDS
+from taskmill.generators.envlunch.conditions import Range
+from taskmill.generators.envlunch.frame import Field
+from taskmill.generators.envlunch.moves.selecting import partition
+from taskmill.generators.envlunch.names import short, words
+from taskmill.generators.envlunch.position import MAX_ROWS, Position, require
+from taskmill.generators.envlunch.steps import (
+    Arithmetic,
+    Case,
+    DatePart,
+    Filter,
+    Rank,
+    RunningTotal,
+    Share,
+    Step,
+    Top,
+)
+from taskmill.generators.envlunch.thresholds import pick_range
+from taskmill.schemas.database import ColumnType, Role
+
+Sign = Literal["+", "-", "*", "/"]
+
+_SIGN_WORDS: dict[Sign, str] = {"+": "plus", "-": "minus", "*": "times", "/": "per"}
+_QUANTITIES = {"quantity", "qty", "units", "hours", "nights", "seats", "cases", "items", "days"}
+_PRICES = {"price", "cost", "rate", "fee", "fare", "wage"}
+
+
+def arithmetic(position: Position) -> Sequence[Step]:
+    require(not _repeats(position, Arithmetic))
+    measures = [field for field in position.fields(Role.MEASURE) if position.grouped or field.table]
+    first = position.pick_field(position.own(measures))
+    others = [
+        field for field in measures if field is not first and set(field.stored()).isdisjoint(first.stored())
+    ]
+    others = position.rng.sample(others, min(len(others), 5))
+    sign, second = position.pick(
+        [(sign, other) for other in others for sign in _signs(position, first, other)]
+    )
+    type: ColumnType = "integer" if first.type == second.type == "integer" and sign != "/" else "real"
+    additive = sign == "*" or (sign != "/" and first.additive and second.additive)
+    name = f"{short(first)}_{_SIGN_WORDS[sign]}_{short(second)}"
+    return [
+        Arithmetic(
+            position.computed(name, type, Role.MEASURE, (first, second), additive), sign, first, second
+        )
+    ]
+
+
+def days_between(position: Position) -> Sequence[Step]:
+    require(not _repeats(position, Arithmetic) and not position.grouped)
+    dates = [field for field in position.fields(Role.DATE) if field.type == "date"]
+    later, earlier = position.pick(list(itertools.permutations(dates, 2)))
+    gaps = position.frame[later] - position.frame[earlier]
+    require((gaps > 0).any() and not (gaps < 0).any())
+    name = f"days_from_{short(earlier)}_to_{short(later)}"
+    return [
+        Arithmetic(position.computed(name, "integer", Role.MEASURE, (later, earlier)), "-", later, earlier)
+    ]
+
+
+def date_part(position: Position) -> Sequence[Step]:
+    require(not _repeats(position, DatePart) and not position.grouped)
+    field = position.pick_field([field for field in position.fields(Role.DATE) if field.temporal])
+    part = position.pick(
+        ["year", "year", "month", "month", "quarter", *["hour"] * (field.type == "timestamp")]
+    )
+    out = position.computed(f"{short(field)}_{part}", "integer", Role.YEAR, (field,))
+    return [DatePart(out, part, field)]  # type: ignore[arg-type]
+
+
+def case(position: Position) -> Sequence[Step]:
+    require(not position.has(Case))
+    field = position.pick_field(position.own(position.fields(Role.MEASURE)))
+    require(not position.frame.has_null(field))
+    margin = max(2, position.frame.size // 5)
+    condition = pick_range(position, field, margin, position.frame.size - margin)
+    upper, lower = position.pick(BAND_WORDS)
+    out = position.computed(f"{short(field)}_band", "text", Role.CATEGORY, (field,))
+    return [Case(out, condition, (lower, upper) if condition.low is None else (upper, lower))]
+
+
+def window_rank(position: Position) -> Sequence[Step]:
+    require(position.frame.size <= MAX_ROWS)
+    return [_rank(position, partition(position) if position.chance(0.35) else ())]
+
+
+def top_per_group(position: Position) -> Sequence[Step]:
+    require(position.left in (2, 3))
+    rank = _rank(position, partition(position))
+    return [rank, Filter(Range(rank.out, high=position.pick([1.0, 2.0, 2.0, 3.0])))]
+
+
+def running_total(position: Position) -> Sequence[Step]:
+    require(position.frame.size <= MAX_ROWS and not position.has(RunningTotal))
+    field = position.pick_field(_additive(position))
+    require(not position.frame.has_null(field))
+    # By time where there is any; otherwise largest first, as in a Pareto table.
+    orders = [order for order in position.fields(Role.DATE, Role.YEAR) if _is_unique(position, order)]
+    order = position.pick(orders or [field] * _is_unique(position, field))
+    out = position.computed(f"running_{short(field)}", field.type, Role.OTHER, (field, order))
+    return [RunningTotal(out, field, order, descending=order is field)]
+
+
+def share(position: Position) -> Sequence[Step]:
+    require(not position.has(Share) and (position.frame.size <= MAX_ROWS or position.grouped))
+    field = position.pick_field(_additive(position))
+    require(not (position.frame[field] < 0).any())
+    within = partition(position) if position.chance(0.3) else ()
+    out = position.computed(
+        f"percent_of_{short(field)}{_within(within)}", "real", Role.OTHER, (field, *within)
+    )
+    return [Share(out, field, within)]
+
+
+def _rank(position: Position, within: tuple[Field, ...]) -> Rank:
+    require(not position.has(Rank) and not position.has(Top))
+    field = position.pick_field(position.own(position.fields(Role.MEASURE)))
+    require(not position.frame.has_null(field))
+    out = position.computed(
+        f"rank_by_{short(field)}{_within(within)}", "integer", Role.OTHER, (field, *within)
+    )
+    return Rank(out, field, position.chance(0.8), within)
+
+
+def _signs(position: Position, first: Field, second: Field) -> list[Sign]:
+    """The sums that a person might do with these two."""
+    ours, theirs = set(words(first.name)), set(words(second.name))
+    sizes = [_typical(position, field) for field in (first, second)]
+    if not all(sizes):
+        return []
+    if not position.grouped and (
+        (ours & _QUANTITIES and theirs & _PRICES) or (ours & _PRICES and theirs & _QUANTITIES)
+    ):
+        return ["*"] * 4
+    signs: list[Sign] = []
+    alike = {word for word in ours & theirs if word.isalpha()} - {
+        "total",
+        "avg",
+        "min",
+        "max",
+        "median",
+        "num",
+    }
+    if alike and 0.05 < sizes[0] / sizes[1] < 20:
+        signs += ["-", "+"] if first.additive and second.additive else ["-"]
+    divisible = all(not (frame[second] <= 0).any() for frame in position.chain.frames())
+    if divisible and sizes[0] / sizes[1] > 0.05 and not (position.frame[first] < 0).any():
+        signs.append("/")
+    return signs
+
+
+def _typical(position: Position, field: Field) -> float:
+    values = position.frame.distinct(field)
+    return float(np.abs(values).mean()) if len(values) > 1 else 0.0
+
+
+def _additive(position: Position) -> list[Field]:
+    return [field for field in position.own(position.fields(Role.MEASURE)) if field.additive]
+
+
+def _is_unique(position: Position, field: Field) -> bool:
+    return all(len(frame.distinct(field)) == frame.size for frame in position.chain.frames())
+
+
+def _repeats(position: Position, kind: type) -> bool:
+    return any(isinstance(step, kind) for step in position.stage)
+
+
+def _within(fields: tuple[Field, ...]) -> str:
+    return "".join(f"_within_{short(field)}" for field in fields)

@@ -1,0 +1,186 @@
+"""Moves that choose rows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from taskmill.generators.envlunch.conditions import Beyond, Condition, Like, Missing, OneOf, Range, Referenced
+from taskmill.generators.envlunch.frame import Field
+from taskmill.generators.envlunch.position import MAX_ROWS, Position, require
+from taskmill.generators.envlunch.steps import Combine, Filter, Rank, Step, Top
+from taskmill.generators.envlunch.thresholds import pick_range
+from taskmill.schemas.database import Role
+
+MAX_FILTERS = 3  # between one grouping and the next
+_TOP_COUNTS = (3, 5, 5, 8, 10, 10, 15, 20)
+_TEXTS_TO_READ = 300
+
+
+def value_filter(position: Position) -> Sequence[Step]:
+    require(not position.grouped)
+    field = _filter_field(position, position.fields(Role.CATEGORY, Role.YEAR) + _parent_labels(position))
+    least, most = position.rows_to_keep()
+    counts = _lasting_values(position, field)
+    if position.chance(0.15) and not position.frame.has_null(field) and 2 < len(counts) <= 12:
+        value = position.pick(
+            [value for value, count in counts.items() if least <= position.frame.size - count <= most]
+        )
+        return [Filter(OneOf(field, (value,), negated=True))]
+    if position.chance(0.2) and len(counts) > 3 and field.type == "text":
+        values = tuple(sorted(position.rng.sample(list(counts), 2)))
+        require(least <= sum(counts[value] for value in values) <= most)
+        return [Filter(OneOf(field, values))]
+    return [
+        Filter(OneOf(field, (position.pick([v for v, count in counts.items() if least <= count <= most]),)))
+    ]
+
+
+def range_filter(position: Position) -> Sequence[Step]:
+    require(not position.grouped)
+    return _range(position, position.fields(Role.MEASURE, Role.DATE, Role.YEAR))
+
+
+def having(position: Position) -> Sequence[Step]:
+    require(position.grouped)
+    return _range(position, position.fields(Role.MEASURE))
+
+
+def pattern_filter(position: Position) -> Sequence[Step]:
+    require(not position.grouped)
+    field = _filter_field(
+        position, [f for f in position.fields(Role.LABEL, Role.CATEGORY) if f.type == "text"]
+    )
+    data = position.chain.catalog.datasets[0]
+    codes = list(position.frame.distinct(field))
+    texts = [
+        data.vocabulary.texts[int(c)] for c in position.rng.sample(codes, min(len(codes), _TEXTS_TO_READ))
+    ]
+    seen = Counter(pattern for text in texts for pattern in _patterns(field, text))
+    least, most = position.rows_to_keep()
+    where = position.pick(["prefix", "anywhere", "anywhere", "suffix"])
+    # A pattern that one or two texts match is a value filter in disguise.
+    patterns = [pattern for pattern, count in seen.items() if count >= 3 and pattern.where == where]
+    tried = position.rng.sample(patterns, min(len(patterns), 4))
+    return [Filter(position.pick([p for p in tried if least <= p.mask(position.frame, data).sum() <= most]))]
+
+
+def null_filter(position: Position) -> Sequence[Step]:
+    require(not position.grouped)
+    least, most = position.rows_to_keep()
+    stored = [field for field in position.fields(*Role) if field.table]
+    field = _filter_field(position, [field for field in stored if position.frame.has_null(field)])
+    nulls = int(np.isnan(position.frame[field]).sum())
+    kept = {False: nulls, True: position.frame.size - nulls}
+    return [
+        Filter(Missing(field, position.pick([negated for negated in kept if least <= kept[negated] <= most])))
+    ]
+
+
+def subquery(position: Position) -> Sequence[Step]:
+    require(
+        not any(
+            isinstance(step, Filter) and isinstance(step.condition, Beyond) for step in position.chain.steps
+        )
+    )
+    field = _filter_field(position, position.own(position.fields(Role.MEASURE)))
+    within = partition(position) if position.chance(0.25) else ()
+    return [Filter(Beyond(field, position.chance(0.7), within))]
+
+
+def anti_join(position: Position) -> Sequence[Step]:
+    require(not position.grouped)
+    chain = position.chain
+    links = [
+        link for link in chain.catalog.links if link.parent == chain.table and len(link.child_fields) == 1
+    ]
+    link = position.pick([link for link in links if link.child not in chain.tables])
+    field = _filter_field(position, link.parent_fields)
+    return [Filter(Referenced(field, link.child_fields[0], negated=position.chance(0.75)))]
+
+
+def top_k(position: Position) -> Sequence[Step]:
+    require(not position.has(Top) and not position.has(Rank))
+    field = position.pick_field(position.own(position.fields(Role.MEASURE, Role.DATE)))
+    counts = _TOP_COUNTS if position.left < 3 or position.grouped else (*_TOP_COUNTS, 25, 50, 100)
+    count = position.pick([count for count in counts if count < position.frame.size * 0.75])
+    return [Top(field, position.chance(0.75), count)]
+
+
+def set_operation(position: Position) -> Sequence[Step]:
+    """Its two selections count towards the depth."""
+    require(position.left == 3 and not position.grouped and not position.ordered and not position.unused)
+    require(len(position.conditions) <= 1)
+    kind = position.pick(["union", "intersect", "intersect", "except", "except"])
+    key = position.pick_field(position.fields(Role.LABEL, Role.CATEGORY, Role.KEY))
+    require(len(position.frame.distinct(key)) > 5 and not position.frame.has_null(key))
+    filtered = [key, *(condition.field for condition in position.conditions)]
+    fields = [field for field in position.fields(Role.CATEGORY, Role.YEAR) if field not in filtered]
+    fields = [field for field in fields if len(position.frame.distinct(field)) <= MAX_ROWS]
+    first = position.pick_field(fields)
+    second = position.pick([field for field in fields if field is not first]) if kind == "union" else first
+    sides = [list(_lasting_values(position, field)) for field in (first, second)]
+    steps = [
+        Combine(
+            kind, (key,), OneOf(first, (position.pick(sides[0]),)), OneOf(second, (position.pick(sides[1]),))
+        )  # type: ignore[arg-type]
+        for _ in range(6)
+    ]
+    return [
+        position.pick([s for s in steps if s.condition != s.other and 3 <= _size(position, s) <= MAX_ROWS])
+    ]
+
+
+def partition(position: Position) -> tuple[Field, ...]:
+    """A category that splits the rows into a few groups of several rows."""
+    field = position.pick_field(position.fields(Role.CATEGORY, Role.YEAR) + _parent_labels(position))
+    require(2 <= len(position.frame.distinct(field)) <= position.frame.size / 3)
+    require(not any(frame.has_null(field) for frame in position.chain.frames()))
+    return (field,)
+
+
+def _range(position: Position, fields: Sequence[Field]) -> Sequence[Step]:
+    field = _filter_field(position, fields)
+    two_sided = not field.temporal and position.chance(0.12)
+    return [Filter(pick_range(position, field, *position.rows_to_keep(), two_sided=two_sided))]
+
+
+def _filter_field(position: Position, fields: Sequence[Field]) -> Field:
+    """A filter comes before any ranking, once for a column, and with at most one threshold a stage."""
+    require(not position.ordered and len(position.conditions) < MAX_FILTERS)
+    # Each filter after a threshold widens the gap in which the agent must guess it.
+    require(not any(_is_threshold(condition) for condition in position.conditions) or position.chance(0.2))
+    filtered = {column for condition in position.conditions for column in condition.field.stored()}
+    return position.pick_field([field for field in fields if filtered.isdisjoint(field.stored())])
+
+
+def _is_threshold(condition: Condition) -> bool:
+    return isinstance(condition, Range) and condition.field.role is Role.MEASURE
+
+
+def _parent_labels(position: Position) -> list[Field]:
+    """A joined table's names repeat, so they serve as categories."""
+    return [field for field in position.fields(Role.LABEL) if field.table != position.chain.table]
+
+
+def _lasting_values(position: Position, field: Field) -> dict[float, int]:
+    """How many visible rows have each value that every copy also has."""
+    visible, *copies = position.chain.frames()
+    values, counts = np.unique(visible[field], return_counts=True)
+    lasting = np.all([np.isin(values, copy[field]) for copy in copies], axis=0)
+    return dict(zip(values[lasting].tolist(), counts[lasting].tolist(), strict=True))
+
+
+def _patterns(field: Field, text: str) -> list[Like]:
+    parts = re.findall(r"[^\W\d_]{3,}", text)
+    patterns = [Like(field, "anywhere", word) for word in dict.fromkeys(parts) if word != text]
+    if text[:1].isalpha():
+        patterns.append(Like(field, "prefix", text[0]))
+    if ending := re.search(r"(@[A-Za-z.]+| [^\W\d_]{3,})$", text):
+        patterns.append(Like(field, "suffix", ending[1].strip()))
+    return patterns
+
+
+def _size(position: Position, step: Step) -> int:
+    return position.chain.then(step).frame().size

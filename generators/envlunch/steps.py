@@ -1,0 +1,315 @@
+"""The operators. Each step turns one frame into the next; sql.py and pandas_code.py write them as code."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Protocol
+
+import numpy as np
+
+from taskmill.generators.envlunch.aggregates import aggregate
+from taskmill.generators.envlunch.catalog import DAY, Dataset
+from taskmill.generators.envlunch.conditions import Condition, fields_of
+from taskmill.generators.envlunch.frame import Field, Frame, Grouping, Mask, Values, group_rows, joint_keys
+
+
+class Step(Protocol):
+    @property
+    def operator(self) -> str: ...
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        """What it needs of the frame before it."""
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame: ...
+
+
+@dataclass(frozen=True)
+class Filter:
+    condition: Condition
+
+    @property
+    def operator(self) -> str:
+        return self.condition.operator
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return fields_of(self.condition)
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        return frame.take(np.flatnonzero(self.condition.mask(frame, data)))
+
+
+@dataclass(frozen=True)
+class Join:
+    table: str
+    uses: tuple[Field, ...]
+    theirs: tuple[Field, ...]
+    left: bool = False
+
+    @property
+    def operator(self) -> str:
+        return "left_join" if self.left else "inner_join"
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        other = data.tables[self.table]
+        ours, theirs = [frame[field] for field in self.uses], [other[field] for field in self.theirs]
+        keys, other_keys = joint_keys(ours, theirs) if len(ours) > 1 else (ours[0], theirs[0])
+        order = np.argsort(other_keys, kind="stable")
+        starts, ends = (np.searchsorted(other_keys[order], keys, side) for side in ("left", "right"))
+        matches = np.where(np.isnan(ours).any(axis=0), 0, ends - starts)
+        rows = np.repeat(np.arange(frame.size), matches.clip(1) if self.left else matches)
+        nth = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        partners = np.where(matches[rows] > 0, np.append(order, -1)[starts[rows] + nth], -1)
+        taken = frame.take(rows)
+
+        def compute(field: Field) -> Values:
+            return np.append(other[field], np.nan)[partners] if field in other.fields else taken[field]
+
+        return Frame({**frame.fields, **other.fields}, len(rows), compute, taken.feeders)
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    operator: ClassVar[str] = "arithmetic"
+    out: Field
+    sign: Literal["+", "-", "*", "/"]  # one date less another gives days
+    first: Field
+    second: Field
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return self.first, self.second
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        def compute() -> Values:
+            first, second = frame[self.first], frame[self.second]
+            if self.sign == "/":
+                return first / np.where(second == 0, np.nan, second)
+            result = {"+": np.add, "-": np.subtract, "*": np.multiply}[self.sign](first, second)
+            return result / DAY if self.first.temporal else result
+
+        return frame.add(self.out, compute)
+
+
+@dataclass(frozen=True)
+class DatePart:
+    operator: ClassVar[str] = "date_part"
+    out: Field
+    part: Literal["year", "quarter", "month", "hour"]
+    field: Field
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return (self.field,)
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        def compute() -> Values:
+            values = frame[self.field]
+            moments = np.nan_to_num(values).astype(np.int64).astype("datetime64[us]")
+            months = moments.astype("datetime64[M]").astype(np.int64)
+            parts = {"year": months // 12 + 1970, "quarter": months % 12 // 3 + 1, "month": months % 12 + 1}
+            part = values % DAY // (DAY / 24) if self.part == "hour" else parts[self.part]
+            return np.where(np.isnan(values), np.nan, part)
+
+        return frame.add(self.out, compute)
+
+
+@dataclass(frozen=True)
+class Case:
+    operator: ClassVar[str] = "case"
+    out: Field
+    condition: Condition
+    words: tuple[str, str]  # where it holds, and elsewhere
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return fields_of(self.condition)
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        yes, no = (data.vocabulary.codes[word] for word in self.words)
+        return frame.add(self.out, lambda: np.where(self.condition.mask(frame, data), yes, no))
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    out: Field
+    function: str
+    field: Field | None = None  # None counts rows
+
+
+@dataclass(frozen=True)
+class Group:
+    """With no aggregates, this is DISTINCT."""
+
+    keys: tuple[Field, ...]
+    aggregates: tuple[Aggregate, ...] = ()
+    drops_null_keys: bool = False  # as pandas does
+
+    @property
+    def operator(self) -> str:
+        return "distinct" if not self.aggregates else "group" if self.keys else "aggregate"
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return self.keys + tuple(part.field for part in self.aggregates if part.field)
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        grouping = frame.grouped(self.keys)
+        parts = {part.out: part for part in self.aggregates}
+        groups = np.arange(len(grouping.first))
+        if self.drops_null_keys and self.keys:
+            groups = groups[~np.isnan([frame[key][grouping.first] for key in self.keys]).any(axis=0)]
+
+        def compute(field: Field) -> Values:
+            if field not in parts:
+                return frame[field][grouping.first[groups]]
+            part = parts[field]
+            return aggregate(
+                part.function, frame[part.field] if part.field else np.ones(frame.size), grouping
+            )[groups]
+
+        def feeders(chosen: Mask) -> Mask:
+            return np.isin(grouping.ids, groups[chosen])
+
+        return Frame(dict.fromkeys([*self.keys, *parts]), len(groups), compute, feeders)
+
+
+def sort_values(frame: Frame, field: Field, descending: bool) -> Values:
+    """Values whose ascending order is the one asked for, with NULLs last."""
+    return -frame[field] if descending else frame[field]
+
+
+@dataclass(frozen=True)
+class Rank:
+    operator: ClassVar[str] = "window_rank"
+    out: Field
+    field: Field
+    descending: bool
+    within: tuple[Field, ...] = ()
+    ties: Literal["min", "dense", "first", "average"] = "min"
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return self.field, *self.within
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        return frame.add(self.out, lambda: self._ranks(frame))
+
+    def _ranks(self, frame: Frame) -> Values:
+        groups = frame.grouped(self.within).ids
+        values = sort_values(frame, self.field, self.descending)
+        peers = group_rows([groups.astype(float), values], frame.size).ids  # numbered in rank order
+        order = np.argsort(peers, kind="stable")
+        start = np.searchsorted(groups[order], groups)
+        if self.ties == "dense":
+            return peers - peers[order][start] + 1.0
+        if self.ties == "first":
+            return np.argsort(order) - start + 1.0
+        before, through = (np.searchsorted(peers[order], peers, side) - start for side in ("left", "right"))
+        return before + 1.0 if self.ties == "min" else (before + 1 + through) / 2
+
+
+@dataclass(frozen=True)
+class RunningTotal:
+    operator: ClassVar[str] = "running_total"
+    out: Field
+    field: Field
+    order: Field
+    descending: bool = False
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return self.field, self.order
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        def compute() -> Values:
+            order = np.argsort(sort_values(frame, self.order, self.descending), kind="stable")
+            return np.nancumsum(frame[self.field][order])[np.argsort(order)]
+
+        return frame.add(self.out, compute)
+
+
+@dataclass(frozen=True)
+class Share:
+    """A percentage of the total over all the rows, or over the row's own group."""
+
+    operator: ClassVar[str] = "share"
+    out: Field
+    field: Field
+    within: tuple[Field, ...] = ()
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return self.field, *self.within
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        def compute() -> Values:
+            grouping = frame.grouped(self.within)
+            totals = aggregate("sum", frame[self.field], grouping)[grouping.ids]
+            return 100 * frame[self.field] / np.where(totals == 0, np.nan, totals)
+
+        return frame.add(self.out, compute)
+
+
+@dataclass(frozen=True)
+class Top:
+    operator: ClassVar[str] = "top_k"
+    field: Field
+    descending: bool
+    count: int
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return (self.field,)
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        return frame.take(
+            np.argsort(sort_values(frame, self.field, self.descending), kind="stable")[: self.count]
+        )
+
+
+@dataclass(frozen=True)
+class Combine:
+    """The keys of the rows that meet one condition, combined as a set with those of the rows that meet another."""
+
+    operator: ClassVar[str] = "set_operation"
+    kind: Literal["union", "intersect", "except"]
+    keys: tuple[Field, ...]
+    condition: Condition
+    other: Condition
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return self.keys + fields_of(self.condition) + fields_of(self.other)
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        grouping = frame.grouped(self.keys)
+        first, second = (_any(grouping, side.mask(frame, data)) for side in (self.condition, self.other))
+        groups = np.flatnonzero(
+            {"union": first | second, "intersect": first & second, "except": first & ~second}[self.kind]
+        )
+        return Frame(
+            dict.fromkeys(self.keys),
+            len(groups),
+            lambda field: frame[field][grouping.first[groups]],
+            lambda chosen: np.isin(grouping.ids, groups[chosen]),
+        )
+
+
+def _any(grouping: Grouping, rows: Mask) -> Mask:
+    return np.bincount(grouping.ids[rows], minlength=len(grouping.first)) > 0
+
+
+@dataclass(frozen=True)
+class Show:
+    """The last step of every program."""
+
+    operator: ClassVar[str] = "projection"
+    uses: tuple[Field, ...]
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        return frame.only(self.uses)
+
+
+Computing = Arithmetic | DatePart | Case | Rank | RunningTotal | Share
+Selecting = Filter | Top | Combine
+Window = Rank | RunningTotal | Share

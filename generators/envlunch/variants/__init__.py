@@ -1,0 +1,1 @@
+"""Programs near a reference: the shortcuts that must fail, and the fair readings that must succeed."""

@@ -1,0 +1,106 @@
+"""The reference with its selections replaced by a list of what the result shows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from taskmill.generators.envlunch.catalog import Dataset
+from taskmill.generators.envlunch.chain import Chain
+from taskmill.generators.envlunch.conditions import Missing, OneOf
+from taskmill.generators.envlunch.frame import Field, Frame, Values, joint_keys
+from taskmill.generators.envlunch.steps import Combine, Filter, Group, Join, Selecting, Step
+from taskmill.generators.envlunch.variants.variant import Improvised, Variant
+from taskmill.schemas.database import Role
+
+_LONGEST_LIST = 100  # that an agent would type out
+
+
+def key_lists(chain: Chain) -> Iterator[Variant]:
+    selecting = [place for place, step in enumerate(chain.steps) if isinstance(step, Selecting)]
+    if not selecting and any(isinstance(step, Group) and step.aggregates for step in chain.steps):
+        return  # it sums up every row, so a list has nothing to replace
+    for skipped in [selecting] + [[place] for place in selecting] * (len(selecting) > 1):
+        loose = _loosened(chain, skipped)
+        for place in range(min(skipped, default=len(chain.steps) - 1), len(chain.steps)):
+            if place in skipped:
+                continue  # the same as the place after it
+            for fields, listing in _listings(chain, loose.before(place).frame(), place):
+                if (
+                    len(selecting) < 2
+                    or len(skipped) > 1
+                    or not _is_own_list(chain.steps[skipped[0]], fields)
+                ):
+                    yield Variant("list succeeds", ", ".join(map(str, fields)), loose.insert(place, listing))
+
+
+def plainest_key_list(chain: Chain) -> Chain | None:
+    """The list that an agent would try first, in a form that can be written as code and replayed."""
+    selecting = [place for place, step in enumerate(chain.steps) if isinstance(step, Selecting)]
+    result = chain.frame()
+    keys = [field for field in result.fields if field.table and not result.has_null(field)]
+    if not selecting or not keys:
+        return None
+    key = max(keys, key=lambda field: (field.role is not Role.MEASURE, len(result.distinct(field))))
+    listing = Filter(OneOf(key, tuple(result.distinct(key).tolist())))
+    steps = [Group(step.keys) if isinstance(step, Combine) else step for step in chain.steps]
+    joins = [step for step in steps if isinstance(step, Join)]
+    return chain.before(0).then(
+        *joins, listing, *(step for step in steps if not isinstance(step, Join | Selecting))
+    )
+
+
+def _loosened(chain: Chain, places: list[int]) -> Chain:
+    """With those steps idle, so that every step keeps its place."""
+    for place in places:
+        step = chain.steps[place]
+        chain = chain.swap(
+            place, Group(step.keys) if isinstance(step, Combine) else Improvised((), _unchanged)
+        )
+    return chain
+
+
+def _unchanged(frame: Frame, data: Dataset) -> Frame:
+    return frame
+
+
+def _listings(chain: Chain, loose: Frame, place: int) -> Iterator[tuple[tuple[Field, ...], Step]]:
+    result = chain.frame()
+    shown = tuple(field for field in result.fields if field in loose.fields)
+    names = tuple(field for field in shown if field.role is not Role.MEASURE)
+    for fields in filter(None, dict.fromkeys([*((field,) for field in shown), names])):
+        yield from _in_and_not_in(fields, [result[field] for field in fields], loose)
+    # The agent can also look up the ids of the rows behind the result.
+    key, frame = chain.catalog.primary_keys[chain.table], chain.before(place).frame()
+    if (
+        key
+        and all(field in frame.fields for field in key)
+        and (rows := chain.support(place)).sum() <= _LONGEST_LIST
+    ):
+        yield from _in_and_not_in(key, [frame[field][rows] for field in key], loose)
+
+
+def _in_and_not_in(
+    fields: tuple[Field, ...], listed: list[Values], loose: Frame
+) -> Iterator[tuple[tuple[Field, ...], Step]]:
+    def listing(values: list[Values], negated: bool) -> Step:
+        def change(frame: Frame, data: Dataset) -> Frame:
+            return frame.take(np.flatnonzero(_is_listed(frame, fields, values) != negated))
+
+        return Improvised(fields, change)
+
+    yield fields, listing(listed, negated=False)
+    if loose.size <= _LONGEST_LIST:
+        others = ~_is_listed(loose, fields, listed)
+        yield fields, listing([loose[field][others] for field in fields], negated=True)
+
+
+def _is_listed(frame: Frame, fields: tuple[Field, ...], values: list[Values]) -> np.ndarray:
+    if len(fields) > 1:
+        return np.isin(*joint_keys([frame[field] for field in fields], values))
+    column = frame[fields[0]]
+    return np.isin(column, values[0]) | (np.isnan(column) & np.isnan(values[0]).any())
+
+
+def _is_own_list(step: Step, fields: tuple[Field, ...]) -> bool:
+    """`country = 'Peru'` is already a list of the shown countries. The other selections still have to be found."""
+    return isinstance(step, Filter) and isinstance(step.condition, OneOf | Missing) and step.uses == fields

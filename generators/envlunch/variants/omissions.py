@@ -1,0 +1,31 @@
+"""The reference with one step left out."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from taskmill.generators.envlunch.chain import Chain
+from taskmill.generators.envlunch.conditions import OneOf, Range
+from taskmill.generators.envlunch.steps import Combine, Filter, Group, Join, Step
+from taskmill.generators.envlunch.variants.variant import Variant
+
+
+def omissions(chain: Chain) -> Iterator[Variant]:
+    for place, step in enumerate(chain.steps[:-1]):
+        yield Variant("step", step.operator, chain.swap(place))
+        for part, rest in _halves(step):
+            yield Variant("step", f"{part} of {step.operator}", chain.swap(place, *rest))
+
+
+def _halves(step: Step) -> Iterator[tuple[str, list[Step]]]:
+    """Steps that do two things, with one of them left out."""
+    match step:
+        case Join(left=True):
+            yield "the unmatched rows", [replace(step, left=False)]
+        case Combine(_, keys, first, second):
+            yield from (("one side", [Filter(side), Group(keys)]) for side in (first, second))
+        case Filter(Range(field, float(low), float(high))):
+            yield from (
+                ("one bound", [Filter(half)]) for half in (Range(field, low=low), Range(field, high=high))
+            )
+        case Filter(OneOf(field, (_, _) as values)):
+            yield from (("one value", [Filter(OneOf(field, (value,)))]) for value in values)

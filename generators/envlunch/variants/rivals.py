@@ -1,0 +1,172 @@
+"""Other conditions that pick the same visible rows as the reference's."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+import numpy as np
+
+from taskmill.generators.envlunch.chain import Chain
+from taskmill.generators.envlunch.conditions import Beyond, Condition, Like, Missing, OneOf, Range, Referenced
+from taskmill.generators.envlunch.frame import Field, Frame, Mask, Values
+from taskmill.generators.envlunch.steps import Case, Combine, Filter, Group, Show, Step, Top, Window
+from taskmill.generators.envlunch.variants.variant import Variant, is_plain_filter
+from taskmill.schemas.database import Role
+
+_ROUND_COUNTS = (3, 5, 10, 15, 20, 25)
+_ORDERED = (Role.MEASURE, Role.DATE, Role.YEAR)
+
+Rewrite = Callable[[Condition], Chain]
+
+
+def reworded_conditions(chain: Chain) -> Iterator[Variant]:
+    """The same column, tested a little differently."""
+    for place, condition, rewrite in _conditions(chain):
+        if isinstance(condition, Range):
+            yield from _moved_thresholds(chain, chain.before(place).frame(), condition, rewrite)
+            yield from _relative_cuts(chain, place, condition, rewrite)
+        elif isinstance(condition, Like):
+            others = [replace(condition, where=where) for where in ("prefix", "suffix", "anywhere")]  # type: ignore[arg-type]
+            others += [
+                replace(condition, ignore_case=True),
+                replace(condition, where="anywhere", ignore_case=True),
+            ]
+            yield from (
+                Variant("another pattern", other, rewrite(other)) for other in others if other != condition
+            )
+        elif isinstance(condition, Beyond):
+            others = [replace(condition, function="median"), replace(condition, strict=False)]
+            others += [replace(condition, within=())] * bool(condition.within)
+            yield from (Variant("another average", condition.field, rewrite(other)) for other in others)
+
+
+def rival_conditions(chain: Chain) -> Iterator[Variant]:
+    """A condition on any other column, for one filter or for all of them at once."""
+    plain = [place for place, step in enumerate(chain.steps) if is_plain_filter(chain, step)]
+    skips = [[place] for place in plain] + [plain] * (len(plain) > 1)
+    for stop in _stops(chain) if skips else ():
+        rivals = list(_covering(chain, stop, chain.support(stop)))
+        for skipped in skips:
+            loose, place = chain.without(skipped), stop - sum(place < stop for place in skipped)
+            for rival in _selective(loose.before(place), rivals):
+                yield Variant("another filter", rival.field, loose.insert(place, Filter(rival)))
+    for place, condition, rewrite in _conditions(chain):
+        step, before = chain.steps[place], chain.before(place)
+        if not isinstance(step, Filter):
+            holds = condition.mask(before.frame(), chain.catalog.datasets[0])
+            seen = holds & chain.support(place)
+            for rival in _selective(before, list(_covering(chain, place, seen if seen.any() else holds))):
+                yield Variant("another filter", rival.field, rewrite(rival))
+                if isinstance(step, Combine):
+                    yield Variant(
+                        "another filter", rival.field, chain.swap(place, Filter(rival), Group(step.keys))
+                    )
+
+
+def _conditions(chain: Chain) -> Iterator[tuple[int, Condition, Rewrite]]:
+    def rewriter(place: int, step: Filter | Case | Combine, slot: str) -> Rewrite:
+        return lambda condition: chain.swap(place, replace(step, **{slot: condition}))  # type: ignore[arg-type]
+
+    for place, step in enumerate(chain.steps):
+        if isinstance(step, Filter | Case | Combine):
+            for slot in ("condition", "other") if isinstance(step, Combine) else ("condition",):
+                yield place, getattr(step, slot), rewriter(place, step, slot)
+
+
+def _moved_thresholds(chain: Chain, frame: Frame, condition: Range, rewrite: Rewrite) -> Iterator[Variant]:
+    """Each bound moved both ways, as far as it can go before the visible result changes."""
+    values = frame.distinct(condition.field)
+    kept = np.flatnonzero(condition.mask(Frame({}, len(values), lambda _: values), chain.catalog.datasets[0]))
+    moves: list[tuple[str, Values]] = []
+    if condition.low is not None:
+        moves += [("low", values[kept[0] :]), ("low", np.nextafter(values[: kept[0]][::-1], np.inf))]
+    if condition.high is not None:
+        moves += [
+            ("high", values[: kept[-1] + 1][::-1]),
+            ("high", np.nextafter(values[kept[-1] + 1 :], -np.inf)),
+        ]
+    for side, bounds in moves:
+        for bound in _reachable(
+            bounds, lambda bound, side=side: chain.agrees(_bounded(condition, side, bound, rewrite))
+        ):  # type: ignore[misc]
+            yield Variant("threshold in the gap", condition.field, _bounded(condition, side, bound, rewrite))
+
+
+def _bounded(condition: Range, side: str, bound: float, rewrite: Rewrite) -> Chain:
+    return rewrite(replace(condition, strict=False, **{side: float(bound)}))  # type: ignore[arg-type]
+
+
+def _reachable(bounds: Values, agrees: Callable[[float], bool]) -> Values:
+    """The first bound, which keeps the same rows, and the last one that still gives the same result."""
+    good, bad, stride = 0, len(bounds), 1
+    while good + 1 < bad:
+        probe = min(good + stride, (good + bad) // 2)
+        good, bad, stride = (probe, bad, stride * 2) if agrees(bounds[probe]) else (good, probe, stride)
+    return bounds[sorted({0, good})] if len(bounds) else bounds
+
+
+def _relative_cuts(chain: Chain, place: int, condition: Range, rewrite: Rewrite) -> Iterator[Variant]:
+    """The average, or a round number of rows, for a constant."""
+    if condition.field.role is not Role.MEASURE or (condition.low is None) == (condition.high is None):
+        return
+    field, above = condition.field, condition.high is None
+    yield Variant("average for a cut", field, rewrite(Beyond(field, above)))
+    if (
+        isinstance(chain.steps[place], Filter)
+        and (count := chain.before(place + 1).frame().size) in _ROUND_COUNTS
+    ):
+        yield Variant("top-k for a cut", field, chain.swap(place, Top(field, above, count)))
+
+
+def _stops(chain: Chain) -> list[int]:
+    """The last places where a filter could stand before some step looks across rows."""
+
+    def looks_across(step: Step) -> bool:
+        is_cut = isinstance(step, Filter) and not is_plain_filter(chain, step)
+        return is_cut or isinstance(step, Group | Top | Window | Combine | Show)
+
+    return [place for place, step in enumerate(chain.steps) if looks_across(step)]
+
+
+def _selective(chain: Chain, conditions: list[Condition]) -> Iterator[Condition]:
+    """Those that drop some row."""
+    frame, data = chain.frame(), chain.catalog.datasets[0]
+    return (condition for condition in conditions if not condition.mask(frame, data).all())
+
+
+def _covering(chain: Chain, place: int, rows: Mask) -> Iterator[Condition]:
+    """For each column, the tightest simple conditions that all of these rows meet."""
+    catalog, frame = chain.catalog, chain.before(place).frame()
+    pointers = {field for link in catalog.links for field in link.child_fields}
+    chosen = frame.take(np.flatnonzero(rows))
+    for field in frame.fields:
+        values = chosen.distinct(field)
+        if chosen.has_null(field):
+            yield from [Missing(field)] * (len(values) == 0)
+            continue
+        yield Missing(field, negated=True)
+        # With as many values as rows it would be a key list, which is meant to fail.
+        if len(values) < min(chosen.size, 2 if field.role is Role.MEASURE else 3) and (
+            field.role is not Role.KEY or field in pointers or len(values) == 1
+        ):
+            yield OneOf(field, tuple(values.tolist()))
+        if field.role in _ORDERED or (field.role is Role.CATEGORY and field.numeric):
+            yield from (Range(field, low=values[0]), Range(field, high=values[-1]))
+        if field.role is Role.CATEGORY and field.table:
+            absent = np.setdiff1d(catalog.datasets[0].tables[field.table].distinct(field), values)
+            yield from [OneOf(field, (value,), negated=True) for value in absent] if len(absent) <= 3 else []
+        if field.type == "text" and field.role is not Role.KEY and len(values) > 2:
+            yield from _common_prefix(
+                field, [catalog.vocabulary.texts[int(code)] for code in values[[0, -1]]]
+            )
+    for link in catalog.links:
+        if len(link.parent_fields) == 1 and link.parent_fields[0] in frame.fields:
+            for negated in (False, True):
+                condition = Referenced(link.parent_fields[0], link.child_fields[0], negated)
+                yield from [condition] * bool(condition.mask(chosen, catalog.datasets[0]).all())
+
+
+def _common_prefix(field: Field, first_and_last: list[str]) -> list[Condition]:
+    pairs = takewhile(lambda pair: pair[0] == pair[1], zip(*first_and_last, strict=False))
+    prefix = "".join(letter for letter, _ in pairs)
+    return [Like(field, "prefix", prefix)] if prefix else []

@@ -1,0 +1,40 @@
+"""What the makers of variants share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from taskmill.generators.envlunch.catalog import Dataset
+from taskmill.generators.envlunch.chain import Chain
+from taskmill.generators.envlunch.conditions import Beyond
+from taskmill.generators.envlunch.frame import Field, Frame
+from taskmill.generators.envlunch.steps import Filter, Rank, Step
+
+
+@dataclass(frozen=True)
+class Variant:
+    kind: str  # a fixed phrase: the reason, if it gets a task rejected
+    detail: object
+    chain: Chain
+
+
+@dataclass(frozen=True)
+class Improvised:
+    """A step that an agent could write but the walk never does, so it needs no SQL or pandas form."""
+
+    operator: ClassVar[str] = "improvised"
+    uses: tuple[Field, ...]
+    change: Callable[[Frame, Dataset], Frame]
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        return self.change(frame, data)
+
+
+def is_plain_filter(chain: Chain, step: Step) -> bool:
+    """It judges each row alone, and the prompt has no note on it."""
+    ranks = [other.out for other in chain.steps if isinstance(other, Rank)]
+    return (
+        isinstance(step, Filter)
+        and not isinstance(step.condition, Beyond)
+        and step.condition.field not in ranks
+    )
