@@ -1,0 +1,87 @@
+"""A scripted stand-in for an OpenAI-compatible model, on loopback, for the real client to talk to.
+
+    with ChatServer(["Hello", calling("submit", answer="7"), Fault(503)]) as server:
+        ChatModel(server.url, "any").complete(...)
+
+A script is a list of replies, given in turn, or a function from a request's JSON to a reply.
+"""
+
+import json
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Fault:
+    """An HTTP answer in place of a completion."""
+
+    status: int
+    body: str = '{"error": {"message": "scripted fault"}}'
+
+
+Reply = str | Json | Fault  # the assistant's text, its whole message, or no completion at all
+
+
+def calling(tool: str, /, **arguments: Any) -> Json:
+    """An assistant's message that makes one call."""
+    function = {"name": tool, "arguments": json.dumps(arguments)}
+    return {"content": None, "tool_calls": [{"id": "call_1", "type": "function", "function": function}]}
+
+
+class ChatServer:
+    def __init__(self, script: Iterable[Reply] | Callable[[Json], Reply]) -> None:
+        self.requests: list[Json] = []
+        self.keys: list[str] = []  # the bearer token of each request
+        self._script = script if callable(script) else _in_turn(script)
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _answer(self, path: str, key: str, request: Json) -> tuple[int, str]:
+        self.requests.append(request)
+        self.keys.append(key)
+        reply = self._script(request) if path == "/v1/chat/completions" else Fault(404)
+        if isinstance(reply, Fault):
+            return reply.status, reply.body
+        message = {"role": "assistant"} | ({"content": reply} if isinstance(reply, str) else reply)
+        reason = "tool_calls" if message.get("tool_calls") else "stop"
+        choice = {"index": 0, "message": message, "finish_reason": reason}
+        completion = {"id": "chat", "object": "chat.completion", "created": 0, "model": request["model"]}
+        return 200, json.dumps(completion | {"choices": [choice]})
+
+    def _handler(self) -> type[BaseHTTPRequestHandler]:
+        answer = self._answer
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self) -> None:
+                request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                key = self.headers.get("Authorization", "").removeprefix("Bearer ")
+                status, body = answer(self.path, key, request)
+                self.send_response(status)
+                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Length", str(len(body.encode())))
+                self.send_header("Retry-After-Ms", "1")  # so that tests of retries do not wait
+                self.end_headers()
+                self.wfile.write(body.encode())
+
+            def log_message(self, *_: Any) -> None:
+                """Keeps the tests' output clean."""
+
+        return Handler
+
+
+def _in_turn(replies: Iterable[Reply]) -> Callable[[Json], Reply]:
+    waiting = iter(list(replies))
+    return lambda _: next(waiting, Fault(400, '{"error": {"message": "the script has run out"}}'))
