@@ -66,7 +66,7 @@ class ChatModel:
             raise EndpointError(self._explained(refusal), refusal.status_code) from None
         except openai.APIError as fault:
             raise EndpointError(
-                f"{self.base_url} did not answer ({fault.message}) Check that the server is up at that address."
+                f"{self.base_url} did not answer ({fault.message}) Check that the server is up."
             ) from None
         return self._message(response.text)
 
@@ -99,7 +99,7 @@ class ChatModel:
             message = {k: v for k, v in json.loads(body)["choices"][0]["message"].items() if v is not None}
         except (ValueError, LookupError, TypeError, AttributeError):
             raise EndpointError(
-                f"{self.base_url} answered with no chat completion. Check the address, which often ends in /v1."
+                f"{self.base_url} gave no chat completion. Check the address; most end in /v1."
             ) from None
         if not message.get("tool_calls"):
             message.pop("tool_calls", None)  # some servers send an empty list, which others refuse
