@@ -1,0 +1,97 @@
+"""Dates as people write them. A column is read in one way, or not at all."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+# Spelled out, since the standard library's names follow the locale.
+_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:length]: n for n, name in enumerate(_NAMES.split(), 1) for length in (3, 4, len(name))}
+
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_TIME = (
+    r"(?:(?:T|,? +| at )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    r"\s?(?P<half>[ap]m)?\s?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
+)
+_DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)"
+_FORMS = [
+    re.compile(_WEEKDAY + form + _TIME, re.I | re.A)
+    for form in (
+        r"(?P<year>\d{4})(?P<mark>[-/.]?)(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
+        rf"(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<then>\d\d?)(?P=mark) ?{_YEAR}",
+        rf"{_DAY}\.?[- /](?P<month>[a-z]{{3,9}})\.?,?[- /]{_YEAR}",
+        rf"(?P<month>[a-z]{{3,9}})\.?[- ]{_DAY},?[- ]{_YEAR}",
+    )
+]
+_UNSURE_CENTURY = range(40, 69)  # 55 is as likely a birth in 1955 as a bond that matures in 2055
+
+
+@dataclass(frozen=True)
+class Dates:
+    moments: list[datetime] | None  # None: they look like dates, but stay text
+    notes: list[str]
+
+
+def read_dates(texts: Sequence[str]) -> Dates | None:
+    """None when the texts do not all look like dates."""
+    parts = []
+    for text in texts:
+        match = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
+        if not match:
+            return None
+        parts.append(match.groupdict())
+    day_first, month_first = _moments(parts, day_first=True), _moments(parts, day_first=False)
+    short_years = [int(part["year"]) for part in parts if len(part["year"]) == 2]
+    if not day_first and not month_first:
+        return Dates(None, ["stays text, since no one order of day and month makes every value a date"])
+    if day_first and month_first and day_first != month_first:
+        return Dates(
+            None, ["stays text, since no value says whether day or month comes first; write YYYY-MM-DD"]
+        )
+    if any(year in _UNSURE_CENTURY for year in short_years):
+        return Dates(None, ["stays text, since two-digit years leave the century open; write YYYY-MM-DD"])
+    notes = []
+    if any("first" in part for part in parts):
+        notes.append(f"read as dates with the {'day' if day_first else 'month'} first")
+    if short_years:
+        notes.append("read two-digit years as 1969 to 2039")
+    if any(part["zone"] for part in parts):
+        notes.append("converted times to UTC")
+    return Dates(day_first or month_first, notes)
+
+
+def _moments(parts: list[dict[str, str]], *, day_first: bool) -> list[datetime] | None:
+    try:
+        return [_moment(part, day_first) for part in parts]
+    except (ValueError, OverflowError):
+        return None
+
+
+def _moment(part: dict[str, str], day_first: bool) -> datetime:
+    if "first" in part:
+        day, month = (part["first"], part["then"]) if day_first else (part["then"], part["first"])
+    else:
+        day, month = part["day"], part["month"]
+    year = int(part["year"])
+    if len(part["year"]) == 2:
+        year += 1900 if year >= _UNSURE_CENTURY.stop else 2000
+    moment = datetime(year, _MONTHS.get(month.lower()) or int(month), int(day))
+    if not part["hour"]:
+        return moment
+    hour = int(part["hour"])
+    if part["half"]:
+        hour = hour % 12 + 12 * (part["half"].lower() == "pm")
+    return moment.replace(
+        hour=hour,
+        minute=int(part["minute"]),
+        second=int(part["second"] or 0),
+        microsecond=int((part["fraction"] or "").ljust(6, "0")[:6]),
+    ) - _offset(part["zone"] or "")
+
+
+def _offset(zone: str) -> timedelta:
+    if not zone.startswith(("+", "-")):
+        return timedelta()
+    digits = zone[1:].replace(":", "")
+    return int(zone[0] + "1") * timedelta(hours=int(digits[:2]), minutes=int(digits[2:] or 0))

@@ -1,0 +1,74 @@
+"""Parquet and JSON Lines."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from taskmill.generators.sources.formats.detect import unzipped_name
+from taskmill.generators.sources.formats.text import find_encoding, open_text
+from taskmill.generators.sources.raw import MAX_COLUMNS, RawTable, Unusable, in_batches, opaque, series_of
+
+
+def read_parquet(path: Path) -> list[RawTable]:
+    def scan() -> Iterator[list[pl.Series]]:
+        with pq.ParquetFile(path) as file:
+            yield from map(from_arrow, file.iter_batches(batch_size=20_000))
+
+    with pq.ParquetFile(path) as file:
+        return [RawTable(path.stem, file.schema_arrow.names, scan, typed=True)]
+
+
+def from_arrow(batch: pa.RecordBatch) -> list[pl.Series]:
+    return [_series(column) for column in batch.columns]
+
+
+def _series(values: pa.Array) -> pl.Series:
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        return _series(values.dictionary_decode())
+    if isinstance(kind, pa.BaseExtensionType):
+        is_uuid = kind.extension_name == "arrow.uuid"
+        return series_of(values.to_pylist()) if is_uuid else opaque(len(values))
+    if pa.types.is_nested(kind) or pa.types.is_interval(kind) or pa.types.is_duration(kind):
+        return opaque(len(values))
+    if pa.types.is_time(kind):
+        return pl.Series(values).dt.to_string("%H:%M:%S%.f")
+    if pa.types.is_decimal(kind) or kind in (pa.float16(), pa.float32()):
+        # By way of text, so that 0.1 does not become 0.10000000149.
+        text = pl.Series(values.cast(pa.string()))
+        return text if getattr(kind, "scale", None) == 0 else text.cast(pl.Float64)
+    return pl.Series(values)
+
+
+def read_json_lines(path: Path) -> list[RawTable]:
+    encoding, notes = find_encoding(path)
+    names: dict[str, Any] = {}
+    for record in _records(path, encoding):
+        names.update(record)
+        if len(names) > MAX_COLUMNS:
+            break
+
+    def scan() -> Iterator[list[pl.Series]]:
+        for batch in in_batches(_records(path, encoding), len(names)):
+            yield [series_of([record.get(name) for record in batch]) for name in names]
+
+    return [RawTable(unzipped_name(path).stem, list(names), scan, typed=True, notes=notes)]
+
+
+def _records(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
+    with open_text(path, encoding) as file:
+        for number, line in enumerate(file, 1):
+            if not line.strip():
+                continue
+            try:
+                record = json.loads(line.lstrip("\ufeff"))  # joined files keep their byte-order marks
+            except (ValueError, RecursionError):
+                record = None
+            if not isinstance(record, dict):
+                raise Unusable(f"line {number} is not a JSON object; write one whole object on each line")
+            yield record

@@ -1,0 +1,62 @@
+"""Finds sources that hold the same data under other names, so that they can share a split.
+
+Single values prove little: many tables list the same countries or dates. So the evidence is *facts*,
+pairs of distinctive values that stand in one row, whatever the columns are called or their order.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from taskmill.schemas.database import Database, Role, Table
+from taskmill.schemas.source import Source
+
+MIN_SHARED = 5  # facts
+MIN_OVERLAP = 0.3  # of the smaller source's facts
+_COLUMNS = 6  # the most varied of each table
+
+Facts = NDArray[np.uint64]  # hashes, sorted; only ever compared
+
+
+def find_kin(sources: Sequence[Source]) -> tuple[tuple[str, ...], ...]:
+    facts = {source.name: _facts(source.content) for source in sources}
+    groups = {source.name: {source.name} for source in sources}
+    for one, other in combinations(sources, 2):
+        if one.sha256 == other.sha256 or _overlap(facts[one.name], facts[other.name]):
+            merged = groups[one.name] | groups[other.name]
+            groups.update(dict.fromkeys(merged, merged))
+    return tuple(sorted({tuple(sorted(group)) for group in groups.values() if len(group) > 1}))
+
+
+def _overlap(one: Facts, other: Facts) -> bool:
+    few, many = sorted((one, other), key=len)
+    if len(few) < MIN_SHARED:
+        return False
+    shared = (many[np.searchsorted(many, few).clip(max=len(many) - 1)] == few).sum()
+    return bool(shared >= max(MIN_SHARED, MIN_OVERLAP * len(few)))
+
+
+def _facts(content: object) -> Facts:
+    tables = content.tables if isinstance(content, Database) else ()
+    return np.unique(np.concatenate([np.empty(0, np.uint64), *(f for t in tables for f in _pairs(t))]))
+
+
+def _pairs(table: Table) -> list[Facts]:
+    frame = pl.DataFrame(table.data)
+    telling = [
+        frame[column.name]
+        for column in table.columns
+        if column.role is not Role.KEY or column.type == "text"  # row numbers are the same everywhere
+    ]
+    varied = sorted(telling, key=lambda values: -values.n_unique())[:_COLUMNS]
+    hashed = [(values.cast(pl.String).hash().to_numpy(), _is_distinctive(values)) for values in varied]
+    return [(a + b)[has_a & has_b] for (a, has_a), (b, has_b) in combinations(hashed, 2)]
+
+
+def _is_distinctive(values: pl.Series) -> NDArray[np.bool_]:
+    """Short values are left out: a country and its code, or two small numbers, meet in any data."""
+    least = 4 if values.dtype == pl.String else 2
+    return (values.cast(pl.String).str.len_chars() >= least).fill_null(False).to_numpy()

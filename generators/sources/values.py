@@ -1,0 +1,162 @@
+"""Gives each column one type, from its values."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from taskmill.generators.sources.dates import read_dates
+from taskmill.generators.sources.numbers import Reading, is_plain_number, readings
+from taskmill.generators.sources.raw import counted
+from taskmill.generators.sources.words import names_an_identifier, vocabulary, words
+
+_PLACEHOLDERS = vocabulary(r"""
+    na n/a n.a. n.a n/d nan nat <na> null (null) <null> none nil \n missing unknown undefined tbd (blank)
+    - -- --- ? . .. ... inf -inf +inf infinity -infinity 0000-00-00
+    #n/a #div/0! #value! #ref! #num! #name? #null!
+""") | {"", "\u2013", "\u2014", "not available", "not applicable", "no data", "0000-00-00 00:00:00"}
+_INVISIBLE = "\ufeff\u200b\x00"
+
+
+@dataclass(frozen=True)
+class Typed:
+    values: pl.Series
+    notes: list[str] = field(default_factory=list)
+    unit: str = ""
+
+
+def is_placeholder(text: str) -> bool:
+    return text.lower() in _PLACEHOLDERS
+
+
+def type_columns(frame: pl.DataFrame, decimal_mark: str | None, *, typed: bool) -> dict[str, Typed]:
+    """Binary columns are left out. A column that shows the decimal mark settles it for the others."""
+    texts = {column.name: _Text(column) for column in frame if column.dtype == pl.String}
+    shown = {next(iter(text.readings)) for text in texts.values() if len(text.readings) == 1}
+    mark = decimal_mark if not shown else shown.pop() if len(shown) == 1 else None
+    return {
+        column.name: texts[column.name].typed(mark, typed) if column.name in texts else _native(column)
+        for column in frame
+        if column.dtype != pl.Binary
+    }
+
+
+def _native(values: pl.Series) -> Typed:
+    if values.dtype.is_integer():
+        fits = values.cast(pl.Int64, strict=False)
+        if fits.null_count() == values.null_count():
+            return Typed(fits)
+        return Typed(values.cast(pl.String), ["became text, since its numbers need over 64 bits"])
+    if values.dtype.is_float():
+        finite = values.set(~values.is_finite().fill_null(True), None)
+        return Typed(_narrowed(finite), _lost(values, finite, "infinite or NaN value"))
+    if values.dtype.is_temporal():
+        zoned = isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone
+        moments = values.cast(pl.Datetime("us"), strict=False)  # without its zone, a moment is in UTC
+        moments = moments.set(~moments.is_between(datetime.min, datetime.max).fill_null(True), None)
+        notes = _lost(values, moments, "impossible date") + (["converted times to UTC"] if zoned else [])
+        return Typed(_narrowed(moments), notes)
+    return Typed(values if values.dtype == pl.Boolean else values.cast(pl.String))
+
+
+def _narrowed(values: pl.Series) -> pl.Series:
+    """Whole reals as integers and midnights as dates, so that the type does not hang on the format."""
+    if values.dtype == pl.Float64 and ((values % 1 == 0) & (values.abs() <= 2**53)).all():
+        return values.cast(pl.Int64)
+    if values.dtype == pl.Datetime and (values.dt.truncate("1d") == values).all():
+        return values.cast(pl.Date)
+    return values
+
+
+def _lost(before: pl.Series, after: pl.Series, noun: str) -> list[str]:
+    lost = after.null_count() - before.null_count()
+    return [f"read {counted(lost, noun)} as NULL"] if lost else []
+
+
+class _Text:
+    """A column of text, and what else it could be."""
+
+    def __init__(self, written: pl.Series) -> None:
+        trimmed = written.str.strip_chars(_INVISIBLE).str.strip_chars()
+        self.padded = int((trimmed != written).sum())
+        self.empty = int((trimmed == "").sum())
+        self.values = trimmed.replace("", None).str.replace_all("\r\n?", "\n")
+        distinct = self.values.drop_nulls().unique(maintain_order=True).to_list()
+        self.texts: list[str] = [text for text in distinct if not is_placeholder(text)]
+        self.readings = readings(self.texts) if self.texts and not self._is_code() else {}
+
+    def typed(self, mark: str | None, had_type: bool) -> Typed:
+        found = self._boolean() or self._dates() or self._numbers(mark) or Typed(self.values, self._strays())
+        notes = found.notes + _lost(self.values, found.values, "placeholder")
+        if self.padded:
+            notes.append(f"trimmed the spaces round {counted(self.padded, 'value')}")
+        if had_type and self.empty:
+            notes.append(f"read {counted(self.empty, 'empty text')} as NULL")
+        if had_type and found.values.dtype.is_numeric():
+            notes.append("read text as numbers")
+        return Typed(found.values, notes, found.unit)
+
+    def _is_code(self) -> bool:
+        """As numbers, version 1.10 would be 1.1 and part 12E3 would be 12000."""
+        return names_an_identifier(self.values.name) and not all(
+            re.fullmatch(r"-?\d+([.,]0{1,2})?|\d{1,3}(,\d{3})+", text) for text in self.texts
+        )
+
+    def _as(self, parsed: Sequence[Any], dtype: pl.DataType) -> pl.Series:
+        new = pl.Series(parsed, dtype=dtype, strict=False)
+        return _narrowed(self.values.replace_strict(self.texts, new, default=None, return_dtype=dtype))
+
+    def _boolean(self) -> Typed | None:
+        if self.texts and all(text.lower() in ("true", "false") for text in self.texts):
+            return Typed(self._as([text.lower() == "true" for text in self.texts], pl.Boolean()))
+        return None
+
+    def _dates(self) -> Typed | None:
+        compact = "date" in words(self.values.name) and all(len(text) == 8 for text in self.texts)
+        if not self.texts or (any(text.isdecimal() for text in self.texts) and not compact):
+            return None
+        dates = None if names_an_identifier(self.values.name) else read_dates(self.texts)
+        if dates is None:
+            return None
+        return Typed(
+            self._as(dates.moments, pl.Datetime("us")) if dates.moments else self.values, dates.notes
+        )
+
+    def _numbers(self, mark: str | None) -> Typed | None:
+        if not self.readings:
+            return None
+        point, comma = self.readings.get("."), self.readings.get(",")
+        if not (point and comma) or point == comma:
+            return self._read_as(".", point) if point else self._read_as(",", self.readings[","])
+        if mark:
+            return self._read_as(mark, self.readings[mark])
+        example = next(text for text in self.texts if "." in text or "," in text)
+        note = f"stays text, since the mark in {example!r} may be decimal or group thousands; write it without grouping"
+        return Typed(self.values, [note])
+
+    def _read_as(self, mark: str, reading: Reading) -> Typed:
+        whole = all(isinstance(number, int) for number in reading.numbers)
+        notes = [f"dropped the sign {reading.unit}"] if reading.unit else []
+        plain = [mark == "." and is_plain_number(text) for text in self.texts]
+        if not all(plain):
+            example = plain.index(False) if mark == "." else _first_marked(self.texts)
+            notes.append(f"read {self.texts[example]!r} as {reading.numbers[example]}, and the others alike")
+        return Typed(self._as(reading.numbers, pl.Int64() if whole else pl.Float64()), notes, reading.unit)
+
+    def _strays(self) -> list[str]:
+        """Why a column that is mostly numbers or dates stays text."""
+        first = self.texts[:200]
+        if any(re.fullmatch(r"0\d+", text) for text in first) and all(map(str.isdecimal, first)):
+            return ["stays text, to keep its leading zeros"]
+        for noun, fits in (("number", is_plain_number), ("date", lambda text: read_dates([text]))):
+            if sum(bool(fits(text)) for text in first) > 0.7 * len(first):
+                stray = next((text for text in self.texts if not fits(text)), None)
+                return [f"stays text, since {stray[:30]!r} is no {noun}"] if stray else []
+        return []
+
+
+def _first_marked(texts: list[str]) -> int:
+    return next((index for index, text in enumerate(texts) if "," in text or "." in text), 0)
