@@ -9,6 +9,8 @@ from taskmill.generators.envlunch.aggregates import aggregate
 from taskmill.generators.envlunch.catalog import Dataset
 from taskmill.generators.envlunch.frame import Field, Frame, Mask, Values
 
+Anchor = Literal["prefix", "suffix", "anywhere"]
+
 
 @dataclass(frozen=True)
 class OneOf:
@@ -32,7 +34,9 @@ class Range:
     strict: bool = False  # only with one bound
 
     def mask(self, frame: Frame, data: Dataset) -> Mask:
-        values = frame[self.field]
+        return self.holds(frame[self.field])
+
+    def holds(self, values: Values) -> Mask:
         low = -np.inf if self.low is None else self.low
         high = np.inf if self.high is None else self.high
         return (values > low) & (values < high) if self.strict else (values >= low) & (values <= high)
@@ -42,7 +46,7 @@ class Range:
 class Like:
     operator: ClassVar[str] = "pattern_filter"
     field: Field
-    where: Literal["prefix", "suffix", "anywhere"]
+    where: Anchor
     text: str
     ignore_case: bool = False
 

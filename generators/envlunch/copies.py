@@ -223,7 +223,7 @@ def _repointed(
 
 
 def _keeps_keys_unique(frame: pl.DataFrame, twin: pl.DataFrame, table: Table) -> Mask:
-    keys = [(c.name,) for c in table.columns if c.role is Role.KEY and len(frame) >= SMALL_TABLE]
+    keys = [(c.name,) for c in table.columns if c.role is Role.KEY]
     allowed = np.ones(twin.height, bool)
     for key in filter(None, [table.primary_key, *(key for key in keys if _is_unique(frame[key[0]]))]):
         both = pl.DataFrame(

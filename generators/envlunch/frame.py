@@ -85,6 +85,7 @@ class Frame:
         self.feeders = feeders  # from some of these rows to the previous frame's rows that made them
         self._compute = compute
         self._values: dict[Field, Values] = {}
+        self._distinct: dict[Field, Values] = {}
         self._groupings: dict[tuple[Field, ...], Grouping] = {}
 
     def __getitem__(self, field: Field) -> Values:
@@ -117,8 +118,12 @@ class Frame:
 
     def distinct(self, field: Field) -> Values:
         """Sorted, without NULL."""
-        values = np.unique(self[field])
-        return values[~np.isnan(values)]
+        if field not in self._distinct:
+            values = np.sort(self[field])
+            self._distinct[field] = values[
+                (values != np.append(np.nan, values[:-1])[: self.size]) & ~np.isnan(values)
+            ]
+        return self._distinct[field]
 
     def has_null(self, field: Field) -> bool:
         return bool(np.isnan(self[field]).any())

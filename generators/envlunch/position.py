@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from types import UnionType
 from typing import TypeVar
 
 from taskmill.generators.envlunch.chain import Chain
@@ -69,7 +70,13 @@ class Position:
         used = {field.table for step in self.stage for field in step.uses}
         return [step.table for step in self.stage if isinstance(step, Join) and step.table not in used]
 
-    def has(self, kind: type) -> bool:
+    @cached_property
+    def pointers(self) -> list[Field]:
+        """The first table's foreign keys."""
+        links = [link for link in self.chain.catalog.links if link.child == self.chain.table]
+        return [link.child_fields[0] for link in links if len(link.child_fields) == 1]
+
+    def has(self, kind: type | UnionType) -> bool:
         return any(isinstance(step, kind) for step in self.chain.steps)
 
     def fields(self, *roles: Role) -> list[Field]:

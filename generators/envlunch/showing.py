@@ -107,6 +107,9 @@ def _unseen_choosers(chain: Chain) -> list[str]:
                 fields_of(step.condition) + fields_of(step.other) if isinstance(step, Combine) else step.uses
             )
             for field in (field for field in fields if field not in shown):
-                columns = " and ".join(f"`{column}`" for column in field.stored())
+                columns = " and ".join(
+                    f"`{column if len(chain.catalog.fields) > 1 else column.name}`"
+                    for column in field.stored()
+                )
                 names.append(columns if field.table else f"a value computed from {columns}")
     return list(dict.fromkeys(names))

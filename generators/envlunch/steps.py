@@ -10,6 +10,10 @@ from taskmill.generators.envlunch.catalog import DAY, Dataset
 from taskmill.generators.envlunch.conditions import Condition, fields_of
 from taskmill.generators.envlunch.frame import Field, Frame, Grouping, Mask, Values, group_rows, joint_keys
 
+Sign = Literal["+", "-", "*", "/"]
+Part = Literal["year", "quarter", "month", "hour"]
+SetKind = Literal["union", "intersect", "except"]
+
 
 class Step(Protocol):
     @property
@@ -71,7 +75,7 @@ class Join:
 class Arithmetic:
     operator: ClassVar[str] = "arithmetic"
     out: Field
-    sign: Literal["+", "-", "*", "/"]  # one date less another gives days
+    sign: Sign  # one date less another gives days
     first: Field
     second: Field
 
@@ -94,7 +98,7 @@ class Arithmetic:
 class DatePart:
     operator: ClassVar[str] = "date_part"
     out: Field
-    part: Literal["year", "quarter", "month", "hour"]
+    part: Part
     field: Field
 
     @property
@@ -272,7 +276,7 @@ class Combine:
     """The keys of the rows that meet one condition, combined as a set with those of the rows that meet another."""
 
     operator: ClassVar[str] = "set_operation"
-    kind: Literal["union", "intersect", "except"]
+    kind: SetKind
     keys: tuple[Field, ...]
     condition: Condition
     other: Condition

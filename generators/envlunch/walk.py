@@ -2,36 +2,41 @@
 
 import random
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from taskmill.gates.gate import Reject
 from taskmill.generators.envlunch.catalog import Catalog
 from taskmill.generators.envlunch.chain import Chain
-from taskmill.generators.envlunch.position import MAX_ROWS, Move, NoMove, Position
+from taskmill.generators.envlunch.moves import CLOSING_MOVES
+from taskmill.generators.envlunch.position import MAX_ROWS, Move, NoMove, Position, require
 from taskmill.generators.envlunch.showing import pick_columns
-from taskmill.generators.envlunch.steps import Combine, Computing, Filter, Group, Step
+from taskmill.generators.envlunch.steps import Combine, Filter, Group, Step
 from taskmill.schemas.database import Role
 
 DEPTHS = {"easy": (1,), "medium": (2,), "hard": (3, 4), "expert": (5, 5, 6)}
 _DRAWS = 2  # how often each move is tried at one position; a move picks its columns at random
+_SPARE_MOVES = 6  # for stepping back from dead ends
 _SET_OPERATION_DEPTH = 3
 
 
 def walk(
     catalog: Catalog, moves: Mapping[Move, float], difficulty: str, rng: random.Random, pandas: bool
 ) -> Chain | Reject:
-    left = rng.choice(DEPTHS[difficulty])
-    chain = Chain(catalog, _start(catalog, left, rng))
-    while left:
-        steps = _next_steps(Position(chain, rng, left, pandas), moves)
-        if steps is None:
-            return Reject(
-                "dead end", f"no move after {[step.operator for step in chain.steps]} on {chain.table}"
-            )
-        chain, left = steps, left - _depth(steps.steps[len(chain.steps) :])
-    try:
-        return chain.then(pick_columns(Position(chain, rng, 0, pandas)))
-    except NoMove:
-        return Reject("no readable view", f"{[step.operator for step in chain.steps]} on {chain.table}")
+    depth = rng.choice(DEPTHS[difficulty])
+    path = [Position(Chain(catalog, _start(catalog, depth, rng)), rng, depth, pandas)]
+    for _ in range(depth + _SPARE_MOVES):
+        position = path[-1]
+        if ahead := _advance(position, moves):
+            path.append(ahead)
+        elif len(path) > 1:
+            # A dead end often has its cause some steps back.
+            del path[rng.randrange(1, len(path)) :]
+        else:
+            break
+        if path[-1].left == 0:
+            return path[-1].chain
+    return Reject("dead end", f"{[step.operator for step in position.chain.steps]} on {position.chain.table}")
 
 
 def _start(catalog: Catalog, depth: int, rng: random.Random) -> str:
@@ -47,32 +52,31 @@ def _start(catalog: Catalog, depth: int, rng: random.Random) -> str:
     return rng.choices(tables, [promise(table) for table in tables])[0]
 
 
-def _next_steps(position: Position, moves: Mapping[Move, float]) -> Chain | None:
+def _advance(position: Position, moves: Mapping[Move, float]) -> Position | None:
+    def weight(move: Move) -> float:
+        too_early = move in CLOSING_MOVES and position.left > CLOSING_MOVES[move]
+        return moves[move] / 20 if too_early else moves[move]
+
     for _ in range(_DRAWS):
         # Sorting by these draws orders the moves as sampling by weight without replacement would.
-        for move in sorted(moves, key=lambda move: position.rng.expovariate(moves[move])):
-            try:
-                steps = move(position)
-            except NoMove:
-                continue
-            chain = position.chain.then(*steps)
-            if _is_progress(position, chain, position.left - _depth(steps)):
-                return chain
+        for move in sorted(moves, key=lambda move: position.rng.expovariate(weight(move))):
+            with suppress(NoMove):
+                return _take(position, move(position))
     return None
 
 
-def _is_progress(position: Position, chain: Chain, left: int) -> bool:
-    frame, step = chain.frame(), chain.steps[-1]
-    single = isinstance(step, Group) and not step.keys
-    if left < 0 or (frame.size < 3 and not single and not (isinstance(step, Group) and frame.size == 2)):
-        return False
-    if left == 0 and frame.size > MAX_ROWS:
-        return False
-    if isinstance(step, Filter) and frame.size == position.frame.size:
-        return False
-    if isinstance(step, Computing) and len(frame.distinct(step.out)) < 2:
-        return False
-    return all(copy.size for copy in chain.frames())
+def _take(position: Position, steps: Sequence[Step]) -> Position:
+    """The position after these steps, if they change the result and leave something on every copy."""
+    ahead = replace(position, chain=position.chain.then(*steps), left=position.left - _depth(steps))
+    frame, step = ahead.frame, steps[-1]
+    fewest = min(len(step.keys) + 1, 2) if isinstance(step, Group) and step.aggregates else 3
+    require(ahead.left >= 0 and frame.size >= fewest and (ahead.left or frame.size <= MAX_ROWS))
+    require(not isinstance(step, Filter) or frame.size < position.frame.size)
+    require(
+        all(len(frame.distinct(field)) >= min(frame.size, 2) for field in frame.fields if not field.table)
+    )
+    require(all(copy.size for copy in ahead.chain.frames()))
+    return ahead if ahead.left else replace(ahead, chain=ahead.chain.then(pick_columns(ahead)))
 
 
 def _depth(steps: Sequence[Step]) -> int:

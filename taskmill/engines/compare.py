@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from taskmill.engines.results import Cell, Row
 
@@ -15,6 +15,7 @@ _WHOLE_TOLERANCE = 1e-13  # neighbouring ids must differ, but a float cannot hol
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 _Cells = tuple[Cell, ...]
+_Count = Callable[[list[_Cells], list[_Cells]], int]
 
 
 def overlap(expected: Sequence[Row], actual: Sequence[Row]) -> float:
@@ -23,7 +24,12 @@ def overlap(expected: Sequence[Row], actual: Sequence[Row]) -> float:
         return float(len(expected) == len(actual))
     if len(expected[0]) != len(actual[0]):
         return 0.0
-    shared = _most_shared(_plain(expected), _plain(actual))
+    ours, theirs = _plain(expected), _plain(actual)
+    if Counter(ours) == Counter(theirs):
+        return 1.0
+    if (alike := _representatives(ours + theirs)) is not None:
+        ours, theirs = ([tuple(map(alike.get, row, row)) for row in rows] for rows in (ours, theirs))
+    shared = _most_shared(ours, theirs, _shared_closely if alike is None else _shared_exactly)
     return shared / (len(expected) + len(actual) - shared)
 
 
@@ -35,10 +41,24 @@ def _plain(rows: Sequence[Row]) -> list[_Cells]:
     ]
 
 
-def _most_shared(expected: list[_Cells], actual: list[_Cells]) -> int:
+def _representatives(rows: list[_Cells]) -> dict[Cell, Cell] | None:
+    """One number for each set of close ones, so that rows can be hashed. None if the sets run into each other."""
+    numbers = sorted({cell for row in rows for cell in row if isinstance(cell, int | float)})
+    alike: dict[Cell, Cell] = {}
+    run = numbers[:1]
+    for number in numbers[1:]:
+        closeness = [_close(number, earlier) for earlier in run]
+        if any(closeness) != all(closeness):
+            return None
+        run = [*run, number] if closeness[0] else [number]
+        alike[number] = run[0]
+    return alike
+
+
+def _most_shared(expected: list[_Cells], actual: list[_Cells], count: _Count) -> int:
     """Branch and bound over column orders: adding a column can only lose rows."""
     width, ceiling = len(expected[0]), min(len(expected), len(actual))
-    best = _shared(expected, actual)
+    best = count(expected, actual)
     columns = list(zip(*actual, strict=True))
 
     def search(order: list[int]) -> None:
@@ -47,7 +67,7 @@ def _most_shared(expected: list[_Cells], actual: list[_Cells]) -> int:
         # Columns with the same cells are one choice.
         for column in {columns[index]: index for index in range(width) if index not in order}.values():
             longer = [*order, column]
-            shared = _shared(prefix, list(zip(*(columns[index] for index in longer), strict=True)))
+            shared = count(prefix, list(zip(*(columns[index] for index in longer), strict=True)))
             if shared > best and len(longer) == width:
                 best = shared
             elif shared > best:
@@ -60,10 +80,12 @@ def _most_shared(expected: list[_Cells], actual: list[_Cells]) -> int:
     return best
 
 
-def _shared(expected: list[_Cells], actual: list[_Cells]) -> int:
+def _shared_exactly(expected: list[_Cells], actual: list[_Cells]) -> int:
+    return (Counter(expected) & Counter(actual)).total()
+
+
+def _shared_closely(expected: list[_Cells], actual: list[_Cells]) -> int:
     """The most rows that can be paired off. Closeness is not transitive, so sorting both sides is not enough."""
-    if Counter(expected) == Counter(actual):
-        return len(expected)
     shapes: dict[_Cells, list[tuple[float, int]]] = defaultdict(list)
     for index, row in enumerate(actual):
         shapes[_shape(row)].append((_first_number(row), index))

@@ -86,7 +86,7 @@ def grade_outcomes(
         if isinstance(outcome, Failure):
             return Grade(False, 0.0, {"overlaps": overlaps, "failure": outcome.message})
         match = max((overlap(rows, reading.rows) for reading in outcome if not reading.cut), default=0.0)
-        least = min(least, _credit(match, echo=overlap(rows, expected[0])) if overlaps else match)
+        least = min(least, _credit(match, rows, shown=expected[0]) if overlaps else match)
         overlaps.append(match)
         if least == 0:
             break
@@ -94,11 +94,12 @@ def grade_outcomes(
     return Grade(least == 1, least * speed, {"overlaps": overlaps})
 
 
-def _credit(match: float, echo: float) -> float:
+def _credit(match: float, rows: Sequence[Row], shown: Sequence[Row]) -> float:
     """On a hidden copy, only what an answer gains over repeating the shown rows counts."""
-    if match == 1 or echo == 1:
-        return float(match == 1)
-    return max(0.0, (match - echo) / (1 - echo))
+    if match == 1:
+        return 1.0
+    echo = overlap(rows, shown)
+    return max(0.0, (match - echo) / (1 - echo)) if echo < 1 else 0.0
 
 
 def _cheats(task: Task) -> dict[str, list[Call]]:

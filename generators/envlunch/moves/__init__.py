@@ -7,11 +7,11 @@ from taskmill.generators.envlunch.position import Move
 PANDAS_MOVES: dict[Move, float] = {
     selecting.value_filter: 3,
     selecting.range_filter: 3,
-    selecting.having: 4,
+    selecting.having: 8,
     selecting.pattern_filter: 1.5,
     selecting.null_filter: 1.5,
     selecting.subquery: 1,
-    selecting.anti_join: 3,
+    selecting.anti_join: 2,
     selecting.top_k: 1.5,
     computing.arithmetic: 2,
     computing.days_between: 1,
@@ -26,10 +26,20 @@ PANDAS_MOVES: dict[Move, float] = {
     reshaping.group: 4,
     reshaping.aggregate_all: 1,
     reshaping.regroup: 2,
-    reshaping.distinct: 3,
+    reshaping.distinct: 16,
 }
 SQL_MOVES: dict[Move, float] = PANDAS_MOVES | {
     reshaping.aggregate_all: 0.3,
     reshaping.count_children: 2,
-    selecting.set_operation: 3,
+    selecting.set_operation: 5,
+}
+
+# Little can follow these, so they are seldom tried with more than this depth left.
+CLOSING_MOVES: dict[Move, int] = {
+    reshaping.group: 3,
+    reshaping.count_children: 4,
+    selecting.top_k: 2,
+    computing.window_rank: 2,
+    computing.running_total: 2,
+    computing.share: 2,
 }

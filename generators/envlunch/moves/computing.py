@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 
@@ -17,16 +16,17 @@ from taskmill.generators.envlunch.steps import (
     Case,
     DatePart,
     Filter,
+    Part,
     Rank,
     RunningTotal,
     Share,
+    Sign,
     Step,
     Top,
+    Window,
 )
 from taskmill.generators.envlunch.thresholds import pick_range
 from taskmill.schemas.database import ColumnType, Role
-
-Sign = Literal["+", "-", "*", "/"]
 
 _SIGN_WORDS: dict[Sign, str] = {"+": "plus", "-": "minus", "*": "times", "/": "per"}
 _QUANTITIES = {"quantity", "qty", "units", "hours", "nights", "seats", "cases", "items", "days"}
@@ -35,11 +35,10 @@ _PRICES = {"price", "cost", "rate", "fee", "fare", "wage"}
 
 def arithmetic(position: Position) -> Sequence[Step]:
     require(not _repeats(position, Arithmetic))
-    measures = [field for field in position.fields(Role.MEASURE) if position.grouped or field.table]
+    # Of aggregates, only totals and counts make sense together.
+    measures = [f for f in position.fields(Role.MEASURE) if (f.additive if position.grouped else f.table)]
     first = position.pick_field(position.own(measures))
-    others = [
-        field for field in measures if field is not first and set(field.stored()).isdisjoint(first.stored())
-    ]
+    others = [field for field in measures if field is not first]
     others = position.rng.sample(others, min(len(others), 5))
     sign, second = position.pick(
         [(sign, other) for other in others for sign in _signs(position, first, other)]
@@ -69,11 +68,11 @@ def days_between(position: Position) -> Sequence[Step]:
 def date_part(position: Position) -> Sequence[Step]:
     require(not _repeats(position, DatePart) and not position.grouped)
     field = position.pick_field([field for field in position.fields(Role.DATE) if field.temporal])
-    part = position.pick(
-        ["year", "year", "month", "month", "quarter", *["hour"] * (field.type == "timestamp")]
-    )
-    out = position.computed(f"{short(field)}_{part}", "integer", Role.YEAR, (field,))
-    return [DatePart(out, part, field)]  # type: ignore[arg-type]
+    parts: list[Part] = ["year", "year", "month", "month", "quarter", "hour"]
+    part = position.pick(parts if field.type == "timestamp" else parts[:-1])
+    return [
+        DatePart(position.computed(f"{short(field)}_{part}", "integer", Role.YEAR, (field,)), part, field)
+    ]
 
 
 def case(position: Position) -> Sequence[Step]:
@@ -99,7 +98,7 @@ def top_per_group(position: Position) -> Sequence[Step]:
 
 
 def running_total(position: Position) -> Sequence[Step]:
-    require(position.frame.size <= MAX_ROWS and not position.has(RunningTotal))
+    require(position.frame.size <= MAX_ROWS and not position.has(Window))
     field = position.pick_field(_additive(position))
     require(not position.frame.has_null(field))
     # By time where there is any; otherwise largest first, as in a Pareto table.
@@ -110,7 +109,7 @@ def running_total(position: Position) -> Sequence[Step]:
 
 
 def share(position: Position) -> Sequence[Step]:
-    require(not position.has(Share) and (position.frame.size <= MAX_ROWS or position.grouped))
+    require(not position.has(Window) and (position.frame.size <= MAX_ROWS or position.grouped))
     field = position.pick_field(_additive(position))
     require(not (position.frame[field] < 0).any())
     within = partition(position) if position.chance(0.3) else ()
@@ -121,7 +120,7 @@ def share(position: Position) -> Sequence[Step]:
 
 
 def _rank(position: Position, within: tuple[Field, ...]) -> Rank:
-    require(not position.has(Rank) and not position.has(Top))
+    require(not position.has(Window | Top))
     field = position.pick_field(position.own(position.fields(Role.MEASURE)))
     require(not position.frame.has_null(field))
     out = position.computed(
@@ -133,26 +132,21 @@ def _rank(position: Position, within: tuple[Field, ...]) -> Rank:
 def _signs(position: Position, first: Field, second: Field) -> list[Sign]:
     """The sums that a person might do with these two."""
     ours, theirs = set(words(first.name)), set(words(second.name))
-    sizes = [_typical(position, field) for field in (first, second)]
-    if not all(sizes):
+    size, other_size = _typical(position, first), _typical(position, second)
+    if not size or not other_size:
         return []
-    if not position.grouped and (
-        (ours & _QUANTITIES and theirs & _PRICES) or (ours & _PRICES and theirs & _QUANTITIES)
-    ):
+    if not position.grouped and ours & _QUANTITIES and theirs & _PRICES:
         return ["*"] * 4
     signs: list[Sign] = []
-    alike = {word for word in ours & theirs if word.isalpha()} - {
-        "total",
-        "avg",
-        "min",
-        "max",
-        "median",
-        "num",
-    }
-    if alike and 0.05 < sizes[0] / sizes[1] < 20:
-        signs += ["-", "+"] if first.additive and second.additive else ["-"]
-    divisible = all(not (frame[second] <= 0).any() for frame in position.chain.frames())
-    if divisible and sizes[0] / sizes[1] > 0.05 and not (position.frame[first] < 0).any():
+    alike = {word for word in ours & theirs if word.isalpha()} - {"total", "num", "of", "in"}
+    totals = first.additive and second.additive
+    if alike and 1 <= size / other_size < 20:
+        signs += ["-", "+"] if totals else ["-"]
+    positive = not any(
+        (frame[second] <= 0).any() or (frame[first] < 0).any() for frame in position.chain.frames()
+    )
+    # A count per unit of something else is hardly ever wanted.
+    if (totals or alike) and positive and size / other_size > 0.05 and (first.table or first.inputs):
         signs.append("/")
     return signs
 

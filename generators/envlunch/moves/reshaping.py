@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from taskmill.generators.envlunch.catalog import Link
-from taskmill.generators.envlunch.conditions import Beyond, Like, Range
+from taskmill.generators.envlunch.conditions import Beyond, Condition, Like, Range
 from taskmill.generators.envlunch.frame import Field
 from taskmill.generators.envlunch.names import short, slug
 from taskmill.generators.envlunch.position import MAX_ROWS, Position, require
-from taskmill.generators.envlunch.steps import Aggregate, Group, Join, Step, Top, Window
+from taskmill.generators.envlunch.steps import Aggregate, Case, Group, Join, Step, Top, Window
 from taskmill.schemas.database import ColumnType, Role
 
 MAX_JOINS = 3
-MAX_HIDDEN_CHOICES = 2  # filters behind an aggregate: each multiplies the agent's search
+MAX_HIDDEN_CHOICES = 2  # each multiplies the agent's search
 _FUNCTION_WORDS = {"sum": "total", "count_distinct": "distinct"}
 
 
@@ -52,7 +52,7 @@ def count_children(position: Position) -> Sequence[Step]:
     if measures and position.chance(0.4):
         parts.append(_summary(joined, position.pick(measures)))
     key = position.pick_field(position.fields(Role.LABEL))
-    return [join, Group((key,), tuple(parts + _witnesses(joined, (key,))))]
+    return [join, Group((key,), tuple(parts + _witnesses(joined, _hidden_choices(joined, (key,)))))]
 
 
 def group(position: Position) -> Sequence[Step]:
@@ -83,11 +83,12 @@ def regroup(position: Position) -> Sequence[Step]:
 
 
 def distinct(position: Position) -> Sequence[Step]:
-    # Without a selection the result is a list of categories, which is the same on every copy.
-    require(position.last and not position.grouped and position.conditions)
-    keys = _keys(position)
-    require(all(field in keys for field in position.unused) and _hidden_choices(position, keys) == 1)
-    return [Group(keys)]
+    """Names, since a list of categories tends to be the same on every copy."""
+    require(position.last and not (position.grouped or position.ordered or position.unused))
+    key = position.pick_field(position.fields(Role.LABEL) + position.pointers)
+    require(len(_hidden_choices(position, (key,))) == 1 and set(position.idle_tables) <= {key.table})
+    require(len(position.frame.distinct(key)) < position.frame.size)
+    return [Group((key,))]
 
 
 def _links_to_parents(position: Position) -> list[Link]:
@@ -105,14 +106,10 @@ def _links_to_parents(position: Position) -> list[Link]:
 def _keys(position: Position) -> tuple[Field, ...]:
     """Keys that use up the computed categories and joined tables which nothing else has read."""
     chain = position.chain
-    require(not any(isinstance(step, Window) for step in position.stage))
-    pointers = [link.child_fields[0] for link in chain.catalog.links if link.child == chain.table]
     options = position.fields(Role.CATEGORY, Role.YEAR)
     options += [field for field in position.fields(Role.LABEL) if field.table != chain.table] * 3
     if position.chance(0.2):
-        options += [
-            field for field in position.own(position.fields(Role.KEY)) if field in pointers or not pointers
-        ]
+        options += position.pointers or position.own(position.fields(Role.KEY))
     keys = [field for field in position.unused if field.role is not Role.MEASURE]
     keys += [
         position.pick([field for field in options if field.table == table]) for table in position.idle_tables
@@ -125,40 +122,56 @@ def _keys(position: Position) -> tuple[Field, ...]:
     return tuple(keys)
 
 
-def _hidden_choices(position: Position, keys: tuple[Field, ...]) -> int:
-    hidden = [condition for condition in position.conditions if condition.field not in keys]
+def _hidden_choices(position: Position, keys: tuple[Field, ...]) -> list[Condition | Top]:
+    """What the agent must find with no rows to look at: at most two things, and only one of them a cut."""
+    hidden: list[Condition | Top] = [
+        condition for condition in position.conditions if condition.field not in keys
+    ]
+    hidden += [step for step in position.stage if isinstance(step, Top)]
+    hidden += [step.condition for step in position.stage if isinstance(step, Case)]
     # No aggregate gives a pattern away.
-    require(not any(isinstance(condition, Like) for condition in hidden))
-    return len(hidden) + sum(isinstance(step, Top) for step in position.stage)
+    require(not any(isinstance(choice, Like) for choice in hidden))
+    require(
+        len(hidden) <= MAX_HIDDEN_CHOICES and sum(isinstance(c, Range | Beyond | Top) for c in hidden) <= 1
+    )
+    return hidden
 
 
 def _aggregates(position: Position, keys: tuple[Field, ...]) -> tuple[Aggregate, ...]:
-    require(not any(isinstance(step, Window) for step in position.stage))
+    require(not position.has(Window))
     hidden = _hidden_choices(position, keys)
-    require(hidden <= MAX_HIDDEN_CHOICES)
     measures = position.own(position.fields(Role.MEASURE))
     parts = [_summary(position, field) for field in position.unused if field.role is Role.MEASURE]
-    alone = position.pandas and position.last and hidden < 2 and position.chance(0.6)  # a scalar or a mapping
+    # pandas' scalars and mappings have no room for a witness, so they get what a plain search can find.
+    searchable = len(hidden) < 2 and all(
+        choice.field.table and not isinstance(choice, Top) for choice in hidden
+    )
+    alone = position.pandas and position.last and searchable and position.chance(0.6)
     for _ in range((1 if alone else position.pick([1, 1, 2, 2, 3])) - len(parts)):
         if measures and position.chance(0.7 if keys else 0.95):
             parts.append(_summary(position, position.pick(measures)))
         else:
             parts.append(_distinct_count(position, keys) if position.chance(0.25) else _row_count(position))
     if hidden and not alone:
-        parts += [_row_count(position)] * (hidden > 1 or position.has(Top) or position.chance(0.5))
-        parts += _witnesses(position, keys)
+        parts += [_row_count(position)] * (not searchable or position.chance(0.5))
+        parts += _witnesses(position, hidden)
     return tuple({part.out.name: part for part in parts}.values())
 
 
-def _witnesses(position: Position, keys: tuple[Field, ...]) -> list[Aggregate]:
-    """The extreme that a threshold lets through shows roughly where it lies."""
-    ranges = [c for c in position.conditions if isinstance(c, Range) and c.field not in keys]
+def _witnesses(position: Position, hidden: list[Condition | Top]) -> list[Aggregate]:
+    """The extreme that a cut lets through shows roughly where it lies."""
     return [
-        _aggregate(position, function, condition.field)
-        for condition in ranges
-        for function, bound in (("min", condition.low), ("max", condition.high))
-        if bound is not None
+        _aggregate(position, function, choice.field) for choice in hidden for function in _extremes(choice)
     ]
+
+
+def _extremes(choice: Condition | Top) -> list[str]:
+    match choice:
+        case Range(_, low, high):
+            return ["min"] * (low is not None) + ["max"] * (high is not None)
+        case Beyond(_, keeps_high) | Top(_, keeps_high):
+            return ["min" if keeps_high else "max"]
+    return []
 
 
 def _summary(position: Position, field: Field) -> Aggregate:

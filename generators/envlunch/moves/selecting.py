@@ -3,19 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import get_args
 
 import numpy as np
 
 from taskmill.generators.envlunch.conditions import Beyond, Condition, Like, Missing, OneOf, Range, Referenced
 from taskmill.generators.envlunch.frame import Field
-from taskmill.generators.envlunch.position import MAX_ROWS, Position, require
-from taskmill.generators.envlunch.steps import Combine, Filter, Rank, Step, Top
+from taskmill.generators.envlunch.position import MAX_ROWS, NoMove, Position, require
+from taskmill.generators.envlunch.steps import Combine, Filter, Group, Rank, SetKind, Step, Top
 from taskmill.generators.envlunch.thresholds import pick_range
 from taskmill.schemas.database import Role
 
 MAX_FILTERS = 3  # between one grouping and the next
 _TOP_COUNTS = (3, 5, 5, 8, 10, 10, 15, 20)
 _TEXTS_TO_READ = 300
+_SET_TRIES = 12
 
 
 def value_filter(position: Position) -> Sequence[Step]:
@@ -110,26 +112,27 @@ def top_k(position: Position) -> Sequence[Step]:
 
 def set_operation(position: Position) -> Sequence[Step]:
     """Its two selections count towards the depth."""
-    require(position.left == 3 and not position.grouped and not position.ordered and not position.unused)
+    require(position.left == 3 and not (position.grouped or position.ordered or position.unused))
     require(len(position.conditions) <= 1)
-    kind = position.pick(["union", "intersect", "intersect", "except", "except"])
-    key = position.pick_field(position.fields(Role.LABEL, Role.CATEGORY, Role.KEY))
+    key = position.pick_field(position.fields(Role.LABEL) + position.pointers)
     require(len(position.frame.distinct(key)) > 5 and not position.frame.has_null(key))
     filtered = [key, *(condition.field for condition in position.conditions)]
     fields = [field for field in position.fields(Role.CATEGORY, Role.YEAR) if field not in filtered]
-    fields = [field for field in fields if len(position.frame.distinct(field)) <= MAX_ROWS]
-    first = position.pick_field(fields)
-    second = position.pick([field for field in fields if field is not first]) if kind == "union" else first
-    sides = [list(_lasting_values(position, field)) for field in (first, second)]
-    steps = [
-        Combine(
-            kind, (key,), OneOf(first, (position.pick(sides[0]),)), OneOf(second, (position.pick(sides[1]),))
-        )  # type: ignore[arg-type]
-        for _ in range(6)
-    ]
-    return [
-        position.pick([s for s in steps if s.condition != s.other and 3 <= _size(position, s) <= MAX_ROWS])
-    ]
+    fields = [field for field in fields if 2 < len(position.frame.distinct(field)) <= MAX_ROWS]
+    for _ in range(_SET_TRIES):
+        kind, first = position.pick(get_args(SetKind)), position.pick(fields)
+        second = position.pick(fields) if kind == "union" else first
+        sides = [
+            OneOf(field, (position.pick(list(_lasting_values(position, field))),))
+            for field in (first, second)
+        ]
+        step = Combine(kind, (key,), *sides)
+        size = _size(position, step)
+        # A union on one column is an IN list, and a side that changes nothing is idle.
+        alone = [_size(position, Filter(side), Group((key,))) for side in sides]
+        if 3 <= size <= MAX_ROWS and size not in alone and (kind != "union" or first is not second):
+            return [step]
+    raise NoMove
 
 
 def partition(position: Position) -> tuple[Field, ...]:
@@ -182,5 +185,5 @@ def _patterns(field: Field, text: str) -> list[Like]:
     return patterns
 
 
-def _size(position: Position, step: Step) -> int:
-    return position.chain.then(step).frame().size
+def _size(position: Position, *steps: Step) -> int:
+    return position.chain.then(*steps).frame().size

@@ -7,29 +7,25 @@ import numpy as np
 from taskmill.generators.envlunch.catalog import Dataset
 from taskmill.generators.envlunch.chain import Chain
 from taskmill.generators.envlunch.conditions import Missing, OneOf
-from taskmill.generators.envlunch.frame import Field, Frame, Values, joint_keys
+from taskmill.generators.envlunch.frame import Field, Frame, Mask, Values
 from taskmill.generators.envlunch.steps import Combine, Filter, Group, Join, Selecting, Step
-from taskmill.generators.envlunch.variants.variant import Improvised, Variant
+from taskmill.generators.envlunch.variants.variant import Improvised, Variant, stops
 from taskmill.schemas.database import Role
 
 _LONGEST_LIST = 100  # that an agent would type out
 
 
 def key_lists(chain: Chain) -> Iterator[Variant]:
+    """For all of the selections at once, and for each alone."""
     selecting = [place for place, step in enumerate(chain.steps) if isinstance(step, Selecting)]
     if not selecting and any(isinstance(step, Group) and step.aggregates for step in chain.steps):
         return  # it sums up every row, so a list has nothing to replace
     for skipped in [selecting] + [[place] for place in selecting] * (len(selecting) > 1):
         loose = _loosened(chain, skipped)
-        for place in range(min(skipped, default=len(chain.steps) - 1), len(chain.steps)):
-            if place in skipped:
-                continue  # the same as the place after it
+        own = _own_list(chain.steps[skipped[0]]) if skipped != selecting else None
+        for place in stops(loose):
             for fields, listing in _listings(chain, loose.before(place).frame(), place):
-                if (
-                    len(selecting) < 2
-                    or len(skipped) > 1
-                    or not _is_own_list(chain.steps[skipped[0]], fields)
-                ):
+                if fields != own:
                     yield Variant("list succeeds", ", ".join(map(str, fields)), loose.insert(place, listing))
 
 
@@ -67,7 +63,9 @@ def _listings(chain: Chain, loose: Frame, place: int) -> Iterator[tuple[tuple[Fi
     result = chain.frame()
     shown = tuple(field for field in result.fields if field in loose.fields)
     names = tuple(field for field in shown if field.role is not Role.MEASURE)
-    for fields in filter(None, dict.fromkeys([*((field,) for field in shown), names])):
+    # Each copy has other measures, so only a list of small whole numbers could last.
+    singles = [(field,) for field in shown if field in names or field.type == "integer"]
+    for fields in filter(None, dict.fromkeys([*singles, names])):
         yield from _in_and_not_in(fields, [result[field] for field in fields], loose)
     # The agent can also look up the ids of the rows behind the result.
     key, frame = chain.catalog.primary_keys[chain.table], chain.before(place).frame()
@@ -94,13 +92,21 @@ def _in_and_not_in(
         yield fields, listing([loose[field][others] for field in fields], negated=True)
 
 
-def _is_listed(frame: Frame, fields: tuple[Field, ...], values: list[Values]) -> np.ndarray:
-    if len(fields) > 1:
-        return np.isin(*joint_keys([frame[field] for field in fields], values))
-    column = frame[fields[0]]
-    return np.isin(column, values[0]) | (np.isnan(column) & np.isnan(values[0]).any())
+def _is_listed(frame: Frame, fields: tuple[Field, ...], values: list[Values]) -> Mask:
+    """Here NULL matches NULL, as it would in a careful cheat."""
+    rows, entries = np.nonzero(_same(frame[fields[0]][:, None], values[0]))
+    for field, listed in zip(fields[1:], values[1:], strict=True):
+        still = _same(frame[field][rows], listed[entries])
+        rows, entries = rows[still], entries[still]
+    return np.bincount(rows, minlength=frame.size) > 0
 
 
-def _is_own_list(step: Step, fields: tuple[Field, ...]) -> bool:
+def _same(ours: Values, theirs: Values) -> Mask:
+    return (
+        (ours == theirs) | (np.isnan(ours) & np.isnan(theirs)) if np.isnan(theirs).any() else ours == theirs
+    )
+
+
+def _own_list(step: Step) -> tuple[Field, ...] | None:
     """`country = 'Peru'` is already a list of the shown countries. The other selections still have to be found."""
-    return isinstance(step, Filter) and isinstance(step.condition, OneOf | Missing) and step.uses == fields
+    return step.uses if isinstance(step, Filter) and isinstance(step.condition, OneOf | Missing) else None

@@ -1,6 +1,6 @@
 """The reference with one step left out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from taskmill.generators.envlunch.chain import Chain
@@ -16,13 +16,14 @@ def omissions(chain: Chain) -> Iterator[Variant]:
             yield Variant("step", f"{part} of {step.operator}", chain.swap(place, *rest))
 
 
-def _halves(step: Step) -> Iterator[tuple[str, list[Step]]]:
+def _halves(step: Step) -> Iterator[tuple[str, Sequence[Step]]]:
     """Steps that do two things, with one of them left out."""
     match step:
         case Join(left=True):
             yield "the unmatched rows", [replace(step, left=False)]
         case Combine(_, keys, first, second):
-            yield from (("one side", [Filter(side), Group(keys)]) for side in (first, second))
+            for side in (first, second):
+                yield "one side", [Filter(side), Group(keys)]
         case Filter(Range(field, float(low), float(high))):
             yield from (
                 ("one bound", [Filter(half)]) for half in (Range(field, low=low), Range(field, high=high))

@@ -2,15 +2,25 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import takewhile
+from itertools import product, takewhile
+from typing import get_args
 
 import numpy as np
 
 from taskmill.generators.envlunch.chain import Chain
-from taskmill.generators.envlunch.conditions import Beyond, Condition, Like, Missing, OneOf, Range, Referenced
+from taskmill.generators.envlunch.conditions import (
+    Anchor,
+    Beyond,
+    Condition,
+    Like,
+    Missing,
+    OneOf,
+    Range,
+    Referenced,
+)
 from taskmill.generators.envlunch.frame import Field, Frame, Mask, Values
-from taskmill.generators.envlunch.steps import Case, Combine, Filter, Group, Show, Step, Top, Window
-from taskmill.generators.envlunch.variants.variant import Variant, is_plain_filter
+from taskmill.generators.envlunch.steps import Case, Combine, Filter, Group, Top
+from taskmill.generators.envlunch.variants.variant import Variant, is_plain_filter, stops
 from taskmill.schemas.database import Role
 
 _ROUND_COUNTS = (3, 5, 10, 15, 20, 25)
@@ -26,25 +36,20 @@ def reworded_conditions(chain: Chain) -> Iterator[Variant]:
             yield from _moved_thresholds(chain, chain.before(place).frame(), condition, rewrite)
             yield from _relative_cuts(chain, place, condition, rewrite)
         elif isinstance(condition, Like):
-            others = [replace(condition, where=where) for where in ("prefix", "suffix", "anywhere")]  # type: ignore[arg-type]
-            others += [
-                replace(condition, ignore_case=True),
-                replace(condition, where="anywhere", ignore_case=True),
-            ]
-            yield from (
-                Variant("another pattern", other, rewrite(other)) for other in others if other != condition
-            )
+            for where, ignore_case in product(get_args(Anchor), (False, True)):
+                if (pattern := replace(condition, where=where, ignore_case=ignore_case)) != condition:
+                    yield Variant("another pattern", f"{pattern.text!r} as {where}", rewrite(pattern))
         elif isinstance(condition, Beyond):
-            others = [replace(condition, function="median"), replace(condition, strict=False)]
-            others += [replace(condition, within=())] * bool(condition.within)
-            yield from (Variant("another average", condition.field, rewrite(other)) for other in others)
+            cuts = [replace(condition, function="median"), replace(condition, strict=False)]
+            for cut in cuts + [replace(condition, within=())] * bool(condition.within):
+                yield Variant("another average", condition.field, rewrite(cut))
 
 
 def rival_conditions(chain: Chain) -> Iterator[Variant]:
     """A condition on any other column, for one filter or for all of them at once."""
     plain = [place for place, step in enumerate(chain.steps) if is_plain_filter(chain, step)]
     skips = [[place] for place in plain] + [plain] * (len(plain) > 1)
-    for stop in _stops(chain) if skips else ():
+    for stop in stops(chain) if skips else ():
         rivals = list(_covering(chain, stop, chain.support(stop)))
         for skipped in skips:
             loose, place = chain.without(skipped), stop - sum(place < stop for place in skipped)
@@ -76,32 +81,28 @@ def _conditions(chain: Chain) -> Iterator[tuple[int, Condition, Rewrite]]:
 def _moved_thresholds(chain: Chain, frame: Frame, condition: Range, rewrite: Rewrite) -> Iterator[Variant]:
     """Each bound moved both ways, as far as it can go before the visible result changes."""
     values = frame.distinct(condition.field)
-    kept = np.flatnonzero(condition.mask(Frame({}, len(values), lambda _: values), chain.catalog.datasets[0]))
-    moves: list[tuple[str, Values]] = []
+    first, last = np.flatnonzero(condition.holds(values))[[0, -1]]
+    closed, moves = replace(condition, strict=False), []
     if condition.low is not None:
-        moves += [("low", values[kept[0] :]), ("low", np.nextafter(values[: kept[0]][::-1], np.inf))]
+        for bounds in (values[first:], np.nextafter(values[:first][::-1], np.inf)):
+            moves.append((bounds, lambda bound: rewrite(replace(closed, low=bound))))
     if condition.high is not None:
-        moves += [
-            ("high", values[: kept[-1] + 1][::-1]),
-            ("high", np.nextafter(values[kept[-1] + 1 :], -np.inf)),
-        ]
-    for side, bounds in moves:
-        for bound in _reachable(
-            bounds, lambda bound, side=side: chain.agrees(_bounded(condition, side, bound, rewrite))
-        ):  # type: ignore[misc]
-            yield Variant("threshold in the gap", condition.field, _bounded(condition, side, bound, rewrite))
+        for bounds in (values[: last + 1][::-1], np.nextafter(values[last + 1 :], -np.inf)):
+            moves.append((bounds, lambda bound: rewrite(replace(closed, high=bound))))
+    for bounds, moved in moves:
+        for bound in _reachable(chain, bounds, moved):
+            yield Variant("threshold in the gap", condition.field, moved(bound))
 
 
-def _bounded(condition: Range, side: str, bound: float, rewrite: Rewrite) -> Chain:
-    return rewrite(replace(condition, strict=False, **{side: float(bound)}))  # type: ignore[arg-type]
-
-
-def _reachable(bounds: Values, agrees: Callable[[float], bool]) -> Values:
+def _reachable(chain: Chain, bounds: Values, moved: Callable[[float], Chain]) -> Values:
     """The first bound, which keeps the same rows, and the last one that still gives the same result."""
     good, bad, stride = 0, len(bounds), 1
     while good + 1 < bad:
         probe = min(good + stride, (good + bad) // 2)
-        good, bad, stride = (probe, bad, stride * 2) if agrees(bounds[probe]) else (good, probe, stride)
+        if chain.agrees(moved(bounds[probe])):
+            good, stride = probe, stride * 2
+        else:
+            bad = probe
     return bounds[sorted({0, good})] if len(bounds) else bounds
 
 
@@ -116,16 +117,6 @@ def _relative_cuts(chain: Chain, place: int, condition: Range, rewrite: Rewrite)
         and (count := chain.before(place + 1).frame().size) in _ROUND_COUNTS
     ):
         yield Variant("top-k for a cut", field, chain.swap(place, Top(field, above, count)))
-
-
-def _stops(chain: Chain) -> list[int]:
-    """The last places where a filter could stand before some step looks across rows."""
-
-    def looks_across(step: Step) -> bool:
-        is_cut = isinstance(step, Filter) and not is_plain_filter(chain, step)
-        return is_cut or isinstance(step, Group | Top | Window | Combine | Show)
-
-    return [place for place, step in enumerate(chain.steps) if looks_across(step)]
 
 
 def _selective(chain: Chain, conditions: list[Condition]) -> Iterator[Condition]:

@@ -9,7 +9,7 @@ import numpy as np
 from taskmill.engines.compare import ABSOLUTE_TOLERANCE
 from taskmill.generators.envlunch.catalog import Dataset
 from taskmill.generators.envlunch.chain import Chain
-from taskmill.generators.envlunch.conditions import Beyond, Missing
+from taskmill.generators.envlunch.conditions import Beyond, Missing, Referenced
 from taskmill.generators.envlunch.frame import Field, Frame
 from taskmill.generators.envlunch.steps import (
     Arithmetic,
@@ -84,11 +84,14 @@ def _other_steps(chain: Chain) -> Iterator[Variant]:
                 yield Variant("another join", step.table, chain.swap(place, other))
         elif isinstance(step, Rank):
             for ties in ("dense", "first", "average"):
-                yield Variant("another rule for ties", ties, chain.swap(place, replace(step, ties=ties)))  # type: ignore[arg-type]
+                yield Variant("another rule for ties", ties, chain.swap(place, replace(step, ties=ties)))
         elif isinstance(step, Combine) and step.kind == "union":
             yield Variant("OR for UNION", step.keys[0], chain.swap(place, _either(step)))
         elif isinstance(step, Filter) and isinstance(step.condition, Beyond):
             yield from _averages_of_rows(chain, place, step.condition)
+        elif isinstance(step, Filter) and isinstance(test := step.condition, Referenced) and not test.negated:
+            join = Join(str(test.by.table), (test.field,), (test.by,))
+            yield Variant("another join", "JOIN for EXISTS", chain.swap(place, join))
 
 
 def _other_routes(chain: Chain, join: Join) -> Iterator[Join]:

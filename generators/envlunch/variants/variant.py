@@ -8,7 +8,7 @@ from taskmill.generators.envlunch.catalog import Dataset
 from taskmill.generators.envlunch.chain import Chain
 from taskmill.generators.envlunch.conditions import Beyond
 from taskmill.generators.envlunch.frame import Field, Frame
-from taskmill.generators.envlunch.steps import Filter, Rank, Step
+from taskmill.generators.envlunch.steps import Combine, Filter, Group, Rank, Show, Step, Top, Window
 
 
 @dataclass(frozen=True)
@@ -38,3 +38,13 @@ def is_plain_filter(chain: Chain, step: Step) -> bool:
         and not isinstance(step.condition, Beyond)
         and step.condition.field not in ranks
     )
+
+
+def stops(chain: Chain) -> list[int]:
+    """The places of the steps that look across rows. A filter does the same anywhere between two of them."""
+
+    def looks_across(step: Step) -> bool:
+        is_cut = isinstance(step, Filter) and not is_plain_filter(chain, step)
+        return is_cut or isinstance(step, Group | Top | Window | Combine | Show)
+
+    return [place for place, step in enumerate(chain.steps) if looks_across(step)]
