@@ -129,7 +129,7 @@ def key_list(puzzle: Puzzle) -> Verdict:
 
 
 def twins(puzzle: Puzzle) -> Verdict:
-    """A close program that is right on the visible data is right on every copy: the agent could not know better."""
+    """A close program that fits the visible data must fit every copy: the agent cannot know better."""
     trials = []
     for trial in puzzle.twins():
         if trial.right_on_visible and trial.failed_on:

@@ -11,7 +11,7 @@ from taskmill.gates.envlunch import Trial
 from taskmill.generators.envlunch import showing
 from taskmill.generators.envlunch.chain import Chain
 from taskmill.generators.envlunch.dialects import Dialect
-from taskmill.generators.envlunch.frame import Field
+from taskmill.generators.envlunch.frame import Frame
 from taskmill.generators.envlunch.prompt import write_prompt
 from taskmill.generators.envlunch.stability import instabilities
 from taskmill.generators.envlunch.steps import Filter, Group, Rank, RunningTotal, Selecting, Top
@@ -64,21 +64,8 @@ class Puzzle:
 
     @cached_property
     def results(self) -> dict[str, list[Row]]:
-        """On each dataset, in an order that depends on the values alone."""
-        decode, (order, descending) = self.chain.catalog.vocabulary.decode, self._order()
-        results = {}
-        for name, frame in zip(self.assets, self.chain.frames(), strict=True):
-            rows: list[Row] = [
-                list(row)
-                for row in zip(
-                    *([decode(f, v) for v in frame[f].tolist()] for f in frame.fields), strict=True
-                )
-            ]
-            rows.sort(key=lambda row: [_sort_key(cell) for cell in row])
-            if order is not None:
-                rows.sort(key=lambda row: _sort_key(row[order]), reverse=descending)
-            results[name] = rows
-        return results
+        frames = zip(self.assets, self.chain.frames(), strict=True)
+        return {name: _rows(self.chain, frame) for name, frame in frames}
 
     @cached_property
     def shown(self) -> list[Row]:
@@ -138,18 +125,24 @@ class Puzzle:
         failed_on = None if dataset is None else list(self.assets)[dataset]
         return Trial(variant.kind, str(variant.detail), right_on_visible=dataset != 0, failed_on=failed_on)
 
-    def _order(self) -> tuple[int | None, bool]:
-        """The shown column that the program last ordered by, so that the result reads as a ranking."""
-        fields = list(self.chain.frame().fields)
-        for step in reversed(self.chain.steps):
-            field: Field | None = None
-            if isinstance(step, RunningTotal):
-                field = step.order
-            elif isinstance(step, Top) or (isinstance(step, Rank) and not step.within):
-                field = step.field
-            if field in fields and isinstance(step, RunningTotal | Top | Rank):
-                return fields.index(field), step.descending
-        return None, False
+
+def _rows(chain: Chain, frame: Frame) -> list[Row]:
+    """In an order that depends on the values alone, and reads as a ranking where the program made one."""
+    decode, fields = chain.catalog.vocabulary.decode, list(frame.fields)
+    columns = [[decode(field, value) for value in frame[field].tolist()] for field in fields]
+    rows: list[Row] = [list(row) for row in zip(*columns, strict=True)]
+    rows.sort(key=lambda row: [_sort_key(cell) for cell in row])
+    for step in chain.steps:
+        match step:
+            case (
+                Top(field, descending)
+                | RunningTotal(_, _, field, descending)
+                | Rank(_, field, descending, ())
+            ):
+                if field in fields:
+                    place = fields.index(field)
+                    rows.sort(key=lambda row: _sort_key(row[place]), reverse=descending)
+    return rows
 
 
 def _sort_key(cell: Cell) -> tuple[bool, Cell]:

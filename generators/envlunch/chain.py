@@ -91,7 +91,7 @@ class Chain:
         return [self.table, *(step.table for step in self.steps if isinstance(step, Join))]
 
     def name(self, field: Field) -> str:
-        """What the program calls a field. A joined column takes its table's name too where its own is taken."""
+        """What the program calls a field. A joined column whose name is taken adds its table's."""
         if field.table is None or field.table not in self.tables:
             return field.name
         earlier = self.tables[: self.tables.index(field.table)]

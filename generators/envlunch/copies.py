@@ -1,7 +1,7 @@
 """Hidden copies of a database, on which a right program stays right and a memorised result goes wrong.
 
-A copy keeps what an agent may fairly rely on: types, unique keys, foreign keys, and that every parent has a child
-where the visible data says so. It changes which rows there are, their order, and every measure.
+A copy keeps what an agent may fairly rely on: types, unique keys, foreign keys, and that every parent has a
+child where the visible data says so. It changes which rows there are, their order, and every measure.
 """
 
 import math
@@ -99,7 +99,9 @@ def _thin(order: list[Table], frames: Frames, ties: list[_Tie], rng: np.random.G
         size, alive = frames[table.name].height, np.flatnonzero(kept[table.name])
         # Rows already lost to a cascade count towards the share.
         quota = len(alive) - math.ceil(size * (1 - DROPPED_SHARE)) if size >= SMALL_TABLE else 0
-        while quota > 0:
+        for tie in (tie for tie in ties if tie.key.table == tie.key.parent == table.name):
+            alive = np.setdiff1d(alive, tie.parents)  # one manager would take a whole branch along
+        while (quota := min(quota, len(alive))) > 0:
             rows = kept[table.name].copy()
             rows[rng.choice(alive, quota, replace=False)] = False
             trial = _settle(kept | {table.name: rows}, ties)

@@ -43,8 +43,8 @@ SQL = Dialect(
     echo=sql.echo,
     column_name=sql.quoted,
     brief=(
-        "Someone ran a query on a DuckDB database and kept only its result. Explore the database with `run_sql`, "
-        "work out what the query did, and `submit` one SELECT that does the same."
+        "Someone ran a query on a DuckDB database and kept only its result. Explore the database with "
+        "`run_sql`, work out what the query did, and `submit` one SELECT that does the same."
     ),
 )
 PANDAS = Dialect(
@@ -59,9 +59,9 @@ PANDAS = Dialect(
     echo=pandas_code.echo,
     column_name=pandas_code.literal,
     brief=(
-        "Someone ran pandas code on some data and kept only its result. Explore the data with `run_python`, work "
-        "out what the code did, and `submit` code that does the same. Each table is loaded as a DataFrame of its "
-        "name, and `pd` and `np` are imported. Your answer runs in a fresh interpreter, and must set `result` to a "
-        "DataFrame, a Series, a dict or a single value."
+        "Someone ran pandas code on some data and kept only its result. Explore the data with `run_python`,"
+        " work out what the code did, and `submit` code that does the same. Each table is loaded as a "
+        "DataFrame of its name, and `pd` and `np` are imported. Your answer runs in a fresh interpreter, "
+        "and must set `result` to a DataFrame, a Series, a dict or a single value."
     ),
 )

@@ -1,7 +1,7 @@
 """Rows in memory, on which the walk and the gates try hundreds of programs for each task.
 
-Every column is an array of floats: text as its place in a sorted vocabulary, dates as microseconds, NULL as NaN.
-A column is computed only when it is read. DuckDB or pandas then referees each reference against this.
+Every column is an array of floats: text as its place in a sorted vocabulary, dates as microseconds, NULL
+as NaN. A column is computed only when it is read. DuckDB or pandas then referees each reference.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -11,7 +11,6 @@ from taskmill.generators.envlunch.frame import Field
 from taskmill.schemas.canonical import digest
 
 _METHODS = {"avg": "mean", "count_distinct": "nunique"}
-_ISO = "ISO8601"
 
 
 def to_pandas(chain: Chain) -> str:
@@ -156,7 +155,8 @@ class _Writer:
                 return f"{series} {'!=' if negated else '=='} {literal(cell(only))}"
             case conditions.OneOf(_, values):
                 listed = _list([cell(number) for number in values])
-                return f"{series}.isin({f'pd.to_datetime({listed}, format={literal(_ISO)})' if field.temporal else listed})"
+                dated = f'pd.to_datetime({listed}, format="ISO8601")'
+                return f"{series}.isin({dated if field.temporal else listed})"
             case conditions.Range(_, float(low), float(high)):
                 return f"{series}.between({literal(cell(low))}, {literal(cell(high))})"
             case conditions.Range(_, float(low), None, strict):

@@ -44,7 +44,7 @@ class Position:
 
     @cached_property
     def ordered(self) -> bool:
-        """Since the last grouping, a step has looked across rows, so moving a filter before it would matter."""
+        """Since the last grouping, some step has ranked the rows or looked across them."""
         return any(isinstance(step, Top | Window) for step in self.stage)
 
     @cached_property

@@ -15,8 +15,9 @@ from taskmill.schemas.task import Json
 MAX_SCHEMA_CHARS = 8_000
 
 _RULES = f"""\
-Your answer must give the same rows as theirs, on this data and on hidden versions of it in which rows are added, \
-removed and shuffled and the numbers differ. So find the rule: copying the result, or listing its keys, will fail.
+Your answer must give the same rows as theirs, on this data and on hidden versions of it in which rows are \
+added, removed and shuffled and the numbers differ. So find the rule: copying the result, or listing its \
+keys, will fail.
 - Give exactly the columns shown. Their names and order, and the order of the rows, do not count.
 - Numbers are shown to at most {SHOWN_DECIMALS} decimals. The program itself rounds nothing.
 - Unless a note says otherwise, any cut-off is a round constant, and the number of rows is not limited.

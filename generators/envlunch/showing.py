@@ -79,7 +79,7 @@ def headers_may_hide(chain: Chain) -> bool:
 
 
 def notes(chain: Chain, *, names_columns: bool) -> list[str]:
-    """What no result can show: whether a cut is a count, a constant or an average, and what else chose the rows."""
+    """What no result can show: whether a cut is a count or an average, and what else chose the rows."""
     conditions = [step.condition for step in chain.steps if isinstance(step, Filter)]
     ranks = [step.out for step in chain.steps if isinstance(step, Rank)]
     lines = []

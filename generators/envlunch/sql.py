@@ -287,14 +287,24 @@ class _Writer:
                 return exp.Is(this=value, expression=exp.Not(this=exp.Null()) if negated else exp.Null())
             case conditions.Beyond(_, above):
                 return (exp.GT if above else exp.LT)(this=value, expression=self._average(condition))
-            case conditions.Referenced(_, by, negated):
-                alias = self._alias(str(by.table))
-                inner = exp.Select(expressions=[_literal(1)]).from_(_table(str(by.table), alias), copy=False)
-                exists = exp.Exists(
-                    this=inner.where(exp.EQ(this=_column(by.name, alias), expression=value), copy=False)
-                )
-                return exp.Not(this=exists) if negated else exists
+            case conditions.Referenced():
+                return self._exists(condition)
         raise ValueError(f"no SQL for {condition}")
+
+    def _outer(self, field: Field) -> exp.Expr:
+        """A column of this block, as a subquery must name it."""
+        block = self._block
+        return _column(self._chain.name(field), block.alias or block.source)
+
+    def _exists(self, condition: conditions.Referenced) -> exp.Expr:
+        table = str(condition.by.table)
+        alias = self._alias(table)
+        inner = exp.Select(expressions=[_literal(1)]).from_(_table(table, alias), copy=False)
+        inner.where(
+            exp.EQ(this=_column(condition.by.name, alias), expression=self._outer(condition.field)),
+            copy=False,
+        )
+        return exp.Not(this=exp.Exists(this=inner)) if condition.negated else exp.Exists(this=inner)
 
     def _average(self, condition: conditions.Beyond) -> exp.Expr:
         """The block is bare, so its source holds exactly the rows to average."""
@@ -303,8 +313,7 @@ class _Writer:
         average = exp.Select(expressions=[exp.Avg(this=_column(name(condition.field), peer))])
         average.from_(_table(block.source, peer), copy=False)
         for key in condition.within:
-            ours = _column(name(key), block.alias or block.source)
-            average.where(exp.EQ(this=_column(name(key), peer), expression=ours), copy=False)
+            average.where(exp.EQ(this=_column(name(key), peer), expression=self._outer(key)), copy=False)
         return exp.Subquery(this=average)
 
 

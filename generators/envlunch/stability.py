@@ -22,7 +22,7 @@ _NOISE = 1e-9  # relative; far above what adding floats in another order can cha
 
 
 def instabilities(chain: Chain) -> Iterator[tuple[str, str]]:
-    """A reason, and where it arises. No operator reads the clock, and only these can see the order of rows."""
+    """A reason, and where it arises. No operator reads the clock, and no other sees the order of rows."""
     for place, step in enumerate(chain.steps):
         for name, frame in zip(chain.catalog.assets, chain.before(place).frames(), strict=True):
             if reason := _instability(step, frame):

@@ -273,7 +273,7 @@ class Top:
 
 @dataclass(frozen=True)
 class Combine:
-    """The keys of the rows that meet one condition, combined as a set with those of the rows that meet another."""
+    """The keys of the rows that meet one condition, combined as a set with those that meet another."""
 
     operator: ClassVar[str] = "set_operation"
     kind: SetKind

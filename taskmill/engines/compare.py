@@ -42,7 +42,7 @@ def _plain(rows: Sequence[Row]) -> list[_Cells]:
 
 
 def _representatives(rows: list[_Cells]) -> dict[Cell, Cell] | None:
-    """One number for each set of close ones, so that rows can be hashed. None if the sets run into each other."""
+    """One number for each set of close ones, so that rows can be hashed. None if the sets overlap."""
     numbers = sorted({cell for row in rows for cell in row if isinstance(cell, int | float)})
     alike: dict[Cell, Cell] = {}
     run = numbers[:1]
@@ -85,7 +85,7 @@ def _shared_exactly(expected: list[_Cells], actual: list[_Cells]) -> int:
 
 
 def _shared_closely(expected: list[_Cells], actual: list[_Cells]) -> int:
-    """The most rows that can be paired off. Closeness is not transitive, so sorting both sides is not enough."""
+    """The most rows that can be paired off. Closeness is not transitive, so sorting is not enough."""
     shapes: dict[_Cells, list[tuple[float, int]]] = defaultdict(list)
     for index, row in enumerate(actual):
         shapes[_shape(row)].append((_first_number(row), index))

@@ -17,6 +17,7 @@ def family_of(task: Task) -> Family:
     version = task.spec.get("version")
     if family is None or version != family.spec_version:
         raise TaskmillError(
-            f"{task.id}: this taskmill cannot grade {task.family} tasks of spec version {version}. Upgrade taskmill."
+            f"{task.id}: this taskmill cannot grade {task.family} tasks of spec version {version}. "
+            "Upgrade taskmill."
         )
     return family

@@ -33,10 +33,7 @@ def left_join(position: Position) -> Sequence[Step]:
 def count_children(position: Position) -> Sequence[Step]:
     """Each row with the number of its children, which is 0 for some."""
     chain = position.chain
-    require(
-        position.left >= 2
-        and not (position.grouped or position.ordered or position.unused or position.has(Join))
-    )
+    require(position.left >= 2 and _can_join(position) and not (position.unused or position.has(Join)))
     link = position.pick([link for link in chain.catalog.links if link.parent == chain.table])
     pointer = link.child_fields[0]
     require(
@@ -91,10 +88,15 @@ def distinct(position: Position) -> Sequence[Step]:
     return [Group((key,))]
 
 
+def _can_join(position: Position) -> bool:
+    """Joins come before any step that looks across rows."""
+    averaged = any(isinstance(condition, Beyond) for condition in position.conditions)
+    return not (position.grouped or position.ordered or averaged)
+
+
 def _links_to_parents(position: Position) -> list[Link]:
     chain = position.chain
-    require(not position.grouped and not position.ordered and len(chain.tables) <= MAX_JOINS)
-    require(not any(isinstance(condition, Beyond) for condition in position.conditions))
+    require(_can_join(position) and len(chain.tables) <= MAX_JOINS)
     links = [
         link for link in chain.catalog.links if link.child in chain.tables and link.parent not in chain.tables
     ]

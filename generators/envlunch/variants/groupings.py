@@ -28,7 +28,7 @@ def other_groupings(chain: Chain) -> Iterator[Variant]:
 def _other_keys(chain: Chain, place: int, group: Group) -> Iterator[Variant]:
     if group.drops_null_keys:
         yield Variant("with a NULL group", "dropna", chain.swap(place, replace(group, drops_null_keys=False)))
-    for key in (key for key in group.keys if key.table and key.role is not Role.KEY):
+    for key in (key for key in group.keys if key.table and key.role is Role.LABEL):
         if ids := tuple(
             field for field in chain.catalog.primary_keys[str(key.table)] if field not in group.keys
         ):

@@ -108,5 +108,5 @@ def _same(ours: Values, theirs: Values) -> Mask:
 
 
 def _own_list(step: Step) -> tuple[Field, ...] | None:
-    """`country = 'Peru'` is already a list of the shown countries. The other selections still have to be found."""
+    """`country = 'Peru'` is already a list of the shown countries; the other selections remain."""
     return step.uses if isinstance(step, Filter) and isinstance(step.condition, OneOf | Missing) else None
