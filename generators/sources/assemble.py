@@ -71,6 +71,7 @@ def assemble(raws: Sequence[RawTable], is_excluded: IsExcluded) -> tuple[Databas
 
 
 def _one_line(name: str) -> str:
+    name = re.sub(r"^[\s^]*\^(?=.*\$\s*$)", "", name)  # polars takes ^...$ for a pattern
     return re.sub(r"\s*[\x00-\x1f\x7f\x85\u2028\u2029]+\s*", " ", name.replace("\ufeff", "")).strip()
 
 
@@ -125,7 +126,7 @@ def _type(table: str, raw: RawTable, frame: pl.DataFrame, notes: list[str]) -> d
         else:
             renamed = [f"renamed from {written[name]!r}"] if name != written[name] else []
             notes += [f"{table}.{name}: {note}." for note in renamed + typed[name].notes]
-    if not typed:
+    if not typed and (raw.columns or not raw.notes):
         notes.append(f"{table}: dropped, since it has no rows or no columns to use.")
     return typed
 

@@ -37,13 +37,11 @@ class Patterns:
         for pattern in self._unmatched:
             near = get_close_matches(pattern.casefold(), sorted(self._seen), n=1)
             fix = f"Did you mean {near[0]!r}?" if near else "Correct it or remove it."
-            raise InputError(
-                f"exclude.{self._key}: {pattern!r} matches nothing in the sources that were read. {fix}"
-            )
+            raise InputError(f"exclude.{self._key}: {pattern!r} matches nothing in the usable sources. {fix}")
 
 
 def _matches(names: list[str], pattern: str) -> bool:
-    # `user*` means columns, not every column of the table `users`: a qualified name needs a qualified pattern.
+    # Only a pattern with a dot meets qualified names, or `user*` would take all of the table `users`.
     tried = names if "." in pattern else names[-1:]
     return any(name == pattern or fnmatchcase(name, pattern) for name in tried)
 

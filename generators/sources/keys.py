@@ -82,9 +82,11 @@ def _refers(name: str, parent: str, target: str, is_own_key: bool) -> bool:
         return False
     if "".join(words(name)) == "".join(words(target)):
         return stem == entity or not is_own_key
+    if is_own_key:  # only a table that extends another, row for row, is keyed by the other's id
+        return stem == entity and names_an_identifier(name)
     if names_an_identifier(name):  # customer_id, or billing_customer_id
         return any(_stem(" ".join(words(name)[start:])) == entity for start in range(len(words(name))))
-    return stem == entity and not is_own_key and "name" not in set(words(name)) - set(words(target))
+    return stem == entity and "name" not in set(words(name)) - set(words(target))
 
 
 def foreign_keys(

@@ -11,7 +11,8 @@ _DRESSED = re.compile(
     rf"(?P<digits>[0-9.,](?:[0-9.,'\s]*[0-9.])?(?:[eE][-+]?[0-9]{{1,3}})?)"
     rf"(?P<trailing>-?)(?:\s?(?P<after>{_UNIT}))?(?(open)\))"
 )
-_SPELLINGS = str.maketrans("\u2212\u2013\u2019", "--'")
+_FULL_WIDTH = range(0xFF01, 0xFF3A)
+_SPELLINGS = str.maketrans("\u2212\u2013\u2019", "--'") | {code: code - 0xFEE0 for code in _FULL_WIDTH}
 
 
 def _digits(decimal: str, group: str) -> re.Pattern[str]:
@@ -20,7 +21,7 @@ def _digits(decimal: str, group: str) -> re.Pattern[str]:
 
 
 _DIGITS = {".": _digits(".", ","), ",": _digits(",", ".")}
-_PLAIN = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_PLAIN = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ def matches(written: str, base: Path) -> list[Path]:
         return [base / expanded]
     if not any(sign in written for sign in "*?["):
         raise InputError(
-            f"{base / expanded} does not exist. Correct the path; in a recipe it starts at the recipe's folder."
+            f"{base / expanded} does not exist. Correct the path (a recipe's paths start at its folder)."
         )
     found = [base / name for name in sorted(glob.glob(expanded, root_dir=base, recursive=True))]  # noqa: PTH207
     if not (visible := [path for path in found if not _is_clutter(path.name)]):

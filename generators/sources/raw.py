@@ -1,6 +1,7 @@
 """What a format's reader hands on: tables as they were written, before any cleaning."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, TypeVar
@@ -43,12 +44,14 @@ def series_of(values: Sequence[Any]) -> pl.Series:
     if kinds & {bytes, list, dict}:
         return opaque(len(values))
     if kinds <= {str}:
-        return pl.Series(values, dtype=pl.String if kinds else pl.Null)
+        with suppress(UnicodeEncodeError):  # JSON can hold half of an emoji
+            return pl.Series(values, dtype=pl.String if kinds else pl.Null)
     if kinds == {float} or kinds == {bool}:
         return pl.Series(values, dtype=pl.Float64 if float in kinds else pl.Boolean)
     if kinds <= {int, float} and max(map(abs, filter(None, values)), default=0) <= 2**53:
         return pl.Series(values, dtype=pl.Float64 if float in kinds else pl.Int64, strict=False)
-    return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+    texts = [None if value is None else str(value).encode(errors="replace").decode() for value in values]
+    return pl.Series(texts, dtype=pl.String)
 
 
 def opaque(length: int) -> pl.Series:

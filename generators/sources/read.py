@@ -64,7 +64,7 @@ def recognise(paths: Sequence[Path]) -> RecipeSources:
                 "is empty" if path.is_file() and not path.stat().st_size else "holds nothing that can be read"
             )
             raise InputError(
-                f"{path} {what}. Give SQLite, DuckDB, CSV, TSV, Parquet, XLSX or JSON Lines files, or their folder."
+                f"{path} {what}. Give SQLite, DuckDB, CSV, TSV, Parquet, XLSX or JSON Lines files."
             )
         for key in filter(None, keys):
             entries[key].append(str(path))

@@ -24,10 +24,11 @@ MAX_CATEGORIES = 500
 LONG_TEXT = 80  # characters, on average
 
 _AMOUNTS = vocabulary("""
-    amount total sum count quantity qty price cost fee charge salary wage pay income revenue sale profit budget
-    spend balance tax freight value capacity population attendance point credit hour minute second millisecond
-    day duration distance mile km byte size weight mass volume area stock unit vote view enrollment gross
-    employee seat dose goal win loss death injury fatality incident accident case passenger visitor $
+    amount total sum count quantity qty price cost fee charge salary wage pay income revenue sale profit
+    budget spend balance tax freight value capacity population attendance point credit hour minute second
+    millisecond day duration distance mile km byte size weight mass volume area stock unit vote view
+    enrollment gross employee seat dose goal win loss death injury fatality incident accident case passenger
+    visitor $
 """)
 _LEVELS = vocabulary("""
     rate ratio percent percentage pct perc % share proportion fraction avg average mean median min max minimum
@@ -44,15 +45,18 @@ _ORDINALS = vocabulary("""
     type status category class kind level grade tier group floor round stage section priority gender sex flag
     state region zone division district mode phase stop generation edition
 """)
-_NUMBERED = vocabulary(
-    "room flight seat gate platform route channel bus jersey port account apartment office"
-)
+# Things that go by a number. In the singular, a column of whole numbers says which one, not how many.
+_NUMBERED = vocabulary("""
+    room classroom flight seat gate platform route channel bus jersey port account apartment office building
+    store shop branch station site customer client user member owner manager supervisor advisor parent author
+    employee patient product item invoice ticket supplier vendor team department dept major country city
+""")
 _MOMENTS = vocabulary("date timestamp datetime epoch at ts")
 _GROUPS = _ORDINALS | vocabulary("""
     country nationality city town county province continent department dept genre color colour brand major
     position role profession occupation language location building species team industry sector
 """)
-_NAMES = vocabulary("name title surname forename firstname lastname fname lname email address street")
+_NAMES = vocabulary("name surname forename firstname lastname fname lname email address street")
 _UNREADABLE = vocabulary("password passwd pwd hash token secret salt url uri photo picture image homepage")
 
 
@@ -100,6 +104,10 @@ def is_additive(column: Profile) -> bool:
     """Whether the sum of a measure means something."""
     if column.unit == "%" or "+/-" in column.name or re.search(r"\bp\d\d(th)?\b", column.name, re.I):
         return False
+    if {"unit", "price"} <= column.words or head_word(column.name).endswith(
+        ("percent", "pct", "rate", "ratio")
+    ):
+        return False
     levels = column.words & _LEVELS
     if levels <= {"order", "degree", "star", "record", "place", "long", "health"} and (
         column.words & (_COUNTS | _AMOUNTS) or head_word(column.name) not in levels
@@ -113,7 +121,7 @@ def _number_role(column: Profile) -> Role:
     last = head_word(column.name)
     if _is_year(column):
         return Role.YEAR
-    if column.is_key or names_an_identifier(column.name) or (last in _NUMBERED and column.within(0, 2**62)):
+    if column.is_key or names_an_identifier(column.name) or _is_numbered(column):
         return Role.KEY
     if column.within(0, 1):
         return Role.CATEGORY
@@ -134,7 +142,15 @@ def _number_role(column: Profile) -> Role:
     return Role.CATEGORY if _is_scale(column) else Role.MEASURE
 
 
+def _is_numbered(column: Profile) -> bool:
+    *before, last = subject(column.name) or ("",)
+    is_quantity = not {*_AMOUNTS, *_LEVELS, *_COUNTS, "of", "by"}.isdisjoint(map(singular, before))
+    return last in _NUMBERED and not is_quantity and column.within(0, 2**62) and not column.within(0, 1)
+
+
 def _is_year(column: Profile) -> bool:
+    if column.within(0, 1):
+        return False
     if column.words & _YEARS and not names_an_id(column.name) and column.within(-5000, 2200):
         dated = column.values.is_between(1000, 2200).sum() > len(column.values) / 2
         return dated or words(column.name) in (("year",), ("yr",))
@@ -173,13 +189,18 @@ def _text_role(column: Profile) -> Role:
         or column.mostly(r"^(https?:|www\.|\\?/|[{\[<])")
     ):
         return Role.OTHER
-    is_readable = (names_a_code(column.name) or last in NUMBERS) and not column.mostly(r"\d")
+    # A code in letters is read, and so is an `id` that takes a handful of values such as "Secret Identity".
+    is_wordy = names_a_code(column.name) or last in NUMBERS or (column.distinct < 10 and column.mostly(" "))
+    is_readable = is_wordy and not column.mostly(r"\d")
     if (names_an_identifier(column.name) and not is_readable) or column.mostly(r"^0\d{2,}$|^[\da-f-]{32,}$"):
         return Role.KEY
     if _repeats(column, last):
         return Role.CATEGORY
     # Lap times, and numbers or dates that had to stay text, name nothing.
-    return Role.OTHER if column.mostly(r"^[-+\d\s.,:/]+$|^NULL$") else Role.LABEL
+    is_figures = column.mostly(r"^[-+\d\s.,:/]+$|^NULL$")
+    if last in _MOMENTS or (is_figures and (column.variety < 1 or column.mostly("[.,:/]"))):
+        return Role.OTHER
+    return Role.LABEL
 
 
 def _repeats(column: Profile, last: str) -> bool:

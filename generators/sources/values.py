@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import polars as pl
@@ -11,13 +11,15 @@ import polars as pl
 from taskmill.generators.sources.dates import read_dates
 from taskmill.generators.sources.numbers import Reading, is_plain_number, readings
 from taskmill.generators.sources.raw import counted
-from taskmill.generators.sources.words import names_an_identifier, vocabulary, words
+from taskmill.generators.sources.words import head_word, names_an_identifier, vocabulary, words
 
 _PLACEHOLDERS = vocabulary(r"""
     na n/a n.a. n.a n/d nan nat <na> null (null) <null> none nil \n missing unknown undefined tbd (blank)
     - -- --- ? . .. ... inf -inf +inf infinity -infinity 0000-00-00
     #n/a #div/0! #value! #ref! #num! #name? #null!
 """) | {"", "\u2013", "\u2014", "not available", "not applicable", "no data", "0000-00-00 00:00:00"}
+_DATED = vocabulary("date dob birthday birthdate joined hired created updated")
+_HARD_SPACE = "[\u00a0\u202f]"  # looks like a space, but no typed filter matches it
 _INVISIBLE = "\ufeff\u200b\x00"
 
 
@@ -84,15 +86,25 @@ class _Text:
         self.padded = int((trimmed != written).sum())
         self.empty = int((trimmed == "").sum())
         self.values = trimmed.replace("", None).str.replace_all("\r\n?", "\n")
+        self.hard_spaces = int(self.values.str.contains(_HARD_SPACE).sum())
+        self.values = self.values.str.replace_all(_HARD_SPACE, " ")
         distinct = self.values.drop_nulls().unique(maintain_order=True).to_list()
         self.texts: list[str] = [text for text in distinct if not is_placeholder(text)]
         self.readings = readings(self.texts) if self.texts and not self._is_code() else {}
 
     def typed(self, mark: str | None, had_type: bool) -> Typed:
-        found = self._boolean() or self._dates() or self._numbers(mark) or Typed(self.values, self._strays())
+        found = (
+            self._boolean()
+            or self._dates()
+            or self._serial_dates()
+            or self._numbers(mark)
+            or Typed(self.values, self._strays())
+        )
         notes = found.notes + _lost(self.values, found.values, "placeholder")
         if self.padded:
             notes.append(f"trimmed the spaces round {counted(self.padded, 'value')}")
+        if self.hard_spaces:
+            notes.append(f"made the no-break spaces in {counted(self.hard_spaces, 'value')} plain")
         if had_type and self.empty:
             notes.append(f"read {counted(self.empty, 'empty text')} as NULL")
         if had_type and found.values.dtype.is_numeric():
@@ -125,6 +137,21 @@ class _Text:
             self._as(dates.moments, pl.Datetime("us")) if dates.moments else self.values, dates.notes
         )
 
+    def _serial_dates(self) -> Typed | None:
+        """A spreadsheet's count of days, left bare when a date column lost its format: 1954 to 2064."""
+        reading = self.readings.get(".")
+        if (
+            not reading
+            or reading.unit
+            or head_word(self.values.name) not in _DATED
+            or "to" in words(self.values.name)
+        ):
+            return None
+        if not all(20_000 <= number < 60_000 for number in reading.numbers):
+            return None
+        moments = [datetime(1899, 12, 30) + timedelta(seconds=round(n * 86_400)) for n in reading.numbers]
+        return Typed(self._as(moments, pl.Datetime("us")), ["read spreadsheet day numbers as dates"])
+
     def _numbers(self, mark: str | None) -> Typed | None:
         if not self.readings:
             return None
@@ -134,7 +161,7 @@ class _Text:
         if mark:
             return self._read_as(mark, self.readings[mark])
         example = next(text for text in self.texts if "." in text or "," in text)
-        note = f"stays text, since the mark in {example!r} may be decimal or group thousands; write it without grouping"
+        note = f"stays text, since the mark in {example!r} may be decimal or group thousands"
         return Typed(self.values, [note])
 
     def _read_as(self, mark: str, reading: Reading) -> Typed:

@@ -14,6 +14,7 @@ import polars as pl
 from taskmill.generators.sources.formats.records import from_arrow
 from taskmill.generators.sources.formats.text import WESTERN
 from taskmill.generators.sources.raw import RawTable, in_batches, series_of
+from taskmill.generators.sources.words import vocabulary
 from taskmill.schemas.database import ForeignKey
 
 
@@ -47,7 +48,7 @@ def open_sqlite(path: Path) -> Iterator[list[RawTable]]:
 
 
 # The tables in which full-text and R-tree indexes keep their insides.
-_SHADOWS = "config content data docsize idx node parent rowid segdir segments stat".split()
+_SHADOWS = vocabulary("config content data docsize idx node parent rowid segdir segments stat")
 
 
 def _sqlite_uri(path: Path, stack: ExitStack) -> str:
@@ -57,8 +58,13 @@ def _sqlite_uri(path: Path, stack: ExitStack) -> str:
         for file in (path.resolve(), *logs):
             shutil.copyfile(file, folder / file.name)
         return (folder / path.resolve().name).as_uri()
-    with path.open("rb") as header:
-        in_wal_mode = header.read(19)[18:] == b"\x02"
+    with path.open("rb") as file:
+        header = file.read(19)
+    # SQLite reads a last page that was cut short as if it ended in zeros. A size of 1 stands for 65,536.
+    page_size = int.from_bytes(header[16:18])
+    if path.stat().st_size % (page_size if page_size > 1 else 65_536):
+        raise sqlite3.DatabaseError("the file ends within a page")
+    in_wal_mode = header[18:] == b"\x02"
     return path.resolve().as_uri() + ("?immutable=1" if in_wal_mode else "?mode=ro")
 
 
@@ -95,7 +101,7 @@ def open_duckdb(path: Path) -> Iterator[list[RawTable]]:
     with duckdb.connect(path.resolve(), read_only=True, config=config) as connection:
         connection.execute("SET temp_directory = ''; SET enable_external_access = false")
         listed = connection.execute(
-            "SELECT database_name, schema_name, table_name FROM duckdb_tables() WHERE NOT internal ORDER BY ALL"
+            "SELECT database_name, schema_name, table_name FROM duckdb_tables() ORDER BY ALL"
         ).fetchall()
         qualify = len({name.casefold() for *_, name in listed}) < len(listed)
         yield [_duckdb_table(connection, *table, qualify=qualify) for table in listed]
@@ -114,7 +120,7 @@ def _duckdb_table(
     return RawTable(
         prefix + name,
         connection.sql(query).columns,
-        lambda: map(from_arrow, connection.execute(query).to_arrow_reader(20_000)),
+        lambda: map(from_arrow, connection.sql(query).to_arrow_reader(20_000)),
         next((tuple(columns) for kind, columns, *_ in constraints if kind == "PRIMARY KEY"), ()),
         tuple(
             ForeignKey(prefix + name, tuple(columns), prefix + parent, tuple(targets))

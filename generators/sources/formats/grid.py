@@ -66,7 +66,7 @@ def table_in(name: str, read_rows: Callable[[], Iterable[Sequence[str]]], notes:
     width = max(len(names), Counter(map(len, head[start:] or head)).most_common(1)[0][0])
     if header and all(len(row) == len(header) + 1 and row[-1] for row in head[start:]) and width > 2:
         names = ["", *names]  # R leaves the column of row names out of the header
-    stacked = any(row == header and not shape.is_wide(above) for above, row in pairwise(head[start:]))
+    stacked = any(_repeats(row, header) and not shape.is_wide(above) for above, row in pairwise(head[start:]))
     opening = list(notes)
 
     def scan() -> Iterator[list[pl.Series]]:
@@ -107,12 +107,19 @@ def _header(head: list[Row], shape: _Shape) -> tuple[int, int, Row]:
             return at, at, []
         return at, at + 1, top[at]
     at = max(labelled, key=lambda index: _filled(top[index]))
-    if at + 1 < data and len(shape.words(top[at + 1])) > 1 and not shape.values(top[at + 1]):
+    if at + 1 < data and _holds_units(top[at + 1], shape):
         return at, at + 2, _joined(top[at], top[at + 1], units=True)
     repeats = len(set(filter(None, top[at]))) < _filled(top[at])
     if at and _filled(top[at - 1]) > 1 and (repeats or (top[at - 1][0] and not top[at][0])):
         return at - 1, at + 1, _joined(top[at - 1], top[at], units=False)
     return at, at + 1, top[at]
+
+
+def _holds_units(row: Row, shape: _Shape) -> bool:
+    words = shape.words(row)
+    if not words or shape.values(row):
+        return False
+    return len(words) > 1 or words[0][0] in "([" or not row[0]
 
 
 def _are_periods(cells: list[str]) -> bool:
@@ -143,6 +150,14 @@ def _joined(upper: Row, lower: Row, *, units: bool) -> Row:
     return names
 
 
+def _repeats(row: Row, header: Row) -> bool:
+    """Whether a row is the header again. A long one may differ in a cell or two."""
+    if row[:2] != header[:2] or _filled(header) < 2:
+        return False
+    same = [cell == name for cell, name in zip(row, header, strict=False) if name]
+    return sum(same) >= 0.8 * _filled(header)
+
+
 def _without_headers(
     rows: Iterable[Row], header: Row, stacked: _Shape | None, dropped: Counter[str]
 ) -> Iterator[Row]:
@@ -150,7 +165,7 @@ def _without_headers(
     between = False
     first = next((index for index, cell in enumerate(header) if cell), 0)
     for row in rows:
-        if row == header and _filled(row) > 1:
+        if _repeats(row, header):
             dropped["dropped {} repeating the header"] += 1
             between = False
             continue

@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -20,16 +21,19 @@ def read_workbook(path: Path) -> list[RawTable]:
     merges = _merges(path) if zipfile.is_zipfile(path) else {}
     book = fastexcel.read_excel(path.read_bytes())  # as bytes, so that the suffix does not matter
     tables = [_sheet(book, name, merges.get(name, [])) for name in book.sheet_names]
-    used = [table for table in tables if table.columns or table.notes]
-    if len(used) == 1:
-        return [RawTable(path.stem, used[0].columns, used[0].scan, notes=used[0].notes)]
-    return used
+    used = [table for table in tables if len(table.columns) > 1] or [t for t in tables if t.columns]
+    passed = [
+        RawTable(table.name, (), tuple, notes=["passed over the sheet, which is hidden or holds no table"])
+        for table in tables
+        if table not in used
+    ]
+    return ([replace(used[0], name=path.stem)] if len(used) == 1 else used) + passed
 
 
 def _sheet(book: fastexcel.ExcelReader, name: str, merges: list[tuple[int, int, int]]) -> RawTable:
     texts = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
     if texts.visible != "visible":
-        return RawTable(name, (), tuple, notes=["the sheet is hidden, so it was not read"])
+        return RawTable(name, (), tuple)
     numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
     rows = [
         list(map(_cell, *pair))
@@ -46,7 +50,7 @@ def _sheet(book: fastexcel.ExcelReader, name: str, merges: list[tuple[int, int, 
 def _cell(text: str | None, number: float | None) -> str:
     """A cell as text. Read as text alone, numbers would be cut to nine decimals."""
     if text and number is not None and number % 1 and re.fullmatch(r"-?\d+(\.\d+)?", text):
-        return f"{number:.15g}"
+        return text if float(text) == number else f"{number:.15g}"
     return text or ""
 
 

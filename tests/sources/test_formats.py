@@ -1,0 +1,192 @@
+import gzip
+import sqlite3
+from contextlib import closing
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import duckdb
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.sources.reading import links, read_file, read_text, said, tables, values, write_sqlite
+
+CLEAN = "name,city,pay\nJosé,Köln,10.5\nAnn,Oslo,20\nBo,Oslo,31\n"
+EXPECTED = {"name": ["José", "Ann", "Bo"], "city": ["Köln", "Oslo", "Oslo"], "pay": [10.5, 20.0, 31.0]}
+
+TWINS = {
+    "semicolons": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "windows": CLEAN.encode("cp1252"),
+    "padded": CLEAN.replace(",", " , "),
+    "title": "Staff list\nPrinted,2024-01-01\n\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n,,\n\n"),
+    "margin": CLEAN.replace("\n", ",,\n"),
+    "units": CLEAN.replace("pay\n", "pay\n,,(EUR)\n"),
+    "notes": CLEAN + "\nSource: payroll\n",
+    "total": CLEAN + "Total,,61.5\n",
+    "joined files": CLEAN.replace("Bo,", "name,city,pay\nBo,"),
+}
+
+
+@pytest.mark.parametrize("text", TWINS.values(), ids=TWINS)
+def test_a_saved_form_reads_as_its_clean_twin(tmp_path, text):
+    assert values(read_text(tmp_path, text)) == EXPECTED
+
+
+def test_gzip_is_opened_and_left_out_of_the_name(tmp_path):
+    source = read_text(tmp_path, gzip.compress(CLEAN.encode()), "pay.csv.gz")
+    assert (source.name, source.kind, list(tables(source))) == ("pay", "table", ["pay"])
+    assert values(source) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a,1\nb,5\n", {"column_1": ["a", "b"], "column_2": [1, 5]}),
+        ("land,2019,2020\nx,1,2\ny,3,4\n", {"land": ["x", "y"], "2019": [1, 3], "2020": [2, 4]}),
+        (",v\n0,7\n1,9\n", {"column_1": [0, 1], "v": [7, 9]}),
+        ('a,A,"x\ny",a_2\n1,2,3,4\n', {"a": [1], "A_3": [2], "x y": [3], "a_2": [4]}),
+        ("a,b,c\nx,1,2\nlast,,\n", {"a": ["x", "last"], "b": [1, None], "c": [2, None]}),
+        ('a\tb\n"Al" Y\t1\nZ\t2\n', {"a": ['"Al" Y', "Z"], "b": [1, 2]}),
+        ('a,b\n"x \\"y\\"",1\n', {"a": ['x "y"'], "b": [1]}),
+        ("^.*id$,*\n1,a\n2,b\n", {".*id$": [1, 2], "*": ["a", "b"]}),
+        (
+            "who,Sales,,Costs,\n,Q1,Q2,Q1,Q2\nx,1,2,3,4\ny,5,6,7,8\n",
+            {
+                "who": ["x", "y"],
+                "Sales Q1": [1, 5],
+                "Sales Q2": [2, 6],
+                "Costs Q1": [3, 7],
+                "Costs Q2": [4, 8],
+            },
+        ),
+        (
+            "North\nwho,a,b\nx,1,2\ny,3,4\n,4,6\nSouth\nwho,a,b\nz,5,6\nw,7,8\n",
+            {"who": ["x", "y", "z", "w"], "a": [1, 3, 5, 7], "b": [2, 4, 6, 8]},
+        ),
+    ],
+)
+def test_layouts(tmp_path, text, expected):
+    assert values(read_text(tmp_path, text)) == expected
+
+
+def test_a_slipped_row_is_dropped_aloud(tmp_path):
+    source = read_text(tmp_path, CLEAN + "Smith, Cy,Rome,5\n")
+    assert values(source) == EXPECTED
+    assert said(source, "1 row with more cells")
+
+
+def test_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.title = "Sales"
+    rows = [
+        ["Yearly report"],
+        [],
+        ["region", "zip", "day", "share"],
+        ["North", "02134", date(2024, 1, 2), 1.25e-11],
+        [None, "10001", date(2024, 1, 3), 0.123456789012],
+        ["South", "94110", date(2024, 1, 4), "#DIV/0!"],
+        ["Note: provisional"],
+    ]
+    for row in [[], *rows]:
+        book.active.append([None, *row])
+    book.active.merge_cells("B2:E2")
+    book.active.merge_cells("B5:B6")
+    for name in ("Staff", "Private"):
+        sheet = book.create_sheet(name)
+        sheet.append(["who", "age"])
+        sheet.append(["Ann", 30])
+    sheet.sheet_state = "hidden"
+    book.create_sheet("About").append(["Exported by the sales desk"])
+    book["About"].append(["Do not edit"])
+    book.save(tmp_path / "report.xlsx")
+    found = tables(read_file(tmp_path / "report.xlsx"))
+    assert list(found) == ["Sales", "Staff"]
+    assert found["Sales"].data.to_pydict() == {
+        "region": ["North", "North", "South"],
+        "zip": ["02134", "10001", "94110"],
+        "day": [date(2024, 1, day) for day in (2, 3, 4)],
+        "share": [1.25e-11, 0.123456789012, None],
+    }
+
+
+def test_parquet(tmp_path):
+    columns = {
+        "small": pa.array([0.1, float("nan")], pa.float32()),
+        "money": [Decimal("1.50"), None],
+        "kind": pa.array(["a", "b"]).dictionary_encode(),
+        "at": pa.array([datetime(2024, 1, 1, 12, tzinfo=UTC), None], pa.timestamp("ns", "Asia/Tokyo")),
+        "huge": pa.array([2**64 - 1, 1], pa.uint64()),
+        "blob": [b"\0", b"\1"],
+        "nested": [[1], [2]],
+    }
+    pq.write_table(pa.table(columns), tmp_path / "t.parquet")
+    source = read_file(tmp_path / "t.parquet")
+    assert values(source) == {
+        "small": [0.1, None],
+        "money": [1.5, None],
+        "kind": ["a", "b"],
+        "at": [datetime(2024, 1, 1, 12), None],
+        "huge": [str(2**64 - 1), "1"],
+    }
+    assert said(source, "t.nested: dropped")
+
+
+def test_json_lines(tmp_path):
+    text = '{"a": 1, "n": {"x": 1}}\n\n{"b": true, "a": "2"}\n{"a": NaN, "c": "\\ud83d"}\n'
+    expected = {"a": [1, 2, None], "b": [None, True, None], "c": [None, None, "?"]}
+    assert values(read_text(tmp_path, text, "t.jsonl")) == expected
+
+
+def test_sqlite_gives_base_tables_in_stored_order(tmp_path):
+    script = """
+        CREATE TABLE "a ""t" (id INTEGER PRIMARY KEY AUTOINCREMENT, v, w TEXT, pic BLOB, twice AS (id * 2));
+        INSERT INTO "a ""t" (v, w, pic)
+        VALUES (2.5, CAST(x'4ae9' AS TEXT), x'00'), ('', ' b', NULL), ('1', '', NULL);
+        CREATE VIEW seen AS SELECT 1; CREATE TABLE unused (x); CREATE VIRTUAL TABLE docs USING fts5(body);
+    """
+    source = read_file(write_sqlite(tmp_path / "odd name?#%.bin", script))
+    assert values(source) == {
+        "id": [1, 2, 3],
+        "v": [2.5, None, 1.0],
+        "w": ["Jé", "b", None],
+        "twice": [2, 4, 6],
+    }
+    assert said(source, "unused: dropped")
+
+
+@pytest.mark.parametrize("writer_is_open", [True, False])
+def test_sqlite_in_wal_mode_is_read_whole_and_left_untouched(tmp_path, writer_is_open):
+    with closing(sqlite3.connect(tmp_path / "live.db")) as writer:
+        writer.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (v); INSERT INTO t VALUES (7), (9)")
+        if not writer_is_open:
+            writer.close()
+        before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+        assert values(read_file(tmp_path)) == {"v": [7, 9]}
+        assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_duckdb(tmp_path):
+    with duckdb.connect(tmp_path / "shop.db") as connection:
+        connection.execute("""
+            CREATE TABLE p
+            (k INT PRIMARY KEY, u UUID, mood ENUM('a', 'b'), t TIME, i INTERVAL, h HUGEINT, d DATE);
+            INSERT INTO p
+            VALUES (1, '00000000-0000-0000-0000-00000000000a', 'b', '10:30', '1 day', 5, 'infinity');
+            CREATE TABLE c (x INT REFERENCES p (k)); INSERT INTO c VALUES (1); CREATE VIEW v AS SELECT 1;
+        """)
+    source = read_file(tmp_path / "shop.db")
+    assert links(source) == {"c(x) p(k)"}
+    assert set(tables(source)) == {"c", "p"}
+    assert tables(source)["p"].data.to_pylist() == [
+        {"k": 1, "u": "00000000-0000-0000-0000-00000000000a", "mood": "b", "t": "10:30:00", "h": 5, "d": None}
+    ]
