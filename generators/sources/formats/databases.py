@@ -58,8 +58,8 @@ def _sqlite_uri(path: Path, stack: ExitStack) -> str:
         for file in (path.resolve(), *logs):
             shutil.copyfile(file, folder / file.name)
         return (folder / path.resolve().name).as_uri()
-    with path.open("rb") as file:
-        header = file.read(19)
+    with path.open("rb") as stream:
+        header = stream.read(19)
     # SQLite reads a last page that was cut short as if it ended in zeros. A size of 1 stands for 65,536.
     page_size = int.from_bytes(header[16:18])
     if path.stat().st_size % (page_size if page_size > 1 else 65_536):
