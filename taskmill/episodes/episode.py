@@ -44,6 +44,7 @@ class Episode:
         self.turns = 0
         self._task = task
         self._reward = reward
+        self._hard_gated = family.hard_gated
         stated, actual = budget_sentence(task.spec["max_turns"]), budget_sentence(self.max_turns)
         self._messages = [
             {**part, "content": part["content"].replace(stated, actual)} for part in task.prompt
@@ -80,9 +81,8 @@ class Episode:
                 _tool_message(call, self._answer(call, place)) for place, call in enumerate(tool_calls)
             ]
             if not replies:
-                replies = [
-                    {"role": "user", "content": "No tool was called. Call one; `submit` ends the task."}
-                ]
+                advice = self._hard_gate("no call") or "Call one; `submit` ends the task."
+                replies = [{"role": "user", "content": f"No tool was called. {advice}"}]
             if not self.done and self.turns >= self.max_turns:
                 self._end(_zero("graded", "out of turns"))
                 replies[-1]["content"] += f"\nNo turns are left. {_OVER}"
@@ -117,7 +117,9 @@ class Episode:
         try:
             call = parse_call(tool_call, self._task.tools)
         except MalformedCall as mistake:
-            return f"Error: {mistake}."
+            return f"Error: {mistake}. {self._hard_gate('malformed call')}".rstrip()
+        if "query" in call["arguments"] and call in self._calls and self._hard_gated:
+            return f"This query was made before. {self._hard_gate('repeated query')}"
         self._calls.append(call)
         if self._calls[-VOIDING_REPEATS:] == [call] * VOIDING_REPEATS:
             self._end(_zero("voided", "repeated call"))
@@ -129,6 +131,13 @@ class Episode:
             logger.debug("episode %s failed", self._task.id, exc_info=True)
             self._end(_zero("error", f"{type(fault).__name__}: {fault}"))
             return f"The environment failed, through no fault of yours. {_OVER}"
+
+    def _hard_gate(self, reason: str) -> str:
+        """Voids the episode and says so, in a family that forgives no slip. In any other, does nothing."""
+        if not self._hard_gated:
+            return ""
+        self._end(_zero("voided", reason))
+        return f"That voids the task. {_OVER}"
 
     def _run(self, call: Call) -> str:
         if call["tool"] != "submit":

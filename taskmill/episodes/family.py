@@ -31,6 +31,7 @@ class Family:
     # The flag says that taskmill itself wrote every call, so they may run where there is no sandbox.
     open: Callable[[Task, Mapping[str, Asset], bool], Session]
     cheats: Callable[[Task], Mapping[str, list[Call]]]
+    hard_gated: bool = False  # a malformed call, a repeated query or a turn with no call voids the episode
 
 
 def tool(name: str, description: str, /, **arguments: str) -> Json:
