@@ -28,8 +28,9 @@ _REMEMBERED_SOURCES = 10_000
 
 # Run once before any fork, so that no job pays for pandas' lazy imports and first calls.
 _WARM_UP = """
-rows = t[(t["n"] > 0) & t["s"].isin(["a"]) & t["s"].str.contains("a") & t["d"].notna()].assign(y=t["d"].dt.year)
-rows = rows.merge(t.drop_duplicates("n"), on=["n", "s"]).sort_values(["n", "s"]).nlargest(2, "n").query("n > 0")
+rows = t[(t["n"] > 0) & t["s"].isin(["a"]) & t["s"].str.contains("a") & t["d"].notna()]
+rows = rows.assign(y=t["d"].dt.year).merge(t.drop_duplicates("n"), on=["n", "s"])
+rows = rows.sort_values(["n", "s"]).nlargest(2, "n").query("n > 0")
 repr(rows), repr(t.describe()), t["s"].value_counts().to_dict(), t["x"].rank().round(2)
 result = t.groupby("s").agg(a=("x", "mean"), b=("n", "nunique")).reset_index()
 """

@@ -42,7 +42,7 @@ def _readings(value: Any, count: int) -> Iterator[Reading]:
         yield from _mapping_readings(dict(islice(value.items(), count)), count)
     elif value is None or pd.api.types.is_scalar(value):
         yield ["result"], [[value]]
-    elif isinstance(value, Iterable) and not isinstance(value, pd.api.typing.DataFrameGroupBy):
+    elif isinstance(value, Iterable):
         yield from _sequence_readings(
             list(islice(value, count)), ordered=not isinstance(value, set | frozenset)
         )

@@ -25,7 +25,7 @@ def run_query(tables: Asset, query: str, *, max_rows: int, limits: Limits = LIMI
             return Failure(f"The query was stopped after {limits.seconds:g} seconds.")
         except OSError:
             worker.close()
-            return Failure("The query crashed the database. It may have needed too much memory.")
+            return Failure("The query needed too much memory, or crashed the database.")
     outcome = decode_outcome(reply, max_rows, limits)
     return outcome if isinstance(outcome, Failure) else outcome[0]
 

@@ -103,10 +103,8 @@ def _serve(channel: Channel, limits: Limits) -> None:
                 if reason
                 else _run(connection, query, max_rows, limits)
             )
-        except (duckdb.FatalException, duckdb.InternalException):
-            return  # the database can no longer be relied on; the caller reports a crash
-        except (MemoryError, duckdb.OutOfMemoryException):
-            reply = encode_outcome(Failure("The query needed too much memory."), limits)
+        except (MemoryError, duckdb.OutOfMemoryException, duckdb.FatalException, duckdb.InternalException):
+            return  # later queries get a sound worker; the caller reports this one as a crash
         except Exception as error:  # DuckDB's own, a limit of ours, or a value that Python cannot hold
             reply = encode_outcome(Failure(str(error)), limits)
         channel.send(reply)
@@ -137,3 +135,4 @@ def main(limits: Limits) -> None:
     threading.Thread(target=_exit_on_hangup, args=[end], daemon=True).start()
     with suppress(ConnectionError):
         _serve(Channel(end), limits)
+    os._exit(0)

@@ -14,7 +14,7 @@ from taskmill.engines.results import Failure, Result
 # Or a dead worker would kill a caller that has restored SIGPIPE's default.
 NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
 
-_MAX_RESULTS = 4  # no value has more readings, so an answer cannot be a long list of guesses
+_MAX_RESULTS = 4  # no value has more readings
 _LENGTH = struct.Struct("!Q")
 
 
@@ -74,10 +74,27 @@ def decode_outcome(data: bytes, max_rows: int, limits: Limits) -> list[Result] |
             case str(message):
                 return Failure(str(to_cell(message[: limits.output])))
             case [_, *_] as results if len(results) <= _MAX_RESULTS:
-                return [_checked(result, max_rows, limits) for result in results]
+                return _without_hedges([_checked(result, max_rows, limits) for result in results])
     except (ValueError, RecursionError, TooLargeError):
         pass
     return Failure("The result could not be read.")
+
+
+def _without_hedges(results: list[Result]) -> list[Result]:
+    """Code can forge its reply, so it must gain nothing by offering rival tables of one width.
+
+    Honest readings share a width only when one is the other on its side, apart from leading key columns.
+    """
+
+    def transposed(a: Result, b: Result) -> bool:
+        a_block, b_block = [row[-len(b.rows) :] for row in a.rows], [row[-len(a.rows) :] for row in b.rows]
+        return len(a.rows) * len(b.rows) > 1 and list(zip(*a_block, strict=True)) == b_block
+
+    kept: list[Result] = []
+    for result in results:
+        if all(len(other.columns) != len(result.columns) or transposed(result, other) for other in kept):
+            kept.append(result)
+    return kept
 
 
 def _checked(result: object, max_rows: int, limits: Limits) -> Result:

@@ -67,7 +67,7 @@ class Worker:
             try:
                 self._process = subprocess.Popen(
                     command,
-                    stdin=theirs,
+                    stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.PIPE,
                     pass_fds=descriptors,
@@ -161,7 +161,7 @@ class Pool(Generic[K, W]):
 
     @contextmanager
     def lease(self, key: K) -> Iterator[W]:
-        """A worker for one job. Jobs queue here, so that time limits do not run while they wait for a core."""
+        """A worker for one job. Jobs queue here, so their time does not run while they wait for a core."""
         with self._slots:
             worker = self.take(key)
             try:

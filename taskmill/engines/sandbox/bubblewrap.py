@@ -11,19 +11,29 @@ from pathlib import Path
 
 from taskmill.engines.limits import Limits
 from taskmill.engines.sandbox.supervisor import WORKSPACE, WRITABLE_FOLDERS
+from taskmill.schemas.errors import EngineError
 
 PYTHON = "/opt/python/bin/python3"
 
 _NOBODY = 65534
 _LIBRARY = f"/opt/python/{sys.platlibdir}"
 _MODULES = "/opt/modules"
+_VARIABLES = {
+    "PATH": "/opt/python/bin:/usr/bin:/bin",
+    "HOME": "/tmp",
+    "PYTHONPATH": _MODULES,
+    "LD_LIBRARY_PATH": _LIBRARY,
+}
 _STAGE = "/sys"  # exists on every host, and holds nothing that a sandbox is given
 
-# Programs and what they load. The rest of /usr is left out: projects live in /usr/src, /usr/local and /usr/share.
+# Programs and what they load. Not all of /usr: projects live in /usr/src, /usr/local and /usr/share.
 _SYSTEM = (
     *("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec"),
     *("/etc/alternatives", "/etc/ld.so.cache", "/usr/share/zoneinfo"),
 )
+_SUPERVISOR = [
+    f"taskmill.engines.{name}" for name in ("sandbox.supervisor", "wire", "cells", "limits", "results")
+]
 _ISOLATION = (
     *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--as-pid-1"),
     *("--uid", "1000", "--gid", "1000", "--hostname", "sandbox"),
@@ -31,9 +41,13 @@ _ISOLATION = (
 
 
 def command(program: Sequence[str], modules: Iterable[str], limits: Limits, seccomp_fd: int) -> list[str]:
-    """Runs `program` as process 1. `PYTHON` is this interpreter, with the standard library and `modules` alone."""
+    """Runs `program` as process 1. `PYTHON` is this interpreter, with only its own library and `modules`."""
     stdlib = Path(sysconfig.get_path("stdlib")).resolve()
-    mounts = {PYTHON: Path(sys.executable).resolve(), _LIBRARY: stdlib.parent, **_module_mounts(modules)}
+    mounts = {
+        PYTHON: Path(sys.executable).resolve(),
+        _LIBRARY: stdlib.parent,
+        **_module_mounts([*_SUPERVISOR, *modules]),
+    }
     bwrap = Path(shutil.which("bwrap") or "bwrap").resolve()
     launcher, reachable = _as_plain_user([bwrap, *mounts.values()])
 
@@ -47,7 +61,7 @@ def command(program: Sequence[str], modules: Iterable[str], limits: Limits, secc
     for folder in WRITABLE_FOLDERS:
         options += ["--size", str(limits.disk), "--tmpfs", folder]
     options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE]
-    for name, value in {"HOME": "/tmp", "PYTHONPATH": _MODULES, "LD_LIBRARY_PATH": _LIBRARY}.items():
+    for name, value in _VARIABLES.items():
         options += ["--setenv", name, value]
     return [*launcher, reachable[bwrap], *options, "--", *program]
 
@@ -74,9 +88,8 @@ def _module_mounts(modules: Iterable[str]) -> dict[str, Path]:
             mounts[inside + origin.suffix] = origin.resolve()
             continue
         mounts[inside] = origin.parent.resolve()
-        if (
-            libraries := origin.parent.with_suffix(".libs")
-        ).is_dir():  # where a wheel keeps its shared libraries
+        libraries = origin.parent.with_suffix(".libs")  # where a wheel keeps its shared libraries
+        if libraries.is_dir():
             mounts[f"{inside}.libs"] = libraries.resolve()
     return mounts
 
@@ -84,8 +97,8 @@ def _module_mounts(modules: Iterable[str]) -> dict[str, Path]:
 def _as_plain_user(paths: Sequence[Path]) -> tuple[list[str], Mapping[Path, str]]:
     """A prefix for the command, and where each path is found after it.
 
-    The kernel does not limit root's processes, even in a user namespace, so root first becomes nobody. Paths
-    that nobody cannot reach, such as an interpreter under /root, are mounted where it can by an outer bubblewrap.
+    The kernel does not limit root's processes, even in a user namespace, so root becomes nobody. An outer
+    bubblewrap mounts what that user cannot reach, such as an interpreter under /root, where it can.
     """
     reachable = {path: str(path) for path in paths}
     if os.geteuid() != 0 or not _nobody_exists():
@@ -93,6 +106,11 @@ def _as_plain_user(paths: Sequence[Path]) -> tuple[list[str], Mapping[Path, str]
     setpriv = ["setpriv", f"--reuid={_NOBODY}", f"--regid={_NOBODY}", "--clear-groups"]
     stage = []
     for number, path in enumerate(paths):
+        if not path.stat().st_mode & stat.S_IROTH:
+            raise EngineError(
+                f"Root's sandboxes run as the user nobody, who cannot read {path}. "
+                "Make the installation readable (chmod -R o+rX), or run as a plain user."
+            )
         if not all(folder.stat().st_mode & stat.S_IXOTH for folder in path.parents):
             reachable[path] = f"{_STAGE}/{number}"
             stage += ["--ro-bind", str(path), reachable[path]]

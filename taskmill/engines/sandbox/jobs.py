@@ -14,9 +14,6 @@ from taskmill.engines.wire import NO_SIGPIPE, Channel
 from taskmill.engines.workers import ENVIRONMENT, START_SECONDS, Worker, entry_point, python_command
 from taskmill.schemas.errors import EngineError
 
-_SUPERVISOR_MODULES = [
-    f"taskmill.engines.{name}" for name in ("sandbox.supervisor", "wire", "cells", "limits", "results")
-]
 _PIPE_BYTES = 1 << 20  # the most that a pipe can be made to hold
 
 
@@ -30,7 +27,7 @@ class Job:
         self._printed = bytearray()
 
     def await_reply(self) -> bytes:
-        """The job's next message. Raises TimeoutError at the time limit, and ConnectionError if the job dies."""
+        """The job's next message. Raises TimeoutError at the limit, or ConnectionError if it dies."""
         deadline = time.monotonic() + self._limits.seconds
         poller = select.poll()
         for source in (self.channel.socket, self._output):
@@ -78,7 +75,7 @@ class Sandbox(Worker):
             super().__init__(python_command(module, limits), environment)
             return
         program = [bubblewrap.PYTHON, "-s", "-P", "-c", entry_point(module, limits)]
-        with sandboxed(program, [module, *imports, *_SUPERVISOR_MODULES], limits) as (command, descriptors):
+        with sandboxed(program, [module, *imports], limits) as (command, descriptors):
             super().__init__(command, ENVIRONMENT, descriptors)
 
     def spawn(self) -> Job:

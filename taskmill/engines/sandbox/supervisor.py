@@ -1,7 +1,7 @@
 """Process 1 of a sandbox. It forks a job on request, and afterwards kills and wipes whatever the job left.
 
-A job talks to the caller over descriptors of its own. No code, data or output passes through this process, so a
-job inherits nothing of an earlier one. Being process 1, it ignores a job's signals, and its exit kills them all.
+A job talks to the caller over descriptors of its own. No code, data or output passes through this process,
+so a job inherits nothing of an earlier one. Process 1 ignores a job's signals, and its exit kills them all.
 """
 
 import ctypes
@@ -29,7 +29,7 @@ WRITABLE_FOLDERS = (WORKSPACE, "/tmp", "/dev/shm")
 SPAWN, PAUSE, RESUME, CLEAR = b"s", b"p", b"r", b"c"
 CLEAN = b"clean"
 
-_WATCH_SECONDS = 0.05
+_WATCH_SECONDS, _PAUSED_WATCH_SECONDS = 0.05, 1
 _PR_SET_DUMPABLE = 4
 _LIBC = ctypes.CDLL(None, use_errno=True)
 _RESOURCES = [getattr(resource, name) for name in dir(resource) if name.startswith("RLIMIT_")]
@@ -66,12 +66,12 @@ class _Plain:
         return [folder]
 
     def serve(self, caller: Channel) -> None:
-        pristine = self.state()
+        pristine, request = self.state(), CLEAR
         caller.send(b"ready")
         while True:
-            while self.job and not select.select([caller.socket], [], [], _WATCH_SECONDS)[0]:
-                if self.overdrawn():
-                    self.signal_jobs(signal.SIGKILL)
+            interval = _PAUSED_WATCH_SECONDS if request == PAUSE else _WATCH_SECONDS
+            while self.job and not select.select([caller.socket], [], [], interval)[0]:
+                self.watch()
             request, descriptors, *_ = socket.recv_fds(caller.socket, 1, 2)
             if request == SPAWN:
                 self.spawn(*descriptors)
@@ -126,11 +126,11 @@ class _Plain:
             return False
         return True
 
-    def overdrawn(self) -> bool:
-        return False
+    def watch(self) -> None:
+        """Without a process namespace there is no telling which processes are the job's."""
 
     def state(self) -> object:
-        return [os.stat(folder).st_mode for folder in self.folders]
+        return [Path(folder).stat().st_mode for folder in self.folders]
 
     def finish(self) -> None:
         self.kill_jobs()
@@ -159,11 +159,16 @@ class _Isolated(_Plain):
         with suppress(ProcessLookupError):
             os.kill(-1, number)  # everything in this process namespace but ourselves
 
-    def overdrawn(self) -> bool:
-        """Totals that no limit of the kernel covers."""
-        memory = sum(_memory_of(pid) for pid in os.listdir("/proc") if pid.isdigit() and pid != "1")
+    def watch(self) -> None:
+        """Reaps orphans, and ends a job that has died or has passed a total that the kernel cannot limit."""
+        ended = set()
+        with suppress(ChildProcessError):
+            while pid := os.waitpid(-1, os.WNOHANG)[0]:
+                ended.add(pid)
+        memory = sum(_memory_of(process) for process in Path("/proc").glob("[0-9]*") if process.name != "1")
         files = max(disk.f_files - disk.f_ffree for disk in map(os.statvfs, self.folders))
-        return memory > self.limits.memory or files > self.limits.files
+        if self.job in ended or memory > self.limits.memory or files > self.limits.files:
+            self.kill_jobs()
 
     def state(self) -> object:
         """What a job can change, other than files, that a later job would inherit or could read."""
@@ -184,10 +189,10 @@ def _limit(kind: int, value: int) -> None:
         resource.setrlimit(kind, (value, value))
 
 
-def _memory_of(pid: str) -> int:
+def _memory_of(process: Path) -> int:
     """Bytes that no file on the host backs. Pages shared since a fork count once for each process."""
     try:
-        status = Path(f"/proc/{pid}/status").read_bytes()
+        status = (process / "status").read_bytes()
     except OSError:
         return 0
     return 1024 * sum(map(int, re.findall(rb"^Rss(?:Anon|Shmem):\s+(\d+)", status, re.MULTILINE)))

@@ -13,7 +13,7 @@ from functools import cache
 from taskmill.engines.limits import LIMITS, Limits
 from taskmill.engines.sandbox import bubblewrap, seccomp
 from taskmill.engines.workers import ENVIRONMENT, START_SECONDS
-from taskmill.schemas.errors import TaskmillError
+from taskmill.schemas.errors import EngineError, TaskmillError
 
 _INSTALL = "Install bubblewrap 0.8 or later (apt install bubblewrap, dnf install bubblewrap)."
 _ALLOW_NAMESPACES = (
@@ -39,14 +39,15 @@ def sandbox_problem() -> str | None:
                 capture_output=True,
                 timeout=START_SECONDS,
             )
+    except EngineError as error:
+        return str(error)
     except (OSError, subprocess.TimeoutExpired) as error:
-        return (
-            f"bubblewrap could not be started ({error}). It needs setpriv, from util-linux, when run as root."
-        )
+        return f"bubblewrap could not be started ({error}). For root, it needs setpriv from util-linux."
     if trial.returncode == 0:
         return None
     cause = trial.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    return f"bubblewrap does not work here ({cause}). {_INSTALL if 'Unknown option' in cause else _ALLOW_NAMESPACES}"
+    fix = _INSTALL if "Unknown option" in cause else _ALLOW_NAMESPACES
+    return f"bubblewrap does not work here ({cause}). {fix}"
 
 
 def require_sandbox(trusted: bool) -> None:
