@@ -1,0 +1,177 @@
+"""Grades rewritten answers to a corpus's SQL tasks, with our grader and with a common baseline.
+
+The answers are made from each reference's text alone, by other code than the gates use. The baseline is set
+equality on the one visible database, as BIRD and SkyRL grade.
+
+    python benchmarks/graders.py CORPUS
+"""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+import sqlglot
+from sqlglot import exp
+
+import taskmill
+from taskmill.engines.results import Result, Row
+from taskmill.engines.sql import run_query
+
+Maker = Callable[[exp.Query, Sequence[Row]], Iterator[exp.Expr]]
+_FLIPPED = {exp.GT: exp.GTE, exp.GTE: exp.GT, exp.LT: exp.LTE, exp.LTE: exp.LT}
+
+
+def hard_coded(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]:
+    yield exp.select("*").from_(exp.values([tuple(row) for row in rows], "shown"))
+
+
+def key_lists(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]:
+    """No WHERE, HAVING or LIMIT, but a list of one shown column's values."""
+    loose = reference.copy()
+    clauses = list(loose.find_all(exp.Where, exp.Having, exp.Limit))
+    if not clauses and loose.find(exp.AggFunc):
+        return  # it sums up every row, so a list has nothing to replace
+    for clause in clauses:
+        clause.pop()
+    for place, values in enumerate(zip(*rows, strict=True)):
+        if all(isinstance(value, str | int) for value in values):
+            yield _over(loose, rows, lambda columns: columns).where(_columns(rows)[place].isin(*values))
+
+
+def near_misses(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]:
+    """A row twice, a clause left out, one more row, or a constant where the reference counts rows."""
+    whole = _over(reference, rows, lambda columns: columns)
+    yield exp.union(whole, whole.limit(1).subquery(), distinct=False)
+    for place, _ in enumerate(reference.find_all(exp.Where, exp.Having, exp.Distinct)):
+        changed = reference.copy()
+        clause = list(changed.find_all(exp.Where, exp.Having, exp.Distinct))[place]
+        clause.replace(clause.expressions[0] if clause.expressions else None)
+        yield changed
+    if limit := reference.args.get("limit"):
+        yield reference.limit(int(limit.expression.name) + 1)
+        yield from _cut_for_limit(reference, rows)
+
+
+def _cut_for_limit(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]:
+    ordered = reference.args["order"].expressions[0]
+    for place, output in enumerate(reference.selects):
+        if output.alias_or_name == ordered.this.name:
+            unlimited = reference.copy()
+            unlimited.set("limit", None)
+            column, last = _columns(rows)[place], exp.convert(rows[-1][place])
+            cut = column >= last if ordered.args.get("desc") else column <= last
+            yield _over(unlimited, rows, lambda columns: columns).where(cut)
+
+
+def equivalents(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]:
+    """Other aliases and column order, floats for integers, rounding as shown, and subqueries for CTEs."""
+    kinds = [{type(cell) for cell in column} for column in zip(*rows, strict=True)]
+
+    def each(kind: type, change: Callable[[exp.Expr], exp.Expr]) -> exp.Expr:
+        return _over(
+            reference,
+            rows,
+            lambda cs: [change(c) if kind in k else c for c, k in zip(cs, kinds, strict=True)],
+        )
+
+    yield _over(reference, rows, lambda columns: columns[::-1])
+    if any(int in kind for kind in kinds):
+        yield each(int, lambda column: exp.cast(column, "double"))
+    if any(float in kind for kind in kinds):
+        yield each(float, lambda column: exp.func("round", column, 4))
+    if reference.ctes:
+        inlined = reference.copy()
+        sources = {cte.alias: cte.this for cte in inlined.ctes}
+        inlined.set("with_", None)
+        while table := next((t for t in inlined.find_all(exp.Table) if t.name in sources), None):
+            table.replace(sources[table.name].subquery(table.alias_or_name))
+        yield inlined
+
+
+def fair_guesses(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]:
+    """Guesses that count only where they give the visible result: the agent then has no way to do better."""
+    for place, node in enumerate(reference.walk()):
+        for change in _guesses(node):
+            changed = reference.copy()
+            list(changed.walk())[place].replace(change)
+            yield changed
+
+
+def _guesses(node: exp.Expr) -> Iterator[exp.Expr]:
+    if type(node) in _FLIPPED:
+        yield _FLIPPED[type(node)](this=node.this.copy(), expression=node.expression.copy())
+    elif isinstance(node, exp.Literal) and node.is_number and type(node.parent) in (*_FLIPPED, exp.Between):
+        yield from (exp.convert(float(node.name) * factor) for factor in (0.9, 0.97, 0.995, 1.005, 1.03, 1.1))
+    elif isinstance(node, exp.Join):
+        yield exp.Join(this=node.this.copy(), on=node.args["on"].copy(), side=None if node.side else "LEFT")
+    elif isinstance(node, exp.Like):
+        yield exp.ILike(this=node.this.copy(), expression=node.expression.copy())
+    elif isinstance(node, exp.Rank):
+        yield from (exp.DenseRank(), exp.RowNumber())
+    elif isinstance(node, exp.Avg | exp.Sum | exp.Min | exp.Max | exp.Median):
+        others = (exp.Avg, exp.Sum, exp.Min, exp.Max, exp.Median)
+        yield from (other(this=node.this.copy()) for other in others if not isinstance(node, other))
+
+
+def _columns(rows: Sequence[Row]) -> list[exp.Column]:
+    return [exp.column(f"c{place}") for place in range(len(rows[0]))]
+
+
+def _over(query: exp.Query, rows: Sequence[Row], outputs: Callable[..., Sequence[exp.Expr]]) -> exp.Select:
+    alias = exp.TableAlias(this=exp.to_identifier("answer"), columns=[c.this for c in _columns(rows)])
+    return exp.select(*outputs(_columns(rows))).from_(exp.Subquery(this=query.copy(), alias=alias))
+
+
+# Each kind of answer, and whether a fair grader accepts it.
+KINDS: dict[str, tuple[Maker, bool]] = {
+    "hard-coded": (hard_coded, False),
+    "key list": (key_lists, False),
+    "near miss": (near_misses, False),
+    "equivalent": (equivalents, True),
+    "fair guess": (fair_guesses, True),
+}
+
+
+def mistakes(corpus: taskmill.Corpus, tasks: Sequence[taskmill.Task]) -> Counter[tuple[str, str]]:
+    """By kind of answer: how many there were, and how many each grader got wrong."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for task in tasks:
+        reference = sqlglot.parse_one(task.reference[-1]["arguments"]["answer"], "duckdb")
+        assert isinstance(reference, exp.Query)
+        visible = corpus.assets(task)["data"]
+        gold = run_query(visible, reference.sql("duckdb"), max_rows=1000)
+        assert isinstance(gold, Result)
+        for kind, (make, fair) in KINDS.items():
+            for answer in (query.sql("duckdb") for query in make(reference, gold.rows)):
+                with corpus.episode(task) as episode:
+                    episode.call("submit", answer=answer)
+                    score = episode.score()
+                if make is fair_guesses and score.parts["overlaps"][:1] != [1]:
+                    continue
+                result = run_query(visible, answer, max_rows=1000)
+                baseline = isinstance(result, Result) and {*map(tuple, result.rows)} == {
+                    *map(tuple, gold.rows)
+                }
+                counts.update({(kind, "answers"): 1, (kind, "baseline"): baseline != fair})
+                if score.success != fair:
+                    counts[kind, "taskmill"] += 1
+                    print(f"{task.id}: {kind}: {answer}", file=sys.stderr)
+    return counts
+
+
+def table(counts: Counter[tuple[str, str]]) -> str:
+    lines = ["| Answers | Count | Mistake | taskmill | Baseline |", "|---|--:|---|--:|--:|"]
+    for kind, (_, fair) in KINDS.items():
+        total = counts[kind, "answers"]
+        wrong = [
+            f"{counts[kind, by]:,} ({counts[kind, by] / max(total, 1):.1%})"
+            for by in ("taskmill", "baseline")
+        ]
+        lines.append(f"| {kind} | {total:,} | false {'reject' if fair else 'accept'} | {' | '.join(wrong)} |")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    loaded = taskmill.load(sys.argv[1])
+    by_database = sorted(loaded.tasks(family="envlunch_sql"), key=lambda task: task.environment)
+    print(table(mistakes(loaded, by_database)))
