@@ -33,6 +33,16 @@ def overlap(expected: Sequence[Row], actual: Sequence[Row]) -> float:
     return shared / (len(expected) + len(actual) - shared)
 
 
+def same_order(expected: Sequence[Row], actual: Sequence[Row], ties: Sequence[int]) -> bool:
+    """The same rows in the same order. `ties` gives the lengths of the runs within which any order will do."""
+    runs = [f"\0run {number}" for number, length in enumerate(ties) for _ in range(length)]
+
+    def placed(rows: Sequence[Row]) -> list[Row]:
+        return [(run, *row) for run, row in zip(runs, rows, strict=True)]
+
+    return len(expected) == len(actual) and overlap(placed(expected), placed(actual)) == 1
+
+
 def _plain(rows: Sequence[Row]) -> list[_Cells]:
     # Printed, the text '2012' and the number 2012 look the same, so an agent cannot be held to either.
     return [
