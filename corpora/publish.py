@@ -22,11 +22,20 @@ class Released:
     new: bool  # False: the output folder already held this version, whole
 
 
+def check_writable(out: Path) -> None:
+    """Refuses a place that cannot take a version, so that a build can find out before it starts."""
+    if (out / MANIFEST).exists() and (out / "tasks").is_dir():
+        raise InputError(f"{out}: this is a version, and versions never change. Give the folder above it.")
+    nearest = next(folder for folder in (out.absolute(), *out.absolute().parents) if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        cause = "Permission denied" if nearest.is_dir() else f"{nearest} is not a folder"
+        raise InputError(f"{out}: cannot be written ({cause}). Choose another output folder.")
+
+
 @contextmanager
 def staging(out: Path) -> Iterator[Path]:
     """An empty hidden folder in `out`, for one writer at a time. Whatever is not published is removed."""
-    if (out / MANIFEST).exists() and (out / "tasks").is_dir():
-        raise InputError(f"{out}: this is a version, and versions never change. Give the folder above it.")
+    check_writable(out)
     work = out / ".staging"
     with _writing(out):
         out.mkdir(parents=True, exist_ok=True)
