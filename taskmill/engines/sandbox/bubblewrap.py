@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from taskmill.engines.limits import Limits
-from taskmill.engines.sandbox.supervisor import WORKSPACE, WRITABLE_FOLDERS
+from taskmill.engines.sandbox.supervisor import SCRATCH_FOLDERS
 from taskmill.schemas.errors import EngineError
 
 PYTHON = "/opt/python/bin/python3"
@@ -40,7 +40,20 @@ _ISOLATION = (
 )
 
 
-def command(program: Sequence[str], modules: Iterable[str], limits: Limits, seccomp_fd: int) -> list[str]:
+def can_mount(folder: str) -> bool:
+    """Whether a workspace can lie there: at a plain absolute path, clear of what the sandbox itself needs."""
+    place = Path(folder)
+    if not place.is_absolute() or str(place) != folder or ".." in place.parts or folder.startswith("//"):
+        return False
+    taken = map(Path, (*_SYSTEM, "/opt/python", _MODULES, "/proc", "/dev"))
+    return folder not in SCRATCH_FOLDERS and not any(
+        place.is_relative_to(other) or other.is_relative_to(place) for other in taken
+    )
+
+
+def command(
+    program: Sequence[str], modules: Iterable[str], limits: Limits, seccomp_fd: int, mount: str
+) -> list[str]:
     """Runs `program` as process 1. `PYTHON` is this interpreter, with only its own library and `modules`."""
     stdlib = Path(sysconfig.get_path("stdlib")).resolve()
     mounts = {
@@ -57,10 +70,11 @@ def command(program: Sequence[str], modules: Iterable[str], limits: Limits, secc
     for installed in stdlib.glob("*-packages"):
         hidden = f"{_LIBRARY}/{stdlib.name}/{installed.name}"
         options += ["--tmpfs", hidden, "--remount-ro", hidden]
+    options += ["--symlink", "python3", PYTHON.removesuffix("3")]
     options += ["--proc", "/proc", "--dev", "/dev"]
-    for folder in WRITABLE_FOLDERS:
+    for folder in (*SCRATCH_FOLDERS, mount):
         options += ["--size", str(limits.disk), "--tmpfs", folder]
-    options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE]
+    options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", mount]
     for name, value in _VARIABLES.items():
         options += ["--setenv", name, value]
     return [*launcher, reachable[bwrap], *options, "--", *program]

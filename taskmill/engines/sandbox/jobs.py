@@ -67,7 +67,15 @@ class Sandbox(Worker):
     Of the host's Python, the sandbox sees the standard library, `module` and `imports`.
     """
 
-    def __init__(self, module: str, imports: Sequence[str], limits: Limits, *, isolated: bool) -> None:
+    def __init__(
+        self,
+        module: str,
+        imports: Sequence[str],
+        limits: Limits,
+        *,
+        isolated: bool,
+        mount: str = supervisor.WORKSPACE,
+    ) -> None:
         self.limits = limits
         self.job: Job | None = None
         if not isolated:
@@ -75,7 +83,7 @@ class Sandbox(Worker):
             super().__init__(python_command(module, limits), environment)
             return
         program = [bubblewrap.PYTHON, "-s", "-P", "-c", entry_point(module, limits)]
-        with sandboxed(program, [module, *imports], limits) as (command, descriptors):
+        with sandboxed(program, [module, *imports], limits, mount) as (command, descriptors):
             super().__init__(command, ENVIRONMENT, descriptors)
 
     def spawn(self) -> Job:
@@ -97,6 +105,11 @@ class Sandbox(Worker):
 
     def resume(self) -> None:
         self._request(supervisor.RESUME)
+
+    def kill(self) -> None:
+        """Kills the job's processes. Its files stay, for the next job."""
+        self._drop_job()
+        self._request(supervisor.KILL)
 
     def clear(self) -> None:
         """Kills the job's processes and wipes its files. On any doubt the sandbox is closed instead."""

@@ -23,10 +23,10 @@ from taskmill.engines.limits import Limits
 from taskmill.engines.wire import Channel
 
 WORKSPACE = "/workspace"
-WRITABLE_FOLDERS = (WORKSPACE, "/tmp", "/dev/shm")
+SCRATCH_FOLDERS = ("/tmp", "/dev/shm")
 
 # Requests. Only CLEAR is answered: with CLEAN, or by exiting.
-SPAWN, PAUSE, RESUME, CLEAR = b"s", b"p", b"r", b"c"
+SPAWN, PAUSE, RESUME, KILL, CLEAR = b"s", b"p", b"r", b"k", b"c"
 CLEAN = b"clean"
 
 _WATCH_SECONDS, _PAUSED_WATCH_SECONDS = 0.05, 1
@@ -77,6 +77,8 @@ class _Plain:
                 self.spawn(*descriptors)
             elif request in (PAUSE, RESUME):
                 self.signal_jobs(signal.SIGSTOP if request == PAUSE else signal.SIGCONT)
+            elif request == KILL:
+                self.kill_jobs()
             elif request == CLEAR and self.clear() and self.state() == pristine:
                 caller.send(CLEAN)
             else:
@@ -149,7 +151,7 @@ class _Isolated(_Plain):
             _PR_SET_DUMPABLE, 0, 0, 0, 0
         ):  # jobs may not trace us, or open our memory or descriptors
             raise OSError(ctypes.get_errno(), "prctl failed")
-        return list(WRITABLE_FOLDERS)
+        return [str(Path.cwd()), *SCRATCH_FOLDERS]
 
     def confine(self) -> None:
         super().confine()

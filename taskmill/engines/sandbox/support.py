@@ -12,6 +12,7 @@ from functools import cache
 
 from taskmill.engines.limits import LIMITS, Limits
 from taskmill.engines.sandbox import bubblewrap, seccomp
+from taskmill.engines.sandbox.supervisor import WORKSPACE
 from taskmill.engines.workers import ENVIRONMENT, START_SECONDS
 from taskmill.schemas.errors import EngineError, TaskmillError
 
@@ -71,11 +72,11 @@ def _waived() -> bool:
 
 @contextmanager
 def sandboxed(
-    program: Sequence[str], modules: Iterable[str], limits: Limits
+    program: Sequence[str], modules: Iterable[str], limits: Limits, mount: str = WORKSPACE
 ) -> Iterator[tuple[list[str], list[int]]]:
     """The command that runs `program` in bubblewrap, and the descriptors that it must inherit."""
     reader, writer = socket.socketpair()  # unlike a pipe, it can be ended while a fork holds a copy
     with reader, writer:
         writer.sendall(seccomp.program(platform.machine()))
         writer.shutdown(socket.SHUT_WR)
-        yield bubblewrap.command(program, modules, limits, reader.fileno()), [reader.fileno()]
+        yield bubblewrap.command(program, modules, limits, reader.fileno(), mount), [reader.fileno()]
