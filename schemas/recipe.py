@@ -1,8 +1,8 @@
 """The recipe: what to read, and how many tasks of each family to make."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
 
 MAX_COUNT = 1_000_000
 
@@ -32,8 +32,20 @@ class TableFolder(Section):
     licence: str | None = None
 
 
+def _database_form(entry: Any) -> str:
+    is_folder = "tables" in entry if isinstance(entry, dict) else isinstance(entry, TableFolder)
+    return "<folder>" if is_folder else "<file>"
+
+
+# Told apart before they are checked, so that a mistake is reported for the form that was meant.
+DatabaseEntry = Annotated[
+    Annotated[SourceEntry, Tag("<file>")] | Annotated[TableFolder, Tag("<folder>")],
+    Discriminator(_database_form),
+]
+
+
 class RecipeSources(Section):
-    databases: tuple[SourceEntry | TableFolder, ...] = ()
+    databases: tuple[DatabaseEntry, ...] = ()
     tables: tuple[SourceEntry, ...] = ()
 
 
@@ -73,9 +85,9 @@ class Publish(Section):
 
 class Recipe(Section):
     name: str = "taskmill"
-    seed: int = 0
+    seed: int = Field(default=0, strict=True)
     sources: RecipeSources | None = None  # None: the built-in worlds
     exclude: Exclude = Exclude()
-    tasks: RecipeTasks
+    tasks: RecipeTasks = RecipeTasks()  # with no family named: those that the sources suit
     splits: Splits = Splits()
     publish: Publish | None = None
