@@ -1,0 +1,27 @@
+"""Every family that can be built."""
+
+from taskmill.generators import envlunch
+from taskmill.generators.generator import Generator
+from taskmill.schemas.recipe import Recipe, RecipeTasks
+
+GENERATORS: dict[str, Generator] = {
+    "envlunch_sql": envlunch.SQL,
+    "envlunch_pandas": envlunch.PANDAS,
+}
+
+# By key under `sources`: what is built from it when a recipe names no family.
+SUITED = {
+    "databases": ("envlunch_sql",),
+    "tables": ("envlunch_pandas",),
+}
+
+
+def with_default_tasks(recipe: Recipe) -> Recipe:
+    """Gives a recipe that names no family those that its sources suit. The built-in worlds suit all."""
+    if recipe.tasks != RecipeTasks():
+        return recipe
+    families = list(GENERATORS)
+    if recipe.sources is not None:
+        families = [family for key, entries in recipe.sources if entries for family in SUITED[key]]
+    counts = {family: GENERATORS[family].default_count for family in families}
+    return recipe.model_copy(update={"tasks": RecipeTasks.model_validate(counts)})
