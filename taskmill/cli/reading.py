@@ -1,0 +1,38 @@
+"""`stats` and `show`."""
+
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+import typer
+
+import taskmill
+from taskmill.cli import views
+from taskmill.cli.arguments import CorpusArgument, JsonOption, TaskArgument
+from taskmill.cli.output import say, say_json
+
+
+def stats(
+    corpus: CorpusArgument,
+    by: Annotated[Literal["environment"] | None, typer.Option(help="Break the counts down.")] = None,
+    gate: Annotated[str | None, typer.Option(metavar="G", help="One gate alone, with more examples.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Count what was proposed, accepted and rejected, by gate and reason."""
+    from taskmill.corpora.stats import EXAMPLES_OF_ONE_GATE, stats
+
+    report = stats(taskmill.load(corpus), by_environment=by is not None, gate=gate)
+    if as_json:
+        say_json(report)
+        return
+    say(f"{report['name']} {report['version']}: {report['accepted']:,} tasks")
+    lines = views.summary(report, reasons=bool(gate or not by), examples=EXAMPLES_OF_ONE_GATE if gate else 1)
+    say("\n".join(lines).rstrip())
+
+
+def show(corpus: CorpusArgument, task_id: TaskArgument, as_json: JsonOption = False) -> None:
+    """Show one task, with its reference and its evidence."""
+    task = taskmill.load(corpus).task(task_id)
+    if as_json:
+        say_json(asdict(task))
+    else:
+        say(f"{views.task_text(task)}\n\n{views.evidence(task)}")
