@@ -1,0 +1,37 @@
+# Each target does its own set-up, on a machine with only Python and make.
+
+PYTHON ?= python3
+VENV ?= .venv
+RECIPE ?= recipes/worlds.yaml
+OUT ?= out/worlds
+
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+
+.PHONY: corpus test lint format install pins
+
+corpus: install  ## Build a corpus, by default from the built-in worlds.
+	$(BIN)/taskmill build "$(RECIPE)" --out "$(OUT)"
+
+test: lint  ## Lint, check types, and run every test.
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: install
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+install: $(INSTALLED)
+	@sh scripts/install-bubblewrap.sh
+
+pins: $(INSTALLED)  ## Rewrite constraints.txt from pyproject.toml. PINS=--upgrade moves every pin forward.
+	$(BIN)/uv pip compile --quiet --python $(BIN)/python --all-extras --no-header --no-annotate $(PINS) \
+		pyproject.toml --output-file constraints.txt
+
+$(INSTALLED): pyproject.toml constraints.txt scripts/install-python.sh
+	sh scripts/install-python.sh "$(PYTHON)" "$(VENV)"
+	@touch $@
