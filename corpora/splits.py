@@ -34,6 +34,7 @@ def assign_splits(recipe: Recipe, sources: Sources) -> SplitRecord:
     kinds = defaultdict(list)
     for group in sorted(set(kin.values())):
         kinds[kind_of[group[0]]].append(group)
+    kinds.pop("text2sql", None)  # its tasks belong to the databases that it asks about
     unnamed = [split for split in HELD_OUT if split not in assigned.values()]
     for groups in kinds.values():
         for split in unnamed:

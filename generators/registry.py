@@ -1,18 +1,21 @@
 """Every family that can be built."""
 
-from taskmill.generators import envlunch
+from taskmill.generators import envlunch, hybrid
 from taskmill.generators.generator import Generator
 from taskmill.schemas.recipe import Recipe, RecipeTasks
 
 GENERATORS: dict[str, Generator] = {
     "envlunch_sql": envlunch.SQL,
     "envlunch_pandas": envlunch.PANDAS,
+    "hybrid": hybrid.HYBRID,
 }
 
 # By key under `sources`: what is built from it when a recipe names no family.
 SUITED = {
     "databases": ("envlunch_sql",),
     "tables": ("envlunch_pandas",),
+    "text2sql": ("hybrid",),
+    "search": ("hybrid",),
 }
 
 

@@ -1,8 +1,9 @@
 """The recipe: what to read, and how many tasks of each family to make."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, field_validator, model_validator
 
 MAX_COUNT = 1_000_000
 
@@ -47,6 +48,8 @@ DatabaseEntry = Annotated[
 class RecipeSources(Section):
     databases: tuple[DatabaseEntry, ...] = ()
     tables: tuple[SourceEntry, ...] = ()
+    text2sql: tuple[SourceEntry, ...] = ()
+    search: tuple[SourceEntry, ...] = ()
 
 
 class Exclude(Section):
@@ -63,11 +66,30 @@ class FamilyOptions(Section):
         return value if isinstance(value, dict | BaseModel) else {"count": value}
 
 
+class Endpoint(Section):
+    """An OpenAI-compatible model. Its key comes from the environment, as the manifest holds the recipe."""
+
+    base_url: str
+    model: str = Field(min_length=1)
+
+    @field_validator("base_url")
+    @classmethod
+    def _holds_no_secret(cls, address: str) -> str:
+        if not re.fullmatch(r"https?://[^\s@?/][^\s@?]*", address):
+            raise ValueError("give an address such as http://localhost:8000/v1, with no password or query")
+        return address
+
+
+class HybridOptions(FamilyOptions):
+    closed_book: Endpoint | None = None  # tasks that this model answers with no tools are dropped
+
+
 class RecipeTasks(Section):
     """A family that is not named is not built."""
 
     envlunch_sql: FamilyOptions | None = None
     envlunch_pandas: FamilyOptions | None = None
+    hybrid: HybridOptions | None = None
 
     def named(self) -> dict[str, FamilyOptions]:
         return {family: options for family, options in self if options and options.count}

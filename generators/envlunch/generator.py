@@ -8,9 +8,9 @@ from functools import partial
 
 from taskmill.gates import envlunch, shared
 from taskmill.gates.gate import Candidate, Reject
+from taskmill.generators.copies import make_copies
 from taskmill.generators.envlunch.candidate import Puzzle
 from taskmill.generators.envlunch.catalog import Catalog
-from taskmill.generators.envlunch.copies import make_copies
 from taskmill.generators.envlunch.dialects import Dialect
 from taskmill.generators.envlunch.names import words
 from taskmill.generators.envlunch.showing import headers_may_hide

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from taskmill.generators.sources import tabular
+from taskmill.generators.sources import seeds, tabular
 from taskmill.generators.sources.exclude import Patterns, without_columns
 from taskmill.generators.sources.found import Found
 from taskmill.generators.sources.kin import find_kin
@@ -26,6 +26,8 @@ class Kind:
 # By key under `sources`. A bare file goes to the first kind that holds it.
 KINDS = {
     "databases": Kind(partial(tabular.find, "database"), partial(tabular.holds, "database")),
+    "text2sql": Kind(partial(seeds.find, "text2sql"), partial(seeds.holds, "text2sql")),
+    "search": Kind(partial(seeds.find, "search"), partial(seeds.holds, "search")),
     "tables": Kind(partial(tabular.find, "table"), partial(tabular.holds, "table")),
 }
 
@@ -89,9 +91,10 @@ def _built_in() -> list[Found]:
 
 def _find(sources: RecipeSources, base: Path) -> list[Found]:
     """A file that two entries reach is read once, as the entry that is the most its own says."""
-    listed = [list(kind.find(entry, base)) for key, kind in KINDS.items() for entry in getattr(sources, key)]
+    listed = [(key, list(KINDS[key].find(entry, base))) for key in KINDS for entry in getattr(sources, key)]
     found: dict[Path, Found] = {}
-    for group in sorted(listed, key=len):
+    # Any file of records passes for a table, so a folder of tables claims its files last.
+    for _, group in sorted(listed, key=lambda each: (each[0] == "tables" and len(each[1]) > 1, len(each[1]))):
         for source in group:
             found.setdefault(source.path.resolve(), source)
     return list(found.values())

@@ -1,6 +1,6 @@
 """Every family that can be played."""
 
-from taskmill.episodes import envlunch
+from taskmill.episodes import envlunch, hybrid
 from taskmill.episodes.family import Family
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.task import Task
@@ -8,6 +8,7 @@ from taskmill.schemas.task import Task
 FAMILIES: dict[str, Family] = {
     "envlunch_sql": envlunch.SQL,
     "envlunch_pandas": envlunch.PANDAS,
+    "hybrid": hybrid.HYBRID,
 }
 
 

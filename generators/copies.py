@@ -11,9 +11,8 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from taskmill.generators.envlunch.catalog import Tables
-from taskmill.generators.envlunch.frame import Mask, Rows
 from taskmill.schemas.canonical import digest
 from taskmill.schemas.database import Column, Database, ForeignKey, Role, Table
 
@@ -23,11 +22,12 @@ LEAST_KEPT_SHARE = 0.35
 SCALE_DISTANCE = (0.1, 0.3)  # from 1, either way
 JITTER = 0.15
 
+Mask = NDArray[np.bool_]
 Frames = dict[str, pl.DataFrame]
 Kept = dict[str, Mask]
 
 
-def make_copies(database: Database, thinned: int, *seed: object) -> dict[str, Tables]:
+def make_copies(database: Database, thinned: int, *seed: object) -> dict[str, dict[str, pa.Table]]:
     """Some thinned and rescaled copies, and one grown copy."""
     rng = np.random.default_rng(int(digest("copies", *seed), 16))
     frames = {table.name: pl.DataFrame(table.data) for table in database.tables}
@@ -46,7 +46,7 @@ class _Tie:
     """A foreign key, resolved to rows."""
 
     key: ForeignKey
-    parents: Rows  # each child row's parent, or -1
+    parents: NDArray[np.intp]  # each child row's parent, or -1
     total: bool  # every parent has a child
 
 

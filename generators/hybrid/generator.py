@@ -1,0 +1,69 @@
+"""The hybrid family as the mill sees it: environments, a proposer and the gates."""
+
+import random
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from taskmill.engines.chat import shared_model
+from taskmill.gates import hybrid, shared
+from taskmill.generators.generator import Generator, Propose, Shard
+from taskmill.generators.hybrid import from_search, from_sql
+from taskmill.generators.hybrid.candidate import Crossing, Draft
+from taskmill.generators.hybrid.stock import Stock, environments
+from taskmill.generators.hybrid.unfit import Dropped, Unfit
+from taskmill.schemas.task import Task
+
+GATES = (
+    hybrid.seed,
+    hybrid.membership,
+    hybrid.hidden_copy,
+    hybrid.load_bearing,
+    hybrid.unique_answer,
+    hybrid.near_miss,
+    hybrid.sql_alone,
+    hybrid.leak,
+    hybrid.search_alone,
+    hybrid.retrievable,
+    hybrid.grounded,
+    shared.reference,
+    shared.cheats,
+    hybrid.closed_book,
+)
+# Each gives None for a seed of another kind's shape.
+KINDS: dict[str, Callable[[Any, random.Random], Draft | None]] = {
+    "sql2s": from_sql.sql2s,
+    "s2sql": from_sql.s2sql,
+    "search_sql2s": from_search.search_sql2s,
+    "search_s2sql": from_search.search_s2sql,
+    "parallel": from_sql.parallel,
+}
+TELLINGS = 5  # the most tasks of one kind from one seed, each with its own documents
+
+
+def _proposer(shard: Shard) -> Propose:
+    stock = Stock(shard)
+    options = getattr(shard.options, "closed_book", None)
+    model = options and shared_model(options.base_url, options.model)
+    dropped = stock.dropped()
+    offers: dict[str, Iterator[Any]] = {}
+
+    def propose(kind: str, rng: random.Random, accepted: Sequence[Task]) -> Any:
+        if unusable := next(dropped, None):
+            return unusable
+        for usable in offers.setdefault(kind, stock.offer(kind, rng)):
+            seed = usable.seed
+            try:
+                draft = KINDS[kind](usable, rng)
+            except Unfit as fault:
+                return Dropped(seed.id, seed.question, fault)
+            if draft:
+                program = f"{kind} {seed.id} {shard.number % TELLINGS}"
+                return Crossing(kind, shard.environment.name, seed.id, program, draft, model)
+        return None
+
+    return propose
+
+
+# A shard's seeds run out by themselves, and a long run of unusable ones says nothing about the next.
+HYBRID = Generator(50, environments, tuple(KINDS), _proposer, GATES, patience=sys.maxsize)

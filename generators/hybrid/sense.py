@@ -1,0 +1,42 @@
+"""Catches seeds whose question and gold plainly disagree, or whose question reads too badly to be fair."""
+
+import re
+
+from sqlglot import exp
+
+MAX_QUESTION_WORDS = 32  # of a search seed; longer ones are nearly always several sentences run together
+
+_HIGH = re.compile(r"\b(highest|largest|greatest|biggest|most|maximum|longest|latest|descending)\b", re.I)
+_LOW = re.compile(r"\b(lowest|smallest|fewest|(?<!at )least|minimum|shortest|earliest|ascending)\b", re.I)
+_ORDER = re.compile(r"\b(order(ed)? (by|of)|in \w+( \w+)? order|sort|alphabetic|(a|de)scending|ranked)", re.I)
+_COUNT = re.compile(r"how (many|much|often)|number|count\b|total|amount|times", re.I)
+_EACH = re.compile(r"\b(each|per|by|every|different|all)\b", re.I)
+_RUN_ON = re.compile(r", (it|he|she|they|is|was|are|were) |\?.*\w")
+
+
+def asks_for_order(question: str) -> bool:
+    return bool(_ORDER.search(question))
+
+
+def disagreement(question: str, tree: exp.Query) -> str | None:
+    """What the query does that the question does not ask for."""
+    if order := tree.args.get("order"):
+        high, low = bool(_HIGH.search(question)), bool(_LOW.search(question))
+        if high != low and high != bool(order.expressions[0].args.get("desc")):
+            return "it sorts the other way"
+    if any(isinstance(each.unalias(), exp.Count) for each in tree.selects) and not _COUNT.search(question):
+        return "it counts"
+    only_figures = all(each.find(exp.AggFunc) for each in tree.selects)
+    if only_figures and tree.args.get("group") and not tree.args.get("limit") and not _EACH.search(question):
+        return "it groups"
+    return None
+
+
+def runs_on(question: str) -> bool:
+    return len(question.split()) > MAX_QUESTION_WORDS or bool(_RUN_ON.search(question))
+
+
+def as_sentence(question: str, ending: str) -> str:
+    """With a capital and a closing mark, which typed questions often lack."""
+    text = re.sub(r" +([?.,])(?= |$)", r"\1", question)
+    return text[0].upper() + text[1:] + ("" if re.search(r"[?.!]\W?$", text) else ending)

@@ -1,0 +1,110 @@
+"""Reads the records of a seed file one by one, so that a broken record costs no other."""
+
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from taskmill.generators.sources.formats.detect import Format, any_format
+from taskmill.generators.sources.formats.reader import open_tables
+from taskmill.generators.sources.formats.text import find_encoding, open_text
+from taskmill.generators.sources.raw import Unusable
+
+MAX_CHARS = 1 << 27  # far more than the most seeds that are taken from a file
+
+Record = dict[str, Any] | None  # None stands for what is no JSON object
+
+_DECODER = json.JSONDecoder(strict=False)  # people leave line breaks in their SQL
+_BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
+_OBJECT = re.compile(r'\{\s*"')
+
+
+def read_records(path: Path, max_chars: int = MAX_CHARS) -> Iterator[Record]:
+    """From a JSON list, JSON Lines or a table. Field names come in lower case, joined by underscores."""
+    try:
+        for record in _records(path, max_chars):
+            yield record and {re.sub(r"[\s-]+", "_", key.strip().lower()): record[key] for key in record}
+    except (OSError, EOFError, UnicodeError, zlib.error, pa.ArrowException):
+        raise Unusable("it is truncated, corrupt or not readable; copy or export it again") from None
+
+
+def _records(path: Path, max_chars: int) -> Iterator[Record]:
+    format = any_format(path)
+    if format is Format.PARQUET:  # the table reader would drop the nested columns
+        with pq.ParquetFile(path) as parquet:
+            for batch in parquet.iter_batches(batch_size=200):
+                yield from batch.to_pylist()
+    elif format is not Format.WORKBOOK and (text := _json_text(path, max_chars)):
+        yield from _json_records(text)
+    elif format:
+        with ExitStack() as stack:
+            for table in open_tables(path, format, stack):
+                for columns in table.scan():
+                    yield from (
+                        dict(zip(table.columns, row, strict=False)) for row in zip(*columns, strict=True)
+                    )
+
+
+def _json_text(path: Path, max_chars: int) -> str | None:
+    with open_text(path, find_encoding(path)[0]) as file:
+        head = file.read(4_096)
+        return (
+            head + file.read(max_chars) if re.search(r'\A\s*[\[{]|^\s*\{\s*"', head, re.MULTILINE) else None
+        )
+
+
+def _json_records(text: str) -> Iterator[Record]:
+    place = 0
+    while (gap := _BETWEEN.match(text, place)) and (place := gap.end()) < len(text):
+        try:
+            value, place = _DECODER.raw_decode(text, place)
+        except (ValueError, RecursionError):
+            yield None
+            place = _next_record(text, place + 1)
+        else:
+            yield from _unwrapped(value)
+
+
+def _next_record(text: str, place: int) -> int:
+    """Where reading can go on: at the next line of JSON Lines, or the next whole object with a question."""
+    for start in (match.start() for match in _OBJECT.finditer(text, place)):
+        if text[start - 1] == "\n":
+            return start
+        try:
+            value, _ = _DECODER.raw_decode(text[start : start + 200_000])
+        except (ValueError, RecursionError):
+            continue
+        # MuSiQue's sub-questions are objects with a question too.
+        if "question" in map(str.lower, value) and "paragraph_support_idx" not in value:
+            return start
+    return len(text)
+
+
+def _unwrapped(value: Any) -> Iterator[Record]:
+    """A record, or the records of a whole file that is one object: by column, by id or under a key."""
+    if not isinstance(value, dict):
+        yield None
+    elif isinstance(value.get("question"), list | dict):
+        columns = {
+            name: cells if isinstance(cells, dict) else dict(enumerate(cells))
+            for name, cells in value.items()
+            if isinstance(cells, list | dict)
+        }
+        yield from ({name: cells.get(row) for name, cells in columns.items()} for row in columns["question"])
+    elif "question" not in value and (inner := _inner_records(value)):
+        yield from (record if isinstance(record, dict) else None for record in inner)
+    else:
+        yield value
+
+
+def _inner_records(wrapper: dict[str, Any]) -> list[Any]:
+    for group in (list(wrapper.values()), *(each for each in wrapper.values() if isinstance(each, list))):
+        if any(isinstance(r, dict) and "question" in r and "paragraph_support_idx" not in r for r in group):
+            return group
+    return []

@@ -1,0 +1,36 @@
+"""Matches short text answers. Case, accents, quotes and punctuation do not count; every word does."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# A number keeps its sign and decimals, and C, C++ and C# stay three things.
+_TOKEN = re.compile(r"(?:(?<![\w-])-)?\d+(?:\.\d+)*|[^\W\d_]+|(?<=[\w+])[+#]")
+_THOUSANDS = re.compile(r"(?<![\d,.])\d{1,3}(?:,\d{3})+(?![\d,])")
+_ENDINGS = ("", "s", "es", "n", "an", "ian", "ed", "ing")
+
+
+def tokens(text: str) -> list[str]:
+    if not text.isascii():
+        decomposed = unicodedata.normalize("NFKD", text.replace("\N{MINUS SIGN}", "-"))
+        text = "".join(sign for sign in decomposed if not unicodedata.combining(sign))
+    return _TOKEN.findall(_THOUSANDS.sub(lambda number: number[0].replace(",", ""), text.casefold()))
+
+
+def normalised(text: str) -> str:
+    words = tokens(text)
+    return " ".join(words[1:] if words[1:] and words[0] == "the" else words)
+
+
+def matches(answer: str, accepted: Iterable[str]) -> bool:
+    """Whether the answer is one of the accepted wordings and nothing more, so a list of guesses fails."""
+    given = normalised(answer)
+    return bool(given) and given in map(normalised, accepted)
+
+
+def mentions(text: str, phrase: str) -> bool:
+    """Whether the text holds the phrase as whole words, the last of them in any regular inflection."""
+    wanted, said = normalised(phrase), f" {' '.join(tokens(text))} "
+    stems = {wanted, re.sub(r"y$", "i", wanted), re.sub(r"ies$", "y", wanted)}
+    stems |= {re.sub(rf"(?<=\w{{3}}){ending}$", "", wanted) for ending in ("s", "es")}
+    return bool(wanted) and any(f" {stem}{ending} " in said for stem in stems for ending in _ENDINGS)
