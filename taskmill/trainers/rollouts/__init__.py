@@ -1,0 +1,1 @@
+"""Plays a corpus against a chat model, and keeps every episode."""
