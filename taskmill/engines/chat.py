@@ -77,12 +77,12 @@ class ChatModel:
             text = self._replies.get(key)
         if text is None:
             text = self.complete(messages, **sampling)["content"]
-        parsed = _parsed(text, form)
+        reply = parsed(text, form)
         with self._lock:
             self._replies[key] = text
             if len(self._replies) > CACHED_REPLIES:
                 self._replies.popitem(last=False)
-        return parsed
+        return reply
 
     @cached_property
     def _client(self) -> "openai.OpenAI":
@@ -139,7 +139,7 @@ def _checked(base_url: str) -> str:
     return base_url
 
 
-def _parsed(text: object, form: type[Form]) -> Form:
+def parsed(text: object, form: type[Form]) -> Form:
     """A draft, or a verdict quoted in prose, is never taken for the answer."""
     bare = _FENCE.sub(r"\1", _THINKING.sub("", str(text)).strip())
     try:
