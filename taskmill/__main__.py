@@ -1,3 +1,5 @@
+"""`python -m taskmill` is the `taskmill` command."""
+
 from taskmill.cli import main
 
 if __name__ == "__main__":

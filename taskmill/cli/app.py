@@ -1,7 +1,79 @@
-# NOTE FROM THE LEAD: I thought you had stalled, and at 10:14 overwrote your uncommitted files by mistake. Sorry.
-# Please write these again from your own earlier commands (in a few moderate calls), and commit at once:
-#   flows/build.py flows/server.py generators/ledger.py schemas/recipe_file.py taskmill/cli/__init__.py taskmill/cli/app.py taskmill/cli/arguments.py taskmill/cli/building.py taskmill/cli/hub.py taskmill/cli/playing.py taskmill/cli/starting.py taskmill/cli/views.py
-# (taskmill/__main__.py is mine too; keep or replace it.) I have removed my other files and will not touch yours again.
-# My versions are in /tmp/s/lead_versions if any part is of use. corpora.publish.check_writable(out) is new:
-# call it before a build starts. Other families wait on you, so commit a working CLI first, then tests and docs.
-raise ImportError("the lead overwrote this file by mistake: read the note at the top of taskmill/cli/app.py")
+"""The list of commands, and the one place where a failure becomes a message and an exit code."""
+
+import io
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+import taskmill
+from taskmill.cli import building, checking, hub, playing, reading, starting
+from taskmill.cli.output import note, say
+from taskmill.schemas.errors import InputError, TaskmillError
+from taskmill.telemetry import switch_off
+
+INTERRUPTED = 130
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    building.build,
+    starting.init,
+    starting.preview,
+    checking.doctor,
+    reading.stats,
+    reading.show,
+    playing.play,
+    checking.verify,
+    hub.push,
+    hub.pull,
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Turns databases and tables into versioned corpora of verifiable tasks for RL trainers."""
+    if version:
+        say(f"taskmill {taskmill.__version__}")
+        raise typer.Exit
+    if not context.invoked_subcommand:
+        say(context.get_help())
+        raise typer.Exit(2)
+
+
+def run() -> int:
+    switch_off()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up as Ctrl-C does
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        code = app(prog_name="taskmill", standalone_mode=False) or 0
+        sys.stdout.flush()
+    except (KeyboardInterrupt, typer.Abort):
+        code = INTERRUPTED
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except typer.TyperException as error:
+        return _fail(f"{error.format_message()}\nSee `taskmill --help`, or a command's own --help.", 2)
+    except TaskmillError as error:
+        return _fail(str(error), 2 if isinstance(error, InputError) else 1)
+    except Exception as error:
+        if os.environ.get("TASKMILL_DEBUG"):
+            raise
+        cause = " ".join(str(error).split())
+        return _fail(f"{type(error).__name__}: {cause:.300}\nSet TASKMILL_DEBUG=1 to see where it arose.", 1)
+    if code == INTERRUPTED:
+        note("Interrupted. Nothing was left half-written.")
+    return code
+
+
+def _fail(message: str, code: int) -> int:
+    note(f"error: {message}")
+    return code

@@ -1,9 +1,58 @@
-# NOTE FROM THE LEAD: I thought you had stalled, and at 10:14 overwrote your uncommitted files by mistake. Sorry.
-# Please write these again from your own earlier commands (in a few moderate calls), and commit at once:
-#   flows/build.py flows/server.py generators/ledger.py schemas/recipe_file.py taskmill/cli/__init__.py taskmill/cli/app.py taskmill/cli/arguments.py taskmill/cli/building.py taskmill/cli/hub.py taskmill/cli/playing.py taskmill/cli/starting.py taskmill/cli/views.py
-# (taskmill/__main__.py is mine too; keep or replace it.) I have removed my other files and will not touch yours again.
-# My versions are in /tmp/s/lead_versions if any part is of use. corpora.publish.check_writable(out) is new:
-# call it before a build starts. Other families wait on you, so commit a working CLI first, then tests and docs.
-raise ImportError(
-    "the lead overwrote this file by mistake: read the note at the top of taskmill/cli/arguments.py"
-)
+"""Arguments that several commands take."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from taskmill.schemas.errors import InputError
+
+if TYPE_CHECKING:
+    from taskmill.schemas.recipe import Recipe
+
+MAX_WORKERS = 256
+
+CorpusArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="CORPUS", help="An output folder, a version's folder, or hf://datasets/org/name[@VERSION]."
+    ),
+]
+TaskArgument = Annotated[str, typer.Argument(metavar="ID", help="A task's id.")]
+InputsArgument = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        metavar="[RECIPE.yaml | PATH...]",
+        help="A recipe, or databases and tables. With none, the built-in worlds.",
+    ),
+]
+OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder that holds the versions.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+SeedOption = Annotated[int | None, typer.Option(metavar="S", help="In place of the recipe's seed.")]
+WorkersOption = Annotated[
+    int | None,
+    typer.Option(
+        min=1, max=MAX_WORKERS, metavar="N", help="Worker processes. By default, one for each core."
+    ),
+]
+
+
+def recipe_for(inputs: Sequence[Path] | None, seed: int | None = None) -> tuple["Recipe", Path]:
+    """The recipe that the arguments stand for, and the folder that its paths are taken from."""
+    from taskmill.schemas.recipe import Recipe
+    from taskmill.schemas.recipe_file import load_recipe
+
+    recipe, base = Recipe(), Path()
+    files = [path for path in inputs or () if path.suffix.lower() in (".yaml", ".yml")]
+    if files and inputs != files[:1]:
+        raise InputError(
+            f"{files[0]}: a recipe must be given alone. List the other paths under its `sources`."
+        )
+    if files:
+        recipe, base = load_recipe(files[0]), files[0].parent
+    elif inputs:
+        from taskmill.generators.sources import recognise
+
+        recipe = Recipe(sources=recognise(inputs))
+    return recipe if seed is None else recipe.model_copy(update={"seed": seed}), base

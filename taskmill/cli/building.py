@@ -1,9 +1,48 @@
-# NOTE FROM THE LEAD: I thought you had stalled, and at 10:14 overwrote your uncommitted files by mistake. Sorry.
-# Please write these again from your own earlier commands (in a few moderate calls), and commit at once:
-#   flows/build.py flows/server.py generators/ledger.py schemas/recipe_file.py taskmill/cli/__init__.py taskmill/cli/app.py taskmill/cli/arguments.py taskmill/cli/building.py taskmill/cli/hub.py taskmill/cli/playing.py taskmill/cli/starting.py taskmill/cli/views.py
-# (taskmill/__main__.py is mine too; keep or replace it.) I have removed my other files and will not touch yours again.
-# My versions are in /tmp/s/lead_versions if any part is of use. corpora.publish.check_writable(out) is new:
-# call it before a build starts. Other families wait on you, so commit a working CLI first, then tests and docs.
-raise ImportError(
-    "the lead overwrote this file by mistake: read the note at the top of taskmill/cli/building.py"
+"""`build`."""
+
+from dataclasses import asdict
+
+import taskmill
+from taskmill.cli import views
+from taskmill.cli.arguments import (
+    InputsArgument,
+    JsonOption,
+    OutOption,
+    SeedOption,
+    WorkersOption,
+    recipe_for,
 )
+from taskmill.cli.hub import describe_push
+from taskmill.cli.output import progress_bar, say, say_json
+from taskmill.schemas.errors import InputError
+
+
+def build(
+    out: OutOption,
+    inputs: InputsArgument = None,
+    workers: WorkersOption = None,
+    seed: SeedOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Build a version of a corpus, and print its gate funnel."""
+    from taskmill.flows.build import build
+
+    recipe, base = recipe_for(inputs, seed)
+    out = out.expanduser()
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out}: this is a file. Give --out a folder.")
+    with progress_bar() as progress:
+        released, pushed = build(recipe, base, out, workers, progress)
+
+    from taskmill.corpora.stats import stats
+
+    report = stats(taskmill.load(released.folder))
+    if as_json:
+        outcome = {"folder": str(released.folder), "new": released.new, "pushed": pushed and asdict(pushed)}
+        say_json(report | outcome)
+        return
+    say("\n".join(views.summary(report)))
+    verb = "Released" if released.new else "Unchanged:"
+    say(f"{verb} {released.version}, with {report['accepted']:,} tasks, in {released.folder}")
+    if pushed:
+        say(describe_push(pushed))

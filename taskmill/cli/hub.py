@@ -1,7 +1,52 @@
-# NOTE FROM THE LEAD: I thought you had stalled, and at 10:14 overwrote your uncommitted files by mistake. Sorry.
-# Please write these again from your own earlier commands (in a few moderate calls), and commit at once:
-#   flows/build.py flows/server.py generators/ledger.py schemas/recipe_file.py taskmill/cli/__init__.py taskmill/cli/app.py taskmill/cli/arguments.py taskmill/cli/building.py taskmill/cli/hub.py taskmill/cli/playing.py taskmill/cli/starting.py taskmill/cli/views.py
-# (taskmill/__main__.py is mine too; keep or replace it.) I have removed my other files and will not touch yours again.
-# My versions are in /tmp/s/lead_versions if any part is of use. corpora.publish.check_writable(out) is new:
-# call it before a build starts. Other families wait on you, so commit a working CLI first, then tests and docs.
-raise ImportError("the lead overwrote this file by mistake: read the note at the top of taskmill/cli/hub.py")
+"""`push` and `pull`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from taskmill.cli.arguments import CorpusArgument, JsonOption, OutOption
+from taskmill.cli.output import say, say_json
+
+if TYPE_CHECKING:
+    from taskmill.corpora.hub import Pushed
+
+
+def push(
+    corpus: CorpusArgument,
+    repo: Annotated[str, typer.Argument(metavar="ORG/NAME", help="A dataset repository on the Hub.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and stop.")] = False,
+    public: Annotated[bool, typer.Option("--public", help="Make a new repository public.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Push a version to the Hugging Face Hub, privately unless told otherwise."""
+    from taskmill.corpora import hub
+
+    pushed = hub.push(corpus, repo, public=public, dry_run=dry_run)
+    if as_json:
+        say_json(asdict(pushed))
+        return
+    if dry_run:
+        for verb, paths in (("upload", pushed.uploaded), ("delete", pushed.deleted)):
+            for path in paths:
+                say(f"{verb} {path}")
+    say(describe_push(pushed))
+
+
+def pull(corpus: CorpusArgument, out: OutOption, as_json: JsonOption = False) -> None:
+    """Copy a version into an output folder, and make it the latest there."""
+    from taskmill.corpora import hub
+
+    pulled = hub.pull(corpus, out.expanduser())
+    if as_json:
+        say_json(asdict(pulled) | {"folder": str(pulled.folder)})
+    else:
+        say(f"{'Pulled' if pulled.new else 'Already had'} {pulled.version}, in {pulled.folder}")
+
+
+def describe_push(pushed: "Pushed") -> str:
+    return (
+        f"{'Pushed' if pushed.commit else 'Would push'} {pushed.location} "
+        f"({'private' if pushed.private else 'public'}): "
+        f"{len(pushed.uploaded):,} files up, {len(pushed.deleted):,} deleted"
+    )
