@@ -4,7 +4,7 @@ import copy
 import json
 import logging
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self, get_args
 
 from taskmill.episodes.calls import MalformedCall, parse_call
@@ -17,7 +17,8 @@ from taskmill.schemas.task import Asset, Call, Json, Task
 MAX_REPLY_CHARS = 8_000
 MAX_CALLS_PER_TURN = 8
 VOIDING_REPEATS = 3
-_OVER = "The episode is over."
+OVER = "The episode is over."
+FAILED = f"The environment failed, through no fault of yours. {OVER}"
 
 logger = logging.getLogger(__name__)
 
@@ -45,10 +46,7 @@ class Episode:
         self._task = task
         self._reward = reward
         self._hard_gated = family.hard_gated
-        stated, actual = budget_sentence(task.spec["max_turns"]), budget_sentence(self.max_turns)
-        self._messages = [
-            {**part, "content": part["content"].replace(stated, actual)} for part in task.prompt
-        ]
+        self._messages = prompt_with(task, budget_sentence(self.max_turns))
         self._calls: list[Call] = []
         self._score: Score | None = None
         self._lock = threading.RLock()
@@ -65,27 +63,18 @@ class Episode:
 
     def step(self, message: Any) -> list[Json]:
         """Plays one turn: an assistant's message in, the messages that answer it out."""
-        if hasattr(message, "model_dump"):
-            message = message.model_dump(exclude_none=True)
-        message = (
-            dict(message) if isinstance(message, Mapping) else {"role": "assistant", "content": str(message)}
-        )
-        tool_calls = message.get("tool_calls") or []
-        if not isinstance(tool_calls, list | tuple):
-            tool_calls = [tool_calls]
+        message, tool_calls = read_turn(message)
         with self._lock:
             if self.done:
-                return [_tool_message(call, _OVER) for call in tool_calls]
+                return [tool_message(call, OVER) for call in tool_calls]
             self.turns += 1
-            replies = [
-                _tool_message(call, self._answer(call, place)) for place, call in enumerate(tool_calls)
-            ]
+            replies = [tool_message(call, self._answer(call, place)) for place, call in enumerate(tool_calls)]
             if not replies:
                 advice = self._hard_gate("no call") or "Call one; `submit` ends the task."
                 replies = [{"role": "user", "content": f"No tool was called. {advice}"}]
             if not self.done and self.turns >= self.max_turns:
                 self._end(_zero("graded", "out of turns"))
-                replies[-1]["content"] += f"\nNo turns are left. {_OVER}"
+                replies[-1]["content"] += f"\nNo turns are left. {OVER}"
             self._messages += [message, *replies]
             return replies
 
@@ -111,7 +100,7 @@ class Episode:
 
     def _answer(self, tool_call: Any, place: int) -> str:
         if self.done:
-            return _OVER
+            return OVER
         if place >= MAX_CALLS_PER_TURN:
             return f"Error: a turn may hold at most {MAX_CALLS_PER_TURN} calls; this one was not run."
         try:
@@ -123,21 +112,21 @@ class Episode:
         self._calls.append(call)
         if self._calls[-VOIDING_REPEATS:] == [call] * VOIDING_REPEATS:
             self._end(_zero("voided", "repeated call"))
-            return f"The same call was made {VOIDING_REPEATS} times running, which voids the task. {_OVER}"
+            return f"The same call was made {VOIDING_REPEATS} times running, which voids the task. {OVER}"
         try:
             return self._run(call)
         except Exception as fault:
             # Whatever broke, it must not reach a trainer as a wrong answer.
             logger.debug("episode %s failed", self._task.id, exc_info=True)
             self._end(_zero("error", f"{type(fault).__name__}: {fault}"))
-            return f"The environment failed, through no fault of yours. {_OVER}"
+            return FAILED
 
     def _hard_gate(self, reason: str) -> str:
         """Voids the episode and says so, in a family that forgives no slip. In any other, does nothing."""
         if not self._hard_gated:
             return ""
         self._end(_zero("voided", reason))
-        return f"That voids the task. {_OVER}"
+        return f"That voids the task. {OVER}"
 
     def _run(self, call: Call) -> str:
         if call["tool"] != "submit":
@@ -160,11 +149,27 @@ def replay(task: Task, assets: Mapping[str, Asset], calls: Iterable[Call], *, tr
         return episode.score()
 
 
+def prompt_with(task: Task, budget: str) -> list[Json]:
+    """The prompt, with `budget` in place of the sentence that states its own."""
+    stated = budget_sentence(task.spec["max_turns"])
+    return [{**part, "content": part["content"].replace(stated, budget)} for part in task.prompt]
+
+
+def read_turn(message: Any) -> tuple[Json, Sequence[Any]]:
+    """An assistant's message as a plain dictionary, and whatever it offers as tool calls."""
+    if hasattr(message, "model_dump"):
+        message = message.model_dump(exclude_none=True)
+    if not isinstance(message, Mapping):
+        message = {"role": "assistant", "content": str(message)}
+    tool_calls = message.get("tool_calls") or []
+    return dict(message), tool_calls if isinstance(tool_calls, list | tuple) else [tool_calls]
+
+
 def _zero(status: Status, reason: str) -> Score:
     return Score(False, 0.0, status, {"reason": reason})
 
 
-def _tool_message(tool_call: Any, content: str) -> Json:
+def tool_message(tool_call: Any, content: str) -> Json:
     call_id = tool_call.get("id", "") if isinstance(tool_call, Mapping) else ""
     return {"role": "tool", "tool_call_id": call_id, "content": content}
 
