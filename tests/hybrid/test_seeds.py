@@ -1,0 +1,207 @@
+"""From a seed file to a seed, and from a seed to a task or a counted reason."""
+
+import json
+import random
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from taskmill.generators.generator import Shard
+from taskmill.generators.hybrid import HYBRID
+from taskmill.generators.hybrid.bench import Bench
+from taskmill.generators.hybrid.names import Names
+from taskmill.generators.hybrid.plans import improve, plan
+from taskmill.generators.hybrid.retell import plot_of
+from taskmill.generators.hybrid.selects import select_for
+from taskmill.generators.hybrid.unfit import Unfit
+from taskmill.generators.sources import read_sources, recognise
+from taskmill.generators.sources.seeds.fields import to_seed
+from taskmill.schemas.errors import InputError
+from taskmill.schemas.recipe import HybridOptions, Recipe
+from taskmill.schemas.seeds import BrokenSeed, SqlSeed
+from tests.hybrid.samples import FILM, SQL_SEEDS, played, record, run_all, shards
+
+SPIDER = record("How many?", "SELECT 1") | {"sql": {"select": []}}
+LINE = json.dumps(SPIDER)
+BY_COLUMN = FILM | {
+    "supporting_facts": {"title": ["Blue Harbour", "Grover Jones"], "sent_id": [0, 1]},
+    "context": dict(zip(("title", "sentences"), map(list, zip(*FILM["context"], strict=True)), strict=True)),
+}
+MUSIQUE = {
+    "question": FILM["question"],
+    "answer": "Indiana",
+    "question_decomposition": [{"question": "Who?", "answer": "Grover Jones", "paragraph_support_idx": 0}],
+    "paragraphs": [
+        {"title": title, "paragraph_text": "".join(sentences), "is_supporting": title != "Red Quay"}
+        for title, sentences in FILM["context"]
+    ],
+}
+
+
+def seeds_in(path):
+    [source] = read_sources(Recipe(sources=recognise([path])), path.parent).usable
+    return source.content
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("spider.json", f"[{LINE}]"),
+        ("lines.jsonl", f"\ufeff{LINE}\r\n\r\n"),
+        ("wrapped.json", f'{{"data": [{LINE}]}}'),
+        ("bird.json", '[{"db_id": "bakery", "question": "How many?", "evidence": "", "SQL": "SELECT 1"}]'),
+        ("columns.json", '{"db_id": ["bakery"], "question": ["How many?"], "query": ["SELECT 1"]}'),
+        ("plain.csv", "DB ID;Question;Query\nbakery;How many?;SELECT 1\n"),
+    ],
+)
+def test_text_to_sql_formats(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    [seed] = seeds_in(tmp_path / name)
+    assert seed == SqlSeed(seed.id, "bakery", "How many?", "SELECT 1")
+
+
+@pytest.mark.parametrize(("name", "item"), [("a.json", FILM), ("a.parquet", BY_COLUMN), ("a.jsonl", MUSIQUE)])
+def test_search_formats(tmp_path, name, item):
+    if name.endswith("parquet"):
+        pq.write_table(pa.Table.from_pylist([item]), tmp_path / name)
+    else:
+        (tmp_path / name).write_text(json.dumps(item))
+    [seed] = seeds_in(tmp_path / name)
+    assert [each.title for each in (*seed.supporting, *seed.distracting)] == [t for t, _ in FILM["context"]]
+    assert seed.supporting[1].text.endswith("a director. Jones was born in Rosedale, Indiana.")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{LINE}\n{LINE[:30]}\n{LINE}\n",
+        f'[{LINE}, {{"question": oops}}, {LINE}]',
+        f"[{LINE}, 7, {LINE}]",
+        f'[{LINE}, {{"db_id": "bakery", "question": null, "query": "SELECT 1"}}, {LINE}]',
+    ],
+)
+def test_a_broken_record_costs_no_other(tmp_path, text):
+    (tmp_path / "seeds.json").write_text(text)
+    assert list(map(type, seeds_in(tmp_path / "seeds.json"))) == [SqlSeed, BrokenSeed, SqlSeed]
+
+
+def test_a_file_of_other_records_is_refused_with_the_fields_it_lacks(tmp_path):
+    (tmp_path / "tables.json").write_text('[{"db_id": "bakery"}]')
+    with pytest.raises(InputError, match=r"tables\.json.*db_id, question and query"):
+        read_sources(Recipe(sources={"text2sql": ["tables.json"]}), tmp_path)
+
+
+def test_seeds_among_tables_are_not_taken_for_one(tmp_path):
+    (tmp_path / "a.csv").write_text("town,wage\nAshby,1\nBrill,2\nColne,4\n")
+    (tmp_path / "b.jsonl").write_text(json.dumps(MUSIQUE))
+    for name in "cd":
+        (tmp_path / f"{name}.json").write_text(json.dumps([FILM]))
+    sources = read_sources(Recipe(sources=recognise([tmp_path])), tmp_path)
+    assert [source.kind for source in sources.usable] == ["table", "search", "search", "search"]
+
+
+UNFIT = [
+    (7, "broken record"),
+    (record("Who?", "SELECT 1", "mill"), "unknown database"),
+    (record("Who?", "SELECT FROM WHERE ("), "SQL does not parse"),
+    (record("Who?", "DELETE FROM baker"), "SQL is not one SELECT"),
+    (record("Who?", "SELECT nobody FROM baker"), "SQL fails in SQLite"),
+    (record("Who?", "SELECT name FROM baker WHERE wage > 'high'"), "SQL fails in DuckDB"),
+    (record("Who?", "SELECT name FROM baker ORDER BY random()"), "SQL reads the clock or chance"),
+    (record("Who?", "SELECT name FROM baker WHERE wage < 0"), "empty result"),
+    (record("Who?", "SELECT name FROM baker ORDER BY ovens DESC LIMIT 1"), "cuts a tie"),
+    (record("Who?", "SELECT name FROM baker GROUP BY town"), "SQLite and DuckDB differ"),
+    (record("Who?", "SELECT a.name FROM baker a, baker b"), "too many rows"),
+    (
+        record("Who?", "WITH r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT max(n) FROM r"),
+        "SQL is too costly",
+    ),
+    (
+        record("Who earns most?", "SELECT name FROM baker ORDER BY wage LIMIT 1"),
+        "SQL does not match the question",
+    ),
+    (record("Who is best paid?", SQL_SEEDS["sql2s"][1].lower()), "repeats another seed"),
+    (record("How many bakers?", "SELECT count(*) FROM baker"), "no bridge for any kind"),
+    (
+        record("Whose name starts with A?", "SELECT name FROM baker WHERE name LIKE 'a%'"),
+        "no bridge for any kind",
+    ),
+]
+
+
+def test_each_unfit_seed_is_counted_once_with_its_reason_and_the_rest_go_on(tmp_path):
+    text = json.dumps([*(record(*seed) for seed in SQL_SEEDS.values()), *(item for item, _ in UNFIT)])
+    results = run_all(shards(tmp_path, text))
+    rejections = [rejection for result in results for rejection in result.rejections]
+    assert sorted((r.detail.split(":")[0], r.reason) for r in rejections) == sorted(
+        (f"seeds.text2sql#{number}", reason) for number, (_, reason) in enumerate(UNFIT, len(SQL_SEEDS) + 1)
+    )
+    assert {rejection.gate for rejection in rejections} == {"seed", "membership"}
+    assert sorted(task.kind for task, _ in played(results)) == sorted(HYBRID.targets)
+    assert not any(result.rejections for result in run_all(shards(tmp_path, text, number=1)[:1]))
+
+
+@pytest.mark.parametrize(
+    ("query", "gate", "reason"),
+    [
+        ("SELECT town FROM baker WHERE town = 'Dover'", "membership", "bridge is in the output"),
+        (
+            "SELECT name FROM baker WHERE wage > 0 OR town = 'Dover'",
+            "membership",
+            "predicate changes nothing",
+        ),
+        (
+            "SELECT count(DISTINCT town) FROM baker WHERE town = 'Dover'",
+            "hidden_copy",
+            "no copy changes the result",
+        ),
+    ],
+)
+def test_a_select_must_turn_on_its_bridge_and_on_the_data(planned, query, gate, reason):
+    bench = Bench(planned[0].environment.content.database)
+    gold = bench.vet(SqlSeed("", "bakery", "How many?", query))
+    with pytest.raises(Unfit) as caught:
+        select_for(bench, gold.tree, "Dover", ordered=False)
+    assert (caught.value.gate, caught.value.reason) == (gate, reason)
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"answer": "Yes"}, "answer is yes or no"),
+        ({"answer": "Blue Harbour"}, "answer is in the question"),
+        ({"answer": "Ohio"}, "answer is not in the paragraphs"),
+        ({"answer": "a director"}, "answer is no name, year or quantity"),
+        ({"question": "Blue Harbour, is a film, he was born where?"}, "question runs on"),
+        ({"question": "Where was the director born?"}, "no named entity leads to the answer"),
+    ],
+)
+def test_unfit_search_seeds(change, reason):
+    with pytest.raises(Unfit) as caught:
+        plot_of(to_seed("search", "", FILM | change))
+    assert caught.value.reason == reason
+
+
+def test_a_retelling_keeps_the_sentences_and_none_of_the_names():
+    plot = plot_of(to_seed("search", "", FILM))
+    film, director = plot.tell("Aaa Bbb", "Ccc", Names(random.Random(0)), "").pages()
+    surname = director.title.split()[1]
+    assert plot.question("X") == "Where was the director of film X born?"
+    assert film.text == f"Aaa Bbb is a 1926 film directed by {director.title}."
+    assert director.text == f"{director.title} (1893 - 1940) was a director. {surname} was born in Ccc."
+
+
+@pytest.mark.parametrize("sort", ["person", "place", "work", "organisation", "thing", "year", "quantity"])
+def test_improving_a_plan_takes_its_totals_away(sort):
+    drawn = plan(sort, random.Random(0))
+    assert improve(drawn).figures == drawn.figures[:1] != drawn.figures
+
+
+def test_a_world_with_no_seeds_gives_every_kind_and_the_same_tasks_twice(tmp_path):
+    options = HybridOptions(count=5)
+    world = HYBRID.environments(read_sources(Recipe(), tmp_path), options)[0]
+    shard = Shard("hybrid", world, 0, 0, options, dict.fromkeys(HYBRID.targets, 1))
+    first, again = run_all([shard, shard])
+    assert sorted(made.task.kind for made in first.accepted) == sorted(HYBRID.targets)
+    assert first == again
