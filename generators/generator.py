@@ -18,6 +18,7 @@ class Environment:
     name: str
     fingerprint: str  # changes whenever the content does
     content: Any = field(repr=False)
+    single: bool = False  # it has one candidate for each target, so it is asked for each once
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ class _Cell:
     rate: float = 1.0  # the share of a request that it can be counted on for
     room: int = FIRST_ROOM  # the most that it can be counted on for in a round
     behind: int = 0
+    single: bool = False
 
     def settle(self) -> None:
         if not self.asked:
@@ -40,11 +41,14 @@ class _Cell:
         self.rate = self.new / self.asked if delivered else 0.5
         self.room = max(self.room, GROWTH * self.new) if delivered else self.new
         self.behind = max(0, self.behind + self.asked - TRICKLE * self.new)
+        self.behind = DRY if self.single else self.behind
         self.last_new, self.asked, self.new = self.new, 0, 0
 
     def capacity(self, scarce: bool) -> int:
         if self.behind >= DRY:
             return 0
+        if self.single:
+            return 1
         return max(self.room, GROWTH * self.last_new, LAST_CALL) if scarce else self.room
 
 
@@ -63,7 +67,9 @@ class Planner:
         # Remainders go to the first in line, who should not always be the first in the alphabet.
         shuffled = sorted(environments, key=lambda environment: digest(seed, family, environment.name))
         self._environments = {environment.name: environment for environment in shuffled}
-        self._cells = {target: {name: _Cell() for name in self._environments} for target in targets}
+        self._cells = {
+            target: {each.name: _Cell(single=each.single) for each in shuffled} for target in targets
+        }
         self._by_target: Counter[str] = Counter()
         self._by_environment: Counter[str] = Counter()
         self._shard_numbers: Counter[str] = Counter()

@@ -33,6 +33,23 @@ class TableFolder(Section):
     licence: str | None = None
 
 
+class TrajectoryEntry(SourceEntry):
+    """Recorded runs, and the workspace that they began with: a folder, or a repository at a commit."""
+
+    workspace: str | None = None
+    repo: str | None = None
+    commit: str | None = Field(default=None, coerce_numbers_to_str=True)
+    mount: str | None = None  # where the run had its workspace, if the log does not show it
+    check: str | None = None  # a command that succeeds once the job is done
+    slow: tuple[str, ...] = ()  # globs over commands that are answered from the record
+
+    @model_validator(mode="after")
+    def _has_one_workspace(self) -> "TrajectoryEntry":
+        if bool(self.repo) != bool(self.commit) or (self.workspace and self.repo):
+            raise ValueError("give either `workspace`, or both `repo` and `commit`")
+        return self
+
+
 def _database_form(entry: Any) -> str:
     is_folder = "tables" in entry if isinstance(entry, dict) else isinstance(entry, TableFolder)
     return "<folder>" if is_folder else "<file>"
@@ -50,6 +67,7 @@ class RecipeSources(Section):
     tables: tuple[SourceEntry, ...] = ()
     text2sql: tuple[SourceEntry, ...] = ()
     search: tuple[SourceEntry, ...] = ()
+    trajectories: tuple[TrajectoryEntry, ...] = ()
 
 
 class Exclude(Section):
@@ -84,12 +102,17 @@ class HybridOptions(FamilyOptions):
     closed_book: Endpoint | None = None  # tasks that this model answers with no tools are dropped
 
 
+class VeraOptions(FamilyOptions):
+    writer: Endpoint | None = None  # this model adds items to the rubrics
+
+
 class RecipeTasks(Section):
     """A family that is not named is not built."""
 
     envlunch_sql: FamilyOptions | None = None
     envlunch_pandas: FamilyOptions | None = None
     hybrid: HybridOptions | None = None
+    vera: VeraOptions | None = None
 
     def named(self) -> dict[str, FamilyOptions]:
         return {family: options for family, options in self if options and options.count}

@@ -17,6 +17,7 @@ class Found:
     name: str
     path: Path
     read: Callable[[Patterns], Source]  # given the excluded columns; raises Unusable
+    part: str = ""  # tells apart the sources that one file holds
 
 
 def named_files(

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from taskmill.schemas.database import Database, Role, Table
 from taskmill.schemas.source import Source
+from taskmill.schemas.trajectory import Trajectory
 
 MIN_SHARED = 5  # facts
 MIN_OVERLAP = 0.3  # of the smaller source's facts
@@ -22,9 +23,15 @@ Facts = NDArray[np.uint64]  # hashes, sorted; only ever compared
 
 
 def find_kin(sources: Sequence[Source]) -> tuple[tuple[str, ...], ...]:
-    facts = {source.name: _facts(source.content) for source in sources}
     groups = {source.name: {source.name} for source in sources}
-    for one, other in combinations(sources, 2):
+    jobs: dict[str, set[str]] = {}  # recorded runs of one task
+    for source in sources:
+        if isinstance(source.content, Trajectory):
+            groups[source.name] = jobs.setdefault(source.content.task, set())
+            groups[source.name].add(source.name)
+    others = [source for source in sources if source.kind != "trajectory"]
+    facts = {source.name: _facts(source.content) for source in others}
+    for one, other in combinations(others, 2):
         if one.sha256 == other.sha256 or _overlap(facts[one.name], facts[other.name]):
             merged = groups[one.name] | groups[other.name]
             groups.update(dict.fromkeys(merged, merged))

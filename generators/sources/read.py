@@ -92,11 +92,11 @@ def _built_in() -> list[Found]:
 def _find(sources: RecipeSources, base: Path) -> list[Found]:
     """A file that two entries reach is read once, as the entry that is the most its own says."""
     listed = [(key, list(KINDS[key].find(entry, base))) for key in KINDS for entry in getattr(sources, key)]
-    found: dict[Path, Found] = {}
+    found: dict[tuple[Path, str], Found] = {}
     # Any file of records passes for a table, so a folder of tables claims its files last.
     for _, group in sorted(listed, key=lambda each: (each[0] == "tables" and len(each[1]) > 1, len(each[1]))):
         for source in group:
-            found.setdefault(source.path.resolve(), source)
+            found.setdefault((source.path.resolve(), source.part), source)
     return list(found.values())
 
 

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -35,7 +35,14 @@ def write_tree(
     os.utime(root, (modified, modified))
 
 
-def read_tree(root: Path, *, max_bytes: int, max_entries: int, unlock: bool = False) -> Workspace:
+def read_tree(
+    root: Path,
+    *,
+    max_bytes: int,
+    max_entries: int,
+    unlock: bool = False,
+    skip: Callable[[str], bool] = lambda path: False,
+) -> Workspace:
     """Files, links and folders; pipes, sockets and devices are left out.
 
     With `unlock`, what its owner may not read is opened for a moment. That is for folders of our own.
@@ -45,6 +52,8 @@ def read_tree(root: Path, *, max_bytes: int, max_entries: int, unlock: bool = Fa
 
     def visit(place: Path, path: str) -> None:
         nonlocal size
+        if skip(path):
+            return
         status = place.lstat()
         mode = status.st_mode & 0o777
         size += status.st_size if stat.S_ISREG(status.st_mode) else 0  # before reading: it may be sparse

@@ -50,7 +50,8 @@ class Episode:
         self._calls: list[Call] = []
         self._score: Score | None = None
         self._lock = threading.RLock()
-        self._session = family.open(task, assets, trusted)
+        # A spec can withdraw trust, as for a reference that was imported. It can never grant it.
+        self._session = family.open(task, assets, trusted and not task.spec.get("untrusted"))
 
     @property
     def messages(self) -> list[Json]:
