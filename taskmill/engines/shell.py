@@ -5,6 +5,8 @@ import re
 import threading
 import time
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -17,6 +19,7 @@ from taskmill.schemas.errors import EngineError, InputError
 from taskmill.schemas.workspace import Workspace
 
 TIMED_OUT, KILLED = 124, 137  # the exit codes that timeout(1) and a shell would give
+SHELL_LIMITS = replace(LIMITS, processes=64)  # a pipeline takes a process or two for each stage
 
 _IMPORTS = ("taskmill.engines.folders", "taskmill.schemas.workspace")
 
@@ -42,6 +45,15 @@ def _start(kind: _Kind) -> Sandbox:
 _POOL = Pool(_start, max_busy=2 * CORES, max_idle=max(8, 2 * CORES))
 
 
+@contextmanager
+def _job(sandbox: Sandbox) -> Iterator[Job]:
+    """A job for one request, so that nothing a command did to its job reaches the next."""
+    try:
+        yield sandbox.spawn()
+    finally:
+        sandbox.kill()
+
+
 class ShellSession:
     """Files last from command to command. Processes, variables and the current folder do not.
 
@@ -55,7 +67,7 @@ class ShellSession:
         *,
         trusted: bool,
         mount: str = WORKSPACE,
-        limits: Limits = LIMITS,
+        limits: Limits = SHELL_LIMITS,
         shifted: bool = False,
     ) -> None:
         if not can_mount(mount):
@@ -69,46 +81,37 @@ class ShellSession:
         self._root = mount  # where the files really are: without isolation, in a temporary folder
 
     def run(self, command: str) -> Ran:
-        """Returns when the command has ended, or was ended, and all that it started is dead."""
-        mount, limits = self._kind.mount, self._kind.limits
-        with self._lock:
-            sandbox, job = self._wake()
+        """Whatever the command leaves running is killed before anything else happens in the sandbox."""
+        mount, seconds = self._kind.mount, self._kind.limits.seconds
+        with self._lock, _job(self._loaded()) as job:
             if self._root != mount:
                 command = re.sub(rf"(?<![\w./-]){re.escape(mount)}(?![\w.-])", lambda _: self._root, command)
+            request = {"do": "run", "command": command, "shifted": self._shifted}
             try:
-                request = {"do": "run", "command": command, "shifted": self._shifted}
                 job.channel.send_json(request, time.monotonic() + START_SECONDS)
-                ran = Ran("", int(job.await_reply()))
+                code, notice = int(job.await_reply()), ""
             except TimeoutError:
-                ran = Ran(f"[stopped after {limits.seconds:g} seconds]\n", TIMED_OUT)
+                code, notice = TIMED_OUT, f"[stopped after {seconds:g} seconds]\n"
             except OSError:
-                ran = Ran("[killed: it may have passed the limit on memory or on files]\n", KILLED)
+                code, notice = KILLED, "[killed: it may have passed the limit on memory or on files]\n"
             printed = job.take_output().replace(self._root, mount)
-            if ran.output:
-                sandbox.kill()
-                printed += "\n" if printed and not printed.endswith("\n") else ""
-            sandbox.pause()
-            return replace(ran, output=printed + ran.output)
+        gap = "\n" if notice and printed and not printed.endswith("\n") else ""
+        return Ran(printed + gap + notice, code)
 
     def snapshot(self) -> Workspace | None:
         """The tree as it is now. None if commands have made it too large or too deep to read."""
         with self._lock:
             if self._sandbox is None:
                 return self._workspace
-            self._sandbox.kill()  # whatever a command did to the job that ran it, a new one reads the files
-            sandbox, job = self._wake()
             deadline = time.monotonic() + START_SECONDS
-            try:
-                job.channel.send_json({"do": "snapshot"}, deadline)
-                packed = job.channel.receive(deadline)
-            except TimeoutError as error:
-                raise EngineError("The sandbox did not give its files back.") from error
-            except OSError as error:
-                if not sandbox.usable:
-                    raise EngineError("The sandbox was lost, with its files.") from error
-                packed = b""  # the sandbox ends every job while there are too many files
-                sandbox.kill()
-            sandbox.pause()
+            with _job(self._sandbox) as job:
+                try:
+                    job.channel.send_json({"do": "snapshot"}, deadline)
+                    packed = job.channel.receive(deadline)
+                except OSError as error:
+                    if isinstance(error, TimeoutError) or not self._sandbox.usable:
+                        raise EngineError("The sandbox did not give its files back.") from error
+                    return None  # the sandbox ends every job while there are too many files
             return Workspace.unpack(packed) if packed else None
 
     def close(self) -> None:
@@ -126,13 +129,13 @@ class ShellSession:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _wake(self) -> tuple[Sandbox, Job]:
+    def _loaded(self) -> Sandbox:
         if self._sandbox is None:
             self._sandbox = _POOL.take(self._kind)
             self._if_forgotten = weakref.finalize(self, self._sandbox.close)
-            self._load(self._sandbox.spawn())
-        self._sandbox.resume()
-        return self._sandbox, self._sandbox.job or self._sandbox.spawn()
+            with _job(self._sandbox) as job:
+                self._load(job)
+        return self._sandbox
 
     def _load(self, job: Job) -> None:
         deadline = time.monotonic() + START_SECONDS

@@ -3,10 +3,8 @@
 import ctypes
 import os
 import re
-import signal
 import subprocess
 import sys
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -26,24 +24,21 @@ def main(limits: Limits) -> None:
 
 
 def _work(caller: Channel, limits: Limits, isolated: bool) -> None:
-    """Answers requests until it is killed. Files outlive it, so a later job can take over."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # so that we can wait for orphans too
+    """Answers one request. The caller then has the job killed, with all that it started; the files stay."""
     os.umask(0o022)
     # Without isolation, the current folder is also the temporary one.
     root = Path.cwd() if isolated else Path.cwd() / "workspace"
-    while True:
-        request = caller.receive_json()
-        if request["do"] == "load":
-            root.mkdir(exist_ok=True)
-            shifted = request["shifted"]
-            workspace = Workspace.unpack(caller.receive())
-            write_tree(workspace, root, backwards=shifted, modified=MODIFIED - _YEAR * shifted)
-            caller.send(os.fsencode(root))
-        elif request["do"] == "run":
-            caller.send_json(_run(request["command"], root, _variables(request["shifted"]), isolated))
-        else:
-            caller.send(_snapshot(root, limits))
+    request = caller.receive_json()
+    if request["do"] == "load":
+        root.mkdir(exist_ok=True)
+        shifted = request["shifted"]
+        workspace = Workspace.unpack(caller.receive())
+        write_tree(workspace, root, backwards=shifted, modified=MODIFIED - _YEAR * shifted)
+        caller.send(os.fsencode(root))
+    elif request["do"] == "run":
+        caller.send_json(_run(request["command"], root, _variables(request["shifted"])))
+    else:
+        caller.send(_snapshot(root, limits))
 
 
 def _variables(shifted: bool) -> dict[str, str]:
@@ -56,27 +51,19 @@ def _variables(shifted: bool) -> dict[str, str]:
     )
 
 
-def _run(command: str, root: Path, variables: dict[str, str], isolated: bool) -> int:
-    """The exit code, once everything that the command started is dead."""
+def _run(command: str, root: Path, variables: dict[str, str]) -> int:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     try:
         shell = subprocess.Popen(["bash", "-c", command], cwd=root, env=variables)
     except (OSError, ValueError) as error:
         print(f"bash could not be started: {getattr(error, 'strerror', error)}", flush=True)
         return 126
-    code = shell.wait()
-    _kill_the_rest(isolated)
+    # Orphans are reaped as they end, or they would count against the limit on processes.
+    while (ended := os.wait())[0] != shell.pid:
+        continue
+    code = shell.returncode = os.waitstatus_to_exitcode(ended[1])
     return code if code >= 0 else 128 - code
-
-
-def _kill_the_rest(isolated: bool) -> None:
-    children = Path(f"/proc/self/task/{os.getpid()}/children")
-    with suppress(ChildProcessError, FileNotFoundError):
-        while True:
-            # In a process namespace, -1 is everything in it but process 1 and ourselves.
-            for pid in [-1] if isolated else map(int, children.read_text().split()):
-                with suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
-            os.wait()
 
 
 def _snapshot(root: Path, limits: Limits) -> bytes:
