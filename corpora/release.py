@@ -47,6 +47,7 @@ class Draft:
     rejections: Iterable[Rejection] = field(repr=False)
     wanted: Mapping[str, int]  # by family
     gates: Mapping[str, Sequence[str]]  # by family, in the order in which they ran
+    splits: SplitRecord | None = None  # another version's, for tasks that must keep their splits
 
 
 def release(draft: Draft, out: Path, *, verify: Callable[[Path], None]) -> Released:
@@ -54,7 +55,7 @@ def release(draft: Draft, out: Path, *, verify: Callable[[Path], None]) -> Relea
 
     It is not called if `out` already holds this version, which was verified when it was made.
     """
-    splits = assign_splits(draft.recipe, draft.sources)
+    splits = draft.splits or assign_splits(draft.recipe, draft.sources)
     with staging(out) as folder:
         writer = Writer(folder)
         manifest = _write(draft, splits, writer)
@@ -89,7 +90,7 @@ def _write(draft: Draft, splits: SplitRecord, writer: Writer) -> Manifest:
     filled = defaultdict(list)
     for family, split in sorted(writer.accepted):
         filled[family].append(split)
-    notes = (*splits.notes, *empty_split_notes(filled, splits))
+    notes = tuple(dict.fromkeys([*splits.notes, *empty_split_notes(filled, splits)]))
     digest = writer.digest()
     return Manifest(
         version=version_name(digest),
