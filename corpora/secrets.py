@@ -45,12 +45,14 @@ _SHAPES = {
 _PATTERNS = [(name, re.compile(part)) for name, shape in _SHAPES.items() for part in shape.split(b"|")]
 _IN_ADDRESS = re.compile(rb"://[^\s:/@\"']{0,100}:([^\s/@\"']{4,200})@[\w.-]")
 _ASSIGNED = re.compile(
-    rb"(?:passw(?:or)?d|secret|token|api[_-]?key|access[_-]?key|private[_-]?key)(?:_?key)?[\"']?[ \t]{0,8}[:=][ \t]{0,8}"
+    rb"(?:passw(?:or)?d|secret|token|api[_-]?key|access[_-]?key|private[_-]?key)(?:_?key)?"
+    rb"[\"']?[ \t]{0,8}[:=][ \t]{0,8}"
     rb"(?:[\"']([^\s\"']{8,200})[\"']|([\w+/=!@#%^&*-]{8,200})[ \t]*\r?$)",
     re.IGNORECASE | re.MULTILINE,
 )
 _PLACEHOLDER = re.compile(
-    rb"^[$<{%\[]|^(?:pass(?:word|wd)?|secret|pwd)$|example|changeme|placeholder|your[_-]|xxx|\*\*\*",
+    rb"^[$<{%\[]|^(?:pass(?:word|wd)?|secret|pwd)$"
+    rb"|example|changeme|placeholder|your[_-]|xxx|\*\*\*",
     re.IGNORECASE,
 )
 _MIN_BITS_PER_CHARACTER = 2.7

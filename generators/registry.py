@@ -1,6 +1,6 @@
 """Every family that can be built."""
 
-from taskmill.generators import envlunch, hybrid
+from taskmill.generators import envlunch, hybrid, shellops
 from taskmill.generators.generator import Generator
 from taskmill.schemas.recipe import Recipe, RecipeTasks
 
@@ -8,6 +8,7 @@ GENERATORS: dict[str, Generator] = {
     "envlunch_sql": envlunch.SQL,
     "envlunch_pandas": envlunch.PANDAS,
     "hybrid": hybrid.HYBRID,
+    "shellops": shellops.SHELLOPS,
 }
 
 # By key under `sources`: what is built from it when a recipe names no family.
@@ -16,6 +17,7 @@ SUITED = {
     "tables": ("envlunch_pandas",),
     "text2sql": ("hybrid",),
     "search": ("hybrid",),
+    "repos": ("shellops",),
 }
 
 

@@ -67,6 +67,7 @@ class RecipeSources(Section):
     tables: tuple[SourceEntry, ...] = ()
     text2sql: tuple[SourceEntry, ...] = ()
     search: tuple[SourceEntry, ...] = ()
+    repos: tuple[SourceEntry, ...] = ()
     trajectories: tuple[TrajectoryEntry, ...] = ()
 
 
@@ -82,6 +83,10 @@ class FamilyOptions(Section):
     @classmethod
     def _from_count(cls, value: Any) -> Any:
         return value if isinstance(value, dict | BaseModel) else {"count": value}
+
+
+class ShellOpsOptions(FamilyOptions):
+    tier: Literal["standard", "pro"] = "standard"
 
 
 class Endpoint(Section):
@@ -112,6 +117,7 @@ class RecipeTasks(Section):
     envlunch_sql: FamilyOptions | None = None
     envlunch_pandas: FamilyOptions | None = None
     hybrid: HybridOptions | None = None
+    shellops: ShellOpsOptions | None = None
     vera: VeraOptions | None = None
 
     def named(self) -> dict[str, FamilyOptions]:

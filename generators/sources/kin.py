@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from taskmill.schemas.database import Database, Role, Table
 from taskmill.schemas.source import Source
 from taskmill.schemas.trajectory import Trajectory
+from taskmill.schemas.workspace import Workspace
 
 MIN_SHARED = 5  # facts
 MIN_OVERLAP = 0.3  # of the smaller source's facts
@@ -47,6 +48,9 @@ def _overlap(one: Facts, other: Facts) -> bool:
 
 
 def _facts(content: object) -> Facts:
+    if isinstance(content, Workspace):  # two versions of a repository have most of their files in common
+        files = [entry.data for entry in content.files.values() if entry.data]
+        return np.unique(pl.Series(files, dtype=pl.Binary).hash().to_numpy())
     tables = content.tables if isinstance(content, Database) else ()
     return np.unique(np.concatenate([np.empty(0, np.uint64), *(f for t in tables for f in _pairs(t))]))
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from taskmill.generators.sources import seeds, tabular
+from taskmill.generators.sources import repos, seeds, tabular
 from taskmill.generators.sources.exclude import Patterns, without_columns
 from taskmill.generators.sources.found import Found
 from taskmill.generators.sources.kin import find_kin
@@ -29,6 +29,7 @@ KINDS = {
     "text2sql": Kind(partial(seeds.find, "text2sql"), partial(seeds.holds, "text2sql")),
     "search": Kind(partial(seeds.find, "search"), partial(seeds.holds, "search")),
     "tables": Kind(partial(tabular.find, "table"), partial(tabular.holds, "table")),
+    "repos": Kind(repos.find, lambda file, named: False),  # a folder as a whole: see `recognise`
 }
 
 
@@ -59,14 +60,20 @@ def recognise(paths: Sequence[Path]) -> RecipeSources:
     """Bare paths as a recipe's sources. A folder is listed under each kind that it holds."""
     entries: dict[str, list[str]] = {key: [] for key in KINDS}
     for path in dict.fromkeys(paths):
+        if repos.is_project(path):  # its data files are fixtures
+            entries["repos"].append(str(path))
+            continue
         files = expand(str(path), Path(), lambda file: _kind_of(file, named=False) is not None)
         keys = {_kind_of(file, named=True) for file in files} - {None}
+        if (path / ".git").exists() or (not keys and repos.holds_code(path)):
+            keys.add("repos")
         if not keys:
             what = (
                 "is empty" if path.is_file() and not path.stat().st_size else "holds nothing that can be read"
             )
             raise InputError(
-                f"{path} {what}. Give SQLite, DuckDB, CSV, TSV, Parquet, XLSX or JSON Lines files."
+                f"{path} {what}. Give SQLite, DuckDB, CSV, TSV, Parquet, XLSX or JSON Lines files, "
+                "or a repository."
             )
         for key in filter(None, keys):
             entries[key].append(str(path))

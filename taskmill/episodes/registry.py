@@ -1,6 +1,6 @@
 """Every family that can be played."""
 
-from taskmill.episodes import envlunch, hybrid
+from taskmill.episodes import envlunch, hybrid, shellops
 from taskmill.episodes.family import Family
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.task import Task
@@ -9,6 +9,7 @@ FAMILIES: dict[str, Family] = {
     "envlunch_sql": envlunch.SQL,
     "envlunch_pandas": envlunch.PANDAS,
     "hybrid": hybrid.HYBRID,
+    "shellops": shellops.SHELLOPS,
 }
 
 

@@ -1,0 +1,109 @@
+"""The gates of ShellOps."""
+
+import re
+from collections.abc import Sequence
+from typing import Protocol
+
+from taskmill.engines.shell import ShellSession
+from taskmill.episodes.shellops import GUESSES, answer_matches, tree_faults
+from taskmill.gates.gate import Reject, Verdict
+from taskmill.schemas.task import Json
+from taskmill.schemas.workspace import Workspace
+
+MIN_RIVALS = 4  # values that an answer in words could have had, itself included
+
+
+class Chore(Protocol):
+    @property
+    def before(self) -> Workspace: ...
+
+    @property
+    def expected(self) -> Workspace:
+        """The tree by the Python oracle."""
+
+    @property
+    def answers(self) -> Sequence[str]:
+        """By the Python oracle. More than one is a tie."""
+
+    @property
+    def rivals(self) -> Sequence[str]:
+        """Every value of the field that the answer is taken from. Empty if it is worked out."""
+
+    @property
+    def demands(self) -> Json:
+        """The part of the spec that the grader reads."""
+
+    @property
+    def commands(self) -> Sequence[str]:
+        """The bash that solves it. If there is a question, the first prints the answer."""
+
+    @property
+    def edits(self) -> bool: ...
+
+    @property
+    def request(self) -> str: ...
+
+    @property
+    def view(self) -> str:
+        """What the prompt shows of the tree."""
+
+
+def no_tie(chore: Chore) -> Verdict:
+    if len(chore.answers) != 1:
+        return Reject("tie" if chore.answers else "no answer", ", ".join(sorted(chore.answers)))
+    return {"answers": 1}
+
+
+def not_trivial(chore: Chore) -> Verdict:
+    """Doing nothing fails, and so do common guesses and a pick from a short list."""
+    faults = tree_faults(chore.demands, chore.before, chore.expected, chore.before)
+    if chore.edits and not faults:
+        return Reject("nothing to do")
+    if (answer := chore.demands["answer"]) is not None:
+        if any(answer_matches(guess, answer) for guess in ("", *GUESSES)):
+            return Reject("common guess", answer["value"])
+        if 0 < len(chore.rivals) < MIN_RIVALS:
+            return Reject("few possible answers", ", ".join(chore.rivals))
+    return {"changed": len(faults), "rivals": len(chore.rivals)}
+
+
+def leak(chore: Chore) -> Verdict:
+    """The request does not hold the answer. The view may, but only as one name among its rivals."""
+    if (answer := chore.demands["answer"]) is None:
+        return {"in_view": False}
+    if _holds(chore.request, answer["value"]):
+        return Reject("answer in the request", answer["value"])
+    # The view is a tree, so it shows a path's last part.
+    shown = [rival for rival in chore.rivals if _holds(chore.view, rival.rpartition("/")[2])]
+    in_view = _holds(chore.view, answer["value"].rpartition("/")[2])
+    if in_view and len(shown) < MIN_RIVALS:
+        return Reject("answer in the first view", answer["value"])
+    return {"in_view": in_view}
+
+
+def oracles_agree(chore: Chore) -> Verdict:
+    """Bash gives what Python gave."""
+    return _bash_agrees(chore, "bash and Python differ", shifted=False)
+
+
+def steady(chore: Chore) -> Verdict:
+    """It still does under another order of files, other file times, another time zone and another locale."""
+    return _bash_agrees(chore, "depends on its surroundings", shifted=True)
+
+
+def _bash_agrees(chore: Chore, reason: str, *, shifted: bool) -> Verdict:
+    with ShellSession(chore.before, trusted=True, shifted=shifted) as shell:
+        runs = [shell.run(command) for command in chore.commands]
+        faults = tree_faults(chore.demands, chore.before, chore.expected, shell.snapshot())
+    answer = chore.demands["answer"]
+    if answer is not None and runs[0].output.strip() != answer["value"]:
+        return Reject(reason, f"{runs[0].output.strip()[:100]!r}, not {answer['value']!r}")
+    if faults:
+        return Reject(reason, f"{faults[0].fault}: {faults[0].path}")
+    if failed := next((ran for ran in runs if ran.exit_code), None):
+        return Reject("bash fails", failed.output[:200])
+    return {"commands": len(runs)}
+
+
+def _holds(text: str, value: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(value)}(?!\w)", text, re.IGNORECASE))

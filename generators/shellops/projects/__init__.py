@@ -1,0 +1,1 @@
+"""Where workspaces come from: made-up projects of several sorts, and cuts of real repositories."""

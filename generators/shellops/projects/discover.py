@@ -1,0 +1,210 @@
+"""Finds what can be asked about a tree of code: files, definitions, imports, pins, links and the like."""
+
+import posixpath
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from taskmill.generators.shellops.formats import source
+from taskmill.generators.shellops.formats.format import Format, Unclear
+from taskmill.generators.shellops.model import PATH, Collection, Comparison, Field, Link, Project, Scene, Skip
+from taskmill.schemas.workspace import Workspace, ancestors
+
+# By suffix: the language's name, and what starts a comment in it.
+LANGUAGES = {
+    ".py": ("Python", "#"),
+    ".sh": ("shell", "#"),
+    ".rb": ("Ruby", "#"),
+    ".js": ("JavaScript", "//"),
+    ".ts": ("TypeScript", "//"),
+    ".tsx": ("TSX", "//"),
+    ".go": ("Go", "//"),
+    ".rs": ("Rust", "//"),
+    ".java": ("Java", "//"),
+    ".kt": ("Kotlin", "//"),
+    ".cs": ("C#", "//"),
+    ".c": ("C", "//"),
+    ".cpp": ("C++", "//"),
+    ".php": ("PHP", "//"),
+    ".sql": ("SQL", ""),
+    ".md": ("Markdown", ""),
+    ".rst": ("reStructuredText", ""),
+    ".html": ("HTML", ""),
+    ".yml": ("YAML", "#"),
+    ".yaml": ("YAML", "#"),
+    ".toml": ("TOML", "#"),
+}
+_MIN_RECORDS = 3
+_CODE_MOTIVES = (
+    "I'm sizing up a refactoring.",
+    "I'm finding my way round this code.",
+    "We're paying down some debt.",
+)
+_PROSE_MOTIVES = ("I'm auditing the documentation.", "We're about to reorganise the docs.")
+_PIN_MOTIVES = ("An install broke again this morning.", "We're getting the dependencies in order.")
+_SKIP_SENTENCES = (
+    "Leave `{}` out of it.",
+    "Ignore `{}`, which someone else is handling.",
+    "Don't include `{}`.",
+)
+
+# Not the size: the prompt's view of the tree shows that.
+_FILE_FIELDS = (
+    Field("path", "path", "id"),
+    Field("folder", "folder", "category", "directly inside `{}`"),
+    Field("lines", "line count", "number", "with {} lines", additive=True),
+)
+_NAME = Field("name", "name", "id", "named `{}`")
+_PACKAGE = Field("package", "package", "category", "of `{}`")
+_HOSTS = ("docs.example.net", "archive.example.org", "mirror.example.com")
+
+# What lies within the files of a language: singular, plural, reader, fields, and what counts as one.
+_Inner = tuple[str, str, Format, tuple[Field, ...], str]
+_FUNCTIONS: _Inner = (
+    "top-level function",
+    "top-level functions",
+    source.FUNCTIONS,
+    (_NAME,),
+    "A top-level function is any unindented `def` or `async def`.",
+)
+_CLASSES: _Inner = (
+    "class",
+    "classes",
+    source.CLASSES,
+    (
+        _NAME,
+        Field("base", "first base class", "category", "whose first base class is written `{}`"),
+        Field("methods", "number of methods", "number", "with {} methods", additive=True),
+    ),
+    "Only unindented classes count, and a class's methods are all the functions defined right in its body.",
+)
+_PYTHON_IMPORTS: _Inner = (
+    "import",
+    "imports",
+    source.PYTHON_IMPORTS,
+    (_PACKAGE,),
+    "By an import I mean an absolute `import` or `from` statement, at any indentation, "
+    "and its package is the part before the first dot.",
+)
+_SCRIPT_IMPORTS: _Inner = (
+    "import",
+    "imports",
+    source.SCRIPT_IMPORTS,
+    (_PACKAGE,),
+    "By an import I mean a live `import`, `export ... from` or `require` of anything but a relative path, "
+    "and its package is the whole quoted name.",
+)
+_MARKERS: _Inner = (
+    "reminder",
+    "reminders",
+    source.MARKERS,
+    (
+        Field("tag", "tag", "category", "tagged {}", ("TODO", "FIXME")),
+        Field("owner", "owner", "category", "assigned to {}", ("triage", "nobody")),
+    ),
+    "A reminder is a `#` or `//` comment that opens with the tag TODO, FIXME, XXX or HACK; "
+    "its owner, if any, follows in brackets.",
+)
+_ADDRESSES: _Inner = (
+    "URL",
+    "URLs",
+    source.ADDRESSES,
+    (Field("host", "host", "category", "whose host is exactly `{}`", _HOSTS),),
+    "Every occurrence of an http or https address is a URL, repeats included.",
+)
+_LOCAL_LINKS: _Inner = (
+    "relative link",
+    "relative links",
+    source.LOCAL_LINKS,
+    (Field("target", "target", "category", "pointing at `{}`"),),
+    "A relative link is any inline `[text](target)` or image that points at a relative path; "
+    "its target is that path, resolved from the file it is in, without any `#anchor`.",
+)
+_SWITCHES: _Inner = (
+    "switch",
+    "switches",
+    source.SWITCHES,
+    (
+        Field("key", "key", "id", "named `{}`"),
+        Field("table", "table", "category", "directly under the `{}` table"),
+        Field("value", "value", "category", "set to `{}`", ("true", "false")),
+    ),
+    "A switch is a line of the form `key = true` or `key = false`.",
+)
+_WITHIN = {
+    ".py": (_FUNCTIONS, _CLASSES, _PYTHON_IMPORTS),
+    ".js": (_SCRIPT_IMPORTS,),
+    ".ts": (_SCRIPT_IMPORTS,),
+    ".tsx": (_SCRIPT_IMPORTS,),
+    ".md": (_ADDRESSES, _LOCAL_LINKS),
+    ".rst": (_ADDRESSES,),
+    ".html": (_ADDRESSES,),
+    ".toml": (_SWITCHES, _ADDRESSES),
+}
+
+
+def discover(workspace: Workspace, rng: random.Random) -> Project:
+    by_suffix = defaultdict(list)
+    for path in workspace.files:
+        by_suffix[posixpath.splitext(path)[1]].append(path)
+    collections, skips = list(_pins(workspace)), []
+    for suffix, paths in by_suffix.items():
+        if suffix in LANGUAGES:
+            collections += _language(suffix, posixpath.commonpath(map(posixpath.dirname, paths)))
+            skips += _skips(paths, rng)
+    scene = Scene(workspace, tuple(dict.fromkeys(skips)))
+    return Project(scene, tuple(collection for collection in collections if _is_rich(scene, collection)))
+
+
+def _language(suffix: str, folder: str) -> Iterator[Collection]:
+    name, comment = LANGUAGES[suffix]
+    about, motives = "I only mean {files}.", _CODE_MOTIVES if comment else _PROSE_MOTIVES
+    verbs = ("copy", "rename", "stamp") if comment else ("copy", "move", "delete")
+    verbs = ("copy", "move", "chmod") if suffix == ".sh" else verbs
+    parts = {f"*{suffix}": source.FILES}
+    files = Collection(
+        f"{name} file", f"{name} files", folder, parts, _FILE_FIELDS, about, "", (), verbs, motives
+    )
+    yield files
+    links = (Link(PATH, files, "found in {}"),)
+    for one, many, form, fields, note in (*_WITHIN.get(suffix, ()), *[_MARKERS] * bool(comment)):
+        yield Collection(
+            one, many, folder, {f"*{suffix}": form}, (*fields, PATH), about, note, links, (), motives
+        )
+
+
+def _pins(workspace: Workspace) -> Iterator[Collection]:
+    version = Field("version", "version", "category")
+    note = "Only lines of the form `name==version` are pins."
+    folder = next((path for path in workspace if posixpath.basename(path) == "requirements"), "")
+    parts = {"*.txt" if folder else "*requirements*.txt": source.PINS}
+    about = "Our dependencies are pinned in {files}."
+    pins = Collection(
+        "pin", "pins", folder, parts, (_PACKAGE, version, PATH), about, note, (), ("drop",), _PIN_MOTIVES
+    )
+    if "constraints.txt" in workspace:
+        fields = (Field("package", "package", "id"), version)
+        about = "The agreed versions are the constraints in {files}."
+        agreed = Collection("constraint", "constraints", "", {"constraints.txt": source.PINS}, fields, about)
+        differs = Comparison(
+            "version", "!=", "version", "whose version differs from the package's constraint"
+        )
+        pins = replace(pins, links=(Link(_PACKAGE, agreed, "covered by {}", differs),))
+    yield pins
+
+
+def _skips(paths: Sequence[str], rng: random.Random) -> list[Skip]:
+    """At most one folder or kind of name, which covers a minority of these files."""
+    folders = dict.fromkeys(folder for path in paths for folder in ancestors(path))
+    names = {f"{folder}/*": f"{folder}/" for folder in folders} | {"*/__init__.py": "__init__.py"}
+    skips = [Skip(glob, rng.choice(_SKIP_SENTENCES).format(name)) for glob, name in names.items()]
+    minor = [skip for skip in skips if 0 < 2 * sum(map(skip.covers, paths)) < len(paths)]
+    return [rng.choice(minor)] if minor and rng.random() < 0.6 else []
+
+
+def _is_rich(scene: Scene, collection: Collection) -> bool:
+    try:
+        return len(scene.records(collection)) >= _MIN_RECORDS
+    except Unclear:
+        return False
