@@ -45,7 +45,7 @@ def sql2s(gold: Gold, rng: random.Random) -> Draft | None:
     peers = _apart([*spot.values, *_shuffled(fit_values(spot, gold), rng)], PEERS)
     difficulty, constraints, hops = _level(rng)
     trail, asked = _TO_ANSWER[hops]
-    story = Story(constraints - 1, trail, rng)
+    story = Story(constraints - 1, trail, rng, swaps=PEERS)  # for all peers or none, so as to mark none
     bridge = peers[0]
     leads = [story.add([], code_name=peer, negative="" if peer == bridge else "bridge") for peer in peers]
     for peer in peers:

@@ -112,7 +112,7 @@ def ask_about(plan: Plan, subject: str, rng: random.Random) -> Asked:
 
 
 def _filtered(plan: Plan, rng: random.Random) -> tuple[str, exp.Select, int]:
-    """Some of the events, joined to their subjects and parties: in words, as a query, and how many filters."""
+    """Some of the events, with their subjects and parties: in words, as a query, and how many filters."""
     group, channel, year = rng.choice(plan.group[1:]), rng.choice(plan.channel[1:]), rng.choice(YEARS)
     tests = {
         f"that are dated {year}": exp.Year(this=exp.column(f"{plan.event}_date", "e")).eq(year),

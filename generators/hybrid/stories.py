@@ -17,7 +17,6 @@ LEVELS = {
     "expert": ((4, 2), (3, 3), (4, 3)),
 }
 _SORTS: dict[str, Sort] = {"leader": "person", "birthplace": "place", "founder": "person"}
-_RELATION_NEGATIVES = 2  # more would crowd the right funder's documents out of a page of hits
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,12 @@ class Hub:
 class Story:
     """One question's constraints, and the hubs that meet or break them."""
 
-    def __init__(self, constraints: int, trail: Sequence[str], rng: random.Random) -> None:
+    def __init__(self, constraints: int, trail: Sequence[str], rng: random.Random, swaps: int = 2) -> None:
+        """In half of all stories, up to `swaps` hubs have the wanted funder as their auditor instead."""
         self.venture = rng.choice(VENTURES)
         self.hubs: list[Hub] = []
         self._rng, self._names, self._trail = rng, Names(rng), trail
-        self._relations = 0
+        self._swaps = rng.choice((0, swaps))
         self.wanted = {slot: self._value(slot) for slot in rng.sample(sorted(CLAUSES), constraints)}
 
     def clauses(self, *more: str) -> str:
@@ -56,9 +56,9 @@ class Story:
         subject = f"the {word} {self.venture.capitalize()}"
         facts = {slot: self._near(slot) if slot in broken else value for slot, value in self.wanted.items()}
         auditor = self._names.name("organisation")
-        if negative == "entity" and self._relations < _RELATION_NEGATIVES and self._rng.random() < 0.5:
-            self._relations += 1
-            negative, auditor = "relation", self.wanted["entity"]
+        if list(broken) == ["entity"] and self._swaps:
+            self._swaps -= 1
+            negative, auditor = negative and "relation", self.wanted["entity"]
         facts |= {BRIDGE: code_name} if code_name else {}
         documents = [
             write_fact(slot, subject, facts[slot], self._rng, self._names, auditor) for slot in facts

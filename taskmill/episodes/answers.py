@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 # A number keeps its sign and decimals, and C, C++ and C# stay three things.
 _TOKEN = re.compile(r"(?:(?<![\w-])-)?\d+(?:\.\d+)*|[^\W\d_]+|(?<=[\w+])[+#]")
@@ -30,7 +31,12 @@ def matches(answer: str, accepted: Iterable[str]) -> bool:
 
 def mentions(text: str, phrase: str) -> bool:
     """Whether the text holds the phrase as whole words, the last of them in any regular inflection."""
-    wanted, said = normalised(phrase), f" {' '.join(tokens(text))} "
+    wanted, said = normalised(phrase), _spaced(text)
     stems = {wanted, re.sub(r"y$", "i", wanted), re.sub(r"ies$", "y", wanted)}
     stems |= {re.sub(rf"(?<=\w{{3}}){ending}$", "", wanted) for ending in ("s", "es")}
     return bool(wanted) and any(f" {stem}{ending} " in said for stem in stems for ending in _ENDINGS)
+
+
+@lru_cache(maxsize=256)  # one text is searched for many phrases
+def _spaced(text: str) -> str:
+    return f" {' '.join(tokens(text))} "

@@ -16,7 +16,7 @@ TOWNS = ["Ashby", "Brill", "Colne", "Dover", "Epsom", "Frome", "Goole", "Hythe",
 BAKERS = [
     f"{first} {last}"
     for first in ("Ann", "Ben", "Cyd", "Dev", "Eve", "Fay")
-    for last in "Oak Elm Ash Yew Fir Box".split()
+    for last in ("Oak", "Elm", "Ash", "Yew", "Fir", "Box")
 ]
 
 SQL_SEEDS = {

@@ -37,7 +37,7 @@ def holds(kind: str, path: Path, *, named: bool = False) -> bool:
 
 def find(kind: str, entry: SourceEntry, base: Path) -> Iterator[Found]:
     for name, file in named_files(entry, base, partial(holds, kind), f"file of records with {_NEEDS[kind]}"):
-        # Seeds for shop.sqlite are often in shop.json, and two benchmarks may each have a dev.json.
+        # Seeds for shop.sqlite are often in shop.json, and no two sources may share a name.
         own = f"{name}.{kind}" if kind == "text2sql" and not entry.name else name
         yield Found(own, file, partial(_read, kind, own, file, entry.licence))
 

@@ -1,6 +1,8 @@
 """Turns a record of Spider, BIRD, HotpotQA, 2WikiMultihopQA, MuSiQue or a plain table into a seed."""
 
 import json
+import re
+import unicodedata
 from typing import Any
 
 from taskmill.generators.sources.seeds.records import Record
@@ -11,6 +13,7 @@ DISTRACTORS = 4  # kept of each record
 
 # Spider also has `sql`, which holds a parse tree, so `query` comes first.
 _QUERY = ("query", "sql", "gold_sql", "sql_query")
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f]")  # colour codes too
 _DATABASE = ("db_id", "database", "db", "db_name")
 
 
@@ -37,7 +40,7 @@ def to_seed(kind: str, id: str, record: Record) -> Seed:
 
 def _sql_seed(id: str, record: dict[str, Any]) -> SqlSeed:
     question, hint = _tidy(_field(record, "question")), record.get("evidence")
-    database, query = _field(record, *_DATABASE), _field(record, *_QUERY)
+    database, query = _tidy(_field(record, *_DATABASE)), _field(record, *_QUERY)
     return SqlSeed(id, database, question, query, _tidy(hint) if isinstance(hint, str) else "")
 
 
@@ -100,7 +103,7 @@ def _nested(value: Any) -> Any:
 
 def _field(record: dict[str, Any], *names: str) -> str:
     for value in map(record.get, names):
-        if type(value) in (str, int, float) and (text := str(value).strip()):
+        if type(value) in (str, int, float) and _tidy(text := str(value).strip()):
             if len(text) > MAX_FIELD_CHARS:
                 raise _Broken(f"{names[0]} too long")
             return text.encode(errors="replace").decode()
@@ -108,4 +111,5 @@ def _field(record: dict[str, Any], *names: str) -> str:
 
 
 def _tidy(text: str) -> str:
-    return " ".join(text.encode(errors="replace").decode().split())
+    composed = unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+    return " ".join(_CONTROLS.sub("", composed).split())
