@@ -4,11 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from taskmill.corpora.corpus import Corpus, load
+    from taskmill.corpora.corpus import Corpus
     from taskmill.episodes.episode import Episode
     from taskmill.schemas.errors import InputError, TaskmillError
     from taskmill.schemas.score import Score
     from taskmill.schemas.task import Task
+    from taskmill.trainers.loading import load
 
     __version__: str
 
@@ -16,7 +17,7 @@ __all__ = ["Corpus", "Episode", "InputError", "Score", "Task", "TaskmillError", 
 
 # Imported on first use: every worker process imports this package, and most need little of it.
 _HOMES = {
-    "load": "corpora.corpus",
+    "load": "trainers.loading",
     "Corpus": "corpora.corpus",
     "Episode": "episodes.episode",
     "InputError": "schemas.errors",

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import taskmill
-from taskmill.cli import building, checking, hub, playing, reading, starting
+from taskmill.cli import building, checking, exporting, hub, playing, reading, serving, starting
 from taskmill.cli.output import note, say
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.telemetry import switch_off
@@ -28,6 +28,8 @@ for command in (
     checking.verify,
     hub.push,
     hub.pull,
+    serving.serve,
+    exporting.export,
 ):
     app.command()(command)
 

@@ -1,0 +1,1 @@
+"""Writes what TRL, verl, Harbor and fine-tuning libraries read."""

@@ -1,0 +1,119 @@
+"""Harbor task folders, for the families that work in a shell. Their verifier is our own grader."""
+
+import io
+import json
+import os
+import shlex
+import shutil
+import sys
+import zipfile
+from dataclasses import replace
+from importlib import metadata, resources
+from pathlib import Path
+
+from taskmill.engines.sandbox.supervisor import WORKSPACE
+from taskmill.episodes.episode import prompt_with
+from taskmill.episodes.registry import family_of
+from taskmill.schemas.task import Task
+from taskmill.schemas.workspace import Workspace
+from taskmill.trainers.exports import harbor_verifier as verifier
+from taskmill.trainers.exports.folder import Export, Written, render, write_text
+
+FAMILIES = ("shellops", "vera")
+AGENT_SECONDS_PER_TURN = 180
+
+_TEMPLATES = (
+    "instruction.md",
+    "task.toml",
+    "environment/Dockerfile",
+    "environment/setup.sh",
+    "solution/solve.sh",
+    "tests/test.sh",
+)
+_GRADER_PACKAGES = ("taskmill.schemas", "taskmill.engines", "taskmill.episodes")
+_GRADER_NEEDS = ("pyarrow", "pydantic", "pyyaml")
+_ABOUT_COMMANDS = {"used", "printed", "quoted"}  # the rubric's checks that look at what was run
+
+
+def write(request: Export, folder: Path) -> Written:
+    written = Written()
+    grader = folder / "grader.zip"
+    grader.write_bytes(grader_archive())
+    for task in request.each_task():
+        if task.family not in FAMILIES:
+            written.left_out[f"Harbor takes only {' and '.join(FAMILIES)} tasks"] += 1
+        elif task.spec.get("slow", {}).get("recorded"):
+            written.left_out["a slow command is answered from the record, which a container cannot do"] += 1
+        else:
+            family_of(task)  # refuses a task that the grader we ship would refuse
+            _write_task(request, task, folder / task.split / task.id, grader)
+            written.splits[task.split] += 1
+    grader.unlink()
+    return written
+
+
+def grader_archive() -> bytes:
+    """The code that plays and grades an episode, as a program that Python runs from a zip file."""
+    sources = {
+        "__main__.py": Path(verifier.__file__),
+        "taskmill/__init__.py": _home("taskmill") / "__init__.py",
+    }
+    for package in _GRADER_PACKAGES:
+        home = _home(package)
+        sources |= {
+            f"{package.replace('.', '/')}/{file.relative_to(home)}": file for file in home.rglob("*.py")
+        }
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for name, file in sorted(sources.items()):
+            zipped.writestr(zipfile.ZipInfo(name), file.read_bytes(), zipfile.ZIP_DEFLATED)
+    return archive.getvalue()
+
+
+def _home(package: str) -> Path:
+    return Path(str(resources.files(package)))
+
+
+def _write_task(request: Export, task: Task, folder: Path, grader: Path) -> None:
+    assets = request.corpus.assets(task)
+    mount = task.spec.get("mount", WORKSPACE)
+    checks = {item["check"]["type"] for item in task.spec.get("rubric", {}).get("items", ())}
+    replayed = bool(checks & _ABOUT_COMMANDS)
+    *steps, submission = task.reference
+    values = {
+        "task": task,
+        "version": request.corpus.version,
+        "prompt": prompt_with(task, ""),
+        "mount": mount,
+        "replayed": replayed,
+        "commands": [step["arguments"]["command"] for step in steps],
+        "answer": submission["arguments"]["answer"],
+        "agent_seconds": AGENT_SECONDS_PER_TURN * task.spec["max_turns"],
+        "python": f"{sys.version_info.major}.{sys.version_info.minor}",
+        "verifier": verifier,
+        "shell": shlex.quote,
+        "string": _string,
+    }
+    for name in _TEMPLATES:
+        write_text(folder / name, render(f"harbor/{Path(name).name}", **values))
+    pins = "".join(f"{name}=={metadata.version(name)}\n" for name in _GRADER_NEEDS)
+    write_text(folder / "environment/requirements.txt", pins)
+    (folder / "environment/workspace.tar").write_bytes(
+        verifier.to_tar(Workspace.unpack(assets["workspace"].data))
+    )
+
+    # Only what follows can give an answer away, and Harbor uploads it once the agent has finished.
+    graded = vars(replace(task, reference=[], evidence={}))
+    case = {"task": graded, "mount": mount, "reward": request.reward, "replayed": replayed}
+    write_text(folder / "tests" / verifier.CASE, json.dumps(case))
+    for asset in assets.values():
+        (folder / "tests" / asset.sha256).write_bytes(asset.data)
+    try:
+        os.link(grader, folder / "tests" / grader.name)  # the same for every task, so stored once
+    except OSError:
+        shutil.copy(grader, folder / "tests")
+
+
+def _string(text: str) -> str:
+    """Quoted for TOML, or for a Dockerfile."""
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

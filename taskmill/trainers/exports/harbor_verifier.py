@@ -1,0 +1,150 @@
+"""What grades a Harbor task, inside its container: an ordinary episode, given the files that the agent left.
+
+Root reads those files and writes the reward. The episode, where a check may run the agent's code, is played
+by a user that can read no answer from disk and write no reward.
+"""
+
+import io
+import json
+import os
+import shlex
+import signal
+import sys
+import tarfile
+import tempfile
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Self
+
+from taskmill.engines.folders import MODIFIED, TreeTooLarge, read_tree
+from taskmill.engines.limits import LIMITS
+from taskmill.engines.shell import Ran
+from taskmill.episodes.episode import Episode
+from taskmill.episodes.tools import show_ran
+from taskmill.schemas.errors import EngineError
+from taskmill.schemas.score import Reward, Score
+from taskmill.schemas.task import Asset, Task
+from taskmill.schemas.workspace import Workspace
+
+CASE = "case.json"
+OUTBOX = "/var/taskmill"  # where the container's `submit` and `record` write
+AGENT, GRADER = 61_000, 61_001  # user ids
+MAX_REPLAYED = 100
+
+_LOGS = Path("/logs/verifier")
+_TAR_TYPES = {"file": tarfile.REGTYPE, "link": tarfile.SYMTYPE, "folder": tarfile.DIRTYPE}
+
+
+@dataclass(frozen=True)
+class Case:
+    task: Task
+    assets: Mapping[str, Asset]
+    mount: str
+    reward: Reward
+    replayed: bool  # the rubric asks what commands printed
+
+    @classmethod
+    def read(cls, tests: Path) -> Self:
+        stored = json.loads((tests / CASE).read_bytes())
+        task = Task(**stored.pop("task"))
+        return cls(
+            task, {ref["name"]: Asset((tests / ref["sha256"]).read_bytes()) for ref in task.assets}, **stored
+        )
+
+
+def grade(case: Case, tree: Workspace, outbox: Workspace) -> Score:
+    if "answer" not in outbox.files:
+        return Score(False, 0.0, "graded", {"reason": "no answer"})
+    # Commands are run again, since a log of what they printed would be the agent's to forge.
+    logged = outbox["commands"].text.split("\0")[:-1] if case.replayed and "commands" in outbox.files else []
+    commands = [command for command, _ in groupby(logged)][:MAX_REPLAYED]
+    with (
+        tempfile.NamedTemporaryFile(suffix=".tar") as archive,
+        Episode(case.task, case.assets, reward=case.reward, max_turns=len(commands) + 3) as episode,
+    ):
+        for command in commands:
+            episode.call("bash", command=command)
+        archive.write(to_tar(tree))
+        archive.flush()
+        unpack = f"tar --delay-directory-restore --no-same-owner -xpf {shlex.quote(archive.name)}"
+        said = episode.call("bash", command=f"chmod -R u+rwx . && find . -mindepth 1 -delete && {unpack}")
+        if said != show_ran(Ran("", 0)):
+            raise EngineError(f"The agent's files could not be laid out: {said}")
+        episode.call("submit", answer=outbox["answer"].data.decode(errors="replace"))
+        return episode.score()
+
+
+def to_tar(tree: Workspace) -> bytes:
+    """Carries modes, links, empty folders and odd names, which git and Docker's COPY would not all keep."""
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as tar:
+        for path, entry in tree.items():
+            member = tarfile.TarInfo(path)
+            member.type, member.mode, member.mtime = _TAR_TYPES[entry.kind], entry.mode, MODIFIED
+            if entry.kind == "link":
+                member.linkname = entry.text
+            else:
+                member.size = len(entry.data)
+            tar.addfile(member, io.BytesIO(entry.data))
+    return archive.getvalue()
+
+
+def main(tests: Path) -> None:
+    case = Case.read(tests)
+    _kill_all_of(AGENT)
+    try:
+        tree, outbox = (
+            read_tree(Path(top), max_bytes=LIMITS.disk, max_entries=LIMITS.files)
+            for top in (case.mount, OUTBOX)
+        )
+    except (TreeTooLarge, OSError) as error:
+        score = Score(False, 0.0, "graded", {"reason": f"the agent's files cannot be read: {error}"})
+    else:
+        score = _grade_unprivileged(case, tree, outbox)
+    print(json.dumps(asdict(score)))
+    if score.status == "error":
+        sys.exit(1)  # to Harbor, no reward is an error and not a 0
+    (_LOGS / "reward.json").write_text(json.dumps({"reward": score.reward}))
+
+
+def _grade_unprivileged(case: Case, tree: Workspace, outbox: Workspace) -> Score:
+    with tempfile.TemporaryFile() as verdict:
+        if not (child := os.fork()):
+            try:
+                _become(GRADER)
+                os.environ["TASKMILL_SANDBOX"] = "none"  # the container is the sandbox
+                try:
+                    score = grade(case, tree, outbox)
+                except Exception as fault:
+                    score = Score(False, 0.0, "error", {"reason": f"{type(fault).__name__}: {fault}"})
+                os.write(verdict.fileno(), json.dumps(asdict(score)).encode())
+            finally:
+                os._exit(0)
+        _, status = os.waitpid(child, 0)
+        _kill_all_of(GRADER)
+        if os.WIFSIGNALED(status):
+            return Score(False, 0.0, "voided", {"reason": "the grader was killed"})
+        verdict.seek(0)
+        return Score(**json.load(verdict))
+
+
+def _become(user: int) -> None:
+    os.setgroups([])
+    os.setgid(user)
+    os.setuid(user)
+
+
+def _kill_all_of(user: int) -> None:
+    if not (child := os.fork()):
+        try:
+            _become(user)
+            os.kill(-1, signal.SIGKILL)  # all that this user may signal, but for the caller
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,28 @@
+"""What the server and its client agree on."""
+
+import os
+import re
+
+from taskmill.schemas.errors import InputError
+from taskmill.schemas.task import Json, Task
+
+TOKEN_VARIABLE = "TASKMILL_TOKEN"
+MAX_REQUEST_BYTES = 16 << 20  # holds the longest turn that an episode would run, however it is escaped
+
+# A list of what may be sent, so that a column added later stays on the server.
+_PUBLIC = ("id", "family", "kind", "environment", "split", "difficulty", "skeleton", "prompt", "tools")
+
+
+def public(task: Task) -> Json:
+    return {name: getattr(task, name) for name in _PUBLIC}
+
+
+def from_public(row: Json) -> Task:
+    return Task(**{name: row[name] for name in _PUBLIC}, reference=[], assets=[], spec={}, evidence={})
+
+
+def configured_token(given: str | None = None) -> str | None:
+    token = (given or os.environ.get(TOKEN_VARIABLE, "")).strip()
+    if not re.fullmatch(r"[!-~]*", token):
+        raise InputError(f"{TOKEN_VARIABLE}: a header cannot carry this token. Use ASCII, with no spaces.")
+    return token or None
