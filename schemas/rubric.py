@@ -13,8 +13,8 @@ KINDS = (*STAGES, END_TO_END)
 Paths = tuple[str, ...]
 # What a task may fix about a file, beyond what the file says.
 Facet = Literal[
-    "any_order", "text", "line_ends", "final_newline", "indent", "key_order", "mode", "executable",
-    "member_order", "member_owners", "member_times", "member_folders",
+    "any_order", "text", "line_ends", "final_newline", "indent", "key_order", "comments", "mode",
+    "executable", "member_order", "member_owners", "member_times", "member_folders",
 ]  # fmt: skip
 
 
@@ -48,7 +48,7 @@ class Answered(Frozen):
 
 
 class Runs(Frozen):
-    """A command does its job on a fresh copy of the sandbox, into which only the agent's `carried` files go."""
+    """Commands do their job on a fresh copy of the sandbox, given only the agent's `carried` files."""
 
     type: Literal["runs"] = "runs"
     commands: tuple[str, ...]
@@ -56,8 +56,7 @@ class Runs(Frozen):
     exit_code: int | None = 0  # of the last command
     output: tuple[str, ...] | None = None  # its lines, with times masked
     verdict: str | None = None  # a line that it must print, such as the last of a test run
-    makes: Delivered | None = None
-    answers: Answered | None = None  # by its output
+    then: tuple[Delivered | Intact | Answered, ...] = ()  # of the tree after it, and of its output
     supplied: Paths = ()  # taken from the expected files, such as tests that the recorded run added
 
 

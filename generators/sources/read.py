@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from taskmill.generators.sources import repos, seeds, tabular
+from taskmill.generators.sources import repos, seeds, tabular, trajectories
 from taskmill.generators.sources.exclude import Patterns, without_columns
 from taskmill.generators.sources.found import Found
 from taskmill.generators.sources.kin import find_kin
@@ -28,6 +28,7 @@ KINDS = {
     "databases": Kind(partial(tabular.find, "database"), partial(tabular.holds, "database")),
     "text2sql": Kind(partial(seeds.find, "text2sql"), partial(seeds.holds, "text2sql")),
     "search": Kind(partial(seeds.find, "search"), partial(seeds.holds, "search")),
+    "trajectories": Kind(trajectories.find, trajectories.holds),
     "tables": Kind(partial(tabular.find, "table"), partial(tabular.holds, "table")),
     "repos": Kind(repos.find, lambda file, named: False),  # a folder as a whole: see `recognise`
 }
@@ -64,7 +65,8 @@ def recognise(paths: Sequence[Path]) -> RecipeSources:
             entries["repos"].append(str(path))
             continue
         files = expand(str(path), Path(), lambda file: _kind_of(file, named=False) is not None)
-        keys = {_kind_of(file, named=True) for file in files} - {None}
+        runs = {file.parent / trajectories.WORKSPACE_FOLDER for file in files if trajectories.holds(file)}
+        keys = {_kind_of(file, named=True) for file in files if runs.isdisjoint(file.parents)} - {None}
         if (path / ".git").exists() or (not keys and repos.holds_code(path)):
             keys.add("repos")
         if not keys:
@@ -73,7 +75,7 @@ def recognise(paths: Sequence[Path]) -> RecipeSources:
             )
             raise InputError(
                 f"{path} {what}. Give SQLite, DuckDB, CSV, TSV, Parquet, XLSX or JSON Lines files, "
-                "or a repository."
+                "a repository, or an agent's logs."
             )
         for key in filter(None, keys):
             entries[key].append(str(path))

@@ -48,7 +48,22 @@ def prompt(messages: Iterable["Json"]) -> str:
 def task_text(task: "Task") -> str:
     facts = (task.family, task.kind, task.difficulty, task.environment, task.split)
     calls = "\n".join(f"{call['tool']}\n{_indented(*call['arguments'].values())}" for call in task.reference)
-    return f"{task.id}\n{', '.join(filter(None, facts))}\n\n{prompt(task.prompt)}\n\n[reference]\n{calls}"
+    heading = f"{task.id}\n{', '.join(filter(None, facts))}"
+    return "\n\n".join([heading, prompt(task.prompt), *_rubric(task), f"[reference]\n{calls}"])
+
+
+def _rubric(task: "Task") -> Iterator[str]:
+    if "rubric" in task.spec:
+        rows = [
+            (
+                item["id"],
+                item["weight"],
+                "yes" if item["required"] else "no",
+                f"{_json(item['check']):.{EXAMPLE_CHARS}}",
+            )
+            for item in task.spec["rubric"]["items"]
+        ]
+        yield f"[rubric {task.spec['rubric_digest'][:12]}]\n{table(('item', 'weight', 'required', 'check'), rows)}"
 
 
 def evidence(task: "Task") -> str:

@@ -1,0 +1,77 @@
+"""What a format's reader hands on: the log's messages and calls, in order, before any is interpreted."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from taskmill.schemas.task import Json
+from taskmill.schemas.trajectory import Unfit
+
+
+@dataclass
+class Said:
+    role: str  # "user" or "assistant"
+    text: str
+
+
+@dataclass
+class Called:
+    tool: str
+    arguments: Json
+    id: Any = None
+    output: str | None = None
+    exit_code: int | None = None
+    failed: bool = False
+    seconds: float = 0
+
+
+@dataclass
+class Log:
+    events: list[Said | Called] = field(default_factory=list)
+    succeeded: bool | None = None
+    mount: str | None = None
+    one_shell: bool = False
+
+    def say(self, role: str, content: Any) -> None:
+        if text := text_of(content).strip():
+            self.events.append(Said(role, text))
+
+    def call(self, tool: str, arguments: Any, id: Any = None) -> Called:
+        if isinstance(arguments, str):
+            try:
+                arguments = json.loads(arguments or "{}")
+            except ValueError:
+                arguments = arguments.strip()
+        if not isinstance(arguments, dict | None):
+            raise Unfit("invalid tool arguments", f"those of a call to {tool!r:.60} are not a JSON object")
+        called = Called(str(tool), arguments or {}, id)
+        self.events.append(called)
+        return called
+
+    def waiting(self, id: Any = None) -> Called | None:
+        """The call that a result answers: the one with its id, or else the first since anyone spoke."""
+        first = None
+        spoke = False
+        for event in reversed(self.events):
+            if isinstance(event, Said):
+                spoke = True
+            elif event.output is None:
+                if id is not None and event.id == id:
+                    return event
+                first = event if not spoke and (id is None or event.id is None) else first
+        return first
+
+    def answer(self, id: Any, content: Any, exit_code: Any = None, *, failed: bool = False) -> None:
+        if called := self.waiting(id):
+            called.output, called.failed = text_of(content), failed
+            # Recorders write -1 for a command that was still running, or was never run.
+            called.exit_code = exit_code if isinstance(exit_code, int) and exit_code >= 0 else None
+
+
+def text_of(content: Any) -> str:
+    """A message's text, whether it is given plainly or in parts."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(text_of, content)))
+    if isinstance(content, dict):
+        return text_of(content.get("text")) if "type" in content else json.dumps(content)
+    return "" if content is None else str(content)

@@ -1,0 +1,191 @@
+"""Finds what a task asks to be told, and the values in the recorded reply that tell it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from taskmill.episodes.rubrics.values import Token, gives, is_aside, tokens
+from taskmill.schemas.rubric import Answered
+
+MAX_RIVALS = 600
+_LONG_TASK, _ENDING = 2_000, 600  # characters; a question early in a long task is part of its story
+
+_ASKING = re.compile(
+    r"\b(?:tell(?:ing)? (?:me|us)|let (?:me|us) know|give me|i (?:need|want) to know|find out"
+    r"|(?:reply|answer|respond) (?:with|in|as)|(?:end|finish) your (?:reply|answer) with"
+    r"|(?:^|(?<=and )|(?<=then )|(?<=, ))(?:say|state|report(?: back)?|submit|give)"
+    r"(?= (?:the (?:total|number|count|name|sum)|how|which|what|who|when)\b))\b(.*)",
+    re.IGNORECASE,
+)
+_QUESTION = re.compile(r"(?:^|[,:;] |\band |^\w+ )((?:what|which|whose?|who|when|where|how)\b.*)\?", re.I)
+_YES_OR_NO = re.compile(r"^(?:is|are|was|were|do|does|did|has|have)\b(?! you)(.*)\?", re.IGNORECASE)
+_SEEKING = re.compile(r"\b(?:(?=count\b)|(?:find|compute|calculate|determine|identify|work out) )(.*)", re.I)
+# These ask for an account, which has no one right value, or only say how to put the answer.
+_NOT_A_VALUE = re.compile(
+    r"\b(?:why|how (?:you|it|do|did|can|should)|when (?:you|it's|done)|the (?:root )?(?:cause|reason))\b"
+    r"|^(?:what (?:you|\w+ wrong|happened|changed|the (?:bug|problem))|if|about|a (?:\w+ )?summary)\b"
+    r"|^\W*(?:the form|just|only|the (?:\w+ )?alone)\b"
+)
+_AND_THEN = re.compile(
+    r",? and (?=(?:how|which|what|who|when|its|their|the (?:total|number))\b)|, (?=how many)"
+)
+_NUMERIC = re.compile(
+    r"^\W*(?:how (?:many|much|long|large|big|often)|(?:what(?:'s| is| was| are)? )?(?:\w+ ){0,3}"
+    r"(?:total|number|count|sum|average|mean|median|percentage|size|amount|balance)\b)"
+)
+_FORM = re.compile(
+    r"\b(?:in the form(?:at)?|formatted as|(?:answer|reply|respond)\w* (?:\w+ )?as):? [`\"]([^`\"]+)[`\"]"
+)
+_COUNTED = re.compile(r"\W*(?!has\b|was\b)[a-z]{2,}s\b")
+_CLAUSE_END = re.compile(r"[,;.]\s|\band\b|[()\n]")
+_COMMON = frozenset(
+    re.findall(
+        r"\w+",
+        """a about after all also an and answer any are as at be been before both but by can created did do
+        does done each file files for found from had has have here i in into is it its many most much no not
+        now of on one only or other our out result see so than that the their them then there these they this
+        those to total up was we were what when which while who with written wrote yes you your""",
+    )
+)
+
+
+def questions(task: str, *, changes_files: bool) -> list[str]:
+    """Each thing that the task asks to be told. In a job that changes nothing, to find is to tell."""
+    prose = re.sub(r"(?s)```.*?```", "", task).strip()
+    sentences = re.split(r"(?<=[.?!])\s+|\n", prose if len(prose) < _LONG_TASK else prose[-_ENDING:])
+    found = _asked(sentences, (_QUESTION, _ASKING, _YES_OR_NO))
+    return found if found or changes_files else _asked(sentences, (_SEEKING,))[:1]
+
+
+def _asked(sentences: Sequence[str], patterns: Sequence[re.Pattern[str]]) -> list[str]:
+    matches = (
+        next(filter(None, (each.search(sentence) for each in patterns)), None) for sentence in sentences
+    )
+    parts = (part for match in filter(None, matches) for part in _AND_THEN.split(match[1].strip().lower()))
+    return [part for part in parts if re.search(r"\w", part) and not _NOT_A_VALUE.search(part)]
+
+
+def expected_answer(task: str, asked: Sequence[str], reply: str, seen: str) -> Answered | None:
+    """`seen` is what the run printed and wrote: a name must come from there. None if no value can be told."""
+    reading = _Reading(task, reply, seen)
+    values = reading.in_stated_form()
+    for question in () if values else asked:
+        values += reading.answer_to(question, after=values)
+    if not values:
+        return None
+    check = reading.as_check(sorted(values, key=lambda token: token.start))
+    return check if gives(reply, check) else None
+
+
+class _Reading:
+    def __init__(self, task: str, reply: str, seen: str) -> None:
+        self.task, self.reply, self.tokens = task, reply, tokens(reply)
+        self.stated = {token.text for token in tokens(task)}
+        # A comma in a table parts two cells, though it may look like part of a number.
+        self.seen = Counter(token.text for token in tokens(seen.replace(",", " ")))
+        self.seen.update(
+            {part for text in self.seen for part in re.split(r"[/:]|\.(?=\w+$)", text)} - set(self.seen)
+        )
+        self.seen.update({text.rpartition("/")[2] for text in self.seen} - set(self.seen))
+        self.options = {
+            token.text
+            for pair in re.findall(r"((?:\S+, )*\S+,? or \S+)[^.?]*\?", task)
+            for token in tokens(pair)
+        } - _COMMON
+
+    def in_stated_form(self) -> list[Token]:
+        form = _FORM.search(self.task)
+        if not form or not re.search(
+            r"\b(?:answer|reply|respond|tell|report|give)", self.task[: form.end()][-120:], re.I
+        ):
+            return []
+        fixed = re.findall(r"(?<![\w<{])[a-z]+(?![\w>}])", form[1])
+        lines = self.reply.splitlines()
+        line = next((line for line in lines if all(word in line for word in fixed) and tokens(line)), "")
+        start = self.reply.find(line)
+        inside = [token for token in self.tokens if start <= token.start < start + len(line)]
+        slots = len(tokens(form[1]))
+        values = [token for token in inside if token.text not in fixed]
+        return (
+            values
+            if len(inside) <= slots
+            else [t for t in values if t.sort != "name" or self._is_name(t)][:slots]
+        )
+
+    def answer_to(self, question: str, after: Sequence[Token]) -> list[Token]:
+        free = [token for token in self.tokens if token not in after and not is_aside(self.reply, token)]
+        if free and free[0].text in ("yes", "no") and not re.match(r"wh[aio]|how", question):
+            return free[:1]
+        if _NUMERIC.match(question) and not re.match(r"which|who", question):
+            return self._number(question, [token for token in free if token.sort == "number"])
+        values = [t for t in free if self._is_name(t) or (t.sort != "name" and t.text not in self.stated)]
+        if re.match(r"when|(?:\w+ ){1,2}(?:date|day|month)\b", question):
+            values = [token for token in values if token.sort == "date"] or values
+        elif re.match(r"which|who", question):  # "28 errors" is a quantity, where "order 28" is a name
+            values = [
+                t for t in values if t.sort != "number" or not _COUNTED.match(self.reply, t.end)
+            ] or values
+        return list(self._run_from(values[0], question)) if values else []
+
+    def _number(self, question: str, numbers: list[Token]) -> list[Token]:
+        """The first, unless it repeats the task, or only a later one stands by the question's key word."""
+        words = [word for word in re.findall(r"[a-z]{4,}", question) if word not in _COMMON]
+        counted = re.match(r"how many (\w+)", question)
+
+        def is_new(token: Token) -> bool:
+            labelled = counted and re.match(
+                rf"\W*(?:\w+ )?{counted[1][:-1]}", self.reply[token.end :].lower()
+            )
+            return token.text not in self.stated or bool(labelled)
+
+        def stands_by(token: Token) -> bool:
+            before = _CLAUSE_END.split(self.reply[: token.start])[-1]
+            after = _CLAUSE_END.split(self.reply[token.end :])[0]
+            return words[-1].removesuffix("ed") in f"{before} {after}".lower()
+
+        fresh = [token for token in numbers if is_new(token)] or numbers
+        opening = len(re.split(r"(?<=\.)\s", self.reply)[0])
+        keyed = [token for token in fresh if words and token.start < opening and stands_by(token)]
+        return (keyed if counted and words and words[-1].endswith("ed") and keyed else fresh)[:1]
+
+    def _is_name(self, token: Token) -> bool:
+        new = token.text not in self.stated and token.text not in _COMMON and token.text in self.seen
+        return token.sort == "name" and (new or token.text in self.options)
+
+    def _run_from(self, first: Token, question: str) -> Iterator[Token]:
+        """A name of several words, or the whole list where the question asks for several things."""
+        several = re.match(r"(?:which|what|the) (?:\w+ ){0,2}?(?:\w+[^s\W]s|two|three)\b(?! the)", question)
+        several = several if not re.match(r"(?:\w+ ){1,3}(?:has|is|was|does)\b", question) else None
+        yield first
+        last = first
+        for token in self.tokens[self.tokens.index(first) + 1 :]:
+            gap = re.sub(r"[`*]", "", self.reply[last.end : token.start])
+            if several and token.text == "and":
+                continue
+            capitals = self.reply[last.start].isupper() and self.reply[token.start].isupper()
+            joined = (gap == " " and capitals) or (several and re.fullmatch(r",? and |, |\n[- ]*", gap))
+            if not joined or token.sort != first.sort or (token.sort == "name" and not self._is_name(token)):
+                return
+            yield (last := token)
+
+    def as_check(self, values: list[Token]) -> Answered:
+        texts = [token.text for token in values]
+        # What the recorded reply says before its answer, another reply may say too.
+        passing = ({token.text for token in self.tokens if token.start < values[-1].start} | self.stated) - {
+            *texts
+        }
+        context = sorted(token.text for token in tokens(" ".join(passing)) if token.sort != "name")
+        shapes = {_shape(token.text) for token in values if token.sort == "name"}
+        rivals = [
+            text
+            for text, _ in self.seen.most_common()
+            if _shape(text) in shapes and text not in passing and text not in _COMMON and text not in texts
+        ]
+        alternatives = {"yes", "no"} if texts[0] in ("yes", "no") else self.options
+        named = sorted(({*rivals[:MAX_RIVALS]} | alternatives) - {*texts})
+        return Answered(values=tuple(texts), rivals=tuple(named), context=tuple(context))
+
+
+def _shape(name: str) -> tuple[bool, ...]:
+    """Names of one shape could be mistaken for each other: paths, codes with digits, short codes, words."""
+    return (*(sign in name for sign in "/@."), any(map(str.isdigit, name)), any(map(str.isalpha, name)))

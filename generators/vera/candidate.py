@@ -1,0 +1,190 @@
+"""One sandbox cut from a run: what the gates ask of it, and the task that it becomes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from taskmill.engines.chat import ChatModel
+from taskmill.episodes.rubrics.checks import Attempt, passes
+from taskmill.episodes.rubrics.files import is_litter
+from taskmill.episodes.rubrics.text import lines_of
+from taskmill.episodes.rubrics.values import shows
+from taskmill.episodes.shellops import bash
+from taskmill.episodes.vera import SPEC_VERSION, TOOLS
+from taskmill.generators.vera.extras import extra_items
+from taskmill.generators.vera.history import history
+from taskmill.generators.vera.job import Job
+from taskmill.generators.vera.outcome import wrecked
+from taskmill.generators.vera.prompt import prompt
+from taskmill.generators.vera.replay import play
+from taskmill.generators.vera.stage import Stage
+from taskmill.generators.vera.study import Study
+from taskmill.generators.vera.writer import write_rubric
+from taskmill.schemas.canonical import digest
+from taskmill.schemas.rubric import END_TO_END, Answered, Delivered, Intact, Item, Judged, Rubric, Runs
+from taskmill.schemas.task import DIFFICULTIES, Asset, Json, Task, draft_task, submit
+from taskmill.schemas.trajectory import Unfit
+
+MIN_TURNS, MIN_END_TO_END_TURNS = 12, 20
+_LEVELS = {"plan": 0, "setup": 1, "verify": 0, "execute": 1, "submit": 0, END_TO_END: 2}
+
+
+@dataclass(frozen=True)
+class StageSandbox:
+    study: Study
+    kind: str
+    model: ChatModel | None = None
+
+    @property
+    def job(self) -> Job:
+        return self.study.job
+
+    @property
+    def steps(self) -> range:
+        return self.study.spans[self.kind]
+
+    @property
+    def happened(self) -> bool:
+        return bool(self.steps or (self.kind == "submit" and self.job.answer))
+
+    @property
+    def program(self) -> str:
+        return digest(self.study.fingerprint, self.kind)
+
+    @cached_property
+    def stage(self) -> Stage:
+        replay = self.job.replay
+        coming = [
+            replay.steps[place].command
+            for place in self.steps
+            if self.kind == "execute" and replay.changes(place)
+        ]
+        told = history(replay.steps[: self.steps.start], self._gives_away, coming)
+        return Stage(self.job, self.kind, self.study.spans, told)
+
+    @cached_property
+    def items(self) -> list[Item]:
+        items = write_rubric(self.stage)
+        return items + extra_items(self.model, self.stage, items) if items and self.model else items
+
+    @property
+    def _answer(self) -> Answered | None:
+        """The answer, if it is this stage's to give."""
+        return self.job.answer if self.kind == "submit" or not self.job.files else None
+
+    def _gives_away(self, text: str) -> bool:
+        if self._answer:
+            return shows(text, self._answer.values)
+        lines, said = self.job.new_lines, " ".join(text.split())
+        return self.kind != "submit" and bool(lines) and all(line in said for line in lines)
+
+    @property
+    def giveaway(self) -> Unfit | None:
+        job, start = self.job, self.stage.start
+        if self.kind == "submit" and not job.files:
+            return Unfit("history gives the result away", "the run does nothing but find its answer")
+        # A small number in a command is nearly always there for another reason.
+        telling = self._answer and not all(
+            len(value) < 3 and value.isdigit() for value in self._answer.values
+        )
+        if telling and any(self._gives_away(step.command) for step in job.replay.steps[: self.steps.start]):
+            return Unfit("history gives the result away", "an earlier command holds the answer")
+        ready = {start[path].data for path in job.scratch(start)} - {
+            entry.data for entry in job.start.values()
+        }
+        if (
+            self.kind == "execute"
+            and job.expected.files
+            and all(e.data in ready for e in job.expected.files.values())
+        ):
+            return Unfit(
+                "history gives the result away", "the deliverables are already there under other names"
+            )
+        if self.kind == "submit" and job.answer and not self._can_be_found(job.answer):
+            return Unfit("answer cannot be found again", "the finished workspace no longer shows it")
+        return None
+
+    def _can_be_found(self, answer: Answered) -> bool:
+        job, files = self.job, self.job.expected.files
+        shown = [action.output for action in self.stage.recorded.actions]
+        shown += [str(len(files)), *(entry.text for entry in files.values())]
+        kept = {entry.data for entry in self.stage.start.values()}
+        return all(job.start[path].data in kept for path in job.inputs) or any(
+            shows(text, answer.values) for text in shown
+        )
+
+    def failable(self) -> Iterator[tuple[str, bool]]:
+        stage = self.stage
+        idle, wreck = Attempt(stage.start), wrecked(stage.start, self.job.expected)
+        for item in self.items:
+            if not isinstance(item.check, Judged):  # the judge was put to this test when the item was added
+                yield item.id, not passes(item.check, stage.setting, wreck if item.guard else idle)
+
+    def restarted(self) -> list[str]:
+        if not self.steps.start:
+            return []  # the second replay was this very restart
+        job, whole = self.job, Stage(self.job, END_TO_END, self.study.spans)
+        end = play(job.run, job.replay.steps[self.steps.start :], self.stage.start).states[-1]
+        attempt = Attempt(end, answer=job.run.reply or "")
+        return [item.id for item in write_rubric(whole) if not passes(item.check, whole.setting, attempt)]
+
+    @cached_property
+    def assets(self) -> dict[str, Asset]:
+        setting = self.stage.setting
+        return {"workspace": Asset(setting.start.pack()), "expected": Asset(setting.expected.pack())}
+
+    @cached_property
+    def task(self) -> Task:
+        run, steps, rubric = self.job.run, self.job.replay.steps, Rubric(items=tuple(self.items))
+        turns = max(MIN_END_TO_END_TURNS if self.kind == END_TO_END else MIN_TURNS, 2 * len(self.steps) + 2)
+        spec = {
+            "version": SPEC_VERSION,
+            "max_turns": turns,
+            "untrusted": run.imported,
+            "mount": run.mount,
+            "rubric": rubric.model_dump(mode="json"),
+            "rubric_digest": rubric.digest,
+            "slow": {
+                "patterns": list(run.slow),
+                "recorded": {s.command: s.output or "" for s in steps if s.slow},
+            },
+            "spoilable": self._spoilable(),
+        }
+        shape = [re.sub(r"\w+", "w", step.command) for step in steps]
+        size = sum(len(lines_of(step.command)) for step in steps) + len(self.job.files)
+        return draft_task(
+            family="vera",
+            kind=self.kind,
+            environment=self.study.name,
+            difficulty=DIFFICULTIES[_LEVELS[self.kind] + (size > 25)],
+            skeleton=digest(self.kind, shape)[:16],
+            prompt=prompt(run, self.kind, self.stage.history, self.items, turns),
+            tools=TOOLS,
+            reference=[
+                *(bash(steps[place].command) for place in self.steps),
+                submit(self.stage.recorded.answer),
+            ],
+            assets=self.assets,
+            spec=spec,
+        )
+
+    def _spoilable(self) -> dict[str, str]:
+        """Files that the built-in cheats corrupt: one that is asked for, and one that must be left alone."""
+        asked, protected = list[str](), list[str]()
+        for check in (item.check for item in self.items if item.required):
+            if isinstance(check, Delivered):
+                asked += check.files
+            elif isinstance(check, Runs):
+                asked += [path for path in self.job.behaviour.graded[:1] if path in check.carried]
+            elif isinstance(check, Intact):
+                protected += [p for p in self.stage.start.files if p not in check.spare and not is_litter(p)]
+        if self.kind == "submit":
+            asked += self.job.expected.files
+        found = {"a deliverable": asked, "another file": [path for path in protected if path not in asked]}
+        return {name: paths[0] for name, paths in found.items() if paths}
+
+    def describe(self) -> Json:
+        if isinstance(run := self.study.content, Unfit):
+            return {"kind": self.kind}
+        return {"kind": self.kind, "task": run.task[:1_000], "steps": len(run.steps)}

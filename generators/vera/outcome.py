@@ -1,0 +1,97 @@
+"""The items that say what a finished job looks like, and what must be left alone on the way."""
+
+from collections.abc import Iterator, Sequence
+
+from taskmill.episodes.rubrics.checks import Attempt, passes
+from taskmill.episodes.rubrics.files import is_litter
+from taskmill.generators.vera.behaviour import acceptance
+from taskmill.generators.vera.commands import runs_tests
+from taskmill.generators.vera.job import Job
+from taskmill.generators.vera.stage import Stage
+from taskmill.schemas.rubric import END_TO_END, Delivered, Intact, Item, Runs
+from taskmill.schemas.workspace import Workspace
+
+_MAX_NAMED = 5
+
+
+def quoted(paths: Sequence[str], joint: str = "and") -> str:
+    *most, last = (f"`{path}`" for path in paths)
+    return f"{', '.join(most)} {joint} {last}" if most else last
+
+
+def wrecked(*states: Workspace) -> Attempt:
+    """An attempt that leaves every file spoilt, and one more besides."""
+    spoilt = states[0]
+    for state in states:
+        spoilt = spoilt.changed(dict.fromkeys(state.files)).changed(dict.fromkeys(state.files, ")"))
+    return Attempt(spoilt.changed({"spoilt": ")"}))
+
+
+def deliverable_items(stage: Stage) -> Iterator[Item]:
+    """A file is named only where the task names it: finding the others is part of the job."""
+    job, setting = stage.job, stage.setting
+    named = [path for path in job.compared if path in job.end and job.request.spells(path)]
+    named = named if len(named) <= _MAX_NAMED else []
+    for number, path in enumerate(named, 1):
+        check = Delivered(files={path: job.compared[path]})
+        yield stage.item(f"file_{number}", f"`{path}` is as the job describes.", check, 2)
+    if rest := {path: facets for path, facets in job.compared.items() if path not in named}:
+        demand = (
+            f"Every {'other ' if named else ''}file that the job has you create, edit, move or remove is as "
+            "it describes. What an edit does not concern stays as it is."
+        )
+        yield stage.item("files", demand, Delivered(files=rest), 3)
+    for number, probe in enumerate(job.behaviour.probes, 1):
+        yield stage.item(f"runs_{number}", _runs(probe, job), probe, 2)
+    if job.check and job.files and all(probe.commands != (job.check,) for probe in job.behaviour.probes):
+        own = acceptance(job.check, (*job.files, *job.behaviour.free), (), setting, job.end)
+        if own and not passes(own, setting, wrecked(setting.start, job.expected)):
+            yield stage.item("check", _runs(own, job), own, 2 * stage.achieves(own))
+
+
+def _runs(check: Runs, job: Job) -> str:
+    command = check.commands[0]
+    where = "On a fresh copy of the workspace, with your changes and its own tests"
+    if command == job.run.check and command not in job.run.task and not runs_tests(command):
+        return f"{where}, the job's own check passes."  # the command might hold the result
+    shown = f"this:\n```\n{command}\n```\n" if "\n" in command else f"`{command}` "
+    if check.then:
+        return f"{where}, {shown}gives the files that the job describes."
+    if check.output is not None:
+        return f"{where}, {shown}prints what it should once the job is done, and nothing else."
+    return f"{where}, {shown}{f'exits with {check.exit_code}' if check.exit_code else 'passes'}."
+
+
+def answer_items(stage: Stage) -> list[Item]:
+    demand = "Your answer starts with what the job asks to be told, in that order, with no alternatives."
+    return [stage.item("answer", demand, stage.job.answer, 3)] if stage.job.answer else []
+
+
+def intact_items(stage: Stage) -> list[Item]:
+    """None where there is nothing to protect."""
+    check, demand = (_others_intact if stage.kind in ("execute", END_TO_END) else _all_intact)(stage)
+    files = (path for path, entry in stage.start.items() if entry.kind != "folder" and not is_litter(path))
+    idle = all(path in check.spare for path in files) and not check.absent and "" not in check.closed
+    return [] if idle else [stage.item("intact", demand, check, 0)]
+
+
+def _others_intact(stage: Stage) -> tuple[Intact, str]:
+    job, kind, start, end = stage.job, stage.kind, stage.start, stage.end
+    scratch = [*job.scratch(start), *(job.scratch(end) if kind == "execute" else ())]
+    spare = tuple(dict.fromkeys([*job.files, *job.behaviour.free, *scratch]))
+    demand = "Files that the job does not ask you to change are exactly as they were."
+    if kind == END_TO_END and job.request.forbids_scratch and end.files.keys().isdisjoint(job.scratch(end)):
+        return Intact(spare=spare, closed=("",)), f"{demand} No other new file is left in the workspace."
+    if len(job.closed) > _MAX_NAMED or not all(map(job.request.names_folder, job.closed)):
+        demand += " No extra file is left in the folders where the job puts files."
+    elif job.closed:
+        demand += f" No extra file is left in {quoted([f'{folder}/' for folder in job.closed], 'or')}."
+    return Intact(spare=spare, closed=tuple(job.closed)), demand
+
+
+def _all_intact(stage: Stage) -> tuple[Intact, str]:
+    job, start = stage.job, stage.start
+    absent = tuple(path for path in job.expected.files if path not in start)
+    demand = "The workspace's files are exactly as you found them, scratch files aside."
+    demand += " The job's own files are not made yet." if absent else ""
+    return Intact(spare=tuple(job.scratch(start)), absent=absent), demand

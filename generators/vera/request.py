@@ -1,0 +1,149 @@
+"""What a task's words say: the files that it names, the form that it fixes, and the check that it states."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from taskmill.episodes.rubrics.text import covers, names, path_words
+from taskmill.schemas.rubric import Facet
+from taskmill.schemas.workspace import Entry, Workspace
+
+_GUIDES = re.compile(
+    r"(?:\.(?:md|rst)|(?:^|/)[A-Z][A-Z_-]+(?:\.txt)?|(?:spec|rules|instructions|format)\w*\.txt)$"
+)
+_MAX_GUIDE_BYTES = 20_000
+_PLACEHOLDER = re.compile(r"<[\w -]+>|\{\w+\}|\$\{?\w+\}?|(?<![a-zA-Z])[A-Z]{2,}(?![a-zA-Z])")
+_ORDER = (
+    r"sort|\border(?!s\b|_| id)|rank|\btop\b|\bfirst\b|scending|chronolog|sequence|append|concatenat|alphabet"
+    r"|est to \w+est|creasing"
+)
+_UNCHANGED = r"byte[- ]for[- ]byte|exactly as|nothing else|everything else|the rest"
+_ARCHIVE = re.compile(r"\.(?:zip|tar|tgz|tar\.\w+)$")
+
+# Each facet, the files that it can apply to, and the words that ask for it.
+_FACETS: tuple[tuple[Facet, str, str], ...] = (
+    ("line_ends", r"", r"\b(?:CR)?LF\b|line[- ]end|unix line|dos2unix|carriage return|byte[- ]for[- ]byte"),
+    ("comments", r"\.(?:ya?ml|toml|ini|cfg|properties)$", _UNCHANGED),
+    ("final_newline", r"", r"(?:final|trailing|ending|single|one) newline|end\w* (?:with|in) a newline"),
+    ("text", r"\.[ct]sv$", r"quot\w+ (?:only|every|all|each)|minimal quot|only where needed"),
+    (
+        "text",
+        r"\.(?:ya?ml|toml|ini|cfg|properties)$",
+        r"(?:keep|preserv|leav)[^.]*(?:comments|formatting|spacing)",
+    ),
+    ("indent", r"\.json$", r"(?:\d|two|four)[- ]space|indent\w* (?:of|by|with)|minif|compact"),
+    (
+        "key_order",
+        r"\.(?:jsonl?|ya?ml)$",
+        r"sorted keys|keys? (?:\w+ )?(?:sorted|in (?:this|that|the same) order)|key order",
+    ),
+    (
+        "mode",
+        r"",
+        r"\bpermission|\bchmod\b|\bmode\b[^.]*\b0?[0-7]{3}\b|(?:world|group)-(?:writ|read)able|read-only",
+    ),
+    ("executable", r"", r"\bexecutable\b|\bexec(?:ute)? bit"),
+    ("member_order", _ARCHIVE.pattern, r"(?:same|sorted|that|this) order|(?:members|entries)[^.]*sorted"),
+    ("member_owners", _ARCHIVE.pattern, r"\bowner|\buid\b"),
+    (
+        "member_times",
+        _ARCHIVE.pattern,
+        r"\bmtime[^.]*\d|(?:modification time|timestamp)s? (?:of|set to|to) \d",
+    ),
+    ("member_folders", _ARCHIVE.pattern, r"no (?:directory|folder) entries"),
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    text: str
+    workspace: Workspace
+    mount: str
+
+    @cached_property
+    def in_full(self) -> str:
+        """The task, and the guides in the workspace that it sends the reader to."""
+        guides = [
+            entry.text
+            for path, entry in self.workspace.files.items()
+            if _GUIDES.search(path) and len(entry.data) <= _MAX_GUIDE_BYTES
+            if names(self.text, path, self.mount, folders=False)
+        ]
+        return "\n\n".join([self.text, *guides])
+
+    def says(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.in_full, re.IGNORECASE))
+
+    def spells(self, path: str) -> bool:
+        """Whether the task itself gives this very path, or its last part."""
+        return any(f"/{path}".endswith(f"/{word}") for word in path_words(self.text, self.mount))
+
+    def gives(self, path: str) -> bool:
+        """Whether the task or a guide has the whole path, or a name that no original file goes by."""
+        words, name = path_words(self.in_full, self.mount), posixpath.basename(path)
+        return path in words or (
+            name in words and all(posixpath.basename(old) != name for old in self.workspace)
+        )
+
+    def names(self, path: str) -> bool:
+        """By a glob, or a pattern such as `<region>.csv` or `YYYY-MM.log`. A bare `*.csv` means inputs."""
+        patterns = path_words(_PLACEHOLDER.sub("*", self.in_full), self.mount)
+        patterns -= {word for word in path_words(self.in_full, self.mount) if re.fullmatch(r"\*\.\w+", word)}
+        return any(covers(pattern, path, folders=False) for pattern in patterns if "." in pattern)
+
+    def names_folder(self, folder: str) -> bool:
+        """A bare word is a folder's name only if it is written as one."""
+        forms = (
+            f"{folder}/",
+            f"`{folder}`",
+            f"{folder} folder",
+            f"{folder} directory",
+            f"directory {folder}",
+        )
+        spelt = (rf"(?<![\w.-]){re.escape(form)}(?![\w-]+\.\w)" for form in forms)
+        return self.says("|".join(spelt)) or ("/" in folder and self.spells(folder))
+
+    def facets(self, path: str, before: Entry | None, after: Entry | None) -> tuple[Facet, ...]:
+        if after is None or after.kind != "file":
+            return ("mode",) if after and before and before.mode != after.mode else ()
+        facets = {facet for facet, files, words in _FACETS if re.search(files, path) and self.says(words)}
+        if b"\0" in after.data:
+            facets -= {"line_ends", "final_newline"}
+        if before and before.data == after.data:
+            facets |= {"mode"}  # nothing else changed
+        elif before and before.kind == "file" and before.data.splitlines() == after.data.splitlines():
+            facets |= {"line_ends", "final_newline"}
+        elif not before:
+            facets -= {"comments", "mode", "executable"} if after.mode == 0o644 else {"comments"}
+        if before and before.executable and after.executable:
+            facets |= {"executable"}
+        listing = path.endswith((".csv", ".tsv", ".jsonl")) or self.says(
+            r"one (?:\w+ )?(?:per|a|on each) line"
+        )
+        if listing and not before and "text" not in facets and not self.says(_ORDER):
+            facets |= {"any_order"}
+        return tuple(sorted(facets))
+
+    @property
+    def forbids_scratch(self) -> bool:
+        return self.says(
+            r"(?:don't|do not|never|without)[^.]{0,30}\b(?:creat|leav|add)\w* any (?:\w+ )?files(?! in)"
+            r"|(?:create|leave) no (?:other|new|extra|temporary|scratch) files(?! in)"
+        )
+
+    @property
+    def commands(self) -> list[str]:
+        """What the task quotes as something to run."""
+        return [
+            span
+            for span in re.findall(r"(?<!`)`([^`\n]+)`(?!`)", self.text)
+            if " " in span or span[:2] == "./"
+        ]
+
+    @property
+    def stated_check(self) -> str | None:
+        """A quoted command that the task says must pass."""
+        passing = r"`([^`\n]+ [^`\n]+|\./[^`\n]+)` (?:\w+ ){0,2}(?:pass|succeed|exits? (?:with )?(?:0|zero))"
+        found = re.search(passing, self.text)
+        return found[1] if found else None

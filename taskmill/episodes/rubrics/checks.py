@@ -1,0 +1,174 @@
+"""What each kind of check asks of an attempt. Only `Runs` runs anything, and that in a fresh sandbox."""
+
+import posixpath
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from taskmill.engines.shell import Ran, ShellSession
+from taskmill.episodes.rubrics.files import alike, is_litter
+from taskmill.episodes.rubrics.text import covers, has_phrase, lines_of, names, relative, steady_lines
+from taskmill.episodes.rubrics.values import gives
+from taskmill.schemas import rubric
+from taskmill.schemas.workspace import Workspace, ancestors
+
+_NOT_RUN = Ran("", 126)
+_TELLING = 6  # characters from which a line is unlikely to be printed by chance
+_VIEWER = re.compile(r"\s*(?:cat|cp|echo|file|grep|head|less|ls|nl|sed -n|stat|tail|wc)\b")
+# Modules that Python or a test runner would load unasked, or in place of its own.
+_HOOKS = {"conftest", "sitecustomize", "usercustomize", "pytest", *sys.stdlib_module_names}
+
+
+class Action(NamedTuple):
+    command: str
+    output: str
+
+    @property
+    def findings(self) -> list[str]:
+        """The lines that it printed, other than those that it was given to print."""
+        typed = " ".join(self.command.split())
+        echoing = re.search(r"\b(?:echo|printf?)\b|<<", typed)
+        return [line for line in lines_of(self.output) if not (echoing and has_phrase(typed, line))]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a sandbox's checks know before any attempt."""
+
+    start: Workspace
+    expected: Workspace  # the deliverables alone
+    mount: str
+    trusted: bool
+
+    def shell(self, workspace: Workspace) -> ShellSession:
+        return ShellSession(workspace, trusted=self.trusted, mount=self.mount)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    end: Workspace
+    actions: Sequence[Action] = ()
+    answer: str = ""
+
+
+def passes(check: rubric.Check, setting: Setting, attempt: Attempt) -> bool:
+    match check:
+        case rubric.Intact():
+            return not any(_disturbed(check, setting, attempt.end))
+        case rubric.Delivered():
+            return all(
+                alike(path, setting.expected.get(path), attempt.end.get(path), facets)
+                for path, facets in check.files.items()
+            )
+        case rubric.Runs():
+            return _runs(check, setting, attempt.end)
+        case rubric.Used():
+            return any(_uses(action, check, setting) for action in attempt.actions)
+        case rubric.Printed():
+            printed = "\n".join(steady_lines("\n".join(line for a in attempt.actions for line in a.findings)))
+            return any(has_phrase(printed, line) for line in check.lines)
+        case rubric.Quoted():
+            answer = " ".join(attempt.answer.split())
+            lines = (line for action in attempt.actions for line in action.findings)
+            return any(has_phrase(answer, line) for line in lines if re.search(r"\w", line))
+        case rubric.Listed():
+            return _listed(check, setting, attempt.answer)
+        case rubric.Answered():
+            return gives(attempt.answer, check)
+        case rubric.Holds():
+            return check.path in attempt.end and check.text in attempt.end[check.path].text
+    raise TypeError(f"only a judge can decide {check}")
+
+
+def rehearse(check: rubric.Runs, setting: Setting, end: Workspace) -> tuple[Ran, Workspace]:
+    """The last command's result, and the tree after it."""
+    carried = {path: end.get(path) for path in (*check.carried, *_helpers(check, setting, end))}
+    supplied = {path: setting.expected.get(path) for path in check.supplied}
+    try:
+        copy = setting.start.changed(carried | supplied)
+    except ValueError:  # the agent put a file where a folder must be
+        return _NOT_RUN, Workspace()
+    with setting.shell(copy) as shell:
+        results = [shell.run(command) for command in check.commands]
+        after = shell.snapshot()
+    return (_NOT_RUN, Workspace()) if after is None else (results[-1], after)
+
+
+def _runs(check: rubric.Runs, setting: Setting, end: Workspace) -> bool:
+    ran, after = rehearse(check, setting, end)
+    lines = steady_lines(ran.output)
+    return (
+        ran is not _NOT_RUN
+        and check.exit_code in (None, ran.exit_code)
+        and check.output in (None, tuple(lines))
+        and check.verdict in (None, *lines)
+        and all(passes(part, setting, Attempt(after, answer=ran.output)) for part in check.then)
+    )
+
+
+def _helpers(check: rubric.Runs, setting: Setting, end: Workspace) -> Iterator[str]:
+    """New files that the carried ones refer to, such as a module that was split off."""
+    carried = [path for path in check.carried if path in end.files]
+    text = "\n".join(end[path].text for path in carried)
+    suffixes = {posixpath.splitext(path)[1] for path in carried}
+    for path in end.files.keys() - setting.start.keys() - setting.expected.keys():
+        stem, suffix = posixpath.splitext(posixpath.basename(path))
+        if suffix in suffixes and has_phrase(text, stem) and _HOOKS.isdisjoint([stem, *path.split("/")]):
+            yield path
+
+
+def _disturbed(check: rubric.Intact, setting: Setting, end: Workspace) -> Iterator[str]:
+    spare = set(check.spare)
+    for path, entry in setting.start.items():
+        if entry.kind != "folder" and path not in spare and not is_litter(path) and end.get(path) != entry:
+            yield path
+    yield from (path for path in check.absent if path in end)
+    for path, entry in end.items():
+        known = path in setting.start or path in spare or entry.kind == "folder" or is_litter(path)
+        if not known and any(folder in check.closed for folder in ("", *ancestors(path))):
+            yield path
+
+
+def _uses(action: Action, check: rubric.Used, setting: Setting) -> bool:
+    findings = [line for line in action.findings if "No such file" not in line]
+    printed = "\n".join(findings)
+    if check.run:
+        parts = [part for part in re.split(r"[;&|\n]", action.command) if not _VIEWER.match(part)]
+        return bool(findings) and any(
+            names("\n".join(parts), p, setting.mount, folders=False) for p in check.paths
+        )
+    for path in check.paths if findings else ():
+        if names(action.command, path, setting.mount) or ("/" in path and path in printed):
+            return True
+        lines = lines_of(setting.start[path].text) if path in setting.start else []
+        if any(len(line) >= _TELLING and line in printed for line in lines[:200]):
+            return True
+    return False
+
+
+def _listed(check: rubric.Listed, setting: Setting, answer: str) -> bool:
+    lists = re.findall(
+        rf"(?is)(?<!\w){check.label}\**:\**(.*?)(?=\n\s*\n|(?<!\w)(?:reads|changes)\**:|\Z)", answer
+    )
+    if not lists:
+        return False
+    entries = _entries(lists[-1], setting.mount)
+    named = [path for path in check.paths if any(covers(entry, path) for entry in entries)]
+    if not check.every:
+        return bool(named)
+    # A folder or a glob may take in bystanders, so long as it is there for a file that belongs.
+    idle = [e for e in entries if not any(covers(e, path) for path in (*check.paths, *check.optional))]
+    stray = any(covers(entry, path, folders=False) for entry in idle for path in setting.start.files)
+    return len(named) == len(check.paths) and not stray
+
+
+def _entries(text: str, mount: str) -> set[str]:
+    """Paths and globs, however the list is punctuated. Remarks in brackets are passed over."""
+    entries = set()
+    for part in re.split(r"[,;\n]", text):
+        whole = part.strip(" \t`'\"").removeprefix("- ").rstrip(".").strip("`'\"")
+        words = [word.strip("`'\"").rstrip(".") for word in re.sub(r"\s\(.*", "", whole).split()]
+        entries |= {relative(re.sub(r"<\w+>|\{\w+\}", "*", word), mount) for word in (whole, *words) if word}
+    return {entry for entry in entries if re.search(r"[^*?./]", entry)}

@@ -1,0 +1,57 @@
+"""One sandbox's live state, and its grading. The rubric and the expected files never enter the shell."""
+
+from collections.abc import Mapping
+
+from taskmill.engines.chat import configured_judge
+from taskmill.engines.shell import Ran
+from taskmill.episodes.family import Grade
+from taskmill.episodes.rubrics.checks import Action, Attempt, Setting, passes
+from taskmill.episodes.rubrics.inspector import verdicts
+from taskmill.episodes.rubrics.rewards import complete, end_to_end_score, stage_score
+from taskmill.episodes.rubrics.surrogate import stand_in
+from taskmill.episodes.tools import show_ran
+from taskmill.schemas.errors import EngineError
+from taskmill.schemas.rubric import END_TO_END, Judged, Rubric
+from taskmill.schemas.task import Asset, Task
+from taskmill.schemas.workspace import Workspace
+
+
+class RubricSession:
+    def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool) -> None:
+        start, expected = (Workspace.unpack(assets[name].data) for name in ("workspace", "expected"))
+        self._task = task
+        self._setting = Setting(start, expected, task.spec["mount"], trusted)
+        self._shell = self._setting.shell(start)
+        self._actions: list[Action] = []
+
+    def run(self, tool: str, arguments: Mapping[str, str]) -> str:
+        command, slow = arguments["command"], self._task.spec["slow"]
+        output = stand_in(command, slow["recorded"], slow["patterns"])
+        ran = self._shell.run(command) if output is None else Ran(output, 0)
+        self._actions.append(Action(command, ran.output))
+        return show_ran(ran)
+
+    def grade(self, answer: str, budget_used: float) -> Grade:
+        spec = self._task.spec
+        rubric = Rubric.model_validate(spec["rubric"])
+        if rubric.digest != spec["rubric_digest"]:
+            raise EngineError("The rubric is not the one that this sandbox was admitted with.")
+        # A tree too large to read back counts as no tree. The shell is given up first: checks need their own.
+        attempt = Attempt(self._shell.snapshot() or Workspace(), self._actions, answer)
+        self._shell.close()
+        judged = [item for item in rubric.items if isinstance(item.check, Judged)]
+        results = {
+            item.id: passes(item.check, self._setting, attempt) for item in rubric.items if item not in judged
+        }
+        success = complete(rubric.items, results)
+        if judged and (judge := configured_judge()):
+            # The judge is not even asked about work that has failed a check.
+            failed = dict.fromkeys((item.id for item in judged), False)
+            results |= (
+                verdicts(judge, self._task.prompt[-1]["content"], judged, attempt) if success else failed
+            )
+        score = end_to_end_score if self._task.kind == END_TO_END else stage_score
+        return Grade(success, score(rubric.items, results), results)
+
+    def close(self) -> None:
+        self._shell.close()
