@@ -29,7 +29,11 @@ class Settings(BaseModel):
     reward: Reward = "binary"
     max_turns: int | None = None  # None: each task's own budget
     sampling: Json = {}  # sent with every request
-    system: str | None = None  # put before each task's prompt
+    system: str | None = None  # added to each task's system message
+    judge: str | None = None  # the model that helped to grade
+
+    def differences(self, other: "Settings") -> dict[str, tuple[Any, Any]]:
+        return {name: (own, getattr(other, name)) for name, own in self if own != getattr(other, name)}
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,10 @@ class Rollout:
     @property
     def key(self) -> tuple[str, int]:
         return self.task_id, self.sample
+
+    @property
+    def in_shell(self) -> bool:
+        return any(tool["function"]["name"] == "bash" for tool in self.tools)
 
 
 JSON_COLUMNS = ("parts", "tools", "messages", "text_messages")

@@ -10,14 +10,26 @@ if TYPE_CHECKING:
     from taskmill.schemas.score import Score
     from taskmill.schemas.task import Task
     from taskmill.trainers.loading import load
+    from taskmill.trainers.signals.a3 import advantages
 
     __version__: str
 
-__all__ = ["Corpus", "Episode", "InputError", "Score", "Task", "TaskmillError", "__version__", "load"]
+__all__ = [
+    "Corpus",
+    "Episode",
+    "InputError",
+    "Score",
+    "Task",
+    "TaskmillError",
+    "__version__",
+    "advantages",
+    "load",
+]
 
 # Imported on first use: every worker process imports this package, and most need little of it.
 _HOMES = {
     "load": "trainers.loading",
+    "advantages": "trainers.signals.a3",
     "Corpus": "corpora.corpus",
     "Episode": "episodes.episode",
     "InputError": "schemas.errors",

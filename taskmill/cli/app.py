@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 import taskmill
-from taskmill.cli import building, checking, exporting, hub, playing, reading, serving, starting
+from taskmill.cli import (
+    building,
+    checking,
+    exporting,
+    hub,
+    learning,
+    playing,
+    reading,
+    rolling,
+    serving,
+    starting,
+)
 from taskmill.cli.output import note, say
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.telemetry import switch_off
@@ -30,6 +41,10 @@ for command in (
     hub.pull,
     serving.serve,
     exporting.export,
+    rolling.rollout,
+    learning.curate,
+    learning.advantages,
+    learning.attribute,
 ):
     app.command()(command)
 

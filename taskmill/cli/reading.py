@@ -1,12 +1,13 @@
 """`stats` and `show`."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 import taskmill
-from taskmill.cli import views
+from taskmill.cli import rates, views
 from taskmill.cli.arguments import CorpusArgument, JsonOption, TaskArgument
 from taskmill.cli.output import say, say_json
 
@@ -15,18 +16,27 @@ def stats(
     corpus: CorpusArgument,
     by: Annotated[Literal["environment"] | None, typer.Option(help="Break the counts down.")] = None,
     gate: Annotated[str | None, typer.Option(metavar="G", help="One gate alone, with more examples.")] = None,
+    rollouts: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Add the pass rates and signal of these rollouts.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Count what was proposed, accepted and rejected, by gate and reason."""
     from taskmill.corpora.stats import EXAMPLES_OF_ONE_GATE, stats
+    from taskmill.trainers.signals.canopy import corpus_signals
 
-    report = stats(taskmill.load(corpus), by_environment=by is not None, gate=gate)
+    version = taskmill.load(corpus)
+    report = stats(version, by_environment=by is not None, gate=gate)
+    if rollouts:
+        report["rollouts"] = corpus_signals(version, rollouts)
     if as_json:
         say_json(report)
         return
     say(f"{report['name']} {report['version']}: {report['accepted']:,} tasks")
     lines = views.summary(report, reasons=bool(gate or not by), examples=EXAMPLES_OF_ONE_GATE if gate else 1)
     say("\n".join(lines).rstrip())
+    if rollouts:
+        say("\n".join(["", *rates.pass_rates(report["rollouts"])]))
 
 
 def show(corpus: CorpusArgument, task_id: TaskArgument, as_json: JsonOption = False) -> None:

@@ -1,0 +1,153 @@
+"""Chooses the tasks that one model can learn from: by difficulty, then quality, then balance."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from taskmill.corpora.corpus import Corpus, load
+from taskmill.corpora.release import Draft, release
+from taskmill.corpora.verify import check_files
+from taskmill.schemas.errors import InputError, TaskmillError
+from taskmill.schemas.recipe import Recipe
+from taskmill.schemas.rejection import Rejection
+from taskmill.schemas.rollout import Rollout
+from taskmill.schemas.source import Source, Sources
+from taskmill.schemas.task import DIFFICULTIES, Json, Task
+from taskmill.trainers.rollouts.folder import Rollouts
+from taskmill.trainers.signals.canopy import GROUP_SIZE, Tally, mean, signal_coverage, tally
+
+GATES = ("difficulty", "quality", "balance")
+LEAST_EPISODES = 2  # one success does not make a task always solved
+
+# A hybrid kind's origin and direction. `parallel` has no direction, and stands outside the balance.
+SIDES = {
+    "sql2s": ("text-to-SQL", "sql2s"),
+    "s2sql": ("text-to-SQL", "s2sql"),
+    "search_sql2s": ("search", "sql2s"),
+    "search_s2sql": ("search", "s2sql"),
+}
+
+Drop = tuple[str, str]  # gate and reason
+
+
+def curate(corpus: Corpus, rollouts: Rollouts, out: Path) -> Json:
+    """Releases the chosen tasks into `out`, each with its id and split, and says what changed."""
+    if (out / corpus.version).exists():
+        raise InputError(f"{out}: this holds the corpus itself, whose LATEST would move. Give another --out.")
+    tasks = corpus.tasks()
+    tallies = {id: own for id, own in tally(rollouts, {task.id for task in tasks}).items() if own.episodes}
+    if all(own.episodes < LEAST_EPISODES for own in tallies.values()):
+        raise InputError(
+            f"{rollouts.folder}: no task has {LEAST_EPISODES} finished episodes, so none has a pass rate. "
+            "Run `rollout` again with a larger -n."
+        )
+    dropped = choose(tasks, tallies, rollouts)
+    kept = [task for task in tasks if task.id not in dropped]
+    if not kept:
+        raise TaskmillError(f"{rollouts.settings.model} leaves no task to learn from. Build harder tasks.")
+    origin = {"corpus": corpus.version, "model": rollouts.settings.model}
+    kept = [
+        replace(task, evidence=task.evidence | {"curate": origin | _record(task, tallies)}) for task in kept
+    ]
+    rejections = [
+        Rejection(task.family, task.environment, *dropped[task.id], detail=task.id, shard=0, index=index)
+        for index, task in enumerate(tasks)
+        if task.id in dropped
+    ]
+    released = release(_draft(corpus, kept, rejections), out, verify=_require_intact)
+    return {
+        "version": released.version,
+        "folder": str(released.folder),
+        "before": _figures(tasks, tallies),
+        "after": _figures(kept, tallies),
+        "dropped": [
+            {"gate": gate, "reason": reason, "count": count}
+            for (gate, reason), count in Counter(dropped.values()).items()
+        ],
+    }
+
+
+def choose(tasks: Sequence[Task], tallies: Mapping[str, Tally], rollouts: Rollouts) -> dict[str, Drop]:
+    """The tasks to drop. One that was never solved stays: its reference shows that it can be."""
+    dropped = {
+        id: ("difficulty", "always solved")
+        for id, own in tallies.items()
+        if own.passed == own.episodes >= LEAST_EPISODES
+    }
+    for rollout in rollouts:
+        if rollout.task_id in tallies and rollout.success and (reason := _shortcut(rollout)):
+            dropped.setdefault(rollout.task_id, ("quality", reason))
+    # What was not rolled out is left whole, so that a test split can stay free of the model's influence.
+    played = {(task.family, task.split) for task in tasks if task.id in tallies}
+    left = [task for task in tasks if task.id not in dropped and (task.family, task.split) in played]
+    return dropped | {task.id: ("balance", f"surplus of {task.kind}") for task in _surplus(left, tallies)}
+
+
+def _shortcut(rollout: Rollout) -> str | None:
+    """How a successful episode got round the work. EnvLunch needs no check: a program is no guess."""
+    if rollout.parts.get("read_database") is False and not rollout.kind.endswith("s2sql"):
+        return "solved without the database"  # in the other direction, the answer is what reads it
+    if rollout.parts.get("read_documents") is False:
+        return "solved without the documents"
+    calls = [call for message in rollout.messages for call in message.get("tool_calls", [])]
+    return "solved without a command" if rollout.family == "shellops" and len(calls) == 1 else None
+
+
+def _surplus(tasks: Sequence[Task], tallies: Mapping[str, Tally]) -> Iterator[Task]:
+    """Both ratios are 1:1 exactly when each kind is as many as its opposite. The hardest tasks go last."""
+
+    def hardness(task: Task) -> tuple[float, int, str]:
+        rate = tallies[task.id].rate if task.id in tallies else 1.0
+        return rate, -DIFFICULTIES.index(task.difficulty), task.id
+
+    cells: defaultdict[tuple[str, ...], list[Task]] = defaultdict(list)
+    for task in sorted(tasks, key=hardness):
+        if task.kind in SIDES:
+            cells[SIDES[task.kind]].append(task)
+    axes = [set(sides) for sides in zip(*cells, strict=True)]
+    for cell, members in cells.items():
+        # An axis that has only one side cannot be balanced, and is its own opposite.
+        opposite = tuple(min(axis - {side}, default=side) for side, axis in zip(cell, axes, strict=True))
+        yield from members[len(cells.get(opposite, ())) :]
+
+
+def _record(task: Task, tallies: Mapping[str, Tally]) -> Json:
+    own = tallies.get(task.id)
+    return {"episodes": own.episodes if own else 0, "passed": own.passed if own else 0}
+
+
+def _figures(tasks: Sequence[Task], tallies: Mapping[str, Tally]) -> Json:
+    played = [tallies[task.id] for task in tasks if task.id in tallies]
+    sides = [SIDES[task.kind] for task in tasks if task.kind in SIDES]
+    return {
+        "tasks": len(tasks),
+        "rolled_out": len(played),
+        "never_solved": sum(not own.passed for own in played),
+        "mixed": mean(own.mixed for own in played),
+        "signal_coverage": mean(signal_coverage(own.rate, GROUP_SIZE) for own in played),
+        "origins": dict(sorted(Counter(origin for origin, _ in sides).items())),
+        "directions": dict(sorted(Counter(direction for _, direction in sides).items())),
+    }
+
+
+def _draft(corpus: Corpus, tasks: list[Task], rejections: list[Rejection]) -> Draft:
+    manifest = corpus.manifest
+    holders = {ref["sha256"]: (task, ref["name"]) for task in tasks for ref in task.assets}
+    counts = Counter(task.family for task in tasks)
+    return Draft(
+        recipe=Recipe.model_validate(manifest.recipe),
+        sources=Sources(tuple(Source(**dict(source), content=None) for source in manifest.sources)),
+        tasks=tasks,
+        asset=lambda sha256: corpus.assets(holders[sha256][0])[holders[sha256][1]],
+        rejections=rejections,
+        wanted={family: counts[family] for family in manifest.families},
+        gates=dict.fromkeys(manifest.families, GATES),
+        splits=manifest.splits,
+    )
+
+
+def _require_intact(folder: Path) -> None:
+    """The tasks were replayed when they were first released, and are unchanged."""
+    if problems := check_files(load(folder)):
+        raise TaskmillError(str(problems[0]))
