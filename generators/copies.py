@@ -5,7 +5,9 @@ child where the visible data says so. It changes which rows there are, their ord
 """
 
 import math
+import operator
 from dataclasses import dataclass
+from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
@@ -167,7 +169,23 @@ def _refreshed(
         for column in own
         if column.role is Role.MEASURE
     ]
-    return frame.with_columns(*jittered, *(_fresh(frame[column.name]) for column in fresh))
+    dates = [
+        frame[c.name]
+        for c in own
+        if c.role is Role.DATE and c.type != "text" and c not in fresh and c.name not in table.primary_key
+    ]
+    moved = _moved(dates, rng) if dates else []
+    return frame.with_columns(*jittered, *moved, *(_fresh(frame[column.name]) for column in fresh))
+
+
+def _moved(dates: list[pl.Series], rng: np.random.Generator) -> list[pl.Series]:
+    """A row's dates move together by a few days, unless that would take one out of its month."""
+    days = pl.Series(rng.choice([-3, -2, -1, 1, 2, 3], len(dates[0]))).cast(pl.String) + "d"
+    moved = [date.dt.offset_by(days) for date in dates]
+    stays = [
+        (new.dt.month() == old.dt.month()).fill_null(True) for new, old in zip(moved, dates, strict=True)
+    ]
+    return [new.zip_with(reduce(operator.and_, stays), old) for new, old in zip(moved, dates, strict=True)]
 
 
 def _identifying(

@@ -10,6 +10,8 @@ from taskmill.generators.envlunch.catalog import Catalog
 from taskmill.generators.envlunch.frame import Field, Frame, Mask, Values
 from taskmill.generators.envlunch.steps import Join, Step
 
+_KEPT_JOINS = 2  # deep
+
 
 class Broken(Exception):
     """A step needs a field that the steps before it no longer make."""
@@ -23,11 +25,12 @@ class Chain:
         self.steps: tuple[Step, ...] = (*previous.steps, *step) if previous else ()
         self._frames: dict[int, Frame] = {}
         self._matrices: dict[int, Values] = {}
+        self._joined: dict[Join, Chain] = {}
 
     def then(self, *steps: Step) -> "Chain":
         chain = self
         for step in steps:
-            chain = Chain(self.catalog, self.table, chain, step)
+            chain = chain._then(step)
         return chain
 
     def before(self, place: int) -> "Chain":
@@ -100,6 +103,17 @@ class Chain:
         while name.lower() in taken:
             name = f"{field.table}_{name}"
         return name
+
+    def _then(self, step: Step) -> "Chain":
+        """Joins of whole tables are costly and come up again and again, so they are kept."""
+        chain = Chain(self.catalog, self.table, self, step)
+        if (
+            isinstance(step, Join)
+            and len(chain.steps) <= _KEPT_JOINS
+            and len(self.tables) == len(chain.steps)
+        ):
+            return self._joined.setdefault(step, chain)
+        return chain
 
     def _run(self, dataset: int) -> Frame:
         data = self.catalog.datasets[dataset]

@@ -7,7 +7,7 @@ import numpy as np
 
 from taskmill.generators.envlunch.aggregates import aggregate
 from taskmill.generators.envlunch.catalog import Dataset
-from taskmill.generators.envlunch.frame import Field, Frame, Mask, Values
+from taskmill.generators.envlunch.frame import Field, Frame, Mask, Values, is_among
 
 Anchor = Literal["prefix", "suffix", "anywhere"]
 
@@ -21,7 +21,7 @@ class OneOf:
 
     def mask(self, frame: Frame, data: Dataset) -> Mask:
         values = frame[self.field]
-        listed = np.isin(values, self.values)
+        listed = (values == np.array(self.values)[:, None]).any(axis=0)
         return ~listed & ~np.isnan(values) if self.negated else listed
 
 
@@ -98,7 +98,7 @@ class Referenced:
         return "anti_join" if self.negated else "semi_join"
 
     def mask(self, frame: Frame, data: Dataset) -> Mask:
-        return np.isin(frame[self.field], data.tables[str(self.by.table)][self.by]) != self.negated
+        return is_among(frame[self.field], data.tables[str(self.by.table)].distinct(self.by)) != self.negated
 
 
 Condition = OneOf | Range | Like | Missing | Beyond | Referenced

@@ -6,6 +6,7 @@ as NaN. A column is computed only when it is read. DuckDB or pandas then referee
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -52,16 +53,34 @@ class Field:
 
 class Grouping(NamedTuple):
     ids: Rows  # each row's group
-    first: Rows  # each group's first row
+    first: Rows  # a row of each group
+
+    def members(self, groups: Rows) -> Mask:
+        return (np.bincount(groups, minlength=len(self.first)) > 0)[self.ids]
 
 
 def group_rows(columns: Sequence[Values], size: int) -> Grouping:
-    """NULLs form a group. With no columns there is one group."""
-    ids, first = np.zeros(size, np.intp), np.zeros(1, np.intp)
-    for place, values in enumerate(columns):
-        combined = ids * size + np.unique(values, return_inverse=True)[1] if place else values
-        _, first, ids = np.unique(combined, return_index=True, return_inverse=True)
-    return Grouping(ids, first)
+    """Groups are numbered in the order of their keys. NULLs form one; with no columns, all rows do."""
+    if not columns:
+        return Grouping(np.zeros(size, np.intp), np.zeros(1, np.intp))
+    keys = [np.fmin(values, np.inf) for values in columns]  # NULL as infinity, which equals itself
+    order = keys[0].argsort() if len(keys) == 1 else np.lexsort(keys[::-1])
+    starts = reduce(np.logical_or, (_starts(key[order]) for key in keys))
+    ids = np.empty(size, np.intp)
+    ids[order] = starts.cumsum() - 1
+    return Grouping(ids, order[starts])
+
+
+def _starts(ordered: Values) -> Mask:
+    """Where each run of equal values begins."""
+    starts = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
+    return starts
+
+
+def is_among(values: Values, ordered: Values) -> Mask:
+    """`np.isin`, at a fraction of its cost on short arrays."""
+    return ordered.searchsorted(values, "right") > ordered.searchsorted(values, "left")
 
 
 def joint_keys(left: Sequence[Values], right: Sequence[Values]) -> tuple[Values, Values]:
@@ -85,6 +104,7 @@ class Frame:
         self.feeders = feeders  # from some of these rows to the previous frame's rows that made them
         self._compute = compute
         self._values: dict[Field, Values] = {}
+        self._ordered: dict[Field, Values] = {}
         self._distinct: dict[Field, Values] = {}
         self._groupings: dict[tuple[Field, ...], Grouping] = {}
 
@@ -116,13 +136,17 @@ class Frame:
             self._groupings[keys] = group_rows([self[key] for key in keys], self.size)
         return self._groupings[keys]
 
-    def distinct(self, field: Field) -> Values:
+    def ordered(self, field: Field) -> Values:
         """Sorted, without NULL."""
-        if field not in self._distinct:
+        if field not in self._ordered:
             values = np.sort(self[field])
-            self._distinct[field] = values[
-                (values != np.append(np.nan, values[:-1])[: self.size]) & ~np.isnan(values)
-            ]
+            self._ordered[field] = values[: values.searchsorted(np.nan)]
+        return self._ordered[field]
+
+    def distinct(self, field: Field) -> Values:
+        if field not in self._distinct:
+            values = self.ordered(field)
+            self._distinct[field] = values[_starts(values)]
         return self._distinct[field]
 
     def has_null(self, field: Field) -> bool:

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from taskmill.corpora.cache import Cache
 from taskmill.gates import envlunch, shared
 from taskmill.gates.gate import Candidate, Reject
 from taskmill.generators.copies import make_copies
 from taskmill.generators.envlunch.candidate import Puzzle
 from taskmill.generators.envlunch.catalog import Catalog
+from taskmill.generators.envlunch.chain import Chain
 from taskmill.generators.envlunch.dialects import Dialect
 from taskmill.generators.envlunch.names import words
 from taskmill.generators.envlunch.showing import headers_may_hide
@@ -36,6 +38,9 @@ GATES = (
 HIDING_CHANCE = 0.34  # some shallow tasks cannot do without headers; this leaves three in ten of all hidden
 _SHALLOW = DIFFICULTIES[:2]
 _RESERVED = {"pd", "np", "df", "result", "len", "print"}
+_CATALOGS = Cache[Catalog](
+    lambda catalog: sum(len(asset.data) for asset in catalog.assets.values()), 48 << 20
+)
 
 
 def generator(dialect: Dialect, default_count: int) -> Generator:
@@ -47,25 +52,31 @@ def generator(dialect: Dialect, default_count: int) -> Generator:
 def _environments(dialect: Dialect, sources: Sources, options: FamilyOptions) -> list[Environment]:
     preferred, fallback = map(sources.of_kind, dialect.source_kinds)
     return [
-        Environment(source.name, digest(source.sha256, source.decisions), source.content)
+        Environment(source.name, digest(source.sha256, repr(source.content)), source.content)
         for source in preferred or fallback
     ]
 
 
 def _proposer(dialect: Dialect, shard: Shard) -> Propose:
-    name = shard.environment.name
-    database = _as_variables(shard.environment.content) if dialect.pandas else shard.environment.content
-    # The copies do not depend on the shard, so an environment's tasks share them.
-    catalog = Catalog(
-        database, make_copies(database, dialect.thinned_copies, shard.seed, dialect.family, name)
-    )
+    environment = shard.environment
 
-    def propose(difficulty: str, rng: random.Random, accepted: Sequence[Task]) -> Candidate | Reject:
-        chain = walk(catalog, dialect.moves, difficulty, rng, dialect.pandas)
-        if isinstance(chain, Reject):
+    def catalogue(_: str) -> Catalog:
+        database = _as_variables(environment.content) if dialect.pandas else environment.content
+        # The copies do not depend on the shard, so an environment's tasks share them.
+        seed = shard.seed, dialect.family, environment.name
+        return Catalog(database, make_copies(database, dialect.thinned_copies, *seed))
+
+    catalog = _CATALOGS.get(
+        digest(shard.seed, dialect.family, environment.name, environment.fingerprint), catalogue
+    )
+    tables = [Chain(catalog, table) for table in catalog.fields]
+
+    def propose(difficulty: str, rng: random.Random, accepted: Sequence[Task]) -> Candidate | Reject | None:
+        chain = walk(tables, dialect.moves, difficulty, rng, dialect.pandas)
+        if not isinstance(chain, Chain):
             return chain
         hides = difficulty in _SHALLOW and rng.random() < HIDING_CHANCE and headers_may_hide(chain)
-        return Puzzle(dialect, name, difficulty, chain, hides)
+        return Puzzle(dialect, environment.name, difficulty, chain, hides)
 
     return propose
 

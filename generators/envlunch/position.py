@@ -30,7 +30,7 @@ class Position:
     left: int  # depth still to spend, this move's included
     pandas: bool
 
-    @property
+    @cached_property
     def frame(self) -> Frame:
         return self.chain.frame()
 
@@ -80,9 +80,13 @@ class Position:
         return any(isinstance(step, kind) for step in self.chain.steps)
 
     def fields(self, *roles: Role) -> list[Field]:
+        return [field for field in self._on_offer if field.role in roles]
+
+    @cached_property
+    def _on_offer(self) -> list[Field]:
         """Leaves out a joined table's copy of its key."""
         copies = {field for step in self.stage if isinstance(step, Join) for field in step.theirs}
-        return [field for field in self.frame.fields if field.role in roles and field not in copies]
+        return [field for field in self.frame.fields if field not in copies]
 
     def own(self, fields: Sequence[Field]) -> list[Field]:
         """Those that belong to each row. A joined table's values repeat, so their totals would mislead."""

@@ -20,7 +20,8 @@ added, removed and shuffled and the numbers differ. So find the rule: copying th
 keys, will fail.
 - Give exactly the columns shown. Their names and order, and the order of the rows, do not count.
 - Numbers are shown to at most {SHOWN_DECIMALS} decimals. The program itself rounds nothing.
-- Unless a note says otherwise, any cut-off is a round constant, and the number of rows is not limited.
+- Unless a note says otherwise, any cut-off is a constant of few digits, and no limit is put on the rows.
+- Notes, if there are any, do not list every step. Any column that is shown may also have chosen the rows.
 - Making the same call {VOIDING_REPEATS} times running voids the task."""
 
 

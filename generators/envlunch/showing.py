@@ -1,7 +1,7 @@
 """What a task shows of its program: the columns of the result, and notes on what they cannot reveal."""
 
 from taskmill.generators.envlunch.chain import Chain
-from taskmill.generators.envlunch.conditions import Beyond, Like, Range, Referenced, fields_of
+from taskmill.generators.envlunch.conditions import Beyond, Condition, Like, Range, Referenced, fields_of
 from taskmill.generators.envlunch.frame import Field
 from taskmill.generators.envlunch.position import Position, require
 from taskmill.generators.envlunch.steps import (
@@ -59,16 +59,19 @@ def _worked_on(position: Position) -> list[Field]:
     for step in position.stage:
         if isinstance(step, Computing):
             fields += [*step.uses, step.out]
-        elif isinstance(step, Top) or (
-            isinstance(step, Filter) and isinstance(step.condition, Range | Like | Beyond)
-        ):
+        elif isinstance(step, Top) or (isinstance(step, Filter) and _is_shown(position, step.condition)):
             fields += step.uses
-        elif isinstance(step, Filter) and len(position.conditions) > 1 and position.chance(0.5):
-            fields += [] if isinstance(step.condition, Referenced) else step.uses
     for table in position.idle_tables:
         theirs = [field for field in position.fields(*_TELLING) if field.table == table]
         fields.append(position.pick([field for field in theirs if field.role is Role.LABEL][:1] * 3 + theirs))
     return fields
+
+
+def _is_shown(position: Position, condition: Condition) -> bool:
+    """A cut or a pattern needs its column in view. A shown category or year would make a key list."""
+    if isinstance(condition, Range | Like | Beyond):
+        return condition.field.role is not Role.YEAR
+    return not isinstance(condition, Referenced) and len(position.conditions) > 1 and position.chance(0.5)
 
 
 def headers_may_hide(chain: Chain) -> bool:

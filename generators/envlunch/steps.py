@@ -57,11 +57,12 @@ class Join:
         other = data.tables[self.table]
         ours, theirs = [frame[field] for field in self.uses], [other[field] for field in self.theirs]
         keys, other_keys = joint_keys(ours, theirs) if len(ours) > 1 else (ours[0], theirs[0])
-        order = np.argsort(other_keys, kind="stable")
-        starts, ends = (np.searchsorted(other_keys[order], keys, side) for side in ("left", "right"))
+        order = other_keys.argsort(kind="stable")
+        starts, ends = (other_keys[order].searchsorted(keys, side) for side in ("left", "right"))
         matches = np.where(np.isnan(ours).any(axis=0), 0, ends - starts)
-        rows = np.repeat(np.arange(frame.size), matches.clip(1) if self.left else matches)
-        nth = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        repeats = matches.clip(1) if self.left else matches
+        rows = np.repeat(np.arange(frame.size), repeats)
+        nth = np.arange(len(rows)) - (repeats.cumsum() - repeats)[rows]
         partners = np.where(matches[rows] > 0, np.append(order, -1)[starts[rows] + nth], -1)
         taken = frame.take(rows)
 
@@ -172,7 +173,7 @@ class Group:
             )[groups]
 
         def feeders(chosen: Mask) -> Mask:
-            return np.isin(grouping.ids, groups[chosen])
+            return grouping.members(groups[chosen])
 
         return Frame(dict.fromkeys([*self.keys, *parts]), len(groups), compute, feeders)
 
@@ -295,7 +296,7 @@ class Combine:
             dict.fromkeys(self.keys),
             len(groups),
             lambda field: frame[field][grouping.first[groups]],
-            lambda chosen: np.isin(grouping.ids, groups[chosen]),
+            lambda chosen: grouping.members(groups[chosen]),
         )
 
 

@@ -12,12 +12,12 @@ from taskmill.generators.envlunch.frame import Field, Values
 from taskmill.generators.envlunch.position import NoMove, Position, require
 from taskmill.schemas.database import Role
 
-_TRIES = 8
+_TRIES = 5
 
 
 def pick_range(position: Position, field: Field, least: int, most: int, *, two_sided: bool = False) -> Range:
     """A range that keeps between `least` and `most` rows, and some on every copy."""
-    visible, *copies = (_ordered(frame[field]) for frame in position.chain.frames())
+    visible, *copies = (frame.ordered(field) for frame in position.chain.frames())
     most = min(most, len(visible) - 1)
     require(least <= most)
     for _ in range(_TRIES):
@@ -36,10 +36,6 @@ def round_numbers(value: float, spread: float) -> Iterator[float]:
     unit = 10.0 ** math.floor(math.log10(min(spread, abs(value) or spread)))
     for step in (unit, unit / 2, unit / 10):
         yield float(f"{round(value / step) * step:.12g}")
-
-
-def _ordered(values: Values) -> Values:
-    return np.sort(values[~np.isnan(values)])
 
 
 def _round_ranges(
@@ -73,8 +69,8 @@ def _bounds(values: Values, condition: Range) -> tuple[int, int]:
     low = -np.inf if condition.low is None else condition.low
     high = np.inf if condition.high is None else condition.high
     if condition.strict:
-        return int(np.searchsorted(values, low, "right")), int(np.searchsorted(values, high, "left"))
-    return int(np.searchsorted(values, low, "left")), int(np.searchsorted(values, high, "right"))
+        return int(values.searchsorted(low, "right")), int(values.searchsorted(high, "left"))
+    return int(values.searchsorted(low, "left")), int(values.searchsorted(high, "right"))
 
 
 def _count(values: Values, condition: Range) -> int:

@@ -5,51 +5,49 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from taskmill.gates.gate import Reject
-from taskmill.generators.envlunch.catalog import Catalog
 from taskmill.generators.envlunch.chain import Chain
 from taskmill.generators.envlunch.moves import CLOSING_MOVES
 from taskmill.generators.envlunch.position import MAX_ROWS, Move, NoMove, Position, require
 from taskmill.generators.envlunch.showing import pick_columns
-from taskmill.generators.envlunch.steps import Combine, Filter, Group, Step
+from taskmill.generators.envlunch.steps import Combine, Filter, Group, Join, Selecting, Step
 from taskmill.schemas.database import Role
 
 DEPTHS = {"easy": (1,), "medium": (2,), "hard": (3, 4), "expert": (5, 5, 6)}
-_DRAWS = 2  # how often each move is tried at one position; a move picks its columns at random
-_SPARE_MOVES = 6  # for stepping back from dead ends
+LEAST_ROWS = {"easy": 3, "medium": 4, "hard": 12, "expert": 30}  # in the first table
+_SPARE_MOVES = 2  # for stepping back from dead ends
 _SET_OPERATION_DEPTH = 3
 
 
 def walk(
-    catalog: Catalog, moves: Mapping[Move, float], difficulty: str, rng: random.Random, pandas: bool
-) -> Chain | Reject:
+    tables: Sequence[Chain], moves: Mapping[Move, float], difficulty: str, rng: random.Random, pandas: bool
+) -> Chain | Reject | None:
+    """None if no table has the rows for so deep a chain."""
     depth = rng.choice(DEPTHS[difficulty])
-    path = [Position(Chain(catalog, _start(catalog, depth, rng)), rng, depth, pandas)]
-    for _ in range(depth + _SPARE_MOVES):
+    weights = [_promise(table, depth) * (table.frame().size >= LEAST_ROWS[difficulty]) for table in tables]
+    if not any(weights):
+        return None
+    path = [Position(rng.choices(tables, weights)[0], rng, depth, pandas)]
+    for _ in range(2 * depth + _SPARE_MOVES):
         position = path[-1]
         if ahead := _advance(position, moves):
             path.append(ahead)
-        elif len(path) > 1:
-            # A dead end often has its cause some steps back.
-            del path[rng.randrange(1, len(path)) :]
         else:
-            break
+            # The cause may be bad luck here, or may lie some steps back.
+            del path[max(1, len(path) - rng.randrange(3)) :]
         if path[-1].left == 0:
             return path[-1].chain
     return Reject("dead end", f"{[step.operator for step in position.chain.steps]} on {position.chain.table}")
 
 
-def _start(catalog: Catalog, depth: int, rng: random.Random) -> str:
+def _promise(table: Chain, depth: int) -> float:
     """Deep chains need tables with rows to spare, and with something to say."""
-
-    def promise(table: str) -> float:
-        frame = catalog.datasets[0].tables[table]
-        telling = sum(field.role not in (Role.KEY, Role.OTHER) for field in frame.fields)
-        joins = sum(link.child == table for link in catalog.links)
-        return (0.1 + min(telling, 6) + joins * min(depth - 1, 2)) * min(frame.size / (10 * depth), 1) ** 2
-
-    tables = list(catalog.fields)
-    return rng.choices(tables, [promise(table) for table in tables])[0]
+    frame = table.frame()
+    telling = sum(field.role not in (Role.KEY, Role.OTHER) for field in frame.fields)
+    joins = sum(link.child == table.table for link in table.catalog.links)
+    return (0.1 + min(telling, 6) + joins * min(depth - 1, 2)) * min(frame.size / (10 * depth), 1) ** 2
 
 
 def _advance(position: Position, moves: Mapping[Move, float]) -> Position | None:
@@ -57,11 +55,10 @@ def _advance(position: Position, moves: Mapping[Move, float]) -> Position | None
         too_early = move in CLOSING_MOVES and position.left > CLOSING_MOVES[move]
         return moves[move] / 20 if too_early else moves[move]
 
-    for _ in range(_DRAWS):
-        # Sorting by these draws orders the moves as sampling by weight without replacement would.
-        for move in sorted(moves, key=lambda move: position.rng.expovariate(weight(move))):
-            with suppress(NoMove):
-                return _take(position, move(position))
+    # Sorting by these draws orders the moves as sampling by weight without replacement would.
+    for move in sorted(moves, key=lambda move: position.rng.expovariate(weight(move))):
+        with suppress(NoMove):
+            return _take(position, move(position))
     return None
 
 
@@ -75,8 +72,20 @@ def _take(position: Position, steps: Sequence[Step]) -> Position:
     require(
         all(len(frame.distinct(field)) >= min(frame.size, 2) for field in frame.fields if not field.table)
     )
+    # Leave the later steps some rows to work on.
+    require(ahead.left < 3 or frame.size >= 8)
+    require(not isinstance(step, Selecting) or _keeps_unmatched_rows(ahead.chain))
     require(all(copy.size for copy in ahead.chain.frames()))
     return ahead if ahead.left else replace(ahead, chain=ahead.chain.then(pick_columns(ahead)))
+
+
+def _keeps_unmatched_rows(chain: Chain) -> bool:
+    """Or its left joins have become inner ones."""
+    return all(
+        np.isnan(chain.before(place).frame()[step.theirs[0]][chain.support(place)]).any()
+        for place, step in enumerate(chain.steps, 1)
+        if isinstance(step, Join) and step.left
+    )
 
 
 def _depth(steps: Sequence[Step]) -> int:

@@ -27,12 +27,14 @@ SHARED_OPERATORS = {
 
 def puzzles(generator, database, count):
     """Those that are well defined, whether or not they would make fair tasks."""
-    shard = Shard("any", Environment("any", "", database), 0, 0, FamilyOptions(count=count), {})
+    shard = Shard("any", Environment("any", repr(database), database), 0, 0, FamilyOptions(count=count), {})
     propose, rng = generator.proposer(shard), random.Random(1)
     proposed = (propose(DIFFICULTIES[n % 4], rng, []) for n in range(count))
     sound = (envlunch.executes, envlunch.deterministic)
     return [
-        p for p in proposed if not isinstance(p, Reject) and not any(isinstance(g(p), Reject) for g in sound)
+        p
+        for p in proposed
+        if p and not isinstance(p, Reject) and not any(isinstance(g(p), Reject) for g in sound)
     ]
 
 

@@ -16,7 +16,7 @@ PANDAS_MOVES: dict[Move, float] = {
     computing.arithmetic: 2,
     computing.days_between: 1,
     computing.date_part: 2,
-    computing.case: 1,
+    computing.case: 0.6,
     computing.window_rank: 1.5,
     computing.top_per_group: 1.5,
     computing.running_total: 2,

@@ -8,16 +8,16 @@ from typing import get_args
 import numpy as np
 
 from taskmill.generators.envlunch.conditions import Beyond, Condition, Like, Missing, OneOf, Range, Referenced
-from taskmill.generators.envlunch.frame import Field
+from taskmill.generators.envlunch.frame import Field, is_among
 from taskmill.generators.envlunch.position import MAX_ROWS, NoMove, Position, require
-from taskmill.generators.envlunch.steps import Combine, Filter, Group, Rank, SetKind, Step, Top
+from taskmill.generators.envlunch.steps import Combine, Filter, Group, SetKind, Step, Top, Window
 from taskmill.generators.envlunch.thresholds import pick_range
 from taskmill.schemas.database import Role
 
 MAX_FILTERS = 3  # between one grouping and the next
 _TOP_COUNTS = (3, 5, 5, 8, 10, 10, 15, 20)
-_TEXTS_TO_READ = 300
-_SET_TRIES = 12
+_TEXTS_TO_READ = 120
+_SET_TRIES = 8
 
 
 def value_filter(position: Position) -> Sequence[Step]:
@@ -103,11 +103,19 @@ def anti_join(position: Position) -> Sequence[Step]:
 
 
 def top_k(position: Position) -> Sequence[Step]:
-    require(not position.has(Top) and not position.has(Rank))
-    field = position.pick_field(position.own(position.fields(Role.MEASURE, Role.DATE)))
+    require(not position.has(Top | Window))
+    # A ranking often leaves an earlier cut nothing to do, and always one on its own column.
+    cuts = [condition.field for condition in position.conditions if isinstance(condition, Range | Beyond)]
+    require(not cuts or position.chance(0.3))
+    field = position.pick_field(
+        [f for f in position.own(position.fields(Role.MEASURE, Role.DATE)) if f not in cuts]
+    )
+    descending = position.chance(0.75)
+    orders = [frame.ordered(field)[:: -1 if descending else 1] for frame in position.chain.frames()]
     counts = _TOP_COUNTS if position.left < 3 or position.grouped else (*_TOP_COUNTS, 25, 50, 100)
-    count = position.pick([count for count in counts if count < position.frame.size * 0.75])
-    return [Top(field, position.chance(0.75), count)]
+    counts = tuple(count for count in counts if count < position.frame.size * 0.75)
+    untied = [n for n in counts if all(len(order) <= n or order[n - 1] != order[n] for order in orders)]
+    return [Top(field, descending, position.pick(untied))]
 
 
 def set_operation(position: Position) -> Sequence[Step]:
@@ -127,10 +135,10 @@ def set_operation(position: Position) -> Sequence[Step]:
             for field in (first, second)
         ]
         step = Combine(kind, (key,), *sides)
-        size = _size(position, step)
         # A union on one column is an IN list, and a side that changes nothing is idle.
-        alone = [_size(position, Filter(side), Group((key,))) for side in sides]
-        if 3 <= size <= MAX_ROWS and size not in alone and (kind != "union" or first is not second):
+        if (kind == "union" and first is second) or not 3 <= (size := _size(position, step)) <= MAX_ROWS:
+            continue
+        if all(size != _size(position, Filter(side), Group((key,))) for side in sides):
             return [step]
     raise NoMove
 
@@ -151,7 +159,7 @@ def _range(position: Position, fields: Sequence[Field]) -> Sequence[Step]:
 
 def _filter_field(position: Position, fields: Sequence[Field]) -> Field:
     """A filter comes before any ranking, once for a column, and with at most one threshold a stage."""
-    require(not position.ordered and len(position.conditions) < MAX_FILTERS)
+    require(not position.ordered and len(position.conditions) < MAX_FILTERS and position.frame.size > 3)
     # Each filter after a threshold widens the gap in which the agent must guess it.
     require(not any(_is_threshold(condition) for condition in position.conditions) or position.chance(0.2))
     filtered = {column for condition in position.conditions for column in condition.field.stored()}
@@ -170,9 +178,11 @@ def _parent_labels(position: Position) -> list[Field]:
 def _lasting_values(position: Position, field: Field) -> dict[float, int]:
     """How many visible rows have each value that every copy also has."""
     visible, *copies = position.chain.frames()
-    values, counts = np.unique(visible[field], return_counts=True)
-    lasting = np.all([np.isin(values, copy[field]) for copy in copies], axis=0)
-    return dict(zip(values[lasting].tolist(), counts[lasting].tolist(), strict=True))
+    values, ordered = visible.distinct(field), visible.ordered(field)
+    for copy in copies:
+        values = values[is_among(values, copy.distinct(field))]
+    counts = ordered.searchsorted(values, "right") - ordered.searchsorted(values, "left")
+    return dict(zip(values.tolist(), counts.tolist(), strict=True))
 
 
 def _patterns(field: Field, text: str) -> list[Like]:

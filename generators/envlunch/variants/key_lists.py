@@ -87,8 +87,7 @@ def _in_and_not_in(
         return Improvised(fields, change)
 
     yield fields, listing(listed, negated=False)
-    if loose.size <= _LONGEST_LIST:
-        others = ~_is_listed(loose, fields, listed)
+    if loose.size <= _LONGEST_LIST and (others := ~_is_listed(loose, fields, listed)).any():
         yield fields, listing([loose[field][others] for field in fields], negated=True)
 
 

@@ -21,6 +21,9 @@ def _halves(step: Step) -> Iterator[tuple[str, Sequence[Step]]]:
     match step:
         case Join(left=True):
             yield "the unmatched rows", [replace(step, left=False)]
+        case Group(_, parts) if any(part.function == "count_distinct" for part in parts):
+            plain = [replace(p, function="count") if p.function == "count_distinct" else p for p in parts]
+            yield "DISTINCT in a count", [replace(step, aggregates=tuple(plain))]
         case Combine(_, keys, first, second):
             for side in (first, second):
                 yield "one side", [Filter(side), Group(keys)]
