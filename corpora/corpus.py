@@ -29,7 +29,7 @@ ASSET_CACHE_BYTES = 256 << 20
 
 
 def load(location: Location) -> "Corpus":
-    """Opens an output folder's latest version, a version's folder, or hf://datasets/org/name[@VERSION]."""
+    """Opens an output folder's latest version, DIR@TAG, a version's folder, or a Hub address."""
     return Corpus(open_store(location))
 
 

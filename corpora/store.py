@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from taskmill.corpora import tags
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.manifest import LATEST, MANIFEST, VERSION_NAME, damaged
 
@@ -58,6 +59,9 @@ def open_store(location: Location) -> Store:
 
 
 def _version_folder(folder: Path) -> Path:
+    out, at, name = str(folder).rpartition("@")
+    if at and not folder.exists() and "/" not in name and Path(out).is_dir():
+        return tags.resolve(Path(out), name)
     if not folder.is_dir():
         cause = "not a folder" if folder.exists() else "no such folder"
         raise InputError(f"{folder}: {cause}. Give a build's output folder, or hf://datasets/org/name.")

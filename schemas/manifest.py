@@ -79,12 +79,23 @@ class Expectation(Record):
     unexpected: int
 
 
+class Hold(Record):
+    """One reason why a version was written without becoming `LATEST`."""
+
+    family: str
+    environment: str
+    gate: str
+    sentence: str
+
+
 class Manifest(Record):
     format: int = FORMAT
     version: str
     digest: Sha256
     created: str
     parent: str | None = None  # the name of the version that this one extends
+    inherited: tuple[str, ...] = ()  # the files linked from the parent, which may since have been pruned
+    holds: tuple[Hold, ...] = ()
     recipe: dict[str, Any]
     sources: tuple[SourceRecord, ...]
     skipped: tuple[SkippedRecord, ...]
@@ -102,6 +113,11 @@ class Manifest(Record):
 
     def parquet(self, prefix: str) -> list[str]:
         return [path for path in self.files if path.startswith(prefix) and DATA_FILE.fullmatch(path)]
+
+    def own(self, prefix: str) -> list[str]:
+        """The Parquet files that this version added to its parent's."""
+        inherited = set(self.inherited)
+        return [path for path in self.parquet(prefix) if path not in inherited]
 
     def shards(self, family: str | None = None, split: str | None = None) -> list[str]:
         paths = self.parquet(f"tasks/{family}/" if family else "tasks/")
