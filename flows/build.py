@@ -45,6 +45,7 @@ def _open_ledger(recipe: Recipe, base: Path, out: Path) -> "Ledger":
     from taskmill.generators.ledger import Ledger
     from taskmill.generators.sources import read_sources
 
+    check_writable(out)
     if recipe.publish:
         from taskmill.corpora.hub import check_repo, require_token
 
@@ -52,6 +53,4 @@ def _open_ledger(recipe: Recipe, base: Path, out: Path) -> "Ledger":
         require_token()
     sources = read_sources(recipe, base)
     check_splits(recipe, sources)
-    ledger = Ledger(recipe, sources)
-    check_writable(out)
-    return ledger
+    return Ledger(recipe, sources)

@@ -14,7 +14,6 @@ from taskmill.cli.arguments import (
 )
 from taskmill.cli.hub import describe_push
 from taskmill.cli.output import progress_bar, say, say_json
-from taskmill.schemas.errors import InputError
 
 
 def build(
@@ -28,11 +27,8 @@ def build(
     from taskmill.flows.build import build
 
     recipe, base = recipe_for(inputs, seed)
-    out = out.expanduser()
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out}: this is a file. Give --out a folder.")
     with progress_bar() as progress:
-        released, pushed = build(recipe, base, out, workers, progress)
+        released, pushed = build(recipe, base, out.expanduser(), workers, progress)
 
     from taskmill.corpora.stats import stats
 

@@ -1,0 +1,41 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from taskmill.telemetry import switch_off
+from tests.command import taskmill
+
+switch_off()
+
+TASKS_PER_FAMILY = 16
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory) -> Path:
+    """A folder with a `recipe.yaml` for every family, the `out` that it built, and what that printed.
+
+    It is built once for all of pytest's workers, as a new user would: on a temporary Prefect server.
+    """
+    from taskmill.generators.registry import GENERATORS
+
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "built"
+    with FileLock(folder.with_suffix(".lock")):
+        if not (folder / "stdout").exists():
+            for name in ("home", "tmp"):
+                (folder / name).mkdir(parents=True, exist_ok=True)
+            recipe = {"name": "small", "seed": 7, "tasks": dict.fromkeys(GENERATORS, TASKS_PER_FAMILY)}
+            (folder / "recipe.yaml").write_text(json.dumps(recipe))
+            env = {
+                "HOME": str(folder / "home"),
+                "TMPDIR": str(folder / "tmp"),
+                "PYTHONHASHSEED": "1",
+                "TZ": "UTC",
+            }
+            run = taskmill("build", "recipe.yaml", "--out", "out", "--workers", 1, cwd=folder, env=env)
+            (folder / "stderr").write_text(run.stderr)
+            (folder / "stdout").write_text(run.stdout)
+    return folder
