@@ -1,7 +1,7 @@
 """Finds the names and numbers that a search seed turns on, and what sort of thing each is."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from taskmill.generators.hybrid.names import Sort
 from taskmill.generators.sources.words import vocabulary
@@ -24,6 +24,9 @@ _CAPITAL = r"[A-ZÀ-ÞĀ-Ž]"
 _CAPITALISED = rf"{_CAPITAL}[\w'-]*"
 _MIDDLE_NAMES = rf'(?: (?:{_CAPITAL}\.|"?{_CAPITALISED}"?)){{0,3}}'
 _LIFE = re.compile(r"\([^)]*(\bborn\b|\bdied\b|\d{3,4}\D[^)]*\d{3,4})")
+_LINKING = "the|of|in|did|does|do|is|was|has|had"
+# The noun phrase after the question word: in "which award the director won", it is not the director.
+_ASKED = re.compile(rf"\b(?:what|which)(?: (?:{_LINKING}|name)\b)*((?: (?!(?:{_LINKING})\b)\w+){{1,4}})")
 _PRONOUN = re.compile(r"\b(He|She|His|Her)\b")
 
 
@@ -98,8 +101,18 @@ def sort_asked(question: str) -> Sort:
         return "person"
     if words[:1] == ["where"] or words[-1:] == ["where"] or "birthplace" in words:
         return "place"
-    asking = next((place for place, word in enumerate(words) if word in ("what", "which")), len(words))
-    return next((SORT_OF_NOUN[word] for word in words[asking : asking + 5] if word in SORT_OF_NOUN), "thing")
+    asked = _ASKED.search(" ".join(words))
+    return next(
+        (SORT_OF_NOUN[word] for word in (asked[1].split() if asked else ()) if word in SORT_OF_NOUN), "thing"
+    )
+
+
+def as_introduced(entity: Entity, question: str) -> Entity:
+    """A question that says "the album X" knows better than a paragraph what X is."""
+    introduced = re.search(rf'(\w+) "?{entity.pattern}', question)
+    return (
+        replace(entity, sort="work") if introduced and SORT_OF_NOUN.get(introduced[1]) == "work" else entity
+    )
 
 
 def _sort_of(paragraph: Paragraph) -> Sort:

@@ -93,16 +93,16 @@ def ask_about(plan: Plan, subject: str, rng: random.Random) -> Asked:
     counting, rows, filters = _filtered(plan, rng)
     events = f"{plural(plan.event)} recorded for the {plan.subject} whose {plan.key.replace('_', ' ')} is X"
     measure, party = exp.column(plan.measure, "e"), exp.column(f"{plan.party}_name", "p")
-    total = exp.Sum(this=measure)
+    summed, total = f"total {plan.measure} of the {events}", exp.Sum(this=measure)
     said, tree = rng.choice(
         [
-            (f"What is the total {plan.measure} of the {events}", rows.select(total.copy())),
+            (f"What is the {summed}", rows.select(total.copy())),
             (
                 f"What is the average {plan.measure} of the {events}",
                 rows.select(exp.Avg(this=measure.copy())),
             ),
             (
-                f"By {plan.party}, what is the total {plan.measure} of the {events}",
+                f"By {plan.party}, leaving out those with none, what is the {summed}",
                 rows.select(party, total.copy()).group_by(party),
             ),
         ]

@@ -32,8 +32,8 @@ _REGION = "region northern southern eastern western"
 _PLANS: dict[Sort, tuple[Plan, ...]] = {
     "person": (
         _plan(
-            "sitter full_name gallery exhibition attendance",
-            "portraits_held total_attendance number_of_exhibitions",
+            "exhibitor full_name gallery exhibition attendance",
+            "catalogue_page total_attendance number_of_exhibitions",
             "ownership municipal private national",
             "season spring summer winter",
         ),

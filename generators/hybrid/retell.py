@@ -12,7 +12,14 @@ from itertools import permutations
 
 from taskmill.engines.search import Document
 from taskmill.episodes.answers import mentions, normalised
-from taskmill.generators.hybrid.entities import Entity, is_name, is_plain_name, sort_asked, subject_of
+from taskmill.generators.hybrid.entities import (
+    Entity,
+    as_introduced,
+    is_name,
+    is_plain_name,
+    sort_asked,
+    subject_of,
+)
 from taskmill.generators.hybrid.names import Names
 from taskmill.generators.hybrid.sense import as_sentence, runs_on
 from taskmill.generators.hybrid.stories import Hub
@@ -44,7 +51,8 @@ class Plot:
     route: tuple[tuple[Entity, Paragraph], ...]  # each hop: the name to search for, and what that finds
 
     def question(self, subject: str) -> str:
-        return as_sentence(re.sub(self.subject.pattern, subject, self.seed.question), "?")
+        article = "(?:the )?" if self.subject.sort == "person" else ""
+        return as_sentence(re.sub(article + self.subject.pattern, subject, self.seed.question), "?")
 
     def answers(self, count: int, names: Names, rng: random.Random) -> list[str]:
         """Different answers of the seed's own sort, none of them the seed's."""
@@ -89,7 +97,8 @@ def plot_of(seed: SearchSeed) -> Plot:
         raise Unfit("seed", "answer is in the question")
     if runs_on(seed.question):
         raise Unfit("seed", "question runs on")
-    titled = list({paragraph.title: subject_of(paragraph) for paragraph in seed.supporting}.values())
+    subjects = {paragraph.title: subject_of(paragraph) for paragraph in seed.supporting}
+    titled = [as_introduced(entity, seed.question) for entity in subjects.values()]
     answer = _answer(seed, titled)
     if not any(_holds(paragraph, answer) for paragraph in seed.supporting):
         raise Unfit("seed", "answer is not in the paragraphs")

@@ -31,10 +31,15 @@ def matches(answer: str, accepted: Iterable[str]) -> bool:
 
 def mentions(text: str, phrase: str) -> bool:
     """Whether the text holds the phrase as whole words, the last of them in any regular inflection."""
-    wanted, said = normalised(phrase), _spaced(text)
-    stems = {wanted, re.sub(r"y$", "i", wanted), re.sub(r"ies$", "y", wanted)}
-    stems |= {re.sub(rf"(?<=\w{{3}}){ending}$", "", wanted) for ending in ("s", "es")}
-    return bool(wanted) and any(f" {stem}{ending} " in said for stem in stems for ending in _ENDINGS)
+    return any(form in _spaced(text) for form in _inflections(phrase))
+
+
+@lru_cache(maxsize=1_024)
+def _inflections(phrase: str) -> frozenset[str]:
+    base = normalised(phrase)
+    stems = {base, re.sub(r"y$", "i", base), re.sub(r"ies$", "y", base)}
+    stems |= {re.sub(rf"(?<=\w{{3}}){ending}$", "", base) for ending in ("s", "es")}
+    return frozenset(f" {stem}{ending} " for stem in stems if stem for ending in _ENDINGS)
 
 
 @lru_cache(maxsize=256)  # one text is searched for many phrases
