@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from taskmill.corpora.corpus import Corpus
     from taskmill.episodes.episode import Episode
+    from taskmill.generators.reveal import reveal
     from taskmill.schemas.errors import InputError, TaskmillError
     from taskmill.schemas.score import Score
     from taskmill.schemas.task import Task
@@ -30,6 +31,7 @@ __all__ = [
 _HOMES = {
     "load": "trainers.loading",
     "advantages": "trainers.signals.a3",
+    "reveal": "generators.reveal",
     "Corpus": "corpora.corpus",
     "Episode": "episodes.episode",
     "InputError": "schemas.errors",
