@@ -70,7 +70,6 @@ def command(
     for installed in stdlib.glob("*-packages"):
         hidden = f"{_LIBRARY}/{stdlib.name}/{installed.name}"
         options += ["--tmpfs", hidden, "--remount-ro", hidden]
-    options += ["--symlink", PYTHON, PYTHON.removesuffix("3")]  # the name that most recorded runs use
     options += ["--proc", "/proc", "--dev", "/dev"]
     for folder in (*SCRATCH_FOLDERS, mount):
         options += ["--size", str(limits.disk), "--tmpfs", folder]
