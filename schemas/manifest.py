@@ -123,6 +123,9 @@ class Manifest(Record):
         paths = self.parquet(f"tasks/{family}/" if family else "tasks/")
         return [path for path in paths if not split or path.rpartition("/")[2].startswith(f"{split}-")]
 
+    def rows(self, paths: list[str]) -> int:
+        return sum(self.files[path].rows or 0 for path in paths)
+
     def to_bytes(self) -> bytes:
         return f"{self.model_dump_json(indent=1)}\n".encode()
 

@@ -54,7 +54,7 @@ class Datasets:
         return used
 
 
-def _open_locked(limits: Limits) -> duckdb.DuckDBPyConnection:
+def open_locked(limits: Limits) -> duckdb.DuckDBPyConnection:
     database = duckdb.connect(
         config={
             "threads": 1,
@@ -82,7 +82,7 @@ def _run(connection: duckdb.DuckDBPyConnection, query: str, max_rows: int, limit
 
 
 def _serve(channel: Channel, limits: Limits) -> None:
-    database = _open_locked(limits)
+    database = open_locked(limits)
     datasets = Datasets(database, limits)
     guard = lru_cache(maxsize=16)(partial(objection, database))  # a query is graded on several datasets
     channel.send(b"ready")
