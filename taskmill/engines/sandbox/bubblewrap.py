@@ -70,6 +70,7 @@ def command(
     for installed in stdlib.glob("*-packages"):
         hidden = f"{_LIBRARY}/{stdlib.name}/{installed.name}"
         options += ["--tmpfs", hidden, "--remount-ro", hidden]
+    options += ["--symlink", "python3", PYTHON.removesuffix("3")]
     options += ["--proc", "/proc", "--dev", "/dev"]
     for folder in (*SCRATCH_FOLDERS, mount):
         options += ["--size", str(limits.disk), "--tmpfs", folder]
