@@ -41,6 +41,7 @@ class TrajectoryEntry(SourceEntry):
     commit: str | None = Field(default=None, coerce_numbers_to_str=True)
     mount: str | None = None  # where the run had its workspace, if the log does not show it
     check: str | None = None  # a command that succeeds once the job is done
+    answer: str | None = Field(default=None, coerce_numbers_to_str=True)  # if the reply is misread
     slow: tuple[str, ...] = ()  # globs over commands that are answered from the record
 
     @model_validator(mode="after")

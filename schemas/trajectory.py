@@ -28,6 +28,7 @@ class Trajectory:
     one_shell: bool = False  # the recorder kept the current folder and variables from step to step
     workspace: Workspace | None = field(default=None, repr=False)  # as it was before the first step
     check: str | None = None  # a command that succeeds once the job is done
+    answer: str | None = None  # the value that was asked for, where it need not be read out of the reply
     slow: tuple[str, ...] = ()  # globs over commands
     imported: bool = True  # taskmill did not write the commands, so they run in the sandbox or not at all
 

@@ -11,7 +11,8 @@ MAX_RIVALS = 600
 _LONG_TASK, _ENDING = 2_000, 600  # characters; a question early in a long task is part of its story
 
 _ASKING = re.compile(
-    r"\b(?:tell(?:ing)? (?:me|us)|let (?:me|us) know|give me|i (?:need|want) to know|find out"
+    r"\b(?:tell(?:ing)? (?:me|us)|let (?:me|us) know|give me|i (?:need|want) (?:to know|(?=its |a count|the (?:total|number)))|"
+    r"find out"
     r"|(?:reply|answer|respond) (?:with|in|as)|(?:end|finish) your (?:reply|answer) with"
     r"|(?:^|(?<=and )|(?<=then )|(?<=, ))(?:say|state|report(?: back)?|submit|give)"
     r"(?= (?:the (?:total|number|count|name|sum)|how|which|what|who|when)\b))\b(.*)",
@@ -75,6 +76,14 @@ def expected_answer(task: str, asked: Sequence[str], reply: str, seen: str) -> A
         return None
     check = reading.as_check(sorted(values, key=lambda token: token.start))
     return check if gives(reply, check) else None
+
+
+def known_answer(task: str, answer: str, reply: str, seen: str) -> Answered | None:
+    """None if the answer is empty, or the reply does not give it."""
+    reading, wanted = _Reading(task, reply, seen), [token.text for token in tokens(answer)]
+    values = [next((token for token in reading.tokens if token.text == text), None) for text in wanted]
+    check = reading.as_check(list(filter(None, values))) if values and all(values) else None
+    return check if check and gives(reply, check) else None
 
 
 class _Reading:

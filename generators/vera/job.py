@@ -7,7 +7,7 @@ from functools import cached_property
 from taskmill.episodes.rubrics.checks import Setting
 from taskmill.episodes.rubrics.files import is_litter
 from taskmill.episodes.rubrics.text import names, steady_lines
-from taskmill.generators.vera.asked import expected_answer, questions
+from taskmill.generators.vera.asked import expected_answer, known_answer, questions
 from taskmill.generators.vera.behaviour import Behaviour, CodeChange
 from taskmill.generators.vera.deliverables import closed_folders, deliverables, is_free_text
 from taskmill.generators.vera.replay import Replay
@@ -64,6 +64,8 @@ class Job:
 
     @cached_property
     def behaviour(self) -> Behaviour:
+        if not self.run.imported:  # a built-in edit has one right text
+            return Behaviour()
         recorded = [step.command for step in reversed(self.replay.steps) if not step.slow]
         commands = [*self.request.commands, *recorded]
         change = CodeChange(
@@ -79,6 +81,8 @@ class Job:
 
     @cached_property
     def questions(self) -> list[str]:
+        if self.run.answer == "":
+            return []
         return questions(self.run.task, changes_files=bool(self.files))
 
     @cached_property
@@ -91,6 +95,8 @@ class Job:
         seen = "\n".join(
             [*(step.output or "" for step in self.replay.steps), *self.start, *self.files, *texts]
         )
+        if self.run.answer is not None:
+            return known_answer(self.run.task, self.run.answer, self.run.reply or "", seen)
         return expected_answer(self.run.task, self.questions, self.run.reply or "", seen)
 
     @cached_property
@@ -141,7 +147,9 @@ class Job:
                 "no deliverable or answer", "it changes no file that the task names, and gives no value"
             )
         if not self.answer and (asked := self.questions):
-            raise Unfit("answer cannot be told", f"the reply has no value for {asked[0]!r:.100}")
+            raise Unfit(
+                "answer cannot be told", f"the reply has no value for {asked[0]!r:.100}; give `answer`"
+            )
         for path in self.compared:
             if path in self.end.files and is_free_text(path, self.end, self.request, self.typed):
                 raise Unfit("deliverable is free text", f"{path} could rightly be worded in other ways")

@@ -121,7 +121,8 @@ class Request:
         listing = path.endswith((".csv", ".tsv", ".jsonl")) or self.says(
             r"one (?:\w+ )?(?:per|a|on each) line"
         )
-        if listing and not before and "text" not in facets and not self.says(_ORDER):
+        free = self.says(r"\bany order|order (?:does not|doesn't) matter") or not self.says(_ORDER)
+        if listing and free and not before and "text" not in facets:
             facets |= {"any_order"}
         return tuple(sorted(facets))
 

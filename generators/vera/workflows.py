@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
+from taskmill.episodes.rubrics.files import alike
 from taskmill.episodes.rubrics.values import gives
 from taskmill.gates import shared, shellops
 from taskmill.gates.gate import Reject
@@ -32,7 +33,9 @@ def workflow(name: str, chores: Propose, rng: random.Random) -> Study | Reject:
         return Reject("no chore suits a workflow")
     steps = tuple(_steps(chore.plan, rng.choice(_WORK_LISTS)))
     task = f"{chore.request}\n\n{_CONVENTIONS}"
-    run = Trajectory(task, steps, chore.answers[0], True, workspace=chore.before, imported=False)
+    run = Trajectory(
+        task, steps, chore.answers[0], True, workspace=chore.before, answer=chore.answers[0], imported=False
+    )
     results = play(run, steps, chore.before).results
     recorded = (
         replace(step, output=ran.output, exit_code=ran.exit_code)
@@ -53,25 +56,20 @@ def _suits(chore: Chore) -> bool:
 
 
 def _agrees(study: Study, chore: Chore) -> bool:
-    job = study.job
-    wanted = {
-        path
-        for path in (*chore.before.files, *chore.expected.files)
-        if chore.before.get(path) != chore.expected.get(path)
-    }
-    same_files = wanted == set(job.files) and all(
-        job.end.get(path) == chore.expected.get(path) for path in wanted
+    """The general rules read the request as the oracle means it."""
+    job, changes = study.job, chore.expected.changes_since(chore.before)
+    wanted = {path for path in changes if path in chore.before.files or path in chore.expected.files}
+    unordered = {path for path, facets in job.files.items() if "any_order" in facets}
+    same_files = (
+        wanted == job.files.keys()
+        and all(alike(path, changes[path], job.end.get(path), job.files[path]) for path in wanted)
+        and unordered == {path for path in chore.demands["forms"] if not path.endswith(".json")}
+        and set(job.closed) >= set(chore.demands["closed"])
     )
-    if not chore.plan.reduction:
-        return same_files
-    answer, printed = job.answer, job.replay.results[-1].output
-    rivals = set(chore.rivals) - set(chore.answers)
-    return (
-        same_files
-        and answer is not None
-        and gives(printed, answer)
-        and not any(gives(rival, answer) for rival in rivals)
-    )
+    if not chore.plan.reduction or not job.answer:
+        return same_files and not chore.plan.reduction
+    guessable = any(gives(rival, job.answer) for rival in set(chore.rivals) - set(chore.answers))
+    return same_files and gives(job.replay.results[-1].output, job.answer) and not guessable
 
 
 def _steps(plan: Plan, work_list: str) -> Iterator[Step]:

@@ -55,15 +55,10 @@ def task_text(task: "Task") -> str:
 def _rubric(task: "Task") -> Iterator[str]:
     if "rubric" in task.spec:
         rows = [
-            (
-                item["id"],
-                item["weight"],
-                "yes" if item["required"] else "no",
-                f"{_json(item['check']):.{EXAMPLE_CHARS}}",
-            )
+            (item["id"], item["weight"], str(item["required"]), _json(item["check"])[:EXAMPLE_CHARS])
             for item in task.spec["rubric"]["items"]
         ]
-        yield f"[rubric {task.spec['rubric_digest'][:12]}]\n{table(('item', 'weight', 'required', 'check'), rows)}"
+        yield f"[rubric]\n{table(('item', 'weight', 'required', 'check'), rows)}"
 
 
 def evidence(task: "Task") -> str:

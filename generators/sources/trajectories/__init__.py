@@ -91,4 +91,4 @@ def _trajectory(run: Any, entry: TrajectoryEntry) -> Trajectory:
     if not can_mount(mount):
         raise Unfit("cannot be mounted", f"a workspace cannot lie at {mount:.100}; give another `mount`")
     steps = tuple(replace(step, slow=step.slow or is_slow(step.command, entry.slow)) for step in found.steps)
-    return replace(found, steps=steps, mount=mount, check=entry.check, slow=entry.slow)
+    return replace(found, steps=steps, mount=mount, check=entry.check, answer=entry.answer, slow=entry.slow)
