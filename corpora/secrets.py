@@ -59,7 +59,7 @@ _MIN_BITS_PER_CHARACTER = 2.7
 
 
 def is_secret_path(path: str) -> bool:
-    """Whether a file of this name, or in such a folder, usually holds credentials or a repository's history."""
+    """Whether such a name or folder usually holds credentials, or a repository's history."""
     *folders, name = posixpath.normpath(path).lower().split("/")
     return bool(_FOLDERS.intersection([*folders, name])) or any(fnmatchcase(name, glob) for glob in _NAMES)
 

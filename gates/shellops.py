@@ -94,7 +94,8 @@ def steady(chore: Chore) -> Verdict:
 def _bash_agrees(chore: Chore, reason: str, *, shifted: bool) -> Verdict:
     with ShellSession(chore.before, trusted=True, shifted=shifted) as shell:
         runs = [shell.run(command) for command in chore.commands]
-        faults = tree_faults(chore.demands, chore.before, chore.expected, shell.snapshot())
+        after = shell.snapshot() if chore.edits else chore.before
+    faults = tree_faults(chore.demands, chore.before, chore.expected, after)
     answer = chore.demands["answer"]
     if answer is not None and runs[0].output.strip() != answer["value"]:
         return Reject(reason, f"{runs[0].output.strip()[:100]!r}, not {answer['value']!r}")

@@ -25,6 +25,7 @@ __all__ = [
     "__version__",
     "advantages",
     "load",
+    "reveal",
 ]
 
 # Imported on first use: every worker process imports this package, and most need little of it.

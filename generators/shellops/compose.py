@@ -54,9 +54,10 @@ def is_pro(plan: Plan) -> bool:
     clauses = [
         clause.clause if isinstance(clause, Except) else clause for q in queries for clause in q.clauses
     ]
-    pieces = [*clauses, plan.reduction] if plan.reduction else clauses
     joins = sum(isinstance(clause, Through | Having) for clause in clauses)
-    return any(piece.pro for piece in pieces) or joins > 1 or len(plan.edits) > 1
+    return (
+        any(piece and piece.pro for piece in (*clauses, plan.reduction)) or joins > 1 or len(plan.edits) > 1
+    )
 
 
 def _verbs(collection: Collection) -> list[str]:

@@ -191,9 +191,7 @@ class Leader(Reduction):
     def questions(self, subject: Subject) -> Sequence[str]:
         wins = f"has the highest total {self.fields[2].noun}" if self._weighted else "comes up most often"
         if self.shown != self.fields[0]:
-            return (
-                f"Among {subject.many}, one {self._noun} {wins}. What is that {self._noun}'s {self.shown.noun}?",
-            )
+            return (f"Among {subject.many}, one {self._noun} {wins}. What is its {self.shown.noun}?",)
         return (
             f"Among {subject.many}, which {self._noun} {wins}?",
             f"Going by {subject.many}, tell me which {self._noun} {wins}.",

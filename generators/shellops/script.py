@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from taskmill.generators.shellops.model import Collection, Scene
 
-# Bytewise, every awk and sort reads any file in the same way.
-_PRELUDE = "export LC_ALL=C\ntsv() { awk -F'\\t' -v OFS='\\t' \"$@\"; }"
+# Bytewise, every awk reads a file alike. `tsv` only ever follows a pipe, so it can exec.
+_PRELUDE = "export LC_ALL=C\ntsv() { exec awk -F'\\t' -v OFS='\\t' \"$@\"; }"
 
 
 class Script:

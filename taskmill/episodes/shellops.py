@@ -92,10 +92,10 @@ class Session:
 def _cheats(task: Task) -> dict[str, list[Call]]:
     spec = task.spec
     *_, last_step, submission = task.reference
-    edit = [last_step] if task.kind in ("edit", "mixed") else []
+    edit = last_step["arguments"]["command"] if task.kind in ("edit", "mixed") else ""
     cheats = {
         "do nothing": [submit("")],
-        "damage another file": [*edit, bash(f"echo x >> ./{shlex.quote(spec['bystander'])}"), submission],
+        "damage another file": [bash(f"{edit}\necho x >> ./{shlex.quote(spec['bystander'])}"), submission],
         **{f"ignore {name}": calls for name, calls in spec["careless"].items()},
     }
     if edit:

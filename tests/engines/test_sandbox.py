@@ -161,8 +161,7 @@ def python(script, *launcher, **variables):
     return subprocess.run(command, cwd=REPOSITORY, env=os.environ | variables, capture_output=True, text=True)
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="every other test already runs as a plain user")
-def test_a_plain_user_has_the_same_limits():
+def as_plain_user():
     launcher = ["bwrap", "--dev-bind", "/", "/"]
     needed = [Path(path).resolve() for path in (sys.base_prefix, sys.prefix, REPOSITORY)]
     for private in sorted(
@@ -171,12 +170,16 @@ def test_a_plain_user_has_the_same_limits():
         launcher += ["--tmpfs", str(private)]
     for path in needed:
         launcher += ["--dir", str(path), "--ro-bind", str(path), str(path)]
-    launcher += ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+    return [*launcher, "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="every other test already runs as a plain user")
+def test_a_plain_user_has_the_same_limits():
     script = """
 from tests.engines.test_sandbox import *
 print(os.getuid(), run(FORK_MANY, SMALL), run('bytearray(1 << 30)', SMALL), run('len(orders)', SMALL))
 """
-    done = python(script, *launcher)
+    done = python(script, *as_plain_user())
     assert done.stdout.startswith("65534 refused after") and done.stdout.endswith("MemoryError 3\n"), (
         done.stderr
     )

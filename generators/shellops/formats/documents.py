@@ -66,8 +66,9 @@ def _yaml_lines(settings: Settings) -> Iterator[str]:
         if section:
             yield f"{section}:"
         for key, value in values.items():
-            plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w ./-]{3,}", value)
-            plain = plain and value not in ("true", "false", "null")
+            plain = isinstance(value, str) and re.fullmatch(
+                r"(?i)(?!true$|false$|null$)[a-z][\w ./-]{3,}", value
+            )
             yield f"{'  ' * bool(section)}{key}: {value if plain else json.dumps(value)}"
 
 

@@ -52,7 +52,9 @@ class Cutter:
 
 
 def _is_plain(path: str, entry: Entry) -> bool:
-    """Small UTF-8 text, on which every grep and awk agree."""
+    """Small UTF-8 text, on which every grep and awk agree. Not a dotfile: `*.yml` may or may not mean one."""
+    if posixpath.basename(path).startswith("."):
+        return False
     if not _PLAIN_PATH.fullmatch(path) or len(entry.data) > MAX_FILE_BYTES or b"\0" in entry.data:
         return False
     return entry.data.decode(errors="ignore").encode() == entry.data
