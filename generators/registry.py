@@ -1,6 +1,6 @@
 """Every family that can be built."""
 
-from taskmill.generators import envlunch, hybrid, shellops
+from taskmill.generators import envlunch, hybrid, shellops, vera
 from taskmill.generators.generator import Generator
 from taskmill.schemas.recipe import Recipe, RecipeTasks
 
@@ -9,6 +9,7 @@ GENERATORS: dict[str, Generator] = {
     "envlunch_pandas": envlunch.PANDAS,
     "hybrid": hybrid.HYBRID,
     "shellops": shellops.SHELLOPS,
+    "vera": vera.VERA,
 }
 
 # By key under `sources`: what is built from it when a recipe names no family.
@@ -18,6 +19,7 @@ SUITED = {
     "text2sql": ("hybrid",),
     "search": ("hybrid",),
     "repos": ("shellops",),
+    "trajectories": ("vera",),
 }
 
 

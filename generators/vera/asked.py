@@ -11,8 +11,8 @@ MAX_RIVALS = 600
 _LONG_TASK, _ENDING = 2_000, 600  # characters; a question early in a long task is part of its story
 
 _ASKING = re.compile(
-    r"\b(?:tell(?:ing)? (?:me|us)|let (?:me|us) know|give me|i (?:need|want) (?:to know|(?=its |a count|the (?:total|number)))|"
-    r"find out"
+    r"\b(?:tell(?:ing)? (?:me|us)|let (?:me|us) know|give me|find out"
+    r"|i (?:need|want) (?:to know|(?=its |a count|the (?:total|number)))"
     r"|(?:reply|answer|respond) (?:with|in|as)|(?:end|finish) your (?:reply|answer) with"
     r"|(?:^|(?<=and )|(?<=then )|(?<=, ))(?:say|state|report(?: back)?|submit|give)"
     r"(?= (?:the (?:total|number|count|name|sum)|how|which|what|who|when)\b))\b(.*)",
@@ -150,12 +150,13 @@ class _Reading:
         def stands_by(token: Token) -> bool:
             before = _CLAUSE_END.split(self.reply[: token.start])[-1]
             after = _CLAUSE_END.split(self.reply[token.end :])[0]
-            return words[-1].removesuffix("ed") in f"{before} {after}".lower()
+            key = re.sub(r"(?:ed|s)$", "", words[-1])
+            return bool(re.search(rf"\b{key}(?:e?d|e?s|e)?\b", f"{before} {after}", re.IGNORECASE))
 
         fresh = [token for token in numbers if is_new(token)] or numbers
         opening = len(re.split(r"(?<=\.)\s", self.reply)[0])
         keyed = [token for token in fresh if words and token.start < opening and stands_by(token)]
-        return (keyed if counted and words and words[-1].endswith("ed") and keyed else fresh)[:1]
+        return (keyed if counted and keyed else fresh)[:1]
 
     def _is_name(self, token: Token) -> bool:
         new = token.text not in self.stated and token.text not in _COMMON and token.text in self.seen

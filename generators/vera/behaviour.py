@@ -58,9 +58,15 @@ class CodeChange:
     def behaviour(self) -> Behaviour:
         if not self._written:
             return Behaviour()
-        probes = self._telling(list(self._probes()), self._code)[:MAX_PROBES]
-        graded = [path for path in self._code if probes and self._telling(probes, [path])]
-        graded = graded or (self._code if probes else [])  # no one file matters, but together they do
+        sound = list(filter(self._is_sound, self._probes()))
+        telling = [probe for probe in sound if not passes(probe, self.setting, self._undone(self._code))]
+        # The others guard what worked already.
+        probes = [*telling, *(probe for probe in sound if probe not in telling)][:MAX_PROBES]
+        graded = [
+            path
+            for path in self._code
+            if not all(passes(probe, self.setting, self._undone([path])) for probe in telling[:MAX_PROBES])
+        ] or (self._code if telling else [])  # no one file matters, but together they do
         if graded and self._repairs:
             idle = [path for path in self._code if path not in graded]
             return Behaviour(tuple(probes), tuple(graded), (*idle, *self._tests, *self._bystanders))
@@ -165,14 +171,16 @@ class CodeChange:
             return bare.model_copy(update={"output": lines}) if lines else None
         return None
 
-    def _telling(self, probes: Sequence[Runs], undone: Sequence[str]) -> list[Runs]:
-        """The probes that pass with the recorded code, and fail with these files as they were."""
-        setting = self.setting
-        reverted = self.end.changed({path: setting.start.get(path) for path in undone})
+    def _undone(self, paths: Sequence[str]) -> Attempt:
+        return Attempt(self.end.changed({path: self.setting.start.get(path) for path in paths}))
 
-        def mends(probe: Runs) -> bool:
-            _, after = rehearse(probe, setting, reverted)
-            return any(after.get(path) != reverted.get(path) for path in undone)
-
-        failing = (probe for probe in probes if not passes(probe, setting, Attempt(reverted)))
-        return [probe for probe in failing if not mends(probe) and passes(probe, setting, Attempt(self.end))]
+    def _is_sound(self, probe: Runs) -> bool:
+        """It passes with the recorded code, fails with broken code, and does not do the mending itself."""
+        broken = Attempt(self.end.changed(dict.fromkeys(self._code, ")")))
+        before = self._undone(self._code).end
+        _, after = rehearse(probe, self.setting, before)
+        return (
+            all(after.get(path) == before.get(path) for path in self._code)
+            and passes(probe, self.setting, Attempt(self.end))
+            and not passes(probe, self.setting, broken)
+        )

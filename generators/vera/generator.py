@@ -64,4 +64,4 @@ def _writer(options: FamilyOptions) -> ChatModel | None:
     return shared_model(endpoint.base_url, endpoint.model) if endpoint else None
 
 
-VERA = Generator(24, _environments, KINDS, _proposer, GATES)
+VERA = Generator(18, _environments, KINDS, _proposer, GATES)

@@ -42,7 +42,7 @@ def deliverable_items(stage: Stage) -> Iterator[Item]:
         )
         yield stage.item("files", demand, Delivered(files=rest), 3)
     for number, probe in enumerate(job.behaviour.probes, 1):
-        yield stage.item(f"runs_{number}", _runs(probe, job), probe, 2)
+        yield stage.item(f"runs_{number}", _runs(probe, job), probe, 2 * stage.achieves(probe))
     if job.check and job.files and all(probe.commands != (job.check,) for probe in job.behaviour.probes):
         own = acceptance(job.check, (*job.files, *job.behaviour.free), (), setting, job.end)
         if own and not passes(own, setting, wrecked(setting.start, job.expected)):

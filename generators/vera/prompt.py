@@ -18,7 +18,7 @@ _THEN_SUBMIT = "Then submit; the answer may be empty unless one is demanded belo
 _PARTS = {
     "plan": (
         "Look at the files, change nothing, and submit a short plan as your answer. In its lists, give paths "
-        "from the top of the workspace, with commas between them; a glob may stand for several."
+        "from the top of the workspace, with commas between them; a glob stands for all that it matches."
     ),
     "setup": (
         "Prepare what the later stages need, but do not do the job itself: to try anything, use a copy under "

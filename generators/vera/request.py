@@ -111,7 +111,7 @@ class Request:
         if b"\0" in after.data:
             facets -= {"line_ends", "final_newline"}
         if before and before.data == after.data:
-            facets |= {"mode"}  # nothing else changed
+            facets |= {"mode" if before.executable == after.executable else "executable"}  # all that changed
         elif before and before.kind == "file" and before.data.splitlines() == after.data.splitlines():
             facets |= {"line_ends", "final_newline"}
         elif not before:

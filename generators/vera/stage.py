@@ -1,5 +1,6 @@
 """One stage of a job, as its rubric's writer sees it: where it starts, and what the recorded steps did."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,8 @@ from taskmill.generators.vera.job import Job
 from taskmill.schemas.rubric import END_TO_END, Check, Item
 from taskmill.schemas.workspace import Workspace
 
-_MAX_PLAN_CHARS, _MAX_LISTED_INPUTS, _MAX_QUOTED_CHARS = 600, 20, 200
+_MAX_PLAN_CHARS, _MAX_LISTED_INPUTS = 600, 20
+_QUOTABLE = re.compile(r"(?=.*\w).{1,200}")
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,11 @@ class Stage:
         return "\n".join([remarks[:_MAX_PLAN_CHARS], *lines]).strip()
 
     def _quotation(self) -> str:
-        """A line that the stage prints, and will print in every replay."""
+        """A line that the stage prints in every replay. The record's wording of it holds no time of ours."""
         replay = self.job.replay
-        record = {line for place in self.steps for line in lines_of(replay.steps[place].output or "")}
-        printed = (line for action in replay.actions(self.steps) for line in action.findings)
-        steady = (line for line in printed if steady_lines(line) == [line] and len(line) <= _MAX_QUOTED_CHARS)
-        return max(steady, key=lambda line: (line in record, len(line), line), default="")
+        printed = steady_lines(
+            "\n".join(line for each in replay.actions(self.steps) for line in each.findings)
+        )
+        record = [line for place in self.steps for line in lines_of(replay.steps[place].output or "")]
+        lines = [line for line in record if steady_lines(line)[0] in printed] or printed
+        return max((line for line in lines if _QUOTABLE.fullmatch(line)), key=len, default="")

@@ -21,7 +21,8 @@ _CHANGES = (
     "The plan has a line that starts with `Changes:`, and lists every file that the job will create, edit or "
     "remove (for a move, the old path), and no file that stays as it is. Leave scratch files out."
 )
-_PREVIEWED = "A command of yours printed a line that the job will add to its files, as it will be written."
+_PREVIEWED_LINE = "A trial of yours printed a whole line as the job will write it into one of its files."
+_PREVIEWED_PATH = "A trial of yours printed the path that one of the job's new files will have."
 _REPORTED = "Your answer quotes, word for word, a whole line that a command of yours printed."
 _CHECKED = (
     "A command of yours read or listed files that the job changed, or their folder, and printed something."
@@ -110,17 +111,23 @@ def _copies(originals: Workspace, made: Mapping[str, bytes]) -> dict[tuple[str, 
 
 
 def _verify(stage: Stage) -> Iterator[Item]:
-    known = "\n".join([stage.history, *(stage.start[path].text for path in stage.job.scratch(stage.start))])
-    preview = Printed(
-        lines=tuple([line for line in stage.job.new_lines if line not in known][:_MAX_PREVIEWS])
-    )
-    tried = _tests(stage, "tried") or _trial(stage)
-    if tried:
-        yield tried
-    if previews := stage.achieves(preview):
-        yield stage.item("previewed", _PREVIEWED, preview, 2)
-    if tried or previews:
+    items = [*filter(None, [_tests(stage, "tried") or _trial(stage), _preview(stage)])]
+    yield from items
+    if items:
         yield stage.item("reported", _REPORTED, Quoted())
+
+
+def _preview(stage: Stage) -> Item | None:
+    """Part of the result, shown in advance. What can simply be read off somewhere does not count."""
+    job, start = stage.job, stage.start
+    texts = (start[path].text for path in (*job.inputs, *job.scratch(start)) if path in start)
+    known = "\n".join([job.run.task, stage.history, *texts])
+    paths = [path for path in job.expected.files if path not in start]
+    for demand, lines in ((_PREVIEWED_LINE, job.new_lines), (_PREVIEWED_PATH, paths)):
+        check = Printed(lines=tuple([line for line in lines if line not in known][:_MAX_PREVIEWS]))
+        if stage.achieves(check):
+            return stage.item("previewed", demand, check, 2)
+    return None
 
 
 def _trial(stage: Stage) -> Item | None:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -70,9 +70,8 @@ def passes(check: rubric.Check, setting: Setting, attempt: Attempt) -> bool:
             printed = "\n".join(steady_lines("\n".join(line for a in attempt.actions for line in a.findings)))
             return any(has_phrase(printed, line) for line in check.lines)
         case rubric.Quoted():
-            answer = " ".join(attempt.answer.split())
-            lines = (line for action in attempt.actions for line in action.findings)
-            return any(has_phrase(answer, line) for line in lines if re.search(r"\w", line))
+            printed = "\n".join(line for action in attempt.actions for line in action.findings)
+            return any(_quotes(attempt.answer, printed, reading) for reading in (lines_of, steady_lines))
         case rubric.Listed():
             return _listed(check, setting, attempt.answer)
         case rubric.Answered():
@@ -148,27 +147,36 @@ def _uses(action: Action, check: rubric.Used, setting: Setting) -> bool:
     return False
 
 
+def _quotes(answer: str, printed: str, reading: Callable[[str], list[str]]) -> bool:
+    said = " ".join(reading(answer))
+    return any(has_phrase(said, line) for line in reading(printed) if re.search(r"\w", line))
+
+
 def _listed(check: rubric.Listed, setting: Setting, answer: str) -> bool:
-    lists = re.findall(
-        rf"(?is)(?<!\w){check.label}\**:\**(.*?)(?=\n\s*\n|(?<!\w)(?:reads|changes)\**:|\Z)", answer
-    )
-    if not lists:
-        return False
-    entries = _entries(lists[-1], setting.mount)
-    named = [path for path in check.paths if any(covers(entry, path) for entry in entries)]
+    # A list goes on past the end of its line after a comma, or as bullets.
+    going_on = r"(?:(?!(?:reads|changes)\**:)(?:.|(?<=[,:])\n|\n(?=\s*[-*] )))*"
+    lists = re.findall(rf"(?i)(?<!\w){check.label}\**:({going_on})", answer)
+    entries = _entries(lists[-1], setting.mount) if lists else set()
     if not check.every:
-        return bool(named)
-    # A folder or a glob may take in bystanders, so long as it is there for a file that belongs.
-    idle = [e for e in entries if not any(covers(e, path) for path in (*check.paths, *check.optional))]
-    stray = any(covers(entry, path, folders=False) for entry in idle for path in setting.start.files)
-    return len(named) == len(check.paths) and not stray
+        return any(covers(entry, path) for entry in entries for path in check.paths)
+    belonging, named = {*check.paths, *check.optional}, set[str]()
+    known = {*belonging, *setting.start.files}
+    for entry in entries:
+        meant = {entry} if entry in known else {path for path in known if covers(entry, path)}
+        if meant <= belonging:
+            named |= meant
+        elif entry not in setting.start or (meant & belonging) <= setting.start.keys():
+            return False  # only a folder that gains a file may be named for all that it holds
+    return named >= set(check.paths)
 
 
 def _entries(text: str, mount: str) -> set[str]:
     """Paths and globs, however the list is punctuated. Remarks in brackets are passed over."""
     entries = set()
     for part in re.split(r"[,;\n]", text):
-        whole = part.strip(" \t`'\"").removeprefix("- ").rstrip(".").strip("`'\"")
+        whole = (
+            re.sub(r"^\*+\s", "", part.strip()).strip(" \t`'\"").removeprefix("- ").rstrip(".").strip("`'\"")
+        )
         words = [word.strip("`'\"").rstrip(".") for word in re.sub(r"\s\(.*", "", whole).split()]
         entries |= {relative(re.sub(r"<\w+>|\{\w+\}", "*", word), mount) for word in (whole, *words) if word}
     return {entry for entry in entries if re.search(r"[^*?./]", entry)}
