@@ -1,6 +1,6 @@
 """Every family that can be played."""
 
-from taskmill.episodes import envlunch, hybrid, shellops
+from taskmill.episodes import envlunch, hybrid, shellops, vera
 from taskmill.episodes.family import Family
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.task import Task
@@ -10,6 +10,7 @@ FAMILIES: dict[str, Family] = {
     "envlunch_pandas": envlunch.PANDAS,
     "hybrid": hybrid.HYBRID,
     "shellops": shellops.SHELLOPS,
+    "vera": vera.FAMILY,
 }
 
 
