@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from taskmill.generators.shellops import clauses
+from taskmill.generators.shellops import clauses, joins
 from taskmill.generators.shellops.formats.format import Record, Unclear
 from taskmill.generators.shellops.formats.source import FILES
 from taskmill.generators.shellops.model import Collection, Field, Project
@@ -51,8 +51,8 @@ class Narrower:
         """One more clause, which drops a record and keeps at least `least`."""
         scene, rng = self.project.scene, self.rng
         records = query.records(scene)
-        joins = sum(clause.inner is not None for clause in query.clauses)
-        may_join = joins < 1 + self.pro and len(outer) < 1 + self.pro
+        joined = sum(clause.inner is not None for clause in query.clauses)
+        may_join = joined < 1 + self.pro and len(outer) < 1 + self.pro
         makers = makers or (*_FILTERS, *_JOINS * may_join, *PRO_FILTERS * (self.pro and not outer))
         taken = {clause.fields[-1].name for clause in query.clauses if clause.inner is None}
         for _ in range(_TRIES):
@@ -78,7 +78,7 @@ Maker = Callable[[Narrower, Collection, Sequence[Record], Outer], Clause]
 
 
 def _reads_well_negated(clause: Clause) -> bool:
-    return not isinstance(clause, clauses.Orphaned | clauses.Latest) and getattr(clause, "least", 1) > 0
+    return not isinstance(clause, joins.Orphaned | clauses.Latest) and getattr(clause, "least", 1) > 0
 
 
 def _one_of(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:
@@ -140,8 +140,8 @@ def _broken(among: Narrower, collection: Collection, records: Sequence[Record], 
 def _through(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:
     link = pick(among.rng, [link for link in collection.links if link.parent not in outer])
     if link.optional and among.rng.random() < 0.5:
-        return clauses.Orphaned(link, Query(link.parent))
-    return clauses.Through(link, among.narrowed(Query(link.parent), 1, outer=(*outer, collection)))
+        return joins.Orphaned(link, Query(link.parent))
+    return joins.Through(link, among.narrowed(Query(link.parent), 1, outer=(*outer, collection)))
 
 
 def _having(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:
@@ -153,14 +153,14 @@ def _having(among: Narrower, collection: Collection, records: Sequence[Record], 
         makers = (*_FILTERS, against) if outer or not among.pro else ()
         others = among.narrowed(others, 1, makers=makers, outer=(*outer, collection))
     counts = Counter(record[link.field.name] for record in others.records(among.project.scene))
-    return clauses.Having(link, others, among.rng.choice((0, 1, pick(among.rng, list(counts.values())))))
+    return joins.Having(link, others, among.rng.choice((0, 1, pick(among.rng, list(counts.values())))))
 
 
 def against(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:
     link, comparison = pick(
         among.rng, [(link, link.comparison) for link in collection.links if link.comparison]
     )
-    return clauses.Against(link, Query(link.parent), comparison, collection.field(comparison.own))
+    return joins.Against(link, Query(link.parent), comparison, collection.field(comparison.own))
 
 
 def _above_average(

@@ -9,17 +9,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
-from taskmill.generators.shellops import choices, edits, reductions
+from taskmill.generators.shellops import choices, edits, file_edits, reductions
 from taskmill.generators.shellops.choices import Narrower, NothingFits, pick
-from taskmill.generators.shellops.clauses import Against, Except, Having, OneOf, Through
+from taskmill.generators.shellops.clauses import Except, OneOf
 from taskmill.generators.shellops.edits import Edit
 from taskmill.generators.shellops.formats.documents import Document
 from taskmill.generators.shellops.formats.rows import LOG
+from taskmill.generators.shellops.joins import Against, Having, Through
 from taskmill.generators.shellops.model import Collection, Field, Project
 from taskmill.generators.shellops.plan import Plan
 from taskmill.generators.shellops.projects.discover import LANGUAGES
 from taskmill.generators.shellops.query import Query
 from taskmill.generators.shellops.reductions import Reduction
+from taskmill.generators.shellops.reports import Report
 
 T = TypeVar("T")
 
@@ -86,7 +88,7 @@ class _Composer:
         plan = Plan(self.project.scene, self._query(verb, least=2 if kind == "edit" else 3))
         if verb:
             plan = replace(plan, edits=(self._first(plan, partial(self._edit, verb)),))
-            if self.pro and self.rng.random() < 0.4 and not isinstance(plan.edits[0], edits.Report):
+            if self.pro and self.rng.random() < 0.4 and not isinstance(plan.edits[0], Report):
                 plan = replace(plan, edits=(*plan.edits, self._first(plan, self._report)))
         if kind != "edit":
             looks_up = kind == "lookup" or (kind == "mixed" and self.rng.random() < 0.35)
@@ -210,25 +212,25 @@ class _Composer:
         if verb in _FOLDERS:
             folder = pick(rng, [name for name in _FOLDERS[verb] if name not in plan.scene.workspace])
             names = {posixpath.basename(record["path"]) for record in plan.records}
-            return edits.Gather(
+            return file_edits.Gather(
                 collection, folder, verb == "move", len(names) == len(plan.records) and rng.random() < 0.7
             )
         if verb in ("stamp", "rename"):
             return self._source_edit(plan, verb)
-        plain = {"drop": edits.DropLines, "delete": edits.Delete, "chmod": edits.MakeExecutable}
+        plain = {"drop": edits.DropLines, "delete": file_edits.Delete, "chmod": file_edits.MakeExecutable}
         return plain[verb](collection) if verb in plain else self._field_edit(plan, verb)
 
     def _source_edit(self, plan: Plan, verb: str) -> Edit:
         if verb == "stamp":
             _, comment = LANGUAGES[posixpath.splitext(plan.records[0]["path"])[1]]
-            return edits.Stamp(self.collection, f"{comment} {self.rng.choice(_STAMPS)}")
+            return file_edits.Stamp(self.collection, f"{comment} {self.rng.choice(_STAMPS)}")
         texts = [plan.scene.workspace[record["path"]].text for record in plan.records]
         defined = {name for text in texts for name in _DEFINITION.findall(text)}
         old = pick(
             self.rng, [name for name in choices.identifiers(self.project, plan.records) if name in defined]
         )
         forms = ("{}_v2", "legacy_{}") if "_" in old else ("{}V2", "{}Compat")
-        return edits.Rename(self.collection, old, self.rng.choice(forms).format(old))
+        return file_edits.Rename(self.collection, old, self.rng.choice(forms).format(old))
 
     def _field_edit(self, plan: Plan, verb: str) -> Edit:
         rng, collection = self.rng, self.collection
@@ -260,6 +262,6 @@ class _Composer:
             self.rng, [name + suffix for name in _REPORTS if name + suffix not in plan.scene.workspace]
         )
         if suffix == ".txt":
-            return edits.Report(self.collection, path, self._field(plan, "id", "category"))
+            return Report(self.collection, path, self._field(plan, "id", "category"))
         weight = self._field(plan, "number", additive=True) if self.rng.random() < 0.5 else None
-        return edits.Report(self.collection, path, self._field(plan, "category"), weight)
+        return Report(self.collection, path, self._field(plan, "category"), weight)

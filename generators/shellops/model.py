@@ -30,6 +30,7 @@ class Field:
 
 
 PATH = Field("path", "file", "category", "in `{}`")
+PATHS = ("path", "folder", "target")  # the fields whose values are paths
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from taskmill.generators.shellops.edits import PATHS, Changes, Edit
+from taskmill.generators.shellops.edits import Changes, Edit
 from taskmill.generators.shellops.formats.format import Record
-from taskmill.generators.shellops.model import Collection, Field, Scene
+from taskmill.generators.shellops.model import PATHS, Collection, Field, Scene
 from taskmill.generators.shellops.query import Query, Subject
 from taskmill.generators.shellops.reductions import Only, Reduction
 from taskmill.generators.shellops.script import Script

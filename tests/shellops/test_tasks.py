@@ -34,7 +34,8 @@ APPS = Collection("app", "apps", "apps", {"*.json": documents.JSON}, (CITY, REPL
 SCENE = Scene(
     Workspace(
         {
-            "in/a b.csv": 'id,note,city,total\r\nw,"one, two",Oslo,40\r\nx,,Oslo,31\r\ny,,Lima,90\r\nz,,Lima,90\r\n',
+            "in/a b.csv": 'id,note,city,total\r\nw,"one, two",Oslo,40\r\n'
+            "x,,Oslo,31\r\ny,,Lima,90\r\nz,,Lima,90\r\n",
             "in/old/a.csv": "id,note,city,total\nv,,Oslo,77\n",
             "apps/a.json": documents.JSON.write({"city": "Oslo", "replicas": 2, "port": 1}),
             "apps/b.json": documents.JSON.write({"city": "Lima", "replicas": 3, "port": 2}),
