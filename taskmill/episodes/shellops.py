@@ -14,7 +14,7 @@ from taskmill.schemas.task import Asset, Call, Json, Task, submit
 from taskmill.schemas.workspace import Workspace
 
 SPEC_VERSION = 1
-GUESSES = ("0", "1", "2", "3", "4", "5", "10", "100", "yes", "no", "true", "false", "none")
+GUESSES = (*map(str, range(11)), "100", "yes", "no", "true", "false", "none")
 TOOLS = [
     BASH,
     tool(

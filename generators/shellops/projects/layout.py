@@ -26,7 +26,7 @@ _DOCUMENTS = (
 # The least and the most, in the standard tier and in pro.
 _RECORDS = {"events": ((45, 90), (160, 260)), "table": ((10, 16), (14, 18)), "documents": ((5, 7), (13, 17))}
 _UNUSED = 2
-_EVENT_FILES = ((1, 2, 2, 2, 3), (9, 11, 13))
+_EVENT_FILES = ((1, 1, 1, 2, 2, 3), (9, 11, 13))
 _EVENT_NAMES = ("{stem}-{n:02}", "{stem}_{n}", "{stem} part {n}", "batch-{n}/{stem}", "{stem}.{n}")
 _OLD_FOLDERS = {
     "old": "Anything in `{}/` is out of date, so ignore it.",
