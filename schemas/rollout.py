@@ -58,10 +58,6 @@ class Rollout:
     text_messages: list[Json] | None = field(repr=False)  # as a model on the text protocol saw and wrote them
 
     @property
-    def key(self) -> tuple[str, int]:
-        return self.task_id, self.sample
-
-    @property
     def in_shell(self) -> bool:
         return any(tool["function"]["name"] == "bash" for tool in self.tools)
 

@@ -9,6 +9,7 @@ A script is a list of replies, given in turn, or a function from a request's JSO
 import json
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
@@ -75,6 +76,10 @@ class ChatServer:
                 self.send_header("Retry-After-Ms", "1")  # so that tests of retries do not wait
                 self.end_headers()
                 self.wfile.write(body.encode())
+
+            def handle(self) -> None:
+                with suppress(ConnectionError):  # a client that timed out, or was killed
+                    super().handle()
 
             def log_message(self, *_: Any) -> None:
                 """Keeps the tests' output clean."""
