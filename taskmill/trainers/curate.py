@@ -137,7 +137,11 @@ def _draft(corpus: Corpus, tasks: list[Task], rejections: list[Rejection]) -> Dr
     counts = Counter(task.family for task in tasks)
     return Draft(
         recipe=Recipe.model_validate(manifest.recipe),
-        sources=Sources(tuple(Source(**dict(source), content=None) for source in manifest.sources)),
+        sources=Sources(
+            tuple(
+                Source(**source.model_dump(exclude={"retired"}), content=None) for source in manifest.sources
+            )
+        ),
         tasks=tasks,
         asset=lambda sha256: corpus.assets(holders[sha256][0])[holders[sha256][1]],
         rejections=rejections,
