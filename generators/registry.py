@@ -21,6 +21,7 @@ SUITED = {
     "repos": ("shellops",),
     "trajectories": ("vera",),
 }
+RECORDED_COUNT = 600  # a run gives six sandboxes at most, and its owner wants them all
 
 
 def with_default_tasks(recipe: Recipe) -> Recipe:
@@ -31,4 +32,6 @@ def with_default_tasks(recipe: Recipe) -> Recipe:
     if recipe.sources is not None:
         families = [family for key, entries in recipe.sources if entries for family in SUITED[key]]
     counts = {family: GENERATORS[family].default_count for family in families}
+    if recipe.sources and recipe.sources.trajectories:
+        counts["vera"] = RECORDED_COUNT
     return recipe.model_copy(update={"tasks": RecipeTasks.model_validate(counts)})

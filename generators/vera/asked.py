@@ -14,8 +14,9 @@ _ASKING = re.compile(
     r"\b(?:tell(?:ing)? (?:me|us)|let (?:me|us) know|give me|find out"
     r"|i (?:need|want) (?:to know|(?=its |a count|the (?:total|number)))"
     r"|(?:reply|answer|respond) (?:with|in|as)|(?:end|finish) your (?:reply|answer) with"
-    r"|(?:^|(?<=and )|(?<=then )|(?<=, ))(?:say|state|report(?: back)?|submit|give)"
-    r"(?= (?:the (?:total|number|count|name|sum)|how|which|what|who|when)\b))\b(.*)",
+    r"|(?:^|(?<=and )|(?<=then )|(?<=, ))(?:(?:say|state|report(?: back)?|submit|give)"
+    r"(?= (?:the (?:total|number|count|name|sum)|how|which|what|who|when)\b)"
+    r"|report(?= the (?!.*\b(?:in|to|into) \S+\.\w))))\b(.*)",
     re.IGNORECASE,
 )
 _QUESTION = re.compile(r"(?:^|[,:;] |\band |^\w+ )((?:what|which|whose?|who|when|where|how)\b.*)\?", re.I)
@@ -28,14 +29,18 @@ _NOT_A_VALUE = re.compile(
     r"|^\W*(?:the form|just|only|the (?:\w+ )?alone)\b"
 )
 _AND_THEN = re.compile(
-    r",? and (?=(?:how|which|what|who|when|its|their|the (?:total|number))\b)|, (?=how many)"
+    r",? and (?:(?:on|in|at|by|for) )?(?=(?:how|which|what|who|when|its|their|the (?:total|number))\b)"
+    r"|, (?=how many)"
 )
+_OPTIONS = re.compile(r"(?:\S+, )*\S+,? or \S+\?|(?<=[Ww]hich of )(?:\S+, )*\S+,? (?:and|or) \S+")
 _NUMERIC = re.compile(
     r"^\W*(?:how (?:many|much|long|large|big|often)|(?:what(?:'s| is| was| are)? )?(?:\w+ ){0,3}"
     r"(?:total|number|count|sum|average|mean|median|percentage|size|amount|balance)\b)"
 )
 _FORM = re.compile(
-    r"\b(?:in the form(?:at)?|formatted as|(?:answer|reply|respond)\w* (?:\w+ )?as):? [`\"]([^`\"]+)[`\"]"
+    r"\b(?:answer|reply|respond|tell me|give me)\b(?:(?!\. )[^\n`])*?"
+    r"\b(?:form(?:at)?|as|like|with|exactly):? [`\"]([^`\"]+)[`\"]",
+    re.IGNORECASE,
 )
 _COUNTED = re.compile(r"\W*(?!has\b|was\b)[a-z]{2,}s\b")
 _CLAUSE_END = re.compile(r"[,;.]\s|\band\b|[()\n]")
@@ -92,34 +97,23 @@ class _Reading:
         self.stated = {token.text for token in tokens(task)}
         # A comma in a table parts two cells, though it may look like part of a number.
         self.seen = Counter(token.text for token in tokens(seen.replace(",", " ")))
-        self.seen.update(
-            {part for text in self.seen for part in re.split(r"[/:]|\.(?=\w+$)", text)} - set(self.seen)
-        )
-        self.seen.update({text.rpartition("/")[2] for text in self.seen} - set(self.seen))
-        self.options = {
-            token.text
-            for pair in re.findall(r"((?:\S+, )*\S+,? or \S+)[^.?]*\?", task)
-            for token in tokens(pair)
-        } - _COMMON
+        for text in list(self.seen):
+            parts = {*re.split(r"[/:]|\.(?=\w+$)", text), text.rpartition("/")[2]}
+            self.seen.update(sorted(part for part in parts if part not in self.seen))
+        self.options = {token.text for token in tokens(" ".join(_OPTIONS.findall(task)))} - _COMMON
 
     def in_stated_form(self) -> list[Token]:
-        form = _FORM.search(self.task)
-        if not form or not re.search(
-            r"\b(?:answer|reply|respond|tell|report|give)", self.task[: form.end()][-120:], re.I
-        ):
+        """Every value, where the task gives the answer a form such as `N days, from DATE`."""
+        if not (form := _FORM.search(self.task)):
             return []
         fixed = re.findall(r"(?<![\w<{])[a-z]+(?![\w>}])", form[1])
         lines = self.reply.splitlines()
         line = next((line for line in lines if all(word in line for word in fixed) and tokens(line)), "")
-        start = self.reply.find(line)
-        inside = [token for token in self.tokens if start <= token.start < start + len(line)]
-        slots = len(tokens(form[1]))
-        values = [token for token in inside if token.text not in fixed]
-        return (
-            values
-            if len(inside) <= slots
-            else [t for t in values if t.sort != "name" or self._is_name(t)][:slots]
-        )
+        start, slots = self.reply.find(line), len(tokens(form[1])) - len(fixed)
+        values = [t for t in self.tokens if start <= t.start < start + len(line) and t.text not in fixed]
+        if len(values) <= slots + 1:  # a name may be two words
+            return values
+        return [token for token in values if token.sort != "name" or self._is_name(token)][:slots]
 
     def answer_to(self, question: str, after: Sequence[Token]) -> list[Token]:
         free = [token for token in self.tokens if token not in after and not is_aside(self.reply, token)]
@@ -181,9 +175,8 @@ class _Reading:
     def as_check(self, values: list[Token]) -> Answered:
         texts = [token.text for token in values]
         # What the recorded reply says before its answer, another reply may say too.
-        passing = ({token.text for token in self.tokens if token.start < values[-1].start} | self.stated) - {
-            *texts
-        }
+        before = {token.text for token in self.tokens if token.start < values[-1].start}
+        passing = (before | self.stated).difference(texts)
         context = sorted(token.text for token in tokens(" ".join(passing)) if token.sort != "name")
         shapes = {_shape(token.text) for token in values if token.sort == "name"}
         rivals = [
@@ -197,5 +190,5 @@ class _Reading:
 
 
 def _shape(name: str) -> tuple[bool, ...]:
-    """Names of one shape could be mistaken for each other: paths, codes with digits, short codes, words."""
+    """Names of one shape could be mistaken for each other: paths, addresses, codes, plain words."""
     return (*(sign in name for sign in "/@."), any(map(str.isdigit, name)), any(map(str.isalpha, name)))

@@ -20,7 +20,7 @@ MAX_PROBES, MAX_TRIED = 4, 12
 MAX_PROBE_CHARS = 600  # a probe is quoted in the prompt
 
 _TEST = re.compile(r"(?:^|/)(?:tests?|spec)/|(?:^|/)test_|[_.](?:test|spec)\.\w+$|conftest")
-_MECHANICAL = r"\b(?:renam|replac|bump|releas|version|header|comment|whitespace|shebang|licen[cs]e)"
+_MECHANICAL = r"\b(?:renam|replac|bump|releas|version|header|comment|whitespace|shebang|licen[cs]e|typo)"
 _REPAIR = r"\b(?:fix|bug|implement|refactor|repair|debug|optimi[sz]|crash|fail)"
 
 
@@ -73,7 +73,10 @@ class CodeChange:
         if graded:
             added = [path for path in self._tests if path not in self.setting.start]
             return Behaviour(tuple(probes), tuple(graded), tuple(added))
-        if self._repairs or any(path not in self.setting.start for path in self._written):
+        has_one_text = not self._repairs or (
+            self.request.says(_MECHANICAL) and not self.request.says(r"\bbug")
+        )
+        if not has_one_text or any(path not in self.setting.start for path in self._written):
             advice = f"nothing that was run tells a right {self._written[0]} from a wrong one; give `check`"
             raise Unfit("code has no check", advice)
         return Behaviour()
@@ -99,8 +102,10 @@ class CodeChange:
         before, after, said = (
             set(re.findall(r"\w+(?:\.\d+)*", text)) for text in (old, new, self.request.in_full)
         )
-        if old == new or not self.request.says(_MECHANICAL):
-            return old == new
+        if old.split() == new.split() and (old == new or self.request.says(r"\btabs?\b|space|line[- ]end")):
+            return True
+        if not self.request.says(_MECHANICAL):
+            return False
         swapped = after - before and all(word in said or word[0].isdigit() for word in before - after)
         return after - before <= said and bool(not self._repairs or (swapped and before - after))
 

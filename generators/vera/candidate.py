@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from taskmill.engines.chat import ChatModel
 from taskmill.episodes.rubrics.checks import Attempt, passes
 from taskmill.episodes.rubrics.files import is_litter
 from taskmill.episodes.rubrics.text import lines_of
-from taskmill.episodes.rubrics.values import shows
 from taskmill.episodes.shellops import bash
 from taskmill.episodes.vera import SPEC_VERSION, TOOLS
+from taskmill.generators.vera import leaks
 from taskmill.generators.vera.extras import extra_items
 from taskmill.generators.vera.history import history
 from taskmill.generators.vera.job import Job
@@ -22,7 +22,7 @@ from taskmill.generators.vera.stage import Stage
 from taskmill.generators.vera.study import Study
 from taskmill.generators.vera.writer import write_rubric
 from taskmill.schemas.canonical import digest
-from taskmill.schemas.rubric import END_TO_END, Answered, Delivered, Intact, Item, Judged, Rubric, Runs
+from taskmill.schemas.rubric import END_TO_END, Delivered, Intact, Item, Judged, Rubric, Runs
 from taskmill.schemas.task import DIFFICULTIES, Asset, Json, Task, draft_task, submit
 from taskmill.schemas.trajectory import Unfit
 
@@ -60,7 +60,9 @@ class StageSandbox:
             for place in self.steps
             if self.kind == "execute" and replay.changes(place)
         ]
-        told = history(replay.steps[: self.steps.start], self._gives_away, coming)
+        told = history(
+            replay.steps[: self.steps.start], partial(leaks.gives_away, self.job, self.kind), coming
+        )
         return Stage(self.job, self.kind, self.study.spans, told)
 
     @cached_property
@@ -69,50 +71,8 @@ class StageSandbox:
         return items + extra_items(self.model, self.stage, items) if items and self.model else items
 
     @property
-    def _answer(self) -> Answered | None:
-        """The answer, if it is this stage's to give."""
-        return self.job.answer if self.kind == "submit" or not self.job.files else None
-
-    def _gives_away(self, text: str) -> bool:
-        if self._answer:
-            return shows(text, self._answer.values)
-        lines, said = self.job.new_lines, " ".join(text.split())
-        return self.kind != "submit" and bool(lines) and all(line in said for line in lines)
-
-    @property
     def giveaway(self) -> Unfit | None:
-        job, start = self.job, self.stage.start
-        if self.kind == "submit" and not job.files:
-            return Unfit("history gives the result away", "the run does nothing but find its answer")
-        # A small number in a command is nearly always there for another reason.
-        telling = self._answer and not all(
-            len(value) < 3 and value.isdigit() for value in self._answer.values
-        )
-        if telling and any(self._gives_away(step.command) for step in job.replay.steps[: self.steps.start]):
-            return Unfit("history gives the result away", "an earlier command holds the answer")
-        ready = {start[path].data for path in job.scratch(start)} - {
-            entry.data for entry in job.start.values()
-        }
-        if (
-            self.kind == "execute"
-            and job.expected.files
-            and all(e.data in ready for e in job.expected.files.values())
-        ):
-            return Unfit(
-                "history gives the result away", "the deliverables are already there under other names"
-            )
-        if self.kind == "submit" and job.answer and not self._can_be_found(job.answer):
-            return Unfit("answer cannot be found again", "the finished workspace no longer shows it")
-        return None
-
-    def _can_be_found(self, answer: Answered) -> bool:
-        job, files = self.job, self.job.expected.files
-        shown = [action.output for action in self.stage.recorded.actions]
-        shown += [str(len(files)), *(entry.text for entry in files.values())]
-        kept = {entry.data for entry in self.stage.start.values()}
-        return all(job.start[path].data in kept for path in job.inputs) or any(
-            shows(text, answer.values) for text in shown
-        )
+        return leaks.giveaway(self.stage)
 
     def failable(self) -> Iterator[tuple[str, bool]]:
         stage = self.stage

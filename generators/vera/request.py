@@ -19,6 +19,7 @@ _ORDER = (
     r"|est to \w+est|creasing"
 )
 _UNCHANGED = r"byte[- ]for[- ]byte|exactly as|nothing else|everything else|the rest"
+_VERBATIM: tuple[Facet, ...] = ("line_ends", "text")
 _ARCHIVE = re.compile(r"\.(?:zip|tar|tgz|tar\.\w+)$")
 
 # Each facet, the files that it can apply to, and the words that ask for it.
@@ -107,6 +108,8 @@ class Request:
     def facets(self, path: str, before: Entry | None, after: Entry | None) -> tuple[Facet, ...]:
         if after is None or after.kind != "file":
             return ("mode",) if after and before and before.mode != after.mode else ()
+        if not before and any(after.data == entry.data for entry in self.workspace.files.values()):
+            return _VERBATIM + (("executable",) if self.says(r"\bexecutable\b") else ())  # a move or a copy
         facets = {facet for facet, files, words in _FACETS if re.search(files, path) and self.says(words)}
         if b"\0" in after.data:
             facets -= {"line_ends", "final_newline"}

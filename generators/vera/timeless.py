@@ -16,7 +16,8 @@ _DAY = 24 * 3600
 
 
 def timeless(state: Workspace, start: Workspace) -> Workspace:
-    made = {path: entry for path, entry in state.files.items() if entry != start.get(path)}
+    originals = {entry.data for entry in start.values()}
+    made = {path: entry for path, entry in state.files.items() if entry.data not in originals}
     changes = {path: entry._replace(data=_settled(entry.data)) for path, entry in made.items()}
     return state if changes == made else state.changed(changes)
 
