@@ -4,14 +4,18 @@ PYTHON ?= python3
 VENV ?= .venv
 RECIPE ?= recipes/worlds.yaml
 OUT ?= out/worlds
+PORT ?= 4200
 
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: corpus test lint format install pins
+.PHONY: corpus nightly test lint format install pins
 
 corpus: install  ## Build a corpus, by default from the built-in worlds.
 	$(BIN)/taskmill build "$(RECIPE)" --out "$(OUT)"
+
+nightly: install  ## Serve Prefect on loopback, and extend that corpus every night. CRON= moves the hour.
+	exec $(BIN)/python scripts/nightly.py "$(RECIPE)" "$(OUT)" --port "$(PORT)" --cron "$(CRON)"
 
 test: lint  ## Lint, check types, and run every test.
 	$(BIN)/pytest -n 2 --dist loadfile

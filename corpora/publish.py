@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from taskmill.corpora.corpus import load
 from taskmill.corpora.verify import check_files
 from taskmill.schemas.errors import InputError, TaskmillError
-from taskmill.schemas.manifest import LATEST, MANIFEST
+from taskmill.schemas.manifest import LATEST, MANIFEST, Hold
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Released:
     version: str
     folder: Path
     new: bool  # False: the output folder already held this version, whole
+    holds: tuple[Hold, ...] = ()  # with any, it was written but is not the latest
 
 
 def check_writable(out: Path) -> None:
@@ -33,17 +34,35 @@ def check_writable(out: Path) -> None:
 
 
 @contextmanager
+def sole_build(out: Path) -> Iterator[None]:
+    """Refuses a second build in one folder. The lock ends with its process, so it is never stale."""
+    lock = FileLock(out / ".build.lock")
+    with writing(out):
+        out.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise TaskmillError(
+                f"{out}: another build is running in this folder. Wait for it, or choose another folder."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
 def staging(out: Path) -> Iterator[Path]:
     """An empty hidden folder in `out`, for one writer at a time. Whatever is not published is removed."""
     check_writable(out)
     work = out / ".staging"
-    with _writing(out):
+    with writing(out):
         out.mkdir(parents=True, exist_ok=True)
         lock = FileLock(out / ".release.lock")
         lock.acquire()
     try:
         shutil.rmtree(work, ignore_errors=True)  # left by a writer that was killed
-        with _writing(out):
+        with writing(out):
             (work / "next").mkdir(parents=True)
         yield work / "next"
     finally:
@@ -51,30 +70,42 @@ def staging(out: Path) -> Iterator[Path]:
         lock.release()
 
 
-def reuse(out: Path, version: str) -> Released | None:
-    """Makes a version the latest, if `out` already holds it undamaged. Call it while staging."""
+def reuse(out: Path, version: str, holds: tuple[Hold, ...] = ()) -> Released | None:
+    """Publishes a version that `out` already has, undamaged and with these holds. Call it while staging."""
     try:
         corpus = load(out / version)
     except TaskmillError:
         return None
-    if corpus.version != version or check_files(corpus):
+    if corpus.version != version or corpus.manifest.holds != holds or check_files(corpus):
         return None
-    _set_latest(out, version)
-    return Released(version, out / version, new=False)
+    if not holds:
+        _set_latest(out, version)
+    return Released(version, out / version, new=False, holds=holds)
 
 
-def publish(staged: Path, out: Path, version: str) -> Released:
+def publish(staged: Path, out: Path, version: str, holds: tuple[Hold, ...] = ()) -> Released:
     folder = out / version
-    with _writing(folder):
-        if os.path.lexists(folder):  # damaged, or it would have been reused
+    with writing(folder):
+        if os.path.lexists(folder):  # damaged or held, or it would have been reused
             folder.rename(staged.with_name("damaged"))
         staged.rename(folder)
-    _set_latest(out, version)
-    return Released(version, folder, new=True)
+    if not holds:
+        _set_latest(out, version)
+    return Released(version, folder, new=True, holds=holds)
+
+
+def link_file(original: Path, file: Path) -> None:
+    """Shares the original's bytes, or copies them where the file system has no hard links."""
+    with writing(file):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            file.hardlink_to(original)
+        except OSError:
+            write_file(file, original.read_bytes())
 
 
 def write_file(file: Path, data: bytes) -> None:
-    with _writing(file):
+    with writing(file):
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("wb") as stream:
             stream.write(data)
@@ -85,12 +116,12 @@ def write_file(file: Path, data: bytes) -> None:
 def _set_latest(out: Path, version: str) -> None:
     draft = out / ".staging" / LATEST
     write_file(draft, f"{version}\n".encode())
-    with _writing(out / LATEST):
+    with writing(out / LATEST):
         draft.replace(out / LATEST)
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

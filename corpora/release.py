@@ -7,10 +7,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from taskmill.corpora.card import render_card
-from taskmill.corpora.corpus import load
+from taskmill.corpora.corpus import Corpus, load
 from taskmill.corpora.expectations import validate
+from taskmill.corpora.guard import find_holds
 from taskmill.corpora.provenance import recipe_record, skipped_record, tool_versions
 from taskmill.corpora.publish import Released, publish, reuse, staging, write_file
+from taskmill.corpora.scan import require_no_secrets
 from taskmill.corpora.splits import assign_splits, check_splits, empty_split_notes, split_of
 from taskmill.corpora.stats import stats
 from taskmill.corpora.writer import Writer
@@ -42,32 +44,47 @@ class Draft:
 
     recipe: Recipe
     sources: Sources
-    tasks: Iterable[Task] = field(repr=False)  # accepted and in order; read twice
+    tasks: Iterable[Task] = field(repr=False)  # accepted and in order; read several times
     asset: Callable[[str], Asset]  # by sha256
     rejections: Iterable[Rejection] = field(repr=False)
     wanted: Mapping[str, int]  # by family
     gates: Mapping[str, Sequence[str]]  # by family, in the order in which they ran
     splits: SplitRecord | None = None  # another version's, for tasks that must keep their splits
+    parent: Corpus | None = None  # the version that the tasks are added to: the output folder's latest
+    programs: Mapping[str, str] = field(default_factory=dict, repr=False)  # a hash for each task, by id
+    shards: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # next numbers, by family
 
 
-def release(draft: Draft, out: Path, *, verify: Callable[[Path], None]) -> Released:
+def release(draft: Draft, out: Path, *, verify: Callable[[Path], None], accept: bool = False) -> Released:
     """`verify` gets a folder that `load` can open, and raises to stop the release.
 
     It is not called if `out` already holds this version, which was verified when it was made.
+    `accept` releases a version that the yield guard would hold.
     """
-    splits = draft.splits or assign_splits(draft.recipe, draft.sources)
+    parent = draft.parent
+    splits = draft.splits or assign_splits(draft.recipe, draft.sources, parent and parent.manifest.splits)
     with staging(out) as folder:
-        writer = Writer(folder)
+        if parent and load(out).version != parent.version:
+            raise TaskmillError(
+                f"{out}: LATEST moved while {parent.version} was being extended. Build again."
+            )
+        writer = Writer(folder, parent)
         manifest = _write(draft, splits, writer)
-        if released := reuse(out, manifest.version):
-            return released
+        require_no_secrets(draft.tasks, draft.asset, draft.recipe, draft.sources)
         write_file(folder / MANIFEST, manifest.to_bytes())
+        if parent:
+            holds = find_holds(parent, load(folder))
+            if not holds and not manifest.own("tasks/"):  # the sources are used up
+                return Released(parent.version, out / parent.version, new=False)
+            manifest = manifest.model_copy(update={"holds": () if accept else holds})
+        if released := reuse(out, manifest.version, manifest.holds):
+            return released
         verify(folder)
         corpus = load(folder)
         manifest = manifest.model_copy(update={"expectations": validate(corpus)})
         writer.add_file(CARD, render_card(manifest, stats(corpus)).encode())
         write_file(folder / MANIFEST, manifest.model_copy(update={"files": writer.listing()}).to_bytes())
-        return publish(folder, out, manifest.version)
+        return publish(folder, out, manifest.version, manifest.holds)
 
 
 def _write(draft: Draft, splits: SplitRecord, writer: Writer) -> Manifest:
@@ -79,7 +96,7 @@ def _write(draft: Draft, splits: SplitRecord, writer: Writer) -> Manifest:
             environments[task.environment] = split_of(task, splits)
     for environment, used in hashes.items():
         writer.add_assets(environment, used, draft.asset)
-    writer.add_tasks(replace(task, split=split_of(task, splits)) for task in draft.tasks)
+    writer.add_tasks((replace(task, split=split_of(task, splits)) for task in draft.tasks), draft.programs)
     writer.add_rejections(draft.rejections)
     if not writer.accepted:
         causes = "; ".join(f"{c.gate}: {c.reason} ({c.count:,})" for c in _leading(writer, draft.wanted))
@@ -92,29 +109,43 @@ def _write(draft: Draft, splits: SplitRecord, writer: Writer) -> Manifest:
         filled[family].append(split)
     notes = tuple(dict.fromkeys([*splits.notes, *empty_split_notes(filled, splits)]))
     digest = writer.digest()
+    parent = draft.parent.manifest if draft.parent else None
+    families = [*draft.wanted, *filled, *(parent.families if parent else ())]
     return Manifest(
         version=version_name(digest),
         digest=digest,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
+        parent=parent.version if parent else None,
+        inherited=tuple(parent.parquet("")) if parent else (),
         recipe=recipe_record(draft.recipe),
-        sources=tuple(map(SourceRecord.model_validate, draft.sources.usable)),
+        sources=_source_records(draft.sources, parent.sources if parent else ()),
         skipped=tuple(map(skipped_record, draft.sources.skipped)),
         splits=SplitRecord(by=splits.by, environments=environments, notes=notes),
-        families={family: _family(family, draft, writer) for family in [*draft.wanted, *filled]},
+        families={family: _family(family, draft, writer) for family in families},
         tools=tool_versions(),
         files=writer.listing(),
     )
 
 
+def _source_records(sources: Sources, inherited: Iterable[SourceRecord]) -> tuple[SourceRecord, ...]:
+    """A source that has gone stays on record with its licence, since its tasks stay."""
+    records = {source.name: source.model_copy(update={"retired": True}) for source in inherited}
+    records |= {source.name: SourceRecord.model_validate(source) for source in sources.usable}
+    return tuple(record for _, record in sorted(records.items()))
+
+
 def _family(family: str, draft: Draft, writer: Writer) -> FamilyRecord:
+    inherited = draft.parent.manifest.families if draft.parent else {}
+    before = inherited.get(family, FamilyRecord(wanted=0, accepted=0, gates=()))
     accepted = sum(count for (name, _), count in writer.accepted.items() if name == family)
-    wanted = draft.wanted.get(family, accepted)
+    wanted = before.accepted + draft.wanted[family] if family in draft.wanted else accepted
     shortfall = Shortfall(missing=wanted - accepted, reasons=_leading(writer, [family]))
     return FamilyRecord(
         wanted=wanted,
         accepted=accepted,
-        gates=tuple(draft.gates.get(family, ())),
+        gates=tuple(draft.gates.get(family, before.gates)),
         shortfall=shortfall if accepted < wanted else None,
+        shards=dict(draft.shards.get(family, before.shards)),
     )
 
 

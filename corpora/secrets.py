@@ -6,6 +6,8 @@ import re
 from collections import Counter
 from fnmatch import fnmatchcase
 
+IN_A_SETTING = "a password or key in a setting"
+
 _NAMES = (
     *(".env", ".env.*", ".env-*", "*.env", ".envrc", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass"),
     *(
@@ -73,7 +75,7 @@ def find_secret(content: str | bytes) -> str | None:
     if any(not _PLACEHOLDER.search(match[1]) for match in _IN_ADDRESS.finditer(data)):
         return "a password in an address"
     if any(_looks_made_up(match[1] or match[2]) for match in _ASSIGNED.finditer(data)):
-        return "a password or key in a setting"
+        return IN_A_SETTING
     return None
 
 

@@ -13,18 +13,21 @@ from taskmill.schemas.task import SPLITS, Task
 
 HELD_OUT = ("test", "validation")  # in the order in which they are given environments
 SHARE = 0.1  # of each
+TOO_FEW = "There are too few unrelated environments to hold one out, so tasks are split by skeleton."
 
 Group = tuple[str, ...]  # environments that hold the same data, sorted
 
 
-def check_splits(recipe: Recipe, sources: Sources) -> None:
+def check_splits(recipe: Recipe, sources: Sources, parent: SplitRecord | None = None) -> None:
     """Refuses a recipe whose `splits` cannot be honoured. Quick, so call it before any work."""
-    assign_splits(recipe, sources)
+    assign_splits(recipe, sources, parent)
 
 
-def assign_splits(recipe: Recipe, sources: Sources) -> SplitRecord:
+def assign_splits(recipe: Recipe, sources: Sources, parent: SplitRecord | None = None) -> SplitRecord:
+    if parent:
+        return _extended(recipe, sources, parent)
     kin = _kin(sources)
-    assigned = _named(recipe, sources, kin)
+    assigned = _named(recipe, sources, kin, settled=())
     if recipe.splits.by == "skeleton":
         if assigned:
             raise InputError("splits: environments are named, but `by` is skeleton. Remove one or the other.")
@@ -40,8 +43,7 @@ def assign_splits(recipe: Recipe, sources: Sources) -> SplitRecord:
         for split in unnamed:
             assigned |= dict.fromkeys(_held_out(split, groups, assigned), split)
     if not assigned:
-        note = "There are too few unrelated environments to hold one out, so tasks are split by skeleton."
-        return SplitRecord(by="skeleton", notes=(note,))
+        return SplitRecord(by="skeleton", notes=(TOO_FEW,))
     return SplitRecord(
         by="environment", environments={name: assigned.get(kin[name], "train") for name in kind_of}
     )
@@ -58,6 +60,37 @@ def empty_split_notes(filled: Mapping[str, Collection[str]], splits: SplitRecord
     fix = "Add sources, or name environments under `splits`" if splits.by == "environment" else "Ask for more"
     empty = {family: [split for split in SPLITS if split not in held] for family, held in filled.items()}
     return [f"{family} has no {' or '.join(names)} tasks. {fix}." for family, names in empty.items() if names]
+
+
+def _extended(recipe: Recipe, sources: Sources, parent: SplitRecord) -> SplitRecord:
+    """Nothing moves. A new source goes with its kin, or where the recipe names it, or by chance."""
+    named = {name: split for split in HELD_OUT for name in getattr(recipe.splits, split)}
+    if parent.by == "skeleton":
+        if named:
+            raise _would_move("the version to extend is split by skeleton, so no environment can be named")
+        return SplitRecord(by="skeleton", notes=(TOO_FEW,) if TOO_FEW in parent.notes else ())
+    if recipe.splits.by == "skeleton":
+        raise _would_move("the version to extend is split by environment, not by skeleton")
+    for name, split in named.items():
+        if parent.environments.get(name, split) != split:
+            raise _would_move(f"{name!r} is in {parent.environments[name]} already, not in {split}")
+    kin = _kin(sources)
+    assigned = _named(recipe, sources, kin, settled=parent.environments)
+    environments = dict(parent.environments)
+    for name in [name for name in kin if name not in environments]:
+        bound = {parent.environments.get(other) for other in kin[name]} | {assigned.get(kin[name])}
+        splits = sorted(filter(None, bound))
+        if len(splits) > 1:
+            raise _would_move(
+                f"{name!r} and the sources with the same data would be in {' and '.join(splits)}"
+            )
+        chance = _by_chance(kin[name][0])
+        environments[name] = splits[0] if splits else "train" if chance in named.values() else chance
+    return SplitRecord(by="environment", environments=environments)
+
+
+def _would_move(cause: str) -> InputError:
+    return InputError(f"splits: {cause}. No task may change split: change the recipe, or build afresh.")
 
 
 def _distance(name: str, split: str) -> float:
@@ -88,10 +121,14 @@ def _kin(sources: Sources) -> dict[str, Group]:
     return kin
 
 
-def _named(recipe: Recipe, sources: Sources, kin: Mapping[str, Group]) -> dict[Group, str]:
+def _named(
+    recipe: Recipe, sources: Sources, kin: Mapping[str, Group], settled: Collection[str]
+) -> dict[Group, str]:
     assigned: dict[Group, str] = {}
     for split in HELD_OUT:
         for name in getattr(recipe.splits, split):
+            if name in settled:
+                continue
             if name not in kin:
                 raise InputError(f"splits.{split}: {_unknown(name, sources)}")
             if assigned.setdefault(kin[name], split) != split:

@@ -7,10 +7,15 @@ from taskmill.flows.workers import Progress, Workers
 BATCH_SIZE = 40
 
 
-def audit(corpus: Corpus, workers: Workers, progress: Progress, *, trusted: bool) -> list[Problem]:
+def audit(
+    corpus: Corpus, workers: Workers, progress: Progress, *, trusted: bool, inherited: bool = True
+) -> list[Problem]:
+    """Without `inherited`, the parent's tasks are checked but not replayed, as they were at its release."""
     if problems := check_files(corpus):
         return problems
-    work = batches(corpus, BATCH_SIZE)
+    shards = corpus.manifest.shards() if inherited else corpus.manifest.own("tasks/")
+    chosen = {name for path in shards for name in corpus.table(path)["id"].to_pylist()}
+    work = [ids for batch in batches(corpus, BATCH_SIZE) if (ids := [n for n in batch if n in chosen])]
     jobs = [workers.submit(check_tasks, corpus.location, ids, trusted=trusted) for ids in work]
     done, total = 0, sum(map(len, work))
     for ids, job in zip(work, jobs, strict=True):

@@ -1,56 +1,98 @@
 """One build's work, as plain methods that the flow calls in turn."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from taskmill.corpora.corpus import load
-from taskmill.corpora.release import Released, release
+from taskmill.corpora.parent import open_parent
+from taskmill.corpora.publish import check_writable, sole_build
+from taskmill.corpora.release import Released, check_splits, release
+from taskmill.corpora.tags import check_tag, set_tag
 from taskmill.flows.audit import audit
+from taskmill.flows.order import Order
 from taskmill.flows.workers import Progress, Workers
 from taskmill.generators.generator import Shard
 from taskmill.generators.ledger import Ledger
-from taskmill.generators.shard import ShardResult
-from taskmill.generators.spool import Spool
+from taskmill.generators.sources import read_sources
+from taskmill.generators.spool import open_spool
 from taskmill.schemas.errors import TaskmillError
 
 if TYPE_CHECKING:
     from taskmill.corpora.hub import Pushed
 
+HOLDS_SHOWN = 3
+
 
 class Built(NamedTuple):
     released: Released
     pushed: "Pushed | None"
+    used_up: bool  # there was nothing to add, so `released` is the parent
+    shards_made: int
+    shards_resumed: int
 
 
 @dataclass
 class Job:
+    order: Order
     ledger: Ledger
-    spool: Spool
     workers: Workers
-    out: Path
     progress: Progress
-    _started: dict[tuple[str, str, int], Future[ShardResult]] = field(default_factory=dict)
+    _waiting: list[Shard] | None = None
+    _started: dict[str, Future[None]] = field(default_factory=dict)
+    _made: int = 0
+    _resumed: int = 0
 
-    def start_round(self) -> None:
-        """Sets the workers going, so that they need not wait for Prefect."""
-        for shard in self.ledger.round:
-            if _key(shard) not in self._started:
-                self._started[_key(shard)] = self.workers.submit(self.spool.run, shard)
+    def start_round(self) -> list[Shard]:
+        """The round's shards that no earlier build finished. Our own workers need not wait for Prefect."""
+        if self._waiting is None:
+            spool = self.ledger.spool
+            self._waiting = [shard for shard in self.ledger.round if not spool.has(shard)]
+            self._made += len(self._waiting)
+            self._resumed += len(self.ledger.round) - len(self._waiting)
+            if not self.order.recipe.cluster:
+                self._started = {shard.name: self.workers.submit(spool.run, shard) for shard in self._waiting}
+        return self._waiting
 
-    def result(self, shard: Shard) -> ShardResult:
-        return self.workers.result(self._started.pop(_key(shard)))
+    def wait_for(self, name: str) -> None:
+        self.workers.result(self._started.pop(name))
 
-    def settle_round(self, results: Iterable[Callable[[], ShardResult]]) -> None:
-        self.ledger.settle(self._counted(results))
+    def report_progress(self) -> None:
+        self.progress("Making tasks", self.ledger.kept, sum(self.ledger.wanted.values()))
 
-    def release(self) -> Built:
+    def settle_round(self) -> None:
+        self.ledger.settle()
+        self._waiting = None
+
+    def release(self) -> Released:
         self.progress("Writing the version", 0, 0)
-        released = release(self.ledger.draft(self.spool.asset), self.out, verify=self._verify)
-        publish = self.ledger.recipe.publish
-        return Built(released, self._push(released, publish.repo) if publish else None)
+        order = self.order
+        released = release(self.ledger.draft(), order.out, verify=self._verify, accept=order.accept)
+        if not released.holds:  # a held version's shards stay, so that accepting it makes none again
+            if order.tag:
+                set_tag(order.out, order.tag, released.version)
+            self.ledger.spool.clear()
+        return released
+
+    def finish(self, released: Released) -> Built:
+        if holds := released.holds:
+            more = f" And {len(holds) - HOLDS_SHOWN} more." if holds[HOLDS_SHOWN:] else ""
+            causes = " ".join(" ".join(hold.sentence.split()) for hold in holds[:HOLDS_SHOWN])
+            raise TaskmillError(
+                f"{released.version} is held: LATEST has not moved, and nothing was pushed. {causes}{more}\n"
+                f"See `taskmill report {released.folder}`. Mend the cause, or build again with --accept."
+            )
+        publish = self.order.recipe.publish
+        pushed = self._push(released, publish.repo) if publish else None
+        parent = self.ledger.parent
+        used_up = parent is not None and parent.version == released.version
+        return Built(released, pushed, used_up, self._made, self._resumed)
+
+    def __getstate__(self) -> None:
+        """Prefect sends a cluster the flow with all that it refers to. Shards have no use for the job."""
 
     def _push(self, released: Released, repo: str) -> "Pushed":
         from taskmill.corpora.hub import push  # most builds need no Hub client
@@ -63,16 +105,37 @@ class Job:
                 f"{error}\n{released.folder} is built: `taskmill push` tries again."
             ) from None
 
-    def _counted(self, results: Iterable[Callable[[], ShardResult]]) -> Iterator[ShardResult]:
-        for result in results:
-            self.progress("Making tasks", len(self.ledger.tasks), sum(self.ledger.wanted.values()))
-            yield result()
-
     def _verify(self, folder: Path) -> None:
-        if problems := audit(load(folder), self.workers, self.progress, trusted=True):
+        if problems := audit(load(folder), self.workers, self.progress, trusted=True, inherited=False):
             raise TaskmillError(f"{problems[0]}\nNothing was released. Problems in all: {len(problems):,}.")
         self.progress("Validating", 0, 0)
 
 
-def _key(shard: Shard) -> tuple[str, str, int]:
-    return shard.family, shard.environment.name, shard.number
+@contextmanager
+def open_job(order: Order, workers: Workers, progress: Progress) -> Iterator[Job]:
+    """Whatever can be refused before any work is refused here. The job has the output folder to itself."""
+    recipe = order.recipe
+    check_writable(order.out)
+    if order.tag is not None:
+        check_tag(order.tag)
+    if recipe.publish:
+        from taskmill.corpora.hub import check_repo, require_token
+
+        check_repo(recipe.publish.repo)
+        require_token()
+    progress("Reading sources", 0, 0)
+    sources = read_sources(recipe, order.base)
+    if not order.extend:
+        check_splits(recipe, sources)
+    with sole_build(order.out):
+        parent = open_parent(order.out) if order.extend else None
+        check_splits(recipe, sources, parent and parent.manifest.splits)
+        spool = open_spool(order.out, recipe.exclude.columns)
+        job = Job(order, Ledger(recipe, sources, spool, parent), workers, progress)
+        job.start_round()
+        job.report_progress()
+        try:
+            yield job
+        except BaseException:
+            workers.kill()  # before the next build can have the folder
+            raise

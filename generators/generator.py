@@ -32,6 +32,10 @@ class Shard:
     options: FamilyOptions
     wanted: Mapping[str, int]  # tasks to make, by target
 
+    @property
+    def name(self) -> str:
+        return f"{self.family} {self.environment.name} {self.number}"
+
 
 # Takes a target, the shard's random stream and the tasks that the shard has accepted so far.
 # A Reject is a dead end, counted under `propose`. None says that nothing is left to try for the target.

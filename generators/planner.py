@@ -60,19 +60,23 @@ class Planner:
         seed: int,
         environments: Sequence[Environment],
         targets: Sequence[str],
+        used: Mapping[str, int],
     ) -> None:
+        """`used` gives the number of shards that earlier versions took from each environment."""
         self.family = family
         self.options = options
         self._seed = seed
-        # Remainders go to the first in line, who should not always be the first in the alphabet.
-        shuffled = sorted(environments, key=lambda environment: digest(seed, family, environment.name))
+        self.shard_numbers = Counter(used)
+        # Remainders go to the first in line: neither always the first in the alphabet, nor last night's.
+        shuffled = sorted(
+            environments, key=lambda each: (self.shard_numbers[each.name], digest(seed, family, each.name))
+        )
         self._environments = {environment.name: environment for environment in shuffled}
         self._cells = {
             target: {each.name: _Cell(single=each.single) for each in shuffled} for target in targets
         }
         self._by_target: Counter[str] = Counter()
         self._by_environment: Counter[str] = Counter()
-        self._shard_numbers: Counter[str] = Counter()
         self._openings: Counter[str] = Counter()  # by target: how many more tasks this round may keep
         self._round = 0
 
@@ -121,8 +125,8 @@ class Planner:
     def _shards(self, name: str) -> list[Shard]:
         requests = [target for target, cells in self._cells.items() for _ in range(cells[name].asked)]
         shards = math.ceil(len(requests) / SHARD_TASKS)
-        first = self._shard_numbers[name]
-        self._shard_numbers[name] += shards
+        first = self.shard_numbers[name]
+        self.shard_numbers[name] += shards
         environment = self._environments[name]
         return [
             Shard(self.family, environment, first + n, self._seed, self.options, Counter(requests[n::shards]))

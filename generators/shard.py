@@ -10,11 +10,9 @@ from taskmill.gates.gate import Candidate, Reject
 from taskmill.generators.generator import Generator, Propose, Shard
 from taskmill.generators.registry import GENERATORS
 from taskmill.schemas.canonical import digest, stream, to_json
-from taskmill.schemas.rejection import CRASH, Rejection
+from taskmill.schemas.rejection import CRASH, DUPLICATE, PROPOSE, Rejection
 from taskmill.schemas.task import Asset, Json, Task
 
-PROPOSE = "propose"
-DUPLICATE = "duplicate"
 SAME_PROGRAM = "same program"
 SAME_PROMPT = "same prompt"
 

@@ -39,6 +39,7 @@ class SourceRecord(Record):
     sha256: str
     licence: str | None
     decisions: tuple[str, ...]
+    retired: bool = False  # read for an ancestor alone, whose tasks this version holds
 
 
 class SkippedRecord(Record):
@@ -69,6 +70,7 @@ class FamilyRecord(Record):
     accepted: int
     gates: tuple[str, ...]  # in the order in which they ran
     shortfall: Shortfall | None = None
+    shards: dict[str, int] = {}  # by environment: the first shard number that no version has used
 
 
 class Expectation(Record):

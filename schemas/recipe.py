@@ -135,6 +135,17 @@ class Publish(Section):
     repo: str
 
 
+class Cluster(Section):
+    scheduler: str
+
+    @field_validator("scheduler")
+    @classmethod
+    def _is_an_address(cls, address: str) -> str:
+        if not re.fullmatch(r"((tcp|tls)://)?[^\s@/]+:\d{1,5}", address):
+            raise ValueError("give a Dask scheduler's address, such as tcp://127.0.0.1:8786")
+        return address
+
+
 class Recipe(Section):
     name: str = "taskmill"
     seed: int = Field(default=0, strict=True)
@@ -143,3 +154,5 @@ class Recipe(Section):
     tasks: RecipeTasks = RecipeTasks()  # with no family named: those that the sources suit
     splits: Splits = Splits()
     publish: Publish | None = None
+    allow_secrets: tuple[str, ...] = ()  # environments whose secrets are known to be harmless
+    cluster: Cluster | None = Field(default=None, exclude=True)  # where it ran is no part of a version

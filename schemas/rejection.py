@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 EXAMPLES_PER_REASON = 20
+PROPOSE = "propose"  # this stage, before a family's gates, and these two after them serve every family
+DUPLICATE = "duplicate"
+QUOTA = "quota"
 CRASH = "crash"  # in place of a gate's name: our code raised, which says nothing about the candidate
 
 

@@ -1,11 +1,12 @@
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
 from taskmill.generators.ledger import Ledger
 from taskmill.generators.planner import SHARD_TASKS
 from taskmill.generators.registry import GENERATORS, with_default_tasks
-from taskmill.generators.shard import run_shard
+from taskmill.generators.spool import Spool
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import EXAMPLES_PER_REASON
@@ -14,17 +15,19 @@ from tests.mill.toy import FAMILY, TARGETS, Pool, install
 
 
 @pytest.fixture
-def mill(monkeypatch):
-    """Gives the finished ledger, and the number of rounds that it took."""
+def mill(monkeypatch, tmp_path):
+    """Gives the finished ledger's tasks and rejections, and the number of rounds that it took."""
 
     def run(count, pools):
         install(monkeypatch, {f"e{number}": pool for number, pool in enumerate(pools)})
-        ledger, rounds = Ledger(Recipe(tasks={FAMILY: count}), Sources(())), 0
+        ledger, rounds = Ledger(Recipe(tasks={FAMILY: count}), Sources(()), Spool(tmp_path, "")), 0
         while ledger.round:
             assert all(sum(shard.wanted.values()) <= SHARD_TASKS for shard in ledger.round)
-            ledger.settle([run_shard(shard) for shard in ledger.round])
+            for shard in ledger.round:
+                ledger.spool.run(shard)
+            ledger.settle()
             rounds += 1
-        return ledger, rounds
+        return SimpleNamespace(tasks=[*ledger.tasks()], rejections=[*ledger.rejections()]), rounds
 
     return run
 

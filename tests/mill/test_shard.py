@@ -6,7 +6,6 @@ import pytest
 from taskmill.gates.gate import Reject
 from taskmill.generators.generator import Shard
 from taskmill.generators.shard import CRASHES_IN_A_ROW, EXAMPLES_PER_SHARD, run_shard
-from taskmill.generators.spool import Spool
 from taskmill.schemas.recipe import FamilyOptions
 from tests.mill.toy import FAMILY, Number, Pool, install, odd
 
@@ -77,11 +76,3 @@ def test_a_crash_in_a_gate_is_no_rejection(shard):
     result = run_shard(shard(gates=(broken,)))
     assert causes(result) == {("crash", "ZeroDivisionError in broken"): 2 * CRASHES_IN_A_ROW}
     assert result.rejections[0].detail.startswith("test_shard.py:")
-
-
-def test_the_spool_keeps_an_asset_once(shard, tmp_path):
-    spool = Spool(tmp_path)
-    results = [spool.run(replace(shard(), number=number)) for number in range(2)]
-    assert [result.assets for result in results] == [{}, {}]
-    assert len(list(tmp_path.iterdir())) == 1
-    assert spool.asset(results[1].accepted[0].task.assets[0]["sha256"]).data == b"shared"

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from taskmill.episodes.family import tool
 from taskmill.gates.gate import Reject
 from taskmill.generators.generator import Environment, Generator
 from taskmill.generators.registry import GENERATORS
-from taskmill.schemas.task import Asset, draft_task
+from taskmill.schemas.task import Asset, draft_task, submit
 
 FAMILY = "envlunch_sql"  # a name that a recipe accepts
 TARGETS = ("easy", "medium", "hard", "expert")
@@ -40,8 +41,8 @@ class Number:
             difficulty=self.target,
             skeleton=str(self.value % self.pool.skeletons),
             prompt=[{"role": "user", "content": self.program}],
-            tools=[],
-            reference=[],
+            tools=[tool("submit", "Ends the task.", answer="The number.")],
+            reference=[submit(str(self.value))],
             assets=self.assets,
             spec={},
         )
@@ -69,6 +70,6 @@ def install(monkeypatch, pools, gates=(odd,), candidate=Number):
 
         return propose
 
-    environments = [Environment(name, name, pool) for name, pool in pools.items()]
+    environments = [Environment(name, repr(pool), pool) for name, pool in pools.items()]
     monkeypatch.setitem(GENERATORS, FAMILY, Generator(10, lambda *_: environments, TARGETS, proposer, gates))
     return environments
