@@ -1,17 +1,32 @@
 """Copies a version to the Hugging Face Hub, and back."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from taskmill.corpora.corpus import Corpus, load
 from taskmill.corpora.publish import Released, publish, reuse, staging, write_file
-from taskmill.corpora.remote import Commit, NoSuchRepository, address, check_repo, hf, pin, reaching
+from taskmill.corpora.remote import (
+    Commit,
+    NoSuchRepository,
+    Patience,
+    address,
+    check_repo,
+    hf,
+    persist,
+    pin,
+    reaching,
+    tag_targets,
+)
 from taskmill.corpora.store import Folder, Location
+from taskmill.corpora.tags import tags_on
 from taskmill.corpora.verify import check_files
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.manifest import DATA_FILE, MANIFEST, DamagedFile, Manifest
 
 __all__ = ["Pushed", "check_repo", "pull", "push", "require_token"]
+
+PATIENCE = Patience()
 
 
 @dataclass(frozen=True)
@@ -24,6 +39,8 @@ class Pushed:
     private: bool  # as the repository is: one that exists keeps its visibility
     uploaded: tuple[str, ...]
     deleted: tuple[str, ...]
+    tags: tuple[str, ...]  # those that name this version on the Hub, its own name first
+    tags_elsewhere: tuple[str, ...]  # local tags that name something else on the Hub, and were left there
 
 
 def require_token() -> None:
@@ -31,30 +48,44 @@ def require_token() -> None:
         raise InputError("There is no Hugging Face token to push with. Set HF_TOKEN, or run `hf auth login`.")
 
 
-def push(location: Location, repo: str, *, public: bool = False, dry_run: bool = False) -> Pushed:
-    """One commit, so that readers see the whole old version or the whole new one; then a tag."""
+def push(
+    location: Location,
+    repo: str,
+    *,
+    public: bool = False,
+    dry_run: bool = False,
+    patience: Patience = PATIENCE,
+) -> Pushed:
+    """One commit, so that readers see the whole old version or the whole new one; then its tags.
+
+    Each step first reads what the Hub holds, so it is safe to repeat even if its last request did land.
+    """
     check_repo(repo)
-    corpus = load(location)
-    if not isinstance(corpus.store, Folder):
-        raise InputError(f"{location}: only a local corpus can be pushed. Pull it first.")
-    _require_sound(corpus)
+    corpus = _pushable(location)
+    manifest, folder = corpus.manifest, Path(corpus.location)
     if not dry_run:
         require_token()
-    head = _head(repo)
+    head = persist(lambda: _head(repo), patience)
     if head is None and not dry_run:
-        with reaching(repo):
-            hf.create_repo(repo, repo_type="dataset", private=not public, exist_ok=True)
-        head = pin(repo, "main")
-    tagged = head is not None and _is_tagged(repo, corpus.manifest)
-    uploaded, deleted = _changes(corpus.manifest, head)
+        head = persist(lambda: _create(repo, public), patience)
+    theirs = persist(lambda: _manifest_at(head), patience) if head else None
+    names = (manifest.version, *tags_on(folder))
+    taken = persist(lambda: _taken(repo, names, manifest), patience) if head else ()
+    if manifest.version in taken:
+        raise _tag_taken(repo, manifest.version)
     commit = None
-    if head and not dry_run:
-        commit = _commit(corpus, corpus.store.root, head, deleted)
-        if not tagged:
-            with reaching(repo):
-                hf.create_tag(repo, repo_type="dataset", tag=corpus.version, revision=commit)
-    private = not public if head is None or head.private is None else head.private
-    return Pushed(corpus.version, f"{address(repo)}@{corpus.version}", commit, private, uploaded, deleted)
+    if not dry_run:
+        commit = persist(lambda: _commit(repo, folder, manifest, theirs), patience)
+        taken = persist(lambda: _tag(repo, commit, names, manifest), patience)
+    return Pushed(
+        manifest.version,
+        f"{address(repo)}@{manifest.version}",
+        commit,
+        not public if head is None or head.private is None else head.private,
+        *_changes(manifest, theirs, head.listing if head else ()),
+        tags=tuple(name for name in names if name not in taken),
+        tags_elsewhere=taken,
+    )
 
 
 def pull(location: Location, out: Path) -> Released:
@@ -68,6 +99,19 @@ def pull(location: Location, out: Path) -> Released:
         write_file(folder / MANIFEST, corpus.store.read(MANIFEST))
         _require_sound(load(folder))
         return publish(folder, out, corpus.version)
+
+
+def _pushable(location: Location) -> Corpus:
+    corpus = load(location)
+    if not isinstance(corpus.store, Folder):
+        raise InputError(f"{location}: only a local corpus can be pushed. Pull it first.")
+    if corpus.manifest.holds and Path(location).expanduser().resolve() != corpus.store.root:
+        raise TaskmillError(
+            f"{location}: {corpus.version} is held. {corpus.manifest.holds[0].sentence}\n"
+            f"To push it all the same, give its own folder: {corpus.location}"
+        )
+    _require_sound(corpus)
+    return corpus
 
 
 def _require_sound(corpus: Corpus) -> None:
@@ -90,41 +134,80 @@ def _manifest_at(commit: Commit) -> Manifest | None:
         return None
 
 
-def _is_tagged(repo: str, manifest: Manifest) -> bool:
-    """A tag that is there already stays, since readers rely on it, but it must hold this very version."""
+def _create(repo: str, public: bool) -> Commit:
     with reaching(repo):
-        tags = hf.list_repo_refs(repo, repo_type="dataset").tags
-    if all(tag.name != manifest.version for tag in tags):
-        return False
-    theirs = _manifest_at(pin(repo, manifest.version))
-    if theirs is None or theirs.digest != manifest.digest:
-        raise TaskmillError(
-            f"{address(repo)}: the tag {manifest.version} points at something else. Delete it and push again."
-        )
-    return True
+        hf.create_repo(repo, repo_type="dataset", private=not public, exist_ok=True)
+    return pin(repo, "main")
 
 
-def _changes(ours: Manifest, head: Commit | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The files to upload and to delete. Files outside a version's layout are the user's, and stay."""
-    listing = set(head.listing if head else ())
-    theirs = _manifest_at(head) if head else None
-    held = {path: entry for path, entry in theirs.files.items() if path in listing} if theirs else {}
-    uploaded = [path for path, entry in ours.files.items() if held.get(path) != entry]
+def _changes(
+    ours: Manifest, theirs: Manifest | None, listing: Collection[str]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The files to upload, and those to delete."""
+    there = {path: theirs.files.get(path) for path in listing} if theirs else {}
+    uploaded = [path for path, entry in ours.files.items() if there.get(path) != entry]
     if theirs != ours:
         uploaded.append(MANIFEST)
-    deleted = sorted(path for path in listing if DATA_FILE.fullmatch(path) and path not in ours.files)
-    return tuple(uploaded), tuple(deleted)
+    return tuple(uploaded), _stale(ours, listing)
 
 
-def _commit(corpus: Corpus, folder: Path, head: Commit, stale: tuple[str, ...]) -> str:
+def _stale(ours: Manifest, listing: Collection[str]) -> tuple[str, ...]:
+    """Files outside a version's layout are the user's, and stay."""
+    return tuple(sorted(path for path in listing if DATA_FILE.fullmatch(path) and path not in ours.files))
+
+
+def _commit(repo: str, folder: Path, ours: Manifest, replaced: Manifest | None) -> str:
+    head = pin(repo, "main")
+    theirs = _manifest_at(head)
+    if theirs and theirs.version not in (ours.version, replaced and replaced.version):
+        raise TaskmillError(
+            f"{address(repo)}: {theirs.version} was pushed there meanwhile, and stays. Push again to replace it."
+        )
     # Every file is offered, which mends one that was edited on the Hub. The client drops the unchanged
     # ones, and makes no commit if that leaves none.
-    additions = [hf.CommitOperationAdd(path, folder / path) for path in [*corpus.manifest.files, MANIFEST]]
-    with reaching(head.repo):
+    additions = [hf.CommitOperationAdd(path, folder / path) for path in [*ours.files, MANIFEST]]
+    with reaching(repo):
         return hf.create_commit(
-            head.repo,
-            [*additions, *(hf.CommitOperationDelete(path) for path in stale)],
+            repo,
+            [*additions, *map(hf.CommitOperationDelete, _stale(ours, head.listing))],
             repo_type="dataset",
-            commit_message=f"Release {corpus.version}",
+            commit_message=f"Release {ours.version}",
             parent_commit=head.sha,
         ).oid
+
+
+def _tag(repo: str, commit: str, names: Sequence[str], ours: Manifest) -> tuple[str, ...]:
+    """Makes the tags that are missing, and gives those that name something else."""
+    # With nothing to commit, the client answers with whatever the branch has become. And the Hub
+    # silently drops the files that a .gitignore covers.
+    if not _has(pin(repo, commit), ours):
+        raise TaskmillError(
+            f"{address(repo)}: commit {commit[:12]} does not hold all of {ours.version}, so it was not tagged. "
+            "Remove any .gitignore there, and push again."
+        )
+    present = tag_targets(repo)
+    with reaching(repo):
+        for name in names:
+            if name not in present:
+                hf.create_tag(repo, repo_type="dataset", tag=name, revision=commit)
+    taken = _taken(repo, [name for name in names if present.get(name, commit) != commit], ours)
+    if ours.version in taken:
+        raise _tag_taken(repo, ours.version)
+    return taken
+
+
+def _taken(repo: str, names: Sequence[str], ours: Manifest) -> tuple[str, ...]:
+    """The tags that name something else. They are never moved, since readers rely on them."""
+    present = tag_targets(repo) if names else {}
+    return tuple(name for name in names if name in present and not _has(pin(repo, name), ours))
+
+
+def _has(commit: Commit, ours: Manifest) -> bool:
+    theirs = _manifest_at(commit)
+    return theirs is not None and theirs.digest == ours.digest and set(theirs.files) <= set(commit.listing)
+
+
+def _tag_taken(repo: str, version: str) -> TaskmillError:
+    return TaskmillError(
+        f"{address(repo)}: the tag {version} points at something else. Delete it and push again."
+    )

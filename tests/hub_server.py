@@ -15,6 +15,8 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from enum import Enum
+from fnmatch import fnmatch
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Self
@@ -28,6 +30,13 @@ TOKEN = "hf_loopback"
 Files = dict[str, bytes]
 
 
+class Fault(Enum):
+    DROPPED = "the connection closes, and nothing was done"
+    UNANSWERED = "it was done, but the connection closes"
+    SILENT = "it was done, but no answer comes until the client hangs up"
+    LATE = "a gateway answers 504, and the request waits in `Hub.late`"
+
+
 @dataclass
 class Reply(Exception):
     """Returned, or raised to cut a request short."""
@@ -35,6 +44,9 @@ class Reply(Exception):
     body: Any
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
+
+
+GATEWAY_TIMEOUT = Reply(b"<html>Gateway Timeout</html>", 504)  # from a proxy, so not JSON
 
 
 def refusal(status: int, code: str, **body: str) -> Reply:
@@ -71,8 +83,9 @@ class Hub(ThreadingHTTPServer):
         self.repos: dict[str, Repository] = {}
         self.blobs: dict[str, bytes] = {}
         self.requests: list[tuple[str, str]] = []  # method and path
-        # Sees each request's method and path first, and may give a status to fail it with.
-        self.fault: Callable[[str, str], int | None] = lambda method, path: None
+        # Sees each request's method and path first, and may give a status, or a way, to fail it with.
+        self.fault: Callable[[str, str], int | Reply | Fault | None] = lambda method, path: None
+        self.late: list[Callable[[], object]] = []  # requests that timed out, for a test to let land
         self.lock = threading.Lock()
 
     def environment(self, home: Path) -> dict[str, str]:
@@ -147,12 +160,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def preupload(self, name: str, revision: str) -> Any:
         held = self.files(name, revision)
+        ignored = held.get(".gitignore", b"").decode().split()
         return {
             "files": [
                 {
                     "path": path,
                     "uploadMode": "lfs" if _is_large(path) else "regular",
-                    "shouldIgnore": False,
+                    "shouldIgnore": any(fnmatch(path, rule) for rule in ignored),
                     "oid": _oid(path, held[path]) if path in held else None,
                 }
                 for path in (file["path"] for file in json.loads(self.body)["files"])
@@ -282,22 +296,41 @@ class _Handler(BaseHTTPRequestHandler):
         return entries | {path: _entry(path, data) for path, data in files.items()}
 
     def route(self, path: str) -> Reply:
-        self.server.requests.append((self.command, path))
-        if status := self.server.fault(self.command, path):
-            return Reply({"error": "A fault that the test asked for"}, status)
         for pattern, answer in self.ROUTES:
             if match := re.fullmatch(pattern, f"{self.command} {path}"):
-                reply = answer(self, **match.groupdict())
+                try:
+                    reply = answer(self, **match.groupdict())
+                except Reply as raised:
+                    return raised
                 return reply if isinstance(reply, Reply) else Reply(reply)
         return Reply({"error": "No such route"}, 404)
 
+    def outcome(self, path: str) -> Reply | Fault:
+        self.server.requests.append((self.command, path))
+        match fault := self.server.fault(self.command, path):
+            case None:
+                return self.route(path)
+            case Fault.UNANSWERED | Fault.SILENT:
+                self.route(path)
+            case Fault.LATE:
+                self.server.late.append(lambda: self.route(path))
+                return GATEWAY_TIMEOUT
+            case 504:
+                return GATEWAY_TIMEOUT
+            case int():
+                return Reply({"error": "A fault that the test asked for"}, fault)
+        return fault
+
     def serve(self) -> None:
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        try:
-            with self.server.lock:
-                reply = self.route(unquote(urlsplit(self.path).path))
-        except Reply as raised:
-            reply = raised
+        with self.server.lock:
+            outcome = self.outcome(unquote(urlsplit(self.path).path))
+        if isinstance(outcome, Reply):
+            self.send(outcome)
+        elif outcome is Fault.SILENT:
+            self.rfile.read()
+
+    def send(self, reply: Reply) -> None:
         raw = isinstance(reply.body, bytes)
         data = reply.body if raw else json.dumps(reply.body).encode()
         content_type = "application/octet-stream" if raw else "application/json"

@@ -45,8 +45,14 @@ def pull(corpus: CorpusArgument, out: OutOption, as_json: JsonOption = False) ->
 
 
 def describe_push(pushed: "Pushed") -> str:
-    return (
+    summary = (
         f"{'Pushed' if pushed.commit else 'Would push'} {pushed.location} "
         f"({'private' if pushed.private else 'public'}): "
         f"{len(pushed.uploaded):,} files up, {len(pushed.deleted):,} deleted"
     )
+    tagged = [f"With the tag {name}" for name in pushed.tags[1:]]
+    left = [
+        f"The Hub's tag {name} names another version, and stays. To move it, delete it and push again."
+        for name in pushed.tags_elsewhere
+    ]
+    return "\n".join([summary, *tagged, *left])

@@ -86,3 +86,9 @@ def edit_manifest(folder: Path, edit: Callable[[dict], object]) -> None:
     manifest = json.loads((folder / "manifest.json").read_bytes())
     edit(manifest)
     (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+def hold(folder: Path, environment: str = "shop", gate: str = "informative") -> None:
+    sentence = f"{environment} gave far fewer tasks, mostly at {gate}."
+    holds = [{"family": SQL, "environment": environment, "gate": gate, "sentence": sentence}]
+    edit_manifest(folder, lambda manifest: manifest.update(holds=holds))

@@ -1,5 +1,7 @@
 """The real clients against the loopback Hub. They run in a process of their own, which knows no other Hub."""
 
+import copy
+import itertools
 import multiprocessing
 import os
 import shutil
@@ -9,9 +11,11 @@ from pathlib import Path
 import pytest
 
 from taskmill import InputError, TaskmillError, load
+from taskmill.corpora.history import versions
+from taskmill.corpora.tags import set_tag
 from taskmill.corpora.verify import check_files
-from tests.corpora.drafts import FAMILIES, NAMES, PACK, SHARD, SQL, assets, flip_a_byte, released
-from tests.hub_server import Hub, Repository
+from tests.corpora.drafts import FAMILIES, NAMES, PACK, SHARD, SQL, assets, flip_a_byte, hold, released, task
+from tests.hub_server import Fault, Hub, Reply, Repository
 
 REPO = "org/corpus"
 ADDRESS = f"hf://datasets/{REPO}"
@@ -27,10 +31,17 @@ def start_client(variables):
 
 
 # These import the Hub's client late, so that it happens in the client's process.
-def push(*arguments, **options):
-    from taskmill.corpora import hub
+def push(*arguments, waits=(0, 0), timeout=60, **options):
+    from taskmill.corpora import hub, remote
 
-    return vars(hub.push(*arguments, **options))
+    # The client's own retries still happen, without their pauses.
+    for backoff in (remote.hf.utils.http_backoff, remote.hf.utils.http_stream_backoff.__wrapped__):
+        backoff.__kwdefaults__["base_wait_time"] = 0
+    return vars(hub.push(*arguments, patience=remote.Patience(waits, timeout), **options))
+
+
+def hub_versions(location):
+    return [(version.name, version.latest, version.tags) for version in versions(location)]
 
 
 def pull(location, out):
@@ -70,7 +81,7 @@ def served(tmp_path_factory):
 @pytest.fixture
 def hub(served):
     hub, _, home = served
-    for held in (hub.repos, hub.blobs, hub.requests):
+    for held in (hub.repos, hub.blobs, hub.requests, hub.late):
         held.clear()
     hub.fault = lambda method, path: None
     shutil.rmtree(home / "hub", ignore_errors=True)
@@ -166,6 +177,144 @@ def test_a_failed_push_leaves_a_whole_version_and_is_finished_by_another(
     assert len(hub.repos[REPO].commits) == 3
 
 
+def contents(folder):
+    files = {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*.*")}
+    return files | {".gitattributes": b"*.parquet filter=lfs\n"}
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    """Two versions with few files, and so few requests. The second drops a pack, and has a tag."""
+    out = tmp_path_factory.mktemp("tiny")
+    old, new = (released(out, names=[name], each=1, tasks=[task(name, 0)]).folder for name in NAMES[:2])
+    set_tag(out, "stable", new.name)
+    return old, new
+
+
+@pytest.mark.parametrize(
+    ("fault", "first", "lasting"),  # whether it is the first push, and whether all later requests fail too
+    [
+        (429, False, False),
+        (504, False, True),
+        (412, False, False),
+        (Fault.DROPPED, False, True),
+        (Fault.UNANSWERED, True, False),
+    ],
+)
+def test_with_each_request_failing_in_turn_readers_see_whole_versions(
+    served, hub, client, tiny, first, fault, lasting
+):
+    old, new = tiny
+    if not first:
+        client(push, old, REPO)
+    start = copy.deepcopy((hub.repos, hub.blobs))
+    for failing in itertools.count():
+        hub.repos, hub.blobs = copy.deepcopy(start)
+        hub.requests.clear()
+        shutil.rmtree(served[2] / "hub", ignore_errors=True)
+        numbers = range(failing, 1000 if lasting else failing + 1)
+        hub.fault = lambda method, path, numbers=numbers: fault if len(hub.requests) - 1 in numbers else None
+        try:
+            client(push, new, REPO, waits=() if lasting else (0,))
+        except TaskmillError:
+            assert lasting
+            hub.fault = lambda method, path: None
+            client(push, new, REPO, waits=())
+        repo = hub.repos[REPO]
+        history = list(repo.commits.values())[1:]  # all that any reader could ever have seen
+        assert history == [contents(version) for version in ([new] if first else tiny)], failing
+        assert repo.tags[new.name] == repo.tags["stable"] == repo.head and repo.private
+        if failing >= len(hub.requests):
+            break
+    assert failing > 12
+
+
+@pytest.mark.parametrize("before", ["/revision/main", "/preupload/", "/commit/", "/refs"])
+def test_a_commit_that_lands_after_its_timeout_is_made_once(hub, client, tiny, before):
+    old, new = tiny
+    faults = [Fault.LATE]
+
+    def land_late(method, path):
+        if hub.late and before in path:
+            hub.late.pop()()
+        return faults.pop() if faults and "/commit/" in path else None
+
+    client(push, old, REPO)
+    hub.fault = land_late
+    pushed = client(push, new, REPO)
+    repo = hub.repos[REPO]
+    assert not faults and not hub.late
+    assert list(repo.commits.values())[1:] == [contents(old), contents(new)]
+    assert pushed["commit"] == repo.tags[new.name] == repo.head and pushed["deleted"]
+
+
+def test_a_silent_hub_does_not_hang_the_push(hub, client, tiny):
+    faults = [Fault.SILENT]
+    hub.fault = lambda method, path: faults.pop() if faults and "/commit/" in path else None
+    client(push, tiny[0], REPO, timeout=1)
+    assert not faults and list(hub.repos[REPO].commits.values())[1:] == [contents(tiny[0])]
+
+
+@pytest.mark.parametrize(
+    ("fault", "attempts"),
+    [
+        (504, 3),
+        (403, 1),
+        (Reply({}, 429, {"Retry-After": "3600"}), 1),
+        (Reply({}, 429, {"RateLimit": '"api";r=0;t=3600'}), 1),
+        (Reply({}, 503, {"RateLimit": '"api";r=40;t=3600'}), 3),
+    ],
+)
+def test_retries_are_bounded(hub, client, tiny, fault, attempts):
+    hub.fault = lambda method, path: fault if "/commit/" in path else None
+    with pytest.raises(TaskmillError, match="the Hub answered"):
+        client(push, tiny[0], REPO, waits=(0, 0))
+    assert sum("/commit/" in path for _, path in hub.requests) == attempts
+
+
+def test_a_version_that_another_pushed_meanwhile_stays(hub, client, tiny, smaller):
+    def interlope(method, path):
+        if "/commit/" in path:
+            hub.repos[REPO].commit(contents(smaller))
+
+    client(push, tiny[0], REPO)
+    hub.fault = interlope
+    with pytest.raises(TaskmillError, match=f"{smaller.name} was pushed there meanwhile"):
+        client(push, tiny[1], REPO)
+    assert hub.repos[REPO].files == contents(smaller)
+
+
+def test_a_commit_that_lost_files_is_not_tagged(hub, client, tiny):
+    hub.repos[REPO] = Repository(private=True)
+    hub.repos[REPO].commit({".gitignore": b"assets/*"})
+    with pytest.raises(TaskmillError, match="gitignore"):
+        client(push, tiny[0], REPO)
+    assert not hub.repos[REPO].tags
+
+
+def test_local_tags_go_to_the_hub_and_never_move_there(hub, client, out, folder):
+    set_tag(out, "stable", folder.name)
+    client(push, out, REPO)
+    newer = released(out, names=NAMES[:3]).version
+    for name in ("stable", "tuesday"):
+        set_tag(out, name, newer)
+    planned, pushed = client(push, out, REPO, dry_run=True), client(push, out, REPO)
+    assert planned == pushed | {"commit": None}
+    assert (pushed["tags"], pushed["tags_elsewhere"]) == ((newer, "tuesday"), ("stable",))
+    assert client(read_all, f"{ADDRESS}@stable") == load(folder).tasks()
+    listed = client(hub_versions, ADDRESS)
+    assert set(listed) == {(folder.name, False, ("stable",)), (newer, True, ("tuesday",))}
+
+
+def test_a_held_version_is_pushed_only_by_its_own_folder(hub, client, out, folder):
+    hold(folder)
+    for location in (out, f"{out}@{folder.name}"):
+        with pytest.raises(TaskmillError, match=r"is held\. shop"):
+            client(push, location, REPO)
+    assert hub.requests == []
+    assert client(push, folder, REPO)["commit"] == hub.repos[REPO].head
+
+
 def test_a_push_does_not_overwrite_a_commit_that_it_has_not_seen(hub, client, folder, smaller):
     def interlope(method, path):
         if "/preupload/" in path:
@@ -187,15 +336,15 @@ def test_a_tag_that_holds_something_else_stops_the_push(hub, client, folder, sma
 
 def test_pull_gives_a_whole_output_folder_or_nothing(hub, client, folder, tmp_path):
     client(push, folder, REPO)
-    repo, copy = hub.repos[REPO], tmp_path / "copy"
+    repo, pulled = hub.repos[REPO], tmp_path / "copy"
     repo.commit(repo.files | {SHARD: b"edited on the Hub"})
     with pytest.raises(TaskmillError, match=f"{SHARD}: damaged"):
-        client(pull, ADDRESS, copy)
-    assert not list(copy.glob("[!.]*"))
+        client(pull, ADDRESS, pulled)
+    assert not list(pulled.glob("[!.]*"))
 
     client(push, folder, REPO)
-    assert [client(pull, ADDRESS, copy).new for _ in range(2)] == [True, False]
-    assert load(copy).manifest == load(folder).manifest and check_files(load(copy)) == []
+    assert [client(pull, ADDRESS, pulled).new for _ in range(2)] == [True, False]
+    assert load(pulled).manifest == load(folder).manifest and check_files(load(pulled)) == []
 
 
 @pytest.mark.parametrize(
