@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 from taskmill.corpora.corpus import Corpus, load
 from taskmill.corpora.store import Folder, Location, open_store
 from taskmill.corpora.tags import tags_of
-from taskmill.schemas.errors import InputError, TaskmillError
-from taskmill.schemas.manifest import LATEST, MANIFEST, VERSION_NAME, Manifest
+from taskmill.schemas.errors import TaskmillError
+from taskmill.schemas.manifest import LATEST, VERSION_NAME, Manifest
 from taskmill.schemas.task import Json
 
 

@@ -161,7 +161,7 @@ def _commit(repo: str, folder: Path, ours: Manifest, replaced: Manifest | None) 
     theirs = _manifest_at(head)
     if theirs and theirs.version not in (ours.version, replaced and replaced.version):
         raise TaskmillError(
-            f"{address(repo)}: {theirs.version} was pushed there meanwhile, and stays. Push again to replace it."
+            f"{address(repo)}: {theirs.version} was pushed there meanwhile. Push again to replace it."
         )
     # Every file is offered, which mends one that was edited on the Hub. The client drops the unchanged
     # ones, and makes no commit if that leaves none.
@@ -182,7 +182,7 @@ def _tag(repo: str, commit: str, names: Sequence[str], ours: Manifest) -> tuple[
     # silently drops the files that a .gitignore covers.
     if not _has(pin(repo, commit), ours):
         raise TaskmillError(
-            f"{address(repo)}: commit {commit[:12]} does not hold all of {ours.version}, so it was not tagged. "
+            f"{address(repo)}: commit {commit[:12]} lacks files of {ours.version}, so it was not tagged. "
             "Remove any .gitignore there, and push again."
         )
     present = tag_targets(repo)

@@ -16,7 +16,7 @@ MAX_WORKERS = 256
 CorpusArgument = Annotated[
     str,
     typer.Argument(
-        metavar="CORPUS", help="An output folder, a version's folder, or hf://datasets/org/name[@VERSION]."
+        metavar="CORPUS", help="DIR[@TAG], a version's folder, or hf://datasets/org/name[@VERSION]."
     ),
 ]
 TaskArgument = Annotated[str, typer.Argument(metavar="ID", help="A task's id.")]

@@ -126,8 +126,8 @@ def test_a_new_version_replaces_our_files_and_the_old_loads_by_tag(hub, client, 
 
     for family, version in zip(FAMILIES, (folder, smaller), strict=True):
         expected = {}
-        for task in load(version).tasks(family):
-            expected.setdefault(task.split, []).append(task.id)
+        for row in load(version).tasks(family):
+            expected.setdefault(row.split, []).append(row.id)
         assert client(dataset_ids, family, version.name) == expected
 
 

@@ -1,0 +1,66 @@
+"""Deletes an output folder's old versions."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from taskmill.corpora.corpus import load
+from taskmill.corpora.history import Version, versions
+from taskmill.corpora.publish import staging
+from taskmill.corpora.report import report_file
+from taskmill.schemas.errors import InputError, TaskmillError
+from taskmill.schemas.manifest import LATEST
+
+
+@dataclass(frozen=True)
+class Pruned:
+    """What was deleted or, in a dry run, would be."""
+
+    deleted: tuple[str, ...]
+    kept: dict[str, str]  # why, by version
+    freed: int  # bytes; a file that a remaining version shares frees none
+
+
+def prune(out: Path, keep: int, *, dry_run: bool = False) -> Pruned:
+    """Spares `LATEST`, tagged versions and the newest `keep`."""
+    if not (out / LATEST).is_file():
+        raise InputError(f"{out}: not an output folder, having no {LATEST}. Give the folder that holds it.")
+    if dry_run:
+        return _plan(out, keep)
+    with staging(out) as rubbish:  # no build can release meanwhile, and what is left there is removed
+        pruned = _plan(out, keep)
+        for name in pruned.deleted:
+            try:
+                report_file(out, name).unlink(missing_ok=True)
+                (out / name).rename(rubbish / name)  # at once, so that no reader meets half a version
+            except OSError as error:
+                raise TaskmillError(
+                    f"{error.filename}: cannot be deleted ({error.strerror}). Check its permissions."
+                ) from None
+    return pruned
+
+
+def _plan(out: Path, keep: int) -> Pruned:
+    load(out)  # with LATEST damaged, there is no telling which version is in use
+    found = versions(out)
+    reasons = {version.name: _spared(version, age < keep) for age, version in enumerate(reversed(found))}
+    deleted = tuple(version.name for version in found if not reasons[version.name])
+    kept = {name: reason for name, reason in reasons.items() if reason}
+    return Pruned(deleted, kept, _freed(out / name for name in deleted))
+
+
+def _spared(version: Version, recent: bool) -> str | None:
+    if version.latest:
+        return LATEST
+    if version.tags:
+        return f"tagged {', '.join(version.tags)}"
+    if version.problem:  # perhaps a newer taskmill's
+        return "its manifest cannot be read, so its age is unknown"
+    return "recent" if recent else None
+
+
+def _freed(folders: Iterable[Path]) -> int:
+    files = [file.lstat() for folder in folders for file in folder.rglob("*") if file.is_file()]
+    links = Counter(file.st_ino for file in files)
+    return sum({file.st_ino: file.st_size for file in files if links[file.st_ino] == file.st_nlink}.values())

@@ -1,0 +1,33 @@
+"""One self-contained HTML page that explains a version. It is kept beside the versions, never in one."""
+
+from pathlib import Path
+
+from taskmill.corpora.corpus import Corpus
+from taskmill.corpora.publish import write_file
+from taskmill.corpora.report.page import render_report
+from taskmill.corpora.store import Folder
+from taskmill.schemas.errors import InputError
+from taskmill.schemas.manifest import MANIFEST, VERSION_NAME
+
+__all__ = ["render_report", "report_file", "write_report"]
+
+
+def report_file(out: Path, version: str) -> Path:
+    return out / "reports" / f"{version}.html"
+
+
+def write_report(corpus: Corpus, to: Path | None = None) -> Path:
+    """`to` is a file or a folder. Without it, a version that is in no output folder is reported here."""
+    store = corpus.store
+    if to is None and isinstance(store, Folder) and VERSION_NAME.fullmatch(store.root.name):
+        to = report_file(store.root.parent, corpus.version)
+    file = to or Path()
+    if file.is_dir():
+        file /= f"{corpus.version}.html"
+    for folder in file.resolve().parents:
+        if (folder / MANIFEST).exists() and (folder / "tasks").is_dir():
+            raise InputError(
+                f"{file}: this is inside a version, and versions never change. Give another --out."
+            )
+    write_file(file, render_report(corpus).encode())
+    return file
