@@ -135,19 +135,17 @@ def _draft(corpus: Corpus, tasks: list[Task], rejections: list[Rejection]) -> Dr
     manifest = corpus.manifest
     holders = {ref["sha256"]: (task, ref["name"]) for task in tasks for ref in task.assets}
     counts = Counter(task.family for task in tasks)
+    sources = [Source(**source.model_dump(exclude={"retired"}), content=None) for source in manifest.sources]
     return Draft(
         recipe=Recipe.model_validate(manifest.recipe),
-        sources=Sources(
-            tuple(
-                Source(**source.model_dump(exclude={"retired"}), content=None) for source in manifest.sources
-            )
-        ),
+        sources=Sources(tuple(sources)),
         tasks=tasks,
         asset=lambda sha256: corpus.assets(holders[sha256][0])[holders[sha256][1]],
         rejections=rejections,
         wanted={family: counts[family] for family in manifest.families},
         gates=dict.fromkeys(manifest.families, GATES),
         splits=manifest.splits,
+        shards={family: record.shards for family, record in manifest.families.items()},
     )
 
 
