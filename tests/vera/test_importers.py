@@ -152,7 +152,7 @@ def test_a_format_is_recognised_and_read(name, tmp_path):
         json.dumps(chat(), indent=2).replace("\n", "\r\n").encode("utf-8-sig"),
         json.dumps(chat()).encode("utf-16"),
         gzip.compress(json.dumps(chat()).encode()),
-        "\n\n".join(map(json.dumps, chat()["messages"])).encode(),
+        "\r\r".join(map(json.dumps, chat()["messages"])).encode(),
     ],
     ids=["windows", "utf-16", "gzip", "a message a line"],
 )
@@ -172,6 +172,7 @@ def test_how_a_log_was_saved_makes_no_difference(content, tmp_path):
         (json.dumps({"messages": [USER, LAST]}), "no commands"),
         (json.dumps({"messages": chat()["messages"][1:]}), "no task"),
         (json.dumps({"messages": [USER, {"role": "assistant", "tool_calls": [{}]}]}), "malformed log"),
+        (json.dumps({"messages": [USER, {"role": "Robot"}]}), "malformed log"),
         ('{"rows": 3}', "unknown format"),
     ],
 )

@@ -1,6 +1,7 @@
 """What a format's reader hands on: the log's messages and calls, in order, before any is interpreted."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,8 +65,13 @@ class Log:
     def answer(self, id: Any, content: Any, exit_code: Any = None, *, failed: bool = False) -> None:
         if called := self.waiting(id):
             called.output, called.failed = text_of(content), failed
-            # Recorders write -1 for a command that was still running, or was never run.
-            called.exit_code = exit_code if isinstance(exit_code, int) and exit_code >= 0 else None
+            called.exit_code = code_of(exit_code)
+
+
+def code_of(written: Any) -> int | None:
+    """An exit code. Recorders write -1 for a command that was still running, or was never run."""
+    digits = re.fullmatch(r"(\d{1,3})(?:\.0)?", str(written))
+    return int(digits[1]) if digits else None
 
 
 def text_of(content: Any) -> str:

@@ -55,7 +55,7 @@ def _records(text: str) -> list[Any]:
     try:
         document = _parsed(text, "the file")
     except Unfit as unfit:
-        lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+        lines = [(number, line) for number, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()]
         records = [_line(line, number) for number, line in lines]
         # A broken document that is spread over lines is one fault, not one for each line.
         if not any(

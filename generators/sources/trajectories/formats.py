@@ -11,6 +11,7 @@ from taskmill.schemas.task import Json
 from taskmill.schemas.trajectory import Unfit
 
 NAMES = "OpenAI chat or Responses, Anthropic, ATIF, mini-swe-agent, SWE-agent or OpenHands"
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function", "exit")
 _FENCED = re.compile(r"```(?:mswea_bash_command|bash|sh)\s*\n(.*?)\n```", re.DOTALL)
 _SWE_COMMANDS = {"open", "goto", "scroll_up", "scroll_down", "create", "edit", "insert"}
 _SWE_COMMANDS |= {"find_file", "search_dir", "search_file", "str_replace_editor"}
@@ -73,6 +74,8 @@ def _messages(messages: list[Json], log: Log) -> None:
         role, content, extra = message.get("role"), message.get("content"), message.get("extra") or {}
         if role is None:
             _response_item(message, log)
+        elif role not in _ROLES:
+            raise Unfit("malformed log", f"message {place + 1} has the role {role!r:.40}")
         elif role == "assistant":
             log.say(role, _FENCED.sub("", text_of(content)) if not has_tools else content)
             _calls(message, log)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from taskmill.engines.limits import LIMITS
 from taskmill.generators.sources.trajectories.editors import as_command
-from taskmill.generators.sources.trajectories.events import Called, Log, Said
+from taskmill.generators.sources.trajectories.events import Called, Log, Said, code_of
 from taskmill.schemas.trajectory import DEFAULT_MOUNT, Step, Trajectory, Unfit
 
 MAX_STEPS = 200
@@ -132,9 +132,9 @@ def _result(text: str) -> tuple[str, int | None]:
         codes = [fields[key] for key in ("exit_code", "returncode", "return_code") if key in fields]
         if codes and not {"output", "stdout"}.isdisjoint(fields):
             printed = "".join(fields.get(key) or "" for key in ("output", "stdout", "stderr"))
-            return printed, codes[0] if isinstance(codes[0], int) and codes[0] >= 0 else None
+            return printed, code_of(codes[0])
     if tagged := _TAGGED.match(text):
-        return tagged[2], int(tagged[1]) if int(tagged[1]) >= 0 else None
+        return tagged[2], code_of(tagged[1])
     if leading := re.match(r"Exit code:? (\d+)\n", text):
         return text[leading.end() :], int(leading[1])
     trailer = next((found for found in _TRAILER.finditer(text) if found.end() == len(text)), None)
