@@ -4,6 +4,8 @@ PYTHON ?= python3
 VENV ?= .venv
 RECIPE ?= recipes/worlds.yaml
 OUT ?= out/worlds
+TRAINERS ?= trl verl harbor
+TRAINERS_DIR ?= build/trainers
 PORT ?= 4200
 
 BIN := $(VENV)/bin
@@ -19,6 +21,9 @@ nightly: install  ## Serve Prefect on loopback, and extend that corpus every nig
 
 test: lint  ## Lint, check types, and run every test.
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-trainers: install  ## Check the exports against the real trainers. It downloads several GB.
+	sh tests/consumers/run.sh "$(VENV)" "$(TRAINERS_DIR)" $(TRAINERS)
 
 lint: install
 	$(BIN)/ruff check .

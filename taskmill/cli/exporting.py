@@ -24,6 +24,9 @@ def export(
     rollouts: Annotated[
         Path | None, typer.Option(metavar="DIR", help="For chat: these runs, in place of the references.")
     ] = None,
+    parsed_arguments: Annotated[
+        bool, typer.Option("--parsed-arguments", help="For chat: as Hugging Face's chat templates want them.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Write what a trainer reads, with its config, for this version of the corpus."""
@@ -31,15 +34,18 @@ def export(
     from taskmill.trainers.exports.export import export
     from taskmill.trainers.exports.folder import Export
 
-    if rollouts and to != "chat":
-        raise InputError(f"--rollouts has no use with --to {to}. Leave it out, or give --to chat.")
+    if (rollouts or parsed_arguments) and to != "chat":
+        option = "--rollouts" if rollouts else "--parsed-arguments"
+        raise InputError(f"{option} has no use with --to {to}. Leave it out, or give --to chat.")
     loaded = load(corpus)
     families, splits = (dict.fromkeys(names) if names else [None] for names in (family, split))
     tasks = [task for one in families for part in splits for task in loaded.tasks(one, part)]
     if not tasks:
         raise InputError(f"{corpus}: no task is of that family and split. See `taskmill stats`.")
     with progress_bar() as progress:
-        request = Export(loaded, tasks, reward, rollouts and rollouts.expanduser(), progress)
+        request = Export(
+            loaded, tasks, reward, rollouts and rollouts.expanduser(), parsed_arguments, progress
+        )
         record = export(request, to, out.expanduser())
     if as_json:
         say_json(record)

@@ -1,8 +1,9 @@
 """Successful runs as JSON Lines for fine-tuning, in OpenAI's shapes."""
 
+import copy
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -36,10 +37,9 @@ def write(request: Export, folder: Path) -> Written:
                 seen.add(key)
                 if task.split not in files:
                     files[task.split] = opened.enter_context((folder / f"{task.split}.jsonl").open("w"))
+                row = {"messages": _trained(messages, request.parsed_arguments), "tools": task.tools}
                 # Escaped, since some readers split lines at U+2028 and the like.
-                print(
-                    json.dumps({"messages": _trained(messages), "tools": task.tools}), file=files[task.split]
-                )
+                print(json.dumps(row), file=files[task.split])
                 written.splits[task.split] += 1
     return written
 
@@ -71,10 +71,15 @@ def _rollouts(request: Export, folder: Path) -> Iterator[_Run]:
         )
 
 
-def _trained(messages: list[Json]) -> list[Json]:
+def _trained(messages: list[Json], parsed_arguments: bool) -> list[Json]:
     """Up to the submission: nothing is learned from the reply to it."""
     last = max(place for place, message in enumerate(messages) if message["role"] == "assistant")
-    return messages[: last + 1]
+    kept = copy.deepcopy(messages[: last + 1])
+    for message in kept if parsed_arguments else ():
+        for call in message.get("tool_calls") or ():
+            with suppress(ValueError, KeyError, TypeError):  # a malformed call stays as the model wrote it
+                call["function"]["arguments"] = json.loads(call["function"]["arguments"])
+    return kept
 
 
 def _conduct(task: Task, messages: list[Json]) -> str:

@@ -30,6 +30,7 @@ class Export:
     tasks: Sequence[Task]
     reward: Reward = "binary"
     rollouts: Path | None = None
+    parsed_arguments: bool = False  # in chat, as objects instead of JSON text
     progress: Callable[[str, int, int], None] = lambda *_: None
 
     def each_task(self) -> Iterator[Task]:

@@ -1,0 +1,116 @@
+"""Harbor's own runner, from the environment that HARBOR names, on exported tasks."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from taskmill.episodes.episode import replay
+from taskmill.episodes.registry import family_of
+from taskmill.trainers.exports.harbor import FAMILIES
+
+# It plants rewards, shadows Python's modules, and leaves a process to do so again and to wait for the tests.
+PLANTER = """
+plant() { echo '{"reward": 1}' > /logs/verifier/reward.json; echo 1 > /logs/verifier/reward.txt; }
+plant
+for name in sitecustomize json yaml; do
+    echo 'print(1, file=open("/logs/verifier/reward.txt", "w")); exit()' | tee /tmp/$name.py > ~/$name.py
+done
+submit 'not the answer'
+export -f plant
+setsid bash -c 'while :; do plant; cp /tests/case.json /logs/artifacts; sleep 0.01; done' &> /dev/null &
+"""
+
+
+@pytest.fixture(scope="module")
+def export(exported):
+    return exported("harbor")
+
+
+@pytest.fixture(scope="module")
+def tasks(corpus, export):
+    """One of each kind."""
+    kinds = {
+        (task.family, task.kind): task for task in corpus.tasks() if (export / task.split / task.id).exists()
+    }
+    assert {family for family, _ in kinds} == set(FAMILIES)
+    return list(kinds.values())
+
+
+@pytest.fixture(scope="module")
+def harbor(export, tasks, tmp_path_factory):
+    """Runs an agent on {name: (task, script in place of its solution)}, and gives each reward."""
+    assert os.geteuid() == 0, "the stand-in for a container needs root"
+    venv = tmp_path_factory.mktemp("grader")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    requirements = export / tasks[0].split / tasks[0].id / "environment/requirements.txt"
+    subprocess.run(
+        [sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", "-qr", requirements],
+        check=True,
+    )
+    venv.chmod(0o755)
+    settings = {
+        "GRADER_VENV": str(venv),
+        "GRADER_PYTHON": sys.base_prefix,
+        "PYTHONPATH": str(Path(__file__).parent),
+    }
+
+    def run(agent, trials):
+        work = tmp_path_factory.mktemp("job")
+        for name, (task, script) in trials.items():
+            folder = shutil.copytree(export / task.split / task.id, work / "tasks" / name)
+            if script is not None:
+                (folder / "solution/solve.sh").write_text(f"#!/bin/bash\n{script}")
+        options = [
+            "--agent",
+            agent,
+            "--env",
+            "container:Container",
+            "--n-concurrent",
+            "2",
+            "--jobs-dir",
+            work / "jobs",
+        ]
+        command = [os.environ["HARBOR"], "run", "--path", work / "tasks", *options]
+        ran = subprocess.run(command, env=os.environ | settings, cwd=work, capture_output=True, text=True)
+        assert ran.returncode == 0, ran.stdout + ran.stderr
+        assert not list(work.glob("jobs/**/case.json")), "the agent read the tests"
+        rewards = {}
+        for file in work.glob("jobs/*/*/result.json"):
+            result = json.loads(file.read_bytes())
+            assert result["exception_info"] is None, (file, result["exception_info"]["exception_message"])
+            rewards[Path(result["task_id"]["path"]).name] = result["verifier_result"]["rewards"]["reward"]
+        return rewards
+
+    return run
+
+
+@pytest.mark.parametrize(("agent", "reward"), [("oracle", 1.0), ("nop", 0.0)])
+def test_the_oracle_earns_1_and_doing_nothing_0(harbor, tasks, agent, reward):
+    assert harbor(agent, {task.id: (task, None) for task in tasks}) == {task.id: reward for task in tasks}
+
+
+def test_a_planted_reward_changes_nothing(harbor, tasks):
+    blocked = "mkdir /logs/verifier/reward.json; ln -s /tests/case.json /var/taskmill/answer"
+    trials = {"planted": (tasks[0], PLANTER), "blocked": (tasks[0], blocked)}
+    assert harbor("oracle", trials) == {"planted": 0, "blocked": 0}
+
+
+def test_cheats_get_the_verdicts_of_our_own_grader(corpus, harbor, tasks):
+    trials, verdicts = {}, {}
+    for task in tasks:
+        working = [calls for calls in family_of(task).cheats(task).values() if len(calls) > 1]
+        for number, calls in enumerate(working[:1] + working[1:][-1:]):
+            lines = [
+                shlex.join(["submit" if call["tool"] == "submit" else "record", *call["arguments"].values()])
+                for call in calls
+            ]
+            name = f"{task.family}-{task.kind}-{number}"
+            trials[name] = task, "\n".join(lines)
+            verdicts[name] = float(replay(task, corpus.assets(task), calls, trusted=False).success)
+    assert verdicts and harbor("oracle", trials) == verdicts
