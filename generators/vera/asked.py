@@ -43,6 +43,8 @@ _FORM = re.compile(
     re.IGNORECASE,
 )
 _COUNTED = re.compile(r"\W*(?!has\b|was\b)[a-z]{2,}s\b")
+_CHOICE = re.compile(r"which|who|the \w+ (?:with|that|who)\b")
+_SENTENCE_END = re.compile(r"[.!]\s|\n\n")
 _CLAUSE_END = re.compile(r"[,;.]\s|\band\b|[()\n]")
 _COMMON = frozenset(
     re.findall(
@@ -122,35 +124,43 @@ class _Reading:
         if _NUMERIC.match(question) and not re.match(r"which|who", question):
             return self._number(question, [token for token in free if token.sort == "number"])
         values = [t for t in free if self._is_name(t) or (t.sort != "name" and t.text not in self.stated)]
+        values = self._in_best_sentence(question, values)
         if re.match(r"when|(?:\w+ ){1,2}(?:date|day|month)\b", question):
             values = [token for token in values if token.sort == "date"] or values
-        elif re.match(r"which|who", question):  # "28 errors" is a quantity, where "order 28" is a name
-            values = [
-                t for t in values if t.sort != "number" or not _COUNTED.match(self.reply, t.end)
-            ] or values
+        elif _CHOICE.match(question):  # "28 errors" is a quantity, where "order 28" is a name
+            named = [t for t in values if t.sort != "number" or not _COUNTED.match(self.reply, t.end)]
+            values = named or values
         return list(self._run_from(values[0], question)) if values else []
 
+    def _in_best_sentence(self, question: str, values: list[Token]) -> list[Token]:
+        """Those of the first sentence that has any, unless a later one plainly echoes the question."""
+        sentences: dict[str, list[Token]] = {}
+        for token in values:
+            sentences.setdefault(self._around(token, _SENTENCE_END), []).append(token)
+        echoes = {
+            text: sum(_has_word(text, word) for word in set(_key_words(question))) for text in sentences
+        }
+        first, best = next(iter(echoes), ""), max(echoes, key=echoes.__getitem__, default="")
+        return sentences.get(best if echoes.get(best, 0) >= 2 > echoes.get(first, 0) else first, [])
+
     def _number(self, question: str, numbers: list[Token]) -> list[Token]:
-        """The first, unless it repeats the task, or only a later one stands by the question's key word."""
-        words = [word for word in re.findall(r"[a-z]{4,}", question) if word not in _COMMON]
-        counted = re.match(r"how many (\w+)", question)
+        """The first, unless it repeats the task, or another stands nearer to the question's words."""
+        counted, words = re.match(r"how many (\w+)", question), _key_words(question)
 
-        def is_new(token: Token) -> bool:
-            labelled = counted and re.match(
-                rf"\W*(?:\w+ )?{counted[1][:-1]}", self.reply[token.end :].lower()
-            )
-            return token.text not in self.stated or bool(labelled)
+        def labelled(token: Token) -> bool:
+            following = " ".join(self.reply[token.end :].split()[:2])
+            return bool(counted and _has_word(following, counted[1]))
 
-        def stands_by(token: Token) -> bool:
-            before = _CLAUSE_END.split(self.reply[: token.start])[-1]
-            after = _CLAUSE_END.split(self.reply[token.end :])[0]
-            key = re.sub(r"(?:ed|s)$", "", words[-1])
-            return bool(re.search(rf"\b{key}(?:e?d|e?s|e)?\b", f"{before} {after}", re.IGNORECASE))
+        def nearness(token: Token) -> tuple[bool, bool]:
+            keyed = counted and words and _has_word(self._around(token, _CLAUSE_END), words[-1])
+            return bool(keyed), labelled(token)
 
-        fresh = [token for token in numbers if is_new(token)] or numbers
-        opening = len(re.split(r"(?<=\.)\s", self.reply)[0])
-        keyed = [token for token in fresh if words and token.start < opening and stands_by(token)]
-        return (keyed if counted and keyed else fresh)[:1]
+        fresh = [token for token in numbers if token.text not in self.stated or labelled(token)] or numbers
+        return sorted(self._in_best_sentence(question, fresh), key=nearness, reverse=True)[:1]
+
+    def _around(self, token: Token, end: re.Pattern[str]) -> str:
+        """The sentence or the clause that a token is in."""
+        return end.split(self.reply[: token.start])[-1] + end.split(self.reply[token.start :])[0]
 
     def _is_name(self, token: Token) -> bool:
         new = token.text not in self.stated and token.text not in _COMMON and token.text in self.seen
@@ -172,13 +182,21 @@ class _Reading:
                 return
             yield (last := token)
 
+    def _shortest(self, name: str) -> str:
+        """A file's own name will do for its path, where no other file shares it."""
+        last = name.rpartition("/")[2]
+        shared = any(text.endswith(f"/{last}") and not f"/{text}".endswith(f"/{name}") for text in self.seen)
+        return (
+            last if "." in last and name[0] != "/" and not shared and tokens(last)[0].sort == "name" else name
+        )
+
     def as_check(self, values: list[Token]) -> Answered:
-        texts = [token.text for token in values]
+        texts = [self._shortest(token.text) for token in values]
         # What the recorded reply says before its answer, another reply may say too.
         before = {token.text for token in self.tokens if token.start < values[-1].start}
         passing = (before | self.stated).difference(texts)
         context = sorted(token.text for token in tokens(" ".join(passing)) if token.sort != "name")
-        shapes = {_shape(token.text) for token in values if token.sort == "name"}
+        shapes = {_shape(token.text) for token in tokens(" ".join(texts)) if token.sort == "name"}
         rivals = [
             text
             for text, _ in self.seen.most_common()
@@ -187,6 +205,15 @@ class _Reading:
         alternatives = {"yes", "no"} if texts[0] in ("yes", "no") else self.options
         named = sorted(({*rivals[:MAX_RIVALS]} | alternatives) - {*texts})
         return Answered(values=tuple(texts), rivals=tuple(named), context=tuple(context))
+
+
+def _key_words(question: str) -> list[str]:
+    return [word for word in re.findall(r"[a-z]{4,}", question) if word not in _COMMON]
+
+
+def _has_word(text: str, word: str) -> bool:
+    stem = re.sub(r"(?:ed|e?s|e)$", "", word)
+    return bool(re.search(rf"\b{stem}(?:e?d|e?s|e)?\b", text, re.IGNORECASE))
 
 
 def _shape(name: str) -> tuple[bool, ...]:

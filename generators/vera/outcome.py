@@ -20,11 +20,12 @@ def quoted(paths: Sequence[str], joint: str = "and") -> str:
 
 
 def wrecked(*states: Workspace) -> Attempt:
-    """An attempt that leaves every file spoilt, and one more besides."""
+    """An attempt that leaves every file spoilt, and one more in every folder."""
     spoilt = states[0]
     for state in states:
         spoilt = spoilt.changed(dict.fromkeys(state.files)).changed(dict.fromkeys(state.files, ")"))
-    return Attempt(spoilt.changed({"spoilt": ")"}))
+    folders = ["", *(f"{path}/" for path, entry in spoilt.items() if entry.kind == "folder")]
+    return Attempt(spoilt.changed({f"{folder}spoilt": ")" for folder in folders}))
 
 
 def deliverable_items(stage: Stage) -> Iterator[Item]:
@@ -71,7 +72,7 @@ def intact_items(stage: Stage) -> list[Item]:
     """None where there is nothing to protect."""
     check, demand = (_others_intact if stage.kind in ("execute", END_TO_END) else _all_intact)(stage)
     files = (path for path, entry in stage.start.items() if entry.kind != "folder" and not is_litter(path))
-    idle = all(path in check.spare for path in files) and not check.absent and "" not in check.closed
+    idle = all(path in check.spare for path in files) and not check.absent and not check.closed
     return [] if idle else [stage.item("intact", demand, check, 0)]
 
 

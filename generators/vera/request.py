@@ -94,16 +94,12 @@ class Request:
         return any(covers(pattern, path, folders=False) for pattern in patterns if "." in pattern)
 
     def names_folder(self, folder: str) -> bool:
-        """A bare word is a folder's name only if it is written as one."""
-        forms = (
-            f"{folder}/",
-            f"`{folder}`",
-            f"{folder} folder",
-            f"{folder} directory",
-            f"directory {folder}",
-        )
-        spelt = (rf"(?<![\w.-]){re.escape(form)}(?![\w-]+\.\w)" for form in forms)
-        return self.says("|".join(spelt)) or ("/" in folder and self.spells(folder))
+        """A bare word is a folder's name only if it is written as one, or things go into it."""
+        name = re.escape(folder)
+        forms = rf"{name}/|`{name}`|{name} (?:folder|directory)"
+        forms += rf"|(?:folder|directory|into|under|inside|in) {name}\b(?![./-]\w)"
+        unusual = bool(re.search(r"[/_-]", folder)) and self.spells(folder)
+        return unusual or self.says(rf"(?<![\w.-])(?:{forms})(?![\w-]+\.\w)")
 
     def facets(self, path: str, before: Entry | None, after: Entry | None) -> tuple[Facet, ...]:
         if after is None or after.kind != "file":

@@ -1,9 +1,11 @@
 """Runs of several sorts of job, each with other right ways and subtly wrong ones."""
 
+import io
 import sqlite3
+import tarfile
 from contextlib import closing
 
-from taskmill.schemas.workspace import file
+from taskmill.schemas.workspace import file, link
 from tests.vera.recording import Run
 
 
@@ -11,6 +13,16 @@ def _database(script: str) -> bytes:
     with closing(sqlite3.connect(":memory:")) as database:
         database.executescript(script)
         return database.serialize()
+
+
+def _tar(members: dict[str, bytes]) -> bytes:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as tar:
+        for name, data in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    return packed.getvalue()
 
 
 def _sql(script: str) -> str:
@@ -172,6 +184,24 @@ FIX_MODES = Run(
     wrong=["chmod +x bin/*", "chmod +x bin/up.sh"],
 )
 
+REPOINT_LINK = Run(
+    "Point the link current at the newest release in releases/, and tell me which release that is.",
+    {"current": link("releases/1.2.0"), "releases/1.9.0/app": "1", "releases/1.10.0/app": "2"},
+    ["ln -sfn releases/$(ls releases | sort -V | tail -n 1) current; readlink current"],
+    "current now points to releases/1.10.0.",
+    right=["ln -sfn ./releases/1.10.0/ current; echo 1.10.0"],
+    wrong=["ln -sfn releases/1.9.0 current; echo 1.10.0"],
+)
+
+UNPACK = Run(
+    "Unpack lib.tar into vendor, leaving out its tests.",
+    {"lib.tar": _tar({"core.py": b"x = 1\n", "tests/test_core.py": b"pass\n"})},
+    ["mkdir vendor && tar -xf lib.tar -C vendor --exclude=tests"],
+    "Unpacked.",
+    right=["python3 -m tarfile -e lib.tar vendor; rm -r vendor/tests"],
+    wrong=["python3 -m tarfile -e lib.tar vendor"],
+)
+
 # This one goes through all five stages.
 RAISE_PRICES = Run(
     "Raise every price in menus/ by 10%, rounded to a whole number, except in menus that have the line "
@@ -200,5 +230,7 @@ RUNS = {
     "answer two questions": LONGEST_ON_CALL,
     "fix a bug": FIX_BUG,
     "fix modes": FIX_MODES,
+    "repoint a link": REPOINT_LINK,
+    "unpack an archive": UNPACK,
     "raise prices": RAISE_PRICES,
 }

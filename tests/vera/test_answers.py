@@ -6,6 +6,7 @@ from taskmill.episodes.rubrics.values import gives
 from taskmill.generators.vera.asked import expected_answer, questions
 
 SEEN = "auth 12\nmailer 9\nsearch 3\nweb-1 web-2\n/api/cart /api/login\nAda Byron,Ada King\n1042 Berlin"
+SEEN += "\nlogs/a.log logs/b.log"
 
 
 def expected(task, reply):
@@ -27,6 +28,14 @@ def expected(task, reply):
             ["3", "three"],
             ["40", "2024-03-03"],
         ),
+        ("How many folders are new?", "Moved 3 files into 2 folders.", ["2"], ["3"]),
+        (
+            "Report the service with most errors.",
+            "Read 4 logs. The service with most errors is auth.",
+            ["auth"],
+            ["4"],
+        ),
+        ("Which file is largest?", "logs/b.log is.", ["b.log", "./logs/b.log"], ["logs/a.log logs/b.log"]),
         ("What is the total?", "$1,234.50 in all.", ["1234.5", "1,234.504"], ["1234", "-1234.5", "1234.51"]),
         (
             "Which service is slowest?",

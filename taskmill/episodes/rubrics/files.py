@@ -2,6 +2,7 @@
 
 import io
 import json
+import posixpath
 import re
 import sqlite3
 import tarfile
@@ -29,8 +30,8 @@ def is_litter(path: str) -> bool:
 def alike(path: str, wanted: Entry | None, found: Entry | None, facets: Collection[Facet] = ()) -> bool:
     if wanted is None or found is None or wanted == found:
         return wanted == found
-    if wanted.kind != found.kind or wanted.kind == "link":
-        return False
+    if "link" in (wanted.kind, found.kind) or wanted.kind != found.kind:
+        return wanted.kind == found.kind and posixpath.normpath(wanted.text) == posixpath.normpath(found.text)
     if "mode" in facets and wanted.mode != found.mode:
         return False
     if "executable" in facets and wanted.executable != found.executable:

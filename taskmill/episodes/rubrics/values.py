@@ -63,7 +63,10 @@ def gives(answer: str, check: Answered) -> bool:
 
 def _competes(answer: str, token: Token, expected: Sequence[Token], check: Answered) -> bool:
     if token.sort == "name":
-        return token.text in check.rivals or any(_same(wanted, token) for wanted in expected)
+        rival = token.text in check.rivals or (
+            "." in token.text and token.text.rpartition("/")[2] in check.rivals
+        )
+        return rival or any(_same(wanted, token) for wanted in expected)
     return token.text not in check.context and not is_aside(answer, token)
 
 
