@@ -94,7 +94,7 @@ def _has_placeholder(task: Task, corpus: Corpus) -> bool:
     found = {text for message in task.prompt for text in _PLACEHOLDER.findall(message["content"] or "")}
     if not found:
         return False
-    own = [to_json([task.environment, task.reference]).encode()]
+    own = [to_json([task.environment, task.reference, task.spec.get("quoted")]).encode()]
     own += [asset.data for asset in corpus.assets(task).values()]
     patterns = [re.compile(re.escape(text.encode()), re.IGNORECASE) for text in found]
     return not all(any(map(pattern.search, own)) for pattern in patterns)

@@ -110,6 +110,7 @@ class StageSandbox:
                 "recorded": {s.command: s.output or "" for s in steps if s.slow},
             },
             "spoilable": self._spoilable(),
+            "quoted": self._quoted_braces(),
         }
         shape = [re.sub(r"\w+", "w", step.command) for step in steps]
         size = sum(len(lines_of(step.command)) for step in steps) + len(self.job.files)
@@ -128,6 +129,11 @@ class StageSandbox:
             assets=self.assets,
             spec=spec,
         )
+
+    def _quoted_braces(self) -> list[str]:
+        """What the prompt takes from the run, and the release might mistake for an unfilled template."""
+        theirs = [self.job.run.task, self.stage.history, *(item.demand for item in self.items)]
+        return sorted(set(re.findall(r"\{[\w. ]+\}", "\n".join(theirs))))
 
     def _spoilable(self) -> dict[str, str]:
         """Files that the built-in cheats corrupt: one that is asked for, and one that must be left alone."""

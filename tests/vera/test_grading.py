@@ -144,3 +144,8 @@ def test_a_rubric_must_demand_something_that_can_be_checked(items):
 def test_a_form_counts_only_where_the_task_fixes_it(path, recorded, other, facet):
     assert alike(path, file(recorded), file(other))
     assert not alike(path, file(recorded), file(other), [facet])
+
+
+def test_braces_from_the_run_are_declared_as_quoted(sandbox, tmp_path):
+    run = Run("Write hi into {name}.txt, where the name is a.", {"b": ""}, ["echo hi > a.txt"], "Done.")
+    assert banked(run, tmp_path, ["execute"]).tasks["execute"].spec["quoted"] == ["{name}"]
