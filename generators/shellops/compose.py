@@ -85,10 +85,12 @@ class _Composer:
         if kind == "lookup" and self.rng.random() < 0.3:
             return self._search()
         verb = self.rng.choice(_verbs(self.collection)) if kind in ("edit", "mixed") else ""
+        if verb == "rename" and kind == "mixed":
+            raise NothingFits  # "those same files" could be all that were searched, or those that changed
         plan = Plan(self.project.scene, self._query(verb, least=2 if kind == "edit" else 3))
         if verb:
             plan = replace(plan, edits=(self._first(plan, partial(self._edit, verb)),))
-            if self.pro and self.rng.random() < 0.4 and not isinstance(plan.edits[0], Report):
+            if self.pro and self.rng.random() < 0.4 and verb not in ("report", "rename"):
                 plan = replace(plan, edits=(*plan.edits, self._first(plan, self._report)))
         if kind != "edit":
             looks_up = kind == "lookup" or (kind == "mixed" and self.rng.random() < 0.35)
