@@ -20,6 +20,7 @@ nightly: install  ## Serve Prefect on loopback, and extend that corpus every nig
 	exec $(BIN)/python scripts/nightly.py "$(RECIPE)" "$(OUT)" --port "$(PORT)" --cron "$(CRON)"
 
 test: lint  ## Lint, check types, and run every test.
+	@sh scripts/install-package.sh chromium chromium "the one test that opens the report in a browser"
 	$(BIN)/pytest -n 2 --dist loadfile
 
 test-trainers: install  ## Check the exports against the real trainers. It downloads several GB.
@@ -35,7 +36,7 @@ format: install
 	$(BIN)/ruff format .
 
 install: $(INSTALLED)
-	@sh scripts/install-bubblewrap.sh
+	@sh scripts/install-package.sh bubblewrap bwrap "running agents' Python or bash, and the tests of that"
 
 pins: $(INSTALLED)  ## Rewrite constraints.txt from pyproject.toml. PINS=--upgrade moves every pin forward.
 	$(BIN)/uv pip compile --quiet --python $(BIN)/python --all-extras --no-header --no-annotate $(PINS) \
