@@ -8,6 +8,7 @@ from taskmill.corpora.report.page import render_report
 from taskmill.corpora.store import Folder
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.manifest import MANIFEST, VERSION_NAME
+from taskmill.schemas.task import Json
 
 __all__ = ["render_report", "report_file", "write_report"]
 
@@ -16,7 +17,7 @@ def report_file(out: Path, version: str) -> Path:
     return out / "reports" / f"{version}.html"
 
 
-def write_report(corpus: Corpus, to: Path | None = None) -> Path:
+def write_report(corpus: Corpus, to: Path | None = None, signals: Json | None = None) -> Path:
     """`to` is a file or a folder. Without it, a version that is in no output folder is reported here."""
     store = corpus.store
     if to is None and isinstance(store, Folder) and VERSION_NAME.fullmatch(store.root.name):
@@ -29,5 +30,5 @@ def write_report(corpus: Corpus, to: Path | None = None) -> Path:
             raise InputError(
                 f"{file}: this is inside a version, and versions never change. Give another --out."
             )
-    write_file(file, render_report(corpus).encode())
+    write_file(file, render_report(corpus, signals).encode())
     return file

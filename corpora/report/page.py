@@ -34,8 +34,12 @@ SECTIONS = (
 )
 
 
-def render_report(corpus: Corpus) -> str:
+def render_report(corpus: Corpus, signals: Json | None = None) -> str:
+    """`signals` are the figures of a model's rollouts, which are no part of a version."""
     subject = Subject(corpus)
+    sections = [(section, section.facts and section.facts(subject)) for section in SECTIONS]
+    if signals:
+        sections.insert(0, (Section("signals", "Training signal"), signals))
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -49,7 +53,7 @@ def render_report(corpus: Corpus) -> str:
     return templates.get_template("page.html.jinja").render(
         subject=subject,
         manifest=corpus.manifest,
-        sections=[(section, section.facts and section.facts(subject)) for section in SECTIONS],
+        sections=sections,
         **_headline(subject),
     )
 

@@ -29,6 +29,9 @@ InputsArgument = Annotated[
 ]
 OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder that holds the versions.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+RolloutsOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Add the pass rates and signal of these rollouts.")
+]
 SeedOption = Annotated[int | None, typer.Option(metavar="S", help="In place of the recipe's seed.")]
 WorkersOption = Annotated[
     int | None,

@@ -1,14 +1,13 @@
 """`stats` and `show`."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 import taskmill
 from taskmill.cli import rates, views
-from taskmill.cli.arguments import CorpusArgument, JsonOption, TaskArgument
+from taskmill.cli.arguments import CorpusArgument, JsonOption, RolloutsOption, TaskArgument
 from taskmill.cli.output import say, say_json
 
 
@@ -16,9 +15,7 @@ def stats(
     corpus: CorpusArgument,
     by: Annotated[Literal["environment"] | None, typer.Option(help="Break the counts down.")] = None,
     gate: Annotated[str | None, typer.Option(metavar="G", help="One gate alone, with more examples.")] = None,
-    rollouts: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Add the pass rates and signal of these rollouts.")
-    ] = None,
+    rollouts: RolloutsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Count what was proposed, accepted and rejected, by gate and reason."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from taskmill.cli.arguments import CorpusArgument, JsonOption
+from taskmill.cli.arguments import CorpusArgument, JsonOption, RolloutsOption
 from taskmill.cli.output import note, one_line, say, say_json, table
 
 CELL_CHARS = 120
@@ -17,14 +17,17 @@ def report(
     out: Annotated[
         Path | None, typer.Option("--out", metavar="FILE", help="By default, DIR/reports/VERSION.html.")
     ] = None,
+    rollouts: RolloutsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write one HTML page that explains a version and its rejections. Of a held build, if the last was."""
     from taskmill.corpora.history import newest
     from taskmill.corpora.report import write_report
+    from taskmill.trainers.signals.canopy import corpus_signals
 
     version = newest(corpus)
-    file = write_report(version, out and out.expanduser())
+    signals = corpus_signals(version, rollouts) if rollouts else None
+    file = write_report(version, out and out.expanduser(), signals)
     holds = version.manifest.holds
     if as_json:
         say_json({"version": version.version, "file": str(file), "holds": [h.model_dump() for h in holds]})

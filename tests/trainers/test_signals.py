@@ -1,5 +1,6 @@
 import math
 import random
+import re
 from itertools import combinations
 from math import tanh
 
@@ -191,3 +192,12 @@ def test_the_command_writes_a_row_for_each_turn(tmp_path):
     table = pq.read_table(tmp_path / "advantages.parquet").to_pydict()
     assert table["tree"][:8] == [value for turns in channel("tree", CROSSED) for value in turns]
     assert table["action"][8:] == ["", "", 'submit "7"']
+
+
+def test_the_report_shows_the_signals(built, tmp_path):
+    task = taskmill.load(built / "out").tasks()[0]
+    runs = stored(tmp_path / "runs", episodes(task.id, "1000e"), model="<i>m")
+    command.taskmill("report", built / "out", "--rollouts", runs.folder, "--out", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "all all 1 4 1 25% 100% 100% 100% 6" in " ".join(re.sub("<[^>]*>", " ", page).split())
+    assert "&lt;i&gt;m" in page
