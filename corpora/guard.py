@@ -4,8 +4,7 @@ It compares the share of candidates that pass their family's gates. Duplicates a
 as passing, so a source that is merely used up holds nothing back.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from taskmill.corpora.corpus import Corpus
 from taskmill.corpora.history import Yield, yields
@@ -29,7 +28,7 @@ def find_holds(parent: Corpus, child: Corpus) -> tuple[Hold, ...]:
         fallen = [name for name in changed if _collapsed(*pairs[name]) or _dried_up(*pairs[name])]
         holds += [_fall(family, name, *pairs.pop(name), "its source has changed") for name in fallen]
         # Where the data is not to blame the machine or the code is, and then the whole family suffers.
-        if _collapsed(*(_pooled([pair[side] for pair in pairs.values()]) for side in (0, 1))):
+        if _collapsed(*(sum((pair[side] for pair in pairs.values()), Yield()) for side in (0, 1))):
             worst = max(pairs, key=lambda name: _passed(pairs[name][0]) - _passed(pairs[name][1]))
             holds.append(_fall(family, worst, *pairs[worst], "the family as a whole fell too"))
     return tuple(holds)
@@ -72,20 +71,16 @@ def _passed(made: Yield) -> int:
 
 def _collapsed(before: Yield, now: Yield) -> bool:
     enough = _passed(before) >= SAMPLE and now.proposed >= SAMPLE
-    return enough and FALL * _passed(now) * before.proposed < _passed(before) * now.proposed
+    return enough and FALL * now.share(_passed(now)) < before.share(_passed(before))
 
 
 def _dried_up(before: Yield, now: Yield) -> bool:
     return _passed(before) >= PASSED_BEFORE and not _passed(now) and not 0 < now.proposed < SAMPLE
 
 
-def _pooled(parts: Sequence[Yield]) -> Yield:
-    return Yield(sum(part.accepted for part in parts), sum((part.rejections for part in parts), Counter()))
-
-
 def _fall(family: str, environment: str, before: Yield, now: Yield, hint: str) -> Hold:
     def growth(gate: str) -> float:
-        return now.rejections[gate] / now.proposed - before.rejections[gate] / before.proposed
+        return now.share(now.rejections[gate]) - before.share(before.rejections[gate])
 
     gate = max(sorted(now.rejections.keys() - {DUPLICATE, QUOTA}), key=growth, default=PROPOSE)
     sentence = (

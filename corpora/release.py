@@ -62,7 +62,8 @@ def release(draft: Draft, out: Path, *, verify: Callable[[Path], None], accept: 
     `accept` releases a version that the yield guard would hold.
     """
     parent = draft.parent
-    splits = draft.splits or assign_splits(draft.recipe, draft.sources, parent and parent.manifest.splits)
+    inherited = parent.manifest.splits if parent else None
+    splits = draft.splits or assign_splits(draft.recipe, draft.sources, inherited)
     with staging(out) as folder:
         if parent and load(out).version != parent.version:
             raise TaskmillError(

@@ -125,11 +125,11 @@ def open_job(order: Order, workers: Workers, progress: Progress) -> Iterator[Job
         require_token()
     progress("Reading sources", 0, 0)
     sources = read_sources(recipe, order.base)
-    if not order.extend:
+    if not order.extend:  # before the folder is made
         check_splits(recipe, sources)
     with sole_build(order.out):
         parent = open_parent(order.out) if order.extend else None
-        check_splits(recipe, sources, parent and parent.manifest.splits)
+        check_splits(recipe, sources, parent.manifest.splits if parent else None)
         spool = open_spool(order.out, recipe.exclude.columns)
         job = Job(order, Ledger(recipe, sources, spool, parent), workers, progress)
         job.start_round()

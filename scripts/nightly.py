@@ -11,10 +11,14 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.recipe_file import load_recipe
 from taskmill.telemetry import switch_off
+
+if TYPE_CHECKING:  # Prefect reads its settings on import, so that waits until they are made
+    from prefect.client.schemas.schedules import CronSchedule
 
 ROOT = Path(__file__).resolve().parent.parent
 PREFECT = (sys.executable, "-m", "prefect")
@@ -33,6 +37,7 @@ def main() -> None:
     _check(given.recipe, given.port)
     address = f"http://127.0.0.1:{given.port}"
     _point_at(address)
+    schedule = _schedule(given.cron) if given.cron else None
 
     with ExitStack() as running:
         server = running.enter_context(_start("server", "start", "--host=127.0.0.1", f"--port={given.port}"))
@@ -42,7 +47,9 @@ def main() -> None:
             _start("worker", "start", f"--pool={POOL}", "--type=process", "--install-policy=never")
         )
         _wait_for(f"/work_pools/{POOL}", worker)
-        _deploy(given.recipe, given.out, given.cron)
+        _deploy(given.recipe, given.out)
+        if schedule:
+            _reschedule(schedule)
         print(f"\nDeployed. Watch it at {address}; Ctrl-C stops the server and the worker.", flush=True)
         while server.poll() is None and worker.poll() is None:
             time.sleep(1)
@@ -96,14 +103,33 @@ def _wait_for(path: str, process: subprocess.Popen[bytes]) -> None:
     raise TaskmillError("Prefect did not start. Its own message is above.")
 
 
-def _deploy(recipe: Path, out: Path, cron: str | None) -> None:
+def _deploy(recipe: Path, out: Path) -> None:
     parameters = json.dumps(
         {"recipe": str(recipe.expanduser().absolute()), "out": str(out.expanduser().absolute())}
     )
-    schedule = [f"--cron={cron}", "--timezone=UTC"] if cron else []
-    command = [*PREFECT, "deploy", "--no-prompt", "--name=nightly", f"--params={parameters}", *schedule]
+    command = [*PREFECT, "deploy", "--no-prompt", "--name=nightly", f"--params={parameters}"]
     if subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL).returncode:
         raise TaskmillError("prefect.yaml could not be deployed. Prefect's own message is above.")
+
+
+def _schedule(cron: str) -> "CronSchedule":
+    from prefect.client.schemas.schedules import CronSchedule
+
+    try:
+        return CronSchedule(cron=cron, timezone="UTC")
+    except ValueError:
+        raise TaskmillError(
+            f"{cron!r} is not a cron schedule. Give five fields, as in '0 3 * * *'."
+        ) from None
+
+
+def _reschedule(schedule: "CronSchedule") -> None:
+    """`prefect deploy --cron` would add to the file's schedule, not replace it."""
+    from prefect.client.orchestration import get_client
+
+    with get_client(sync_client=True) as client:
+        deployment = client.read_deployment_by_name("build/nightly")
+        client.update_deployment_schedule(deployment.id, deployment.schedules[0].id, schedule=schedule)
 
 
 if __name__ == "__main__":

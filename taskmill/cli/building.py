@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-import taskmill
 from taskmill.cli import views
 from taskmill.cli.arguments import (
     InputsArgument,
@@ -44,9 +43,10 @@ def build(
     with progress_bar() as progress:
         released, pushed, used_up, made, resumed = build(order, workers, progress)
 
+    from taskmill.corpora.corpus import load
     from taskmill.corpora.stats import stats
 
-    corpus = taskmill.load(released.folder)
+    corpus = load(released.folder)
     report = stats(corpus)
     if as_json:
         outcome = {"folder": str(released.folder), "new": released.new, "pushed": pushed and asdict(pushed)}
