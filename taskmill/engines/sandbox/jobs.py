@@ -102,6 +102,9 @@ class Sandbox(Worker):
     def pause(self) -> None:
         """Stops the job and all that it started, so that nothing runs between an agent's turns."""
         self._request(supervisor.PAUSE)
+        # A stop that came late could catch the next call's code in a fork, and its child would stay stopped.
+        with suppress(OSError):
+            self.channel.receive(time.monotonic() + START_SECONDS)
 
     def resume(self) -> None:
         self._request(supervisor.RESUME)

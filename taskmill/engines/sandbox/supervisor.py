@@ -75,8 +75,11 @@ class _Plain:
             request, descriptors, *_ = socket.recv_fds(caller.socket, 1, 2)
             if request == SPAWN:
                 self.spawn(*descriptors)
-            elif request in (PAUSE, RESUME):
-                self.signal_jobs(signal.SIGSTOP if request == PAUSE else signal.SIGCONT)
+            elif request == PAUSE:
+                self.signal_jobs(signal.SIGSTOP)
+                caller.send(PAUSE)
+            elif request == RESUME:
+                self.signal_jobs(signal.SIGCONT)
             elif request == KILL:
                 self.kill_jobs()
             elif request == CLEAR and self.clear() and self.state() == pristine:
