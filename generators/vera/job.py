@@ -87,14 +87,10 @@ class Job:
 
     @cached_property
     def answer(self) -> Answered | None:
-        texts = [
-            entry.text[:_MAX_SEEN_CHARS]
-            for path, entry in self.end.files.items()
-            if path in (*self.files, *self.inputs) and b"\0" not in entry.data
-        ]
-        seen = "\n".join(
-            [*(step.output or "" for step in self.replay.steps), *self.start, *self.files, *texts]
-        )
+        files = (self.end[path] for path in dict.fromkeys([*self.files, *self.inputs]) if path in self.end)
+        texts = (entry.text[:_MAX_SEEN_CHARS] for entry in files if b"\0" not in entry.data)
+        outputs = (step.output or "" for step in self.replay.steps)
+        seen = "\n".join([*outputs, *self.start, *self.files, *texts])
         if self.run.answer is not None:
             return known_answer(self.run.task, self.run.answer, self.run.reply or "", seen)
         return expected_answer(self.run.task, self.questions, self.run.reply or "", seen)
@@ -132,6 +128,15 @@ class Job:
         for path in self.inputs if lines else ():
             lines -= set(steady_lines(self.start[path].text))
         return sorted(line for line in lines if line.isprintable() and line not in self.run.task)
+
+    @cached_property
+    def fixed_lines(self) -> list[str]:
+        """The new lines that any right way would write alike, which leaves out code and JSON."""
+        paths = (
+            path for path in self.compared if path in self.expected and not path.endswith((".json", ".jsonl"))
+        )
+        fixed = {line for path in paths for line in steady_lines(self.expected[path].text)}
+        return [line for line in self.new_lines if line in fixed]
 
     def scratch(self, state: Workspace) -> list[str]:
         """What a state holds that is neither original nor a deliverable."""

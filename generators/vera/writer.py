@@ -21,9 +21,13 @@ _CHANGES = (
     "The plan has a line that starts with `Changes:`, and lists every file that the job will create, edit or "
     "remove (for a move, the old path), and no file that stays as it is. Leave scratch files out."
 )
-_PREVIEWED_LINE = "A trial of yours printed a whole line as the job will write it into one of its files."
-_PREVIEWED_PATH = "A trial of yours printed the path that one of the job's new files will have."
-_REPORTED = "Your answer quotes, word for word, a whole line that a command of yours printed."
+_PREVIEWED_LINE = (
+    "A trial of yours worked out and printed a whole line, just as the job will write it to a file."
+)
+_PREVIEWED_PATH = (
+    "A trial of yours worked out and printed the path that one of the job's new files will have."
+)
+_REPORTED = "Your answer quotes a whole line of your commands' output, other than one that you only echoed."
 _CHECKED = (
     "A command of yours read or listed files that the job changed, or their folder, and printed something."
 )
@@ -123,7 +127,7 @@ def _preview(stage: Stage) -> Item | None:
     texts = (start[path].text for path in (*job.inputs, *job.scratch(start)) if path in start)
     known = "\n".join([job.run.task, stage.history, *texts])
     paths = [path for path in job.expected.files if path not in start]
-    for demand, lines in ((_PREVIEWED_LINE, job.new_lines), (_PREVIEWED_PATH, paths)):
+    for demand, lines in ((_PREVIEWED_LINE, job.fixed_lines), (_PREVIEWED_PATH, paths)):
         check = Printed(lines=tuple([line for line in lines if line not in known][:_MAX_PREVIEWS]))
         if stage.achieves(check):
             return stage.item("previewed", demand, check, 2)

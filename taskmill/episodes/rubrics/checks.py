@@ -16,6 +16,8 @@ from taskmill.schemas.workspace import Workspace, ancestors
 
 _NOT_RUN = Ran("", 126)
 _TELLING = 6  # characters from which a line is unlikely to be printed by chance
+_SPELT_OUT = re.compile(r"""\b(?:echo|printf?)\b(?:"[^"]*"|'[^']*'|[^;&|\n])*|\bcat <<(?s:.*)""")
+_ECHO = re.compile(r"\s*(?:echo|printf)\b(?!.*\$\()")
 _VIEWER = re.compile(r"\s*(?:cat|cp|echo|file|grep|head|less|ls|nl|sed -n|stat|tail|wc)\b")
 # Modules that Python or a test runner would load unasked, or in place of its own.
 _HOOKS = {"conftest", "sitecustomize", "usercustomize", "pytest", *sys.stdlib_module_names}
@@ -28,9 +30,8 @@ class Action(NamedTuple):
     @property
     def findings(self) -> list[str]:
         """The lines that it printed, other than those that it was given to print."""
-        typed = " ".join(self.command.split())
-        echoing = re.search(r"\b(?:echo|printf?)\b|<<", typed)
-        return [line for line in lines_of(self.output) if not (echoing and has_phrase(typed, line))]
+        given = " ".join(" ".join(_SPELT_OUT.findall(self.command)).split())
+        return [line for line in lines_of(self.output) if not has_phrase(given, line)]
 
 
 @dataclass(frozen=True)
@@ -131,20 +132,19 @@ def _disturbed(check: rubric.Intact, setting: Setting, end: Workspace) -> Iterat
 
 
 def _uses(action: Action, check: rubric.Used, setting: Setting) -> bool:
-    findings = [line for line in action.findings if "No such file" not in line]
-    printed = "\n".join(findings)
-    if check.run:
-        parts = [part for part in re.split(r"[;&|\n]", action.command) if not _VIEWER.match(part)]
-        return bool(findings) and any(
-            names("\n".join(parts), p, setting.mount, folders=False) for p in check.paths
-        )
-    for path in check.paths if findings else ():
-        if names(action.command, path, setting.mount) or ("/" in path and path in printed):
-            return True
-        lines = lines_of(setting.start[path].text) if path in setting.start else []
-        if any(len(line) >= _TELLING and line in printed for line in lines[:200]):
-            return True
-    return False
+    if all("No such file" in line for line in lines_of(action.output)):
+        return False
+    idle = _VIEWER if check.run else _ECHO
+    working = "\n".join(part for part in re.split(r"[;&|\n]", action.command) if not idle.match(part))
+    if any(names(working, path, setting.mount, folders=not check.run) for path in check.paths):
+        return True
+    printed = "\n".join(action.findings)
+    return not check.run and any(_shows_file(printed, path, setting.start) for path in check.paths)
+
+
+def _shows_file(printed: str, path: str, workspace: Workspace) -> bool:
+    lines = lines_of(workspace[path].text)[:200] if path in workspace else []
+    return has_phrase(printed, path) or any(len(line) >= _TELLING and line in printed for line in lines)
 
 
 def _quotes(answer: str, printed: str, reading: Callable[[str], list[str]]) -> bool:
