@@ -107,7 +107,7 @@ def _marks(facts: "Json") -> str:
 
 def _diff_lines(changes: "Json") -> Iterator[str]:
     tasks = changes["tasks"]
-    yield f"{changes['old']} -> {changes['new']}: {tasks['added']:,} tasks added, {tasks['removed']:,} removed"
+    yield f"{changes['old']} -> {changes['new']}: {tasks['added']:,} added, {tasks['removed']:,} removed"
     yield from (one_line(f"{changes['new']} is held: {hold['sentence']}") for hold in changes["holds"])
     rows = [(family, *counts.values()) for family, counts in tasks["families"].items()]
     yield "\n" + table(("family", "added", "removed", "kept", "changed split"), rows)
