@@ -19,10 +19,11 @@ def stats(
     as_json: JsonOption = False,
 ) -> None:
     """Count what was proposed, accepted and rejected, by gate and reason."""
+    from taskmill.corpora.corpus import load
     from taskmill.corpora.stats import EXAMPLES_OF_ONE_GATE, stats
     from taskmill.trainers.signals.canopy import corpus_signals
 
-    version = taskmill.load(corpus)
+    version = load(corpus)
     report = stats(version, by_environment=by is not None, gate=gate)
     if rollouts:
         report["rollouts"] = corpus_signals(version, rollouts)
