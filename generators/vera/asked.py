@@ -21,7 +21,9 @@ _ASKING = re.compile(
 )
 _QUESTION = re.compile(r"(?:^|[,:;] |\band |^\w+ )((?:what|which|whose?|who|when|where|how)\b.*)\?", re.I)
 _YES_OR_NO = re.compile(r"^(?:is|are|was|were|do|does|did|has|have)\b(?! you)(.*)\?", re.IGNORECASE)
-_SEEKING = re.compile(r"\b(?:(?=count\b)|(?:find|compute|calculate|determine|identify|work out) )(.*)", re.I)
+_SEEKING = re.compile(
+    r"\b(?:(?=count\b)|(?:find|compute|calculate|determine|identify|work out|add up) )(.*)", re.I
+)
 # These ask for an account, which has no one right value, or only say how to put the answer.
 _NOT_A_VALUE = re.compile(
     r"\b(?:why|how (?:you|it|do|did|can|should)|when (?:you|it's|done)|the (?:root )?(?:cause|reason))\b"
@@ -57,12 +59,13 @@ _COMMON = frozenset(
 )
 
 
-def questions(task: str, *, changes_files: bool) -> list[str]:
-    """Each thing that the task asks to be told. In a job that changes nothing, to find is to tell."""
+def questions(task: str, reply: str, *, changes_files: bool) -> list[str]:
+    """Each thing that the task asks to be told. To find is to tell, if the reply can be for nothing else."""
     prose = re.sub(r"(?s)```.*?```", "", task).strip()
     sentences = re.split(r"(?<=[.?!])\s+|\n", prose if len(prose) < _LONG_TASK else prose[-_ENDING:])
     found = _asked(sentences, (_QUESTION, _ASKING, _YES_OR_NO))
-    return found if found or changes_files else _asked(sentences, (_SEEKING,))[:1]
+    tells = not changes_files or [token.sort for token in tokens(reply)] == ["number"]
+    return found or (_asked(sentences, (_SEEKING,))[:1] if tells else [])
 
 
 def _asked(sentences: Sequence[str], patterns: Sequence[re.Pattern[str]]) -> list[str]:

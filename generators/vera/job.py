@@ -83,7 +83,7 @@ class Job:
     def questions(self) -> list[str]:
         if self.run.answer == "":
             return []
-        return questions(self.run.task, changes_files=bool(self.files))
+        return questions(self.run.task, self.run.reply or "", changes_files=bool(self.files))
 
     @cached_property
     def answer(self) -> Answered | None:

@@ -10,7 +10,7 @@ SEEN += "\nlogs/a.log logs/b.log"
 
 
 def expected(task, reply):
-    return expected_answer(task, questions(task, changes_files=True), reply, SEEN)
+    return expected_answer(task, questions(task, reply, changes_files=True), reply, SEEN)
 
 
 @pytest.mark.parametrize(
@@ -36,6 +36,7 @@ def expected(task, reply):
             ["4"],
         ),
         ("Which file is largest?", "logs/b.log is.", ["b.log", "./logs/b.log"], ["logs/a.log logs/b.log"]),
+        ("Move them, and work out their mean.", "14.33", ["14.33"], ["14"]),
         ("What is the total?", "$1,234.50 in all.", ["1234.5", "1,234.504"], ["1234", "-1234.5", "1234.51"]),
         (
             "Which service is slowest?",
