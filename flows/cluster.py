@@ -1,6 +1,8 @@
 """Runs shards on a Dask cluster. Each takes its source along and brings its tasks back: no disk is shared."""
 
+import pickle
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,7 +11,6 @@ from functools import partial
 import distributed
 from prefect import task
 from prefect.cache_policies import NO_CACHE
-from prefect.utilities.annotations import quote
 from prefect_dask import DaskTaskRunner
 from prefect_dask.task_runners import PrefectDaskFuture
 
@@ -27,22 +28,24 @@ _ONE_AT_A_TIME = threading.Lock()  # the shards of one process share their catal
 
 
 @task(name="shard", task_run_name="{name}", cache_policy=NO_CACHE, persist_result=False)
-def shard_task(shard: Shard, name: str, code: str) -> ShardResult:
-    return _run_there(shard, code)
+def shard_task(shard: bytes, name: str, code: str) -> ShardResult:
+    """The shard comes pickled, or Prefect and Dask would each walk every table in it."""
+    return _run_there(shard, code)  # apart, since the task is sent by value and a lock cannot be
 
 
-def _run_there(shard: Shard, code: str) -> ShardResult:
+def _run_there(shard: bytes, code: str) -> ShardResult:
     if code_fingerprint() != code:
         raise TaskmillError(
             "cluster: a worker runs other code than this build, so its tasks could differ.\n"
             "Install the same taskmill, Python and libraries on every worker, and restart it."
         )
     with _ONE_AT_A_TIME:
-        return run_shard(shard)
+        return run_shard(pickle.loads(shard))
 
 
 @contextmanager
 def cluster_runner(job: Job, address: str) -> Iterator[Callable[[Sequence[Shard]], None]]:
+    warnings.filterwarnings("ignore", "Sending large graph")  # a shard is as large as its source
     try:
         with DaskTaskRunner(address=address) as runner:
             yield partial(_run_shards, job, runner)
@@ -63,7 +66,7 @@ def _run_shards(job: Job, runner: DaskTaskRunner, shards: Sequence[Shard]) -> No
         room = AHEAD * sum(runner.client.nthreads().values())
         while waiting and len(sent) < room:
             shard = waiting.popleft()
-            parameters = {"shard": quote(shard), "name": shard.name, "code": code_fingerprint()}
+            parameters = {"shard": pickle.dumps(shard), "name": shard.name, "code": code_fingerprint()}
             run = runner.submit(shard_task, parameters)
             sent[run.wrapped_future] = shard, run
         with runner.client.as_current(), suppress(TimeoutError):
