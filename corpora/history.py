@@ -219,7 +219,7 @@ def _changed(old: Json, new: Json) -> dict[str, Json]:
 
 
 def _flat(settings: Json, prefix: str = "") -> Json:
-    flat = {}
+    flat: Json = {}
     for key, value in settings.items():
         flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
     return flat

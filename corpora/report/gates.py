@@ -31,7 +31,7 @@ def _family(subject: Subject, name: str, dropped: Sequence[Json]) -> Json:
     gone = accumulate(own.rejections[gate] for gate in order)
     held = {(hold.environment, hold.gate) for hold in manifest.holds if hold.family == name}
     # A hold may name a place that rejected nothing, such as the reading of a source.
-    stops = sorted({gate for environment, gate in held if environment and not own.rejections[gate]})
+    stops = sorted({gate for _, gate in held if not own.rejections[gate]})
     rows, reasons = _heat_rows(subject, name, held), _reasons(dropped, held)
     return {
         "name": name,
@@ -49,7 +49,7 @@ def _family(subject: Subject, name: str, dropped: Sequence[Json]) -> Json:
 
 def _heat_rows(subject: Subject, family: str, held: Cells) -> list[Json]:
     """Held environments first, even one that proposed nothing; then the lowest yields."""
-    blamed = {environment for environment, _ in held if environment}
+    blamed = {environment for environment, _ in held}
     found = dict.fromkeys(sorted(blamed), Yield())
     found |= {environment: own for (name, environment), own in subject.yields.items() if name == family}
     order = sorted(found, key=lambda name: (name not in blamed, found[name].share(found[name].accepted)))

@@ -28,7 +28,7 @@ class Subject:
         """From the version before, if there is one and it can be read."""
         try:
             before = history.previous(self.corpus, self.versions)
-            return before and history.diff(before, self.corpus)
+            return history.diff(before, self.corpus) if before else None
         except TaskmillError:
             return None
 

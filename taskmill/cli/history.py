@@ -130,7 +130,8 @@ def _yield_row(change: "Json") -> list[str]:
     accepted = [f"{_share(side['accepted'], side)} of {side['proposed']:,}" for side in sides]
     shares = " -> ".join(_share(side["rejections"].get(gate, 0), side) for side in sides)
     moved = f"{gate} {shares}" if gate else ""
-    return [change["family"], change["environment"], *accepted, moved, change["source"] or ""]
+    source = (change["source"] or "").partition(":")[0]  # why one was skipped is given below the table
+    return [change["family"], change["environment"], *accepted, moved, source]
 
 
 def _share(count: int, side: "Json") -> str:
