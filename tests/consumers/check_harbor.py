@@ -80,6 +80,7 @@ def harbor(export, tasks, tmp_path_factory):
         ran = subprocess.run(command, env=os.environ | settings, cwd=work, capture_output=True, text=True)
         assert ran.returncode == 0, ran.stdout + ran.stderr
         assert not list(work.glob("jobs/**/case.json")), "the agent read the tests"
+        assert not list(work.glob("jobs/**/exit-code.txt")), "a script did not run to its end"
         rewards = {}
         for file in work.glob("jobs/*/*/result.json"):
             result = json.loads(file.read_bytes())

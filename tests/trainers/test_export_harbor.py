@@ -96,7 +96,9 @@ def harbor_score(case, calls):
             shell.run(command)
         tree = shell.snapshot()
     outbox = {"answer": submission["arguments"]["answer"], "commands": "".join(f"{c}\0" for c in commands)}
-    return grade(case, tree, Workspace(outbox))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TASKMILL_SANDBOX", "none")  # as in the container
+        return grade(case, tree, Workspace(outbox))
 
 
 def test_the_verifier_gives_our_grader_s_verdicts(corpus, folders):

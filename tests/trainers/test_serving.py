@@ -1,7 +1,9 @@
 import http.client
 import json
+import operator
 import pickle
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -142,17 +144,22 @@ def test_many_at_once_score_as_they_do_one_at_a_time(local, remote):
 def test_episodes_leave_nothing_behind(local, remote, server, task):
     shell = local.tasks("envlunch_pandas")[0]
 
-    def holdings(episodes):
+    def work(episodes):
         for number in range(episodes):
             if number % 10:
                 play(remote, task, [submit("select 1")])
             else:
                 play(remote, shell, [{"tool": "run_python", "arguments": {"code": "open('left', 'w')"}}])
-        process = psutil.Process(server.process.pid)
-        descriptors = process.num_fds() - len(process.net_connections("tcp"))
-        return ask(server, "GET", "/corpus")[1]["open_episodes"], descriptors, len(process.children())
 
-    assert holdings(10) == holdings(100)
+    def holdings():
+        process = psutil.Process(server.process.pid)
+        return process.num_fds(), len(process.children()), ask(server, "GET", "/corpus")[1]["open_episodes"]
+
+    work(10)
+    warm = holdings()
+    work(100)
+    # The server may not have closed the last request's connection yet, so look more than once.
+    assert any(all(map(operator.le, holdings(), warm)) or time.sleep(0.1) for _ in range(100))
 
 
 @pytest.mark.parametrize("token", [None, "", "wrong", TOKEN[:-1], f"{TOKEN}x", "é"])
