@@ -42,7 +42,7 @@ class Gold:
 class Bench:
     def __init__(self, database: Database, *seed: object) -> None:
         self.database = database
-        self._seed = seed
+        self.seed = seed
 
     @cached_property
     def data(self) -> Asset:
@@ -51,7 +51,7 @@ class Bench:
     @cached_property
     def copies(self) -> list[Asset]:
         """Thinned ones first: they hold no row that an agent has not been able to see."""
-        return list(map(pack_tables, make_copies(self.database, THINNED_COPIES, *self._seed).values()))
+        return list(map(pack_tables, make_copies(self.database, THINNED_COPIES, *self.seed).values()))
 
     def vet(self, seed: SqlSeed) -> Gold:
         original = parse(seed.query, self.database)

@@ -1,6 +1,7 @@
 """Finds where in a text-to-SQL seed a bridge can stand."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -80,7 +81,14 @@ def fit_values(spot: Spot, gold: Gold) -> list[str]:
     """The column's values that a document can quote. Of a long column, an even sample and the spot's own."""
     values = sorted(spot.table.data[spot.column.name].drop_null().unique().to_pylist())
     sample = {*values[:: 1 + len(values) // 400], *set(spot.values).intersection(values)}
-    return [value for value in sorted(sample) if _fits(value, gold)]
+    # Of a value that is also stored in another case, no one could say which rows are meant.
+    spellings = Counter(map(str.casefold, values))
+    return [value for value in sorted(sample) if spellings[value.casefold()] == 1 and _fits(value, gold)]
+
+
+def is_quotable(value: str) -> bool:
+    readable = _WORD.search(value) and not _UNPRINTABLE.search(value) and len(value) <= MAX_VALUE_CHARS
+    return bool(readable) and value.lower() not in _PLACEHOLDERS
 
 
 def mention_of(value: str) -> re.Pattern[str]:
@@ -90,10 +98,7 @@ def mention_of(value: str) -> re.Pattern[str]:
 
 
 def _fits(value: str, gold: Gold) -> bool:
-    readable = _WORD.search(value) and not _UNPRINTABLE.search(value) and len(value) <= MAX_VALUE_CHARS
-    if not readable or value.lower() in _PLACEHOLDERS:
-        return False
-    return not mentions(f"{gold.seed.question} {gold.seed.hint}", value)
+    return is_quotable(value) and not mentions(f"{gold.seed.question} {gold.seed.hint}", value)
 
 
 def _shows_in_values(selected: exp.Column, gold: Gold) -> bool:

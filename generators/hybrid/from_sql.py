@@ -15,6 +15,7 @@ from taskmill.generators.hybrid.candidate import Branch, Draft
 from taskmill.generators.hybrid.reference import following, querying, searching
 from taskmill.generators.hybrid.selects import Selection, select_for, with_value
 from taskmill.generators.hybrid.sense import as_sentence
+from taskmill.generators.hybrid.shuffle import reshuffle
 from taskmill.generators.hybrid.stories import BRIDGE, LEVELS, Story
 from taskmill.generators.hybrid.translate import to_sql
 from taskmill.generators.hybrid.unfit import Unfit
@@ -41,7 +42,7 @@ def sql2s(gold: Gold, rng: random.Random) -> Draft | None:
     """Every peer has a hub that meets the other constraints, and near misses of its own."""
     if not (spots := cells(gold)):
         return None
-    spot = rng.choice(spots)
+    gold, spot = reshuffle(gold, rng.choice(spots), cells)
     peers = _apart([*spot.values, *_shuffled(fit_values(spot, gold), rng)], PEERS)
     difficulty, constraints, hops = _level(rng)
     trail, asked = _TO_ANSWER[hops]
@@ -119,7 +120,7 @@ def parallel(gold: Gold, rng: random.Random) -> Draft | None:
     """Other members of the database's set have hubs too, which each miss by one constraint."""
     if not (spots := sets(gold)):
         return None
-    spot = rng.choice(spots)
+    gold, spot = reshuffle(gold, rng.choice(spots), sets)
     fit = _shuffled(fit_values(spot, gold), rng)
     inside = _apart([value for value in fit if value in spot.values], 1 + NEAR_MISSES)
     outside = _apart((v for v in fit if not any(_alike(v, member) for member in spot.values)), LISTED - 1)

@@ -38,6 +38,9 @@ _ASKS_QUANTITY = re.compile(r"how (many|much|long|tall|high|old)|population|numb
 _ASKS_NATION = re.compile(
     r"nationality|citizen|\bcountry\b.*\bfrom\W*$|what language|heritage|descent|in common|^how", re.I
 )
+# A smaller place, and then the region that it lies in.
+_WITHIN = r"\b(?:in|at|near) (?:the )?[A-Z][\w'-]*(?: [\w'-]+){0,2}, (?:[A-Z]\w+ )?"
+_PHRASE_ENDS = r"(?=[,.;)]|$| (?:at|in|on|of|and|to|from|with|after|where)\b)"
 
 
 @dataclass(frozen=True)
@@ -146,6 +149,8 @@ def _answer(seed: SearchSeed, titled: Sequence[Entity]) -> Entity:
         or (answer.sort == "quantity" and uses > 1)
     ):
         raise Unfit("membership", "answer cannot be renamed")
+    if answer.sort == "place" and re.search(f"{_WITHIN}\0", re.sub(answer.pattern, "\0", told)):
+        raise Unfit("membership", "a smaller place is as good an answer")
     return answer
 
 
@@ -186,9 +191,13 @@ def _renamed(text: str, paragraph: Paragraph, called: dict[Entity, str]) -> str:
     """Whole names first, the longest before those within it. Then parts of names that stand alone."""
     for entity in sorted(called, key=lambda entity: -len(entity.names[0])):
         text = re.sub(entity.pattern, called[entity], text)
+        if entity.sort == "place" and not entity.ending:  # a bare name takes no article
+            text = re.sub(rf"\bthe (?={re.escape(called[entity])}{_PHRASE_ENDS})", "", text)
     people = [entity for entity in called if entity.sort == "person" and _holds(paragraph, entity)]
     for person in sorted(people, key=lambda person: person.home != paragraph):
         old, new = person.names[0].split(), called[person].split()
+        if person.home == paragraph and (numbered := re.fullmatch(r"(.+) [IVX]+", person.names[0])):
+            text = re.sub(rf"(?<!\w){re.escape(numbered[1])}(?!\w| [A-Z]| of )", called[person], text)
         for place in (-1, 0) if is_plain_name(person.names[0]) else (0,):
             if place or person.home == paragraph:
                 text = re.sub(rf"(?<!\w){re.escape(old[place])}(?!\w| [A-Z]| of )", new[place], text)

@@ -12,6 +12,12 @@ _ORDER = re.compile(r"\b(order(ed)? (by|of)|in \w+( \w+)? order|sort|alphabetic|
 _COUNT = re.compile(r"how (many|much|often)|number|count\b|total|amount|times", re.I)
 _EACH = re.compile(r"\b(each|per|by|every|different|all)\b", re.I)
 _RUN_ON = re.compile(r", (it|he|she|they|is|was|are|were) |\?.*\w")
+_CLAUSE = r"(?:that|which|who|whose|where|and|or|but|if|when)\b"
+_SLIP = re.compile(
+    rf"\b(?:do|does|did)(?: (?!{_CLAUSE})\S+){{1,6}} (?:has|had)\W*$"  # how long does it has
+    r"|\b(?:do|does|did)(?:n't| not) (?:an?|the|any|each|has|had)\b"  # who didn't any work
+    r"|\b(an?|the|of|in|is|are|for|and|to) \1\b"  # the the
+)
 
 
 def asks_for_order(question: str) -> bool:
@@ -30,6 +36,10 @@ def disagreement(question: str, tree: exp.Query) -> str | None:
     if only_figures and tree.args.get("group") and not tree.args.get("limit") and not _EACH.search(question):
         return "it groups"
     return None
+
+
+def is_ungrammatical(question: str) -> bool:
+    return bool(_SLIP.search(question))
 
 
 def runs_on(question: str) -> bool:

@@ -13,6 +13,7 @@ from taskmill.generators.hybrid.bridges import has_bridge
 from taskmill.generators.hybrid.plain_search import plain_search_seed
 from taskmill.generators.hybrid.plain_sql import plain_sql_seed
 from taskmill.generators.hybrid.retell import Plot, plot_of
+from taskmill.generators.hybrid.sense import is_ungrammatical
 from taskmill.generators.hybrid.translate import parse
 from taskmill.generators.hybrid.unfit import Dropped, Unfit
 from taskmill.schemas.canonical import digest, stream
@@ -104,6 +105,8 @@ class Stock:
     def _usable(self, seed: Seed) -> Gold | Plot:
         if isinstance(seed, BrokenSeed):
             raise Unfit("seed", "broken record", seed.reason)
+        if is_ungrammatical(seed.question):
+            raise Unfit("seed", "question is ungrammatical")
         if isinstance(seed, SearchSeed):
             return plot_of(seed)
         if self._holdings.database is None:
@@ -121,7 +124,7 @@ class Stock:
         first: dict[str, str] = {}
         repeats = {}
         for seed in self._holdings.seeds:
-            if isinstance(seed, SqlSeed):
+            if isinstance(seed, SqlSeed) and not is_ungrammatical(seed.question):
                 with suppress(Unfit):
                     query = parse(seed.query, self.bench.database).sql(normalize=True)
                     if first.setdefault(query, seed.id) != seed.id:

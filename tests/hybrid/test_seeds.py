@@ -39,6 +39,13 @@ MUSIQUE = {
 }
 
 
+def with_life(text, name="Grover Jones"):
+    """The film's seed, with another paragraph on its director."""
+    film = ["Blue Harbour", [f"Blue Harbour is a 1926 film directed by {name}."]]
+    life = [name, [f"{name} (1893 - 1940) was a director. {text}"]]
+    return FILM | {"supporting_facts": [["Blue Harbour", 0], [name, 0]], "context": [film, life]}
+
+
 def seeds_in(path):
     [source] = read_sources(Recipe(sources=recognise([path])), path.parent).usable
     return source.content
@@ -121,6 +128,10 @@ UNFIT = [
         record("Who earns most?", "SELECT name FROM baker ORDER BY wage LIMIT 1"),
         "SQL does not match the question",
     ),
+    (record("What wage does Ann Oak has?", "SELECT 2"), "question is ungrammatical"),
+    (record("Who didn't any baking?", "SELECT 3"), "question is ungrammatical"),
+    (record("Who is the the best?", "SELECT 4"), "question is ungrammatical"),
+    (record("Does a baker work where another has?", "SELECT 5"), "no bridge for any kind"),
     (record("Who is best paid?", SQL_SEEDS["sql2s"][1].lower()), "repeats another seed"),
     (record("How many bakers?", "SELECT count(*) FROM baker"), "no bridge for any kind"),
     (
@@ -175,6 +186,7 @@ def test_a_select_must_turn_on_its_bridge_and_on_the_data(planned, query, gate, 
         ({"answer": "a director"}, "answer is no name, year or quantity"),
         ({"question": "Blue Harbour, is a film, he was born where?"}, "question runs on"),
         ({"question": "Where was the director born?"}, "no named entity leads to the answer"),
+        (with_life("Jones was born in Aksi fort, North Indiana."), "a smaller place is as good an answer"),
     ],
 )
 def test_unfit_search_seeds(change, reason):
@@ -190,6 +202,21 @@ def test_a_retelling_keeps_the_sentences_and_none_of_the_names():
     assert plot.question("X") == "Where was the director of film X born?"
     assert film.text == f"Aaa Bbb is a 1926 film directed by {director.title}."
     assert director.text == f"{director.title} (1893 - 1940) was a director. {surname} was born in Ccc."
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("Grover Lee Jones was born in Indiana.", "{} was born in Ccc."),
+        ("He was born at the Indiana in May.", "He was born at Ccc in May."),
+        ("He was born in Indiana, like the Indiana poets.", "He was born in Ccc, like the Ccc poets."),
+        ("Grover Lee Jones III was born in Indiana.", "Grover Lee Jones III was born in Ccc."),
+    ],
+)
+def test_a_retelling_renames_short_forms_and_drops_stranded_articles(text, told):
+    plot = plot_of(to_seed("search", "", with_life(text, "Grover Lee Jones II")))
+    _, director = plot.tell("Aaa Bbb", "Ccc", Names(random.Random(0)), "").pages()
+    assert director.text.endswith(f"director. {told.format(director.title)}")
 
 
 @pytest.mark.parametrize("sort", ["person", "place", "work", "organisation", "thing", "year", "quantity"])
