@@ -61,7 +61,6 @@ def _run_shards(job: Job, runner: DaskTaskRunner, shards: Sequence[Shard]) -> No
     waiting = deque(shards)
     sent: dict[distributed.Future, tuple[Shard, PrefectDaskFuture[ShardResult]]] = {}
     while waiting or sent:
-        job.report_progress()
         runner.client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
         room = AHEAD * sum(runner.client.nthreads().values())
         while waiting and len(sent) < room:
@@ -74,6 +73,7 @@ def _run_shards(job: Job, runner: DaskTaskRunner, shards: Sequence[Shard]) -> No
         for future in [future for future in sent if future.done()]:
             shard, run = sent.pop(future)
             job.ledger.spool.keep(shard, run.result())
+            job.note_finished(shard)
 
 
 def _failed(address: str, cause: str) -> TaskmillError:

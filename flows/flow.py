@@ -64,6 +64,7 @@ def _runner(job: Job) -> Iterator[RunShards]:
 
 
 def _run_here(job: Job, threads: ThreadPoolTaskRunner[None], shards: Sequence[Shard]) -> None:
-    for run in [threads.submit(shard_task, {"job": quote(job), "name": shard.name}) for shard in shards]:
-        job.report_progress()
+    runs = [threads.submit(shard_task, {"job": quote(job), "name": shard.name}) for shard in shards]
+    for shard, run in zip(shards, runs, strict=True):
         run.result()
+        job.note_finished(shard)

@@ -43,6 +43,7 @@ class Job:
     progress: Progress
     _waiting: list[Shard] | None = None
     _started: dict[str, Future[None]] = field(default_factory=dict)
+    _unsettled: int = 0  # tasks of this round's finished shards
     _made: int = 0
     _resumed: int = 0
 
@@ -61,11 +62,16 @@ class Job:
         self.workers.result(self._started.pop(name))
 
     def report_progress(self) -> None:
-        self.progress("Making tasks", self.ledger.kept, sum(self.ledger.wanted.values()))
+        wanted = sum(self.ledger.wanted.values())
+        self.progress("Making tasks", min(self.ledger.kept + self._unsettled, wanted), wanted)
+
+    def note_finished(self, shard: Shard) -> None:
+        self._unsettled += len(self.ledger.spool.result(shard).accepted)
+        self.report_progress()
 
     def settle_round(self) -> None:
         self.ledger.settle()
-        self._waiting = None
+        self._waiting, self._unsettled = None, 0
 
     def release(self) -> Released:
         self.progress("Writing the version", 0, 0)
