@@ -1,6 +1,6 @@
 """Copies a version to the Hugging Face Hub, and back."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,9 +70,7 @@ def push(
         head = persist(lambda: _create(repo, public), patience)
     theirs = persist(lambda: _manifest_at(head), patience) if head else None
     names = (manifest.version, *tags_on(folder))
-    taken = persist(lambda: _taken(repo, names, manifest), patience) if head else ()
-    if manifest.version in taken:
-        raise _tag_taken(repo, manifest.version)
+    taken = persist(lambda: _taken(repo, names, tag_targets(repo), manifest), patience) if head else ()
     commit = None
     if not dry_run:
         commit = persist(lambda: _commit(repo, folder, manifest, theirs), patience)
@@ -186,28 +184,24 @@ def _tag(repo: str, commit: str, names: Sequence[str], ours: Manifest) -> tuple[
             "Remove any .gitignore there, and push again."
         )
     present = tag_targets(repo)
+    taken = _taken(repo, names, present, ours)
     with reaching(repo):
         for name in names:
             if name not in present:
-                hf.create_tag(repo, repo_type="dataset", tag=name, revision=commit)
-    taken = _taken(repo, [name for name in names if present.get(name, commit) != commit], ours)
-    if ours.version in taken:
-        raise _tag_taken(repo, ours.version)
+                hf.create_tag(repo, repo_type="dataset", tag=name, revision=present.get(ours.version, commit))
     return taken
 
 
-def _taken(repo: str, names: Sequence[str], ours: Manifest) -> tuple[str, ...]:
+def _taken(repo: str, names: Sequence[str], present: Container[str], ours: Manifest) -> tuple[str, ...]:
     """The tags that name something else. They are never moved, since readers rely on them."""
-    present = tag_targets(repo) if names else {}
-    return tuple(name for name in names if name in present and not _has(pin(repo, name), ours))
+    taken = tuple(name for name in names if name in present and not _has(pin(repo, name), ours))
+    if ours.version in taken:
+        raise TaskmillError(
+            f"{address(repo)}: the tag {ours.version} points at something else. Delete it and push again."
+        )
+    return taken
 
 
 def _has(commit: Commit, ours: Manifest) -> bool:
     theirs = _manifest_at(commit)
     return theirs is not None and theirs.digest == ours.digest and set(theirs.files) <= set(commit.listing)
-
-
-def _tag_taken(repo: str, version: str) -> TaskmillError:
-    return TaskmillError(
-        f"{address(repo)}: the tag {version} points at something else. Delete it and push again."
-    )

@@ -12,6 +12,7 @@ import pytest
 
 from taskmill import InputError, TaskmillError, load
 from taskmill.corpora.history import versions
+from taskmill.corpora.report import render_report
 from taskmill.corpora.tags import set_tag
 from taskmill.corpora.verify import check_files
 from tests.corpora.drafts import FAMILIES, NAMES, PACK, SHARD, SQL, assets, flip_a_byte, hold, released, task
@@ -42,6 +43,10 @@ def push(*arguments, waits=(0, 0), timeout=60, **options):
 
 def hub_versions(location):
     return [(version.name, version.latest, version.tags) for version in versions(location)]
+
+
+def report_of(location):
+    return render_report(load(location))
 
 
 def pull(location, out):
@@ -304,6 +309,7 @@ def test_local_tags_go_to_the_hub_and_never_move_there(hub, client, out, folder)
     assert client(read_all, f"{ADDRESS}@stable") == load(folder).tasks()
     listed = client(hub_versions, ADDRESS)
     assert set(listed) == {(folder.name, False, ("stable",)), (newer, True, ("tuesday",))}
+    assert '<span class="pill">tuesday</span>' in client(report_of, ADDRESS)
 
 
 def test_a_held_version_is_pushed_only_by_its_own_folder(hub, client, out, folder):
