@@ -6,7 +6,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Source:
-    """One input, read. Nothing in it holds a local path, so it can go into a manifest or to another machine."""
+    """One input, read. Nothing in it holds a local path, so it can go into a manifest or to a worker."""
 
     name: str
     kind: str  # "database" or "table"; a built-in world is a database
@@ -29,6 +29,7 @@ class Sources:
     usable: tuple[Source, ...]  # sorted by name
     skipped: tuple[SkippedSource, ...] = ()
     kin: tuple[tuple[str, ...], ...] = ()  # groups of names that hold the same data, and so share a split
+    barred: frozenset[str] = frozenset()  # the built-in projects that the recipe rules out
 
     def of_kind(self, kind: str) -> list[Source]:
         return [source for source in self.usable if source.kind == kind]

@@ -38,7 +38,8 @@ GATES = (
 
 def _environments(sources: Sources, options: FamilyOptions) -> list[Environment]:
     repositories = [Environment(repo.name, repo.sha256, repo.content) for repo in sources.of_kind("repo")]
-    return repositories or [Environment(name, "built-in", None) for name in SORTS]
+    projects = [Environment(name, "built-in", None) for name in SORTS if name not in sources.barred]
+    return repositories or projects
 
 
 def _proposer(shard: Shard) -> Propose:

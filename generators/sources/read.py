@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from taskmill.generators.shellops.projects.sorts import SORTS
 from taskmill.generators.sources import repos, seeds, tabular, trajectories
 from taskmill.generators.sources.exclude import Patterns, without_columns
 from taskmill.generators.sources.found import Found
@@ -40,6 +41,7 @@ def read_sources(recipe: Recipe, base: Path) -> Sources:
     columns = Patterns("columns", recipe.exclude.columns)
     found = _built_in() if recipe.sources is None else _find(recipe.sources, base)
     wanted = [source for source in found if not environments.match(source.name)]
+    barred = _barred_projects(recipe, environments)
     environments.require_all_matched()
     _require_distinct_names(wanted)
 
@@ -54,7 +56,7 @@ def read_sources(recipe: Recipe, base: Path) -> Sources:
     for name in {source.name for source in found} - {source.name for source in usable}:
         columns.excuse(name)
     columns.require_all_matched()
-    return Sources(tuple(usable), tuple(skipped), find_kin(usable))
+    return Sources(tuple(usable), tuple(skipped), find_kin(usable), barred)
 
 
 def recognise(paths: Sequence[Path]) -> RecipeSources:
@@ -96,6 +98,13 @@ def _built_in() -> list[Found]:
         return replace(world, content=database)
 
     return [Found(world.name, Path(world.file), partial(read, world)) for world in built_in_worlds()]
+
+
+def _barred_projects(recipe: Recipe, excluded: Patterns) -> frozenset[str]:
+    """Made-up projects never stand in for a recipe's repositories, even if none of those can be used."""
+    if recipe.sources and recipe.sources.repos:
+        return frozenset(SORTS)
+    return frozenset(name for name in SORTS if excluded.match(name))
 
 
 def _find(sources: RecipeSources, base: Path) -> list[Found]:

@@ -8,9 +8,12 @@ import subprocess
 import pytest
 
 from taskmill.corpora.secrets import find_secret, is_secret_path
+from taskmill.generators.ledger import Ledger
 from taskmill.generators.shellops.projects.code import python_package
+from taskmill.generators.shellops.projects.sorts import SORTS
 from taskmill.generators.sources import read_sources, recognise
 from taskmill.generators.sources.repos import read_repository
+from taskmill.generators.spool import Spool
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.workspace import Workspace
@@ -109,3 +112,27 @@ def test_two_versions_of_a_repository_share_a_split(folder):
 def test_what_is_no_repository_is_refused(folder, path, message):
     with pytest.raises(InputError, match=message):
         read(folder.parent, path)
+
+
+@pytest.mark.parametrize(
+    ("repos", "excluded", "asked"),
+    [
+        ([], [], set(SORTS)),
+        ([], ["Docs-Site", "s*-*"], {"delivery-records", "js-monorepo", "python-package"}),
+        ([], ["*-*"], set()),
+        (["app", "app/deploy"], [], {"app"}),
+        (["app/deploy"], [], set()),
+        (["app"], ["app"], set()),
+    ],
+)
+def test_built_in_projects_serve_only_where_the_recipe_allows(folder, repos, excluded, asked):
+    (folder.parent / "towns.csv").write_text("town,people\nOslo,7\nLima,9\nLyon,5\n")
+    recipe = Recipe.model_validate(
+        {
+            "sources": {"repos": repos, "tables": ["towns.csv"]},
+            "exclude": {"environments": excluded},
+            "tasks": {"shellops": 28},
+        }
+    )
+    ledger = Ledger(recipe, read_sources(recipe, folder.parent), Spool(folder.parent / "spool", ""))
+    assert {shard.environment.name for shard in ledger.round} == asked
