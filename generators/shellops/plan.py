@@ -20,7 +20,7 @@ _FURTHER = ("Also {}", "While you're at it, {}")
 _NUMBER_FORMS = ("Reply with just the number.", "The number alone is enough.")
 _TEXT_FORMS = ("Reply with just that, as the files spell it.", "Send me only that, written as in the files.")
 _PATH_FORM = "Reply with just the path, from the top of the workspace."
-_AFTERWARDS = ("And a question for my notes.", "One more thing.", "I also need something for the ticket.")
+_AFTERWARDS = ("And a question for my notes.", "One more thing.", "I also have a question.")
 
 
 @dataclass(frozen=True)

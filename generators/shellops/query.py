@@ -8,7 +8,7 @@ from typing import NamedTuple
 from taskmill.generators.shellops.formats.format import Record
 from taskmill.generators.shellops.model import Collection, Field, Scene
 from taskmill.generators.shellops.script import Script, tsv
-from taskmill.generators.shellops.wording import chained, weight
+from taskmill.generators.shellops.wording import CLAUSAL, chained, weight
 
 
 class Test(NamedTuple):
@@ -101,13 +101,15 @@ class Query:
     @property
     def is_brief(self) -> bool:
         joins = sum(clause.inner is not None for clause in self.clauses)
+        if joins and any(c.inner is None and weight(c.phrase) == CLAUSAL for c in self.clauses):
+            return False  # "whose amount is above the average and placed by" does not parse
         return len(self.clauses) <= 2 and joins <= 1 and not any(c.negative for c in self.clauses)
 
     def subject(self, rng: random.Random) -> Subject:
         if self.is_brief:
             return Subject(f"the {self.phrase()}", f"the {self.phrase(singular=True)}")
         wanted = sorted((c for c in self.clauses if not c.negative), key=_place)
-        opening = 2 if len(wanted) > 2 and wanted[0].inner is None else 1
+        opening = 2 if len(wanted) > 2 and replace(self, clauses=tuple(wanted[:2])).is_brief else 1
         sentences = [rng.choice(_OPENINGS).format(replace(self, clauses=tuple(wanted[:opening])).phrase())]
         narrowings, exceptions = rng.sample(_NARROWINGS, 3), rng.sample(_EXCEPTIONS, 3)
         sentences += [narrowings.pop().format(clause.phrase) for clause in wanted[opening:]]

@@ -69,7 +69,7 @@ class Report(Edit):
             layout = f"the header `{self._header}`, then a row for each {noun} that occurs, with {amount}"
             return f"create `{self.path}` to summarise {subject}. It needs {layout}, in any order.{paths}"
         if self.path.endswith(".json"):
-            layout = f"one JSON object, from each {noun} that occurs to {amount}"
+            layout = f"one JSON object, with a key for each {noun} that occurs and {amount} as its value"
             return f"create `{self.path}` to summarise {subject}. It should be {layout}.{paths}"
         layout = "One per line, no repeats, in any order."
         return f"create `{self.path}`, listing the {plural(noun)} of {subject}. {layout}{paths}"

@@ -26,7 +26,7 @@ MANAGERS = Topic(
     TABLES,
     (
         unique("login", "login", HANDLES),
-        unique("full_name", "full name", faked("name")),
+        unique("surname", "surname", faked("last_name")),
         category("office", "office", "based in {}", CITIES),
         moment("hired_on", "hiring date", "hired {}"),
         number("quota", "quota", "with a quota of {}", range(20_000, 200_000, 500), additive=True),

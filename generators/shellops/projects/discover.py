@@ -159,7 +159,7 @@ def discover(workspace: Workspace, rng: random.Random) -> Project:
 
 def _language(suffix: str, folder: str) -> Iterator[Collection]:
     name, comment = LANGUAGES[suffix]
-    about, motives = "I only mean {files}.", _CODE_MOTIVES if comment else _PROSE_MOTIVES
+    about, motives = "What follows is only about {files}.", _CODE_MOTIVES if comment else _PROSE_MOTIVES
     verbs = ("copy", "rename", "stamp") if comment else ("copy", "move", "delete")
     verbs = ("copy", "move", "chmod") if suffix == ".sh" else verbs
     parts = {f"*{suffix}": source.FILES}

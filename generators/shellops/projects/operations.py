@@ -122,7 +122,7 @@ REQUESTS = Topic(
     ("log", "jsonl"),
     (
         serial("request_id", "request id", "req-"),
-        moment("time", "time", "logged {}", timed=True),
+        moment("time", "timestamp", "logged {}", timed=True),
         category("level", "level", "logged at level {}", "DEBUG INFO WARN ERROR"),
         category(
             "route", "route", "to `{}`", "/login /cart /orders /search /health /export /upload /profile"
@@ -240,7 +240,7 @@ BACKUPS = Topic(
     ("log", "csv", "tsv", "jsonl"),
     (
         serial("run_id", "run id", "bk"),
-        moment("time", "time", "started {}", timed=True),
+        moment("time", "start time", "started {}", timed=True),
         category("result", "result", "with the result `{}`", "ok failed partial skipped timeout"),
         category("dataset", "dataset", "of the {} dataset", "mail home postgres media metrics wiki"),
         number("size_mb", "size in MB", "that wrote {} MB", range(40, 9500), additive=True),

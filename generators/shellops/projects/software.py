@@ -25,7 +25,7 @@ PEOPLE = Topic(
     TABLES,
     (
         unique("handle", "handle", HANDLES),
-        unique("full_name", "full name", faked("name")),
+        unique("surname", "surname", faked("last_name")),
         category("group", "group", "in the {} group", "core support design community tooling release"),
         moment("joined_on", "joining date", "who joined {}"),
     ),
@@ -83,7 +83,7 @@ VISITS = Topic(
     ("csv", "tsv", "jsonl", "log"),
     (
         serial("visit_id", "visit id", "v"),
-        moment("time", "time", "made {}", timed=True),
+        moment("time", "timestamp", "made {}", timed=True),
         category(
             "source", "traffic source", "coming from {}", "search newsletter forum social chat bookmarks"
         ),
@@ -143,7 +143,7 @@ BUILDS = Topic(
     ("jsonl", "log", "csv"),
     (
         serial("build_id", "build id", "b"),
-        moment("time", "time", "started {}", timed=True),
+        moment("time", "start time", "started {}", timed=True),
         category("result", "result", "with the result `{}`", "passed failed flaky cancelled"),
         category("runner", "runner", "on the {} runner", "linux macos windows arm64 alpine"),
         number("bundle_kb", "bundle size in kB", "with a bundle of {} kB", range(20, 440), additive=True),
