@@ -1,9 +1,12 @@
 import json
+import os
 import subprocess
 
 import pytest
 
 from tests.command import COMMAND, environment
+
+slow = pytest.mark.skipif("TASKMILL_TEST_SLOW" not in os.environ, reason="set TASKMILL_TEST_SLOW=1 to run it")
 
 
 @pytest.fixture(scope="session")

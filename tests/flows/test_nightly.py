@@ -1,7 +1,6 @@
 """The deployment, from its schedule to the Hub. It takes minutes, so it runs only when asked for."""
 
 import json
-import os
 import socket
 import subprocess
 import sys
@@ -11,12 +10,12 @@ from pathlib import Path
 
 import httpx
 import psutil
-import pytest
 
 from taskmill import load
 from taskmill.corpora.tags import tags_of
 from taskmill.generators.registry import GENERATORS
 from tests.command import environment
+from tests.flows.conftest import slow
 from tests.hub_server import Hub
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "nightly.py"
@@ -30,7 +29,7 @@ def test_a_port_in_use_is_refused(tmp_path):
     assert run.returncode == 1 and "cannot be used" in run.stderr
 
 
-@pytest.mark.skipif("TASKMILL_TEST_NIGHTLY" not in os.environ, reason="set TASKMILL_TEST_NIGHTLY=1 to run it")
+@slow
 def test_the_schedule_builds_every_family_and_pushes(tmp_path):
     recipe = {"name": "Nights", "tasks": dict.fromkeys(GENERATORS, 2), "publish": {"repo": "org/nights"}}
     (tmp_path / "recipe.yaml").write_text(json.dumps(recipe))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import random
 import shutil
 import sqlite3
@@ -19,9 +20,11 @@ from taskmill.corpora.verify import check_files
 from taskmill.flows.job import open_job
 from taskmill.flows.order import Order
 from taskmill.flows.workers import Workers
+from taskmill.generators.spool import code_fingerprint
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.recipe import Recipe
 from tests.command import COMMAND, environment, error_of, taskmill
+from tests.flows.conftest import slow
 
 KILLS = int(os.environ.get("TASKMILL_TEST_KILLS", "3"))
 SHOPS = ("east", "north", "south", "west")
@@ -154,6 +157,19 @@ def test_a_killed_build_resumes_to_the_same_digest(folder, first_night, workers,
     assert report["shards"] == {"made": 0, "resumed": unbroken.shards_made}
 
 
+def test_a_clusters_worker_needs_only_the_shard_and_the_same_code(folder, workers):
+    from taskmill.flows.cluster import shard_task
+
+    with open_job(order_in(folder), workers, quietly) as job:
+        for shard in job.start_round():
+            job.wait_for(shard.name)
+    shutil.rmtree(folder / "shops")
+    result = shard_task.fn(pickle.dumps(shard), shard.name, code_fingerprint())
+    assert result.assets and result.accepted[0].task.id == job.ledger.spool.result(shard).accepted[0].task.id
+    with pytest.raises(TaskmillError, match="other code"):
+        shard_task.fn(pickle.dumps(shard), shard.name, "an older taskmill")
+
+
 @contextmanager
 def dask(*arguments, cwd):
     options = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -165,6 +181,7 @@ def dask(*arguments, cwd):
             process.kill()
 
 
+@slow
 def test_a_cluster_that_loses_a_worker_gives_the_local_digest(folder, server, tmp_path):
     from distributed import Client
 
