@@ -47,6 +47,8 @@ class Folder:
 
 
 def open_store(location: Location) -> Store:
+    if str(location).startswith(("http://", "https://")):
+        raise InputError(f"{location}: a server only plays tasks. Give a folder, or hf://datasets/org/name.")
     # One slash will do, since Path() folds the two of an address into one.
     if address := re.fullmatch(r"hf:/+(.*)", str(location), re.DOTALL):
         from taskmill.corpora.remote import open_commit  # local corpora need no Hub client

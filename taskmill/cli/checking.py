@@ -19,10 +19,11 @@ SHOWN_PROBLEMS = 20
 
 def verify(corpus: CorpusArgument, workers: WorkersOption = None, as_json: JsonOption = False) -> None:
     """Check every checksum, that every reference succeeds, and that every built-in cheat fails."""
+    from taskmill.corpora.corpus import load
     from taskmill.flows.audit import audit
     from taskmill.flows.workers import Workers
 
-    version = taskmill.load(corpus)
+    version = load(corpus)
     with Workers(workers) as pool, progress_bar() as progress:
         problems = audit(version, pool, progress, trusted=False)
     tasks = sum(family.accepted for family in version.manifest.families.values())

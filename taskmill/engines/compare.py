@@ -34,7 +34,7 @@ def overlap(expected: Sequence[Row], actual: Sequence[Row]) -> float:
 
 
 def same_order(expected: Sequence[Row], actual: Sequence[Row], ties: Sequence[int]) -> bool:
-    """The same rows in the same order. `ties` gives the lengths of the runs within which any order will do."""
+    """The same rows in the same order. `ties` holds the lengths of runs that may be in any order."""
     runs = [f"\0run {number}" for number, length in enumerate(ties) for _ in range(length)]
 
     def placed(rows: Sequence[Row]) -> list[Row]:

@@ -113,8 +113,8 @@ def top_k(position: Position) -> Sequence[Step]:
     descending = position.chance(0.75)
     orders = [frame.ordered(field)[:: -1 if descending else 1] for frame in position.chain.frames()]
     counts = _TOP_COUNTS if position.left < 3 or position.grouped else (*_TOP_COUNTS, 25, 50, 100)
-    counts = tuple(count for count in counts if count < position.frame.size * 0.75)
-    untied = [n for n in counts if all(len(order) <= n or order[n - 1] != order[n] for order in orders)]
+    fitting = [count for count in counts if count < position.frame.size * 0.75]
+    untied = [n for n in fitting if all(len(order) <= n or order[n - 1] != order[n] for order in orders)]
     return [Top(field, descending, position.pick(untied))]
 
 
