@@ -5,12 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
-
+from taskmill.engines.syntax import BashTree, descendants
 from taskmill.schemas.trajectory import Step
 
-_BASH = Language(tree_sitter_bash.language())
 _STATE = re.compile(r"(?:cd|export|source|\.)(?:\s[^\n]*)?|\w+=(?:[^\s`(]*|\"[^\"`(]*\"|'[^']*')")
 _TESTS = re.compile(
     r"\b(?:pytest|py\.test|unittest|doctest|nosetests|tox|bats|ctest|jest|rspec|prove)\b"
@@ -22,32 +19,26 @@ _RUNNERS = re.compile(r"python[\d.]*|bash|sh|node|ruby|perl|php|make|sqlite3|gcc
 
 def segments(command: str) -> list[str]:
     """The commands that are joined by `;`, `&&` or a new line. Pipelines and loops stay whole."""
-    source = command.encode()
-    root = Parser(_BASH).parse(source).root_node
-    if root.has_error:
+    tree = BashTree(command)
+    if tree.root.has_error:
         return [command]
-    return [source[start:end].decode() for node in root.named_children for start, end in _spans(node)]
-
-
-def _spans(node: Node) -> list[tuple[int, int]]:
-    if node.type == "list" and all(child.type != "||" for child in node.children):
-        return [span for child in node.named_children for span in _spans(child)]
-    # The grammar hangs a redirection, or a pipe after one, on the whole list before it.
-    if node.type in ("redirected_statement", "pipeline") and (spans := _spans(node.named_children[0])):
-        return [*spans[:-1], (spans[-1][0], node.end_byte)]
-    return [] if node.type == "comment" else [(node.start_byte, node.end_byte)]
+    parts, waiting = [], [(node, node) for node in reversed(tree.root.named_children)]
+    while waiting:
+        node, last = waiting.pop()
+        if node.type == "list" and all(child.type != "||" for child in node.children):
+            *earlier, final = node.named_children
+            waiting += [(final, last), *((child, child) for child in reversed(earlier))]
+        elif node.type in ("redirected_statement", "pipeline"):
+            # The grammar hangs a redirection, or a pipe after one, on the whole list before it.
+            waiting.append((node.named_children[0], last))
+        elif node.type != "comment":
+            parts.append(tree.text(node, last))
+    return parts
 
 
 def programs(command: str) -> set[str]:
-    def names(node: Node) -> Iterator[str]:
-        waiting = [node]
-        while waiting:
-            node = waiting.pop()
-            waiting += node.named_children
-            if node.type == "command_name" and node.text:
-                yield node.text.decode()
-
-    return set(names(Parser(_BASH).parse(command.encode()).root_node))
+    tree = BashTree(command)
+    return {tree.text(node) for node in descendants(tree.root) if node.type == "command_name"} - {""}
 
 
 def runs_tests(command: str) -> bool:
