@@ -64,8 +64,11 @@ def _runs(check: Runs, job: Job) -> str:
 
 
 def answer_items(stage: Stage) -> list[Item]:
-    demand = "Your answer starts with what the job asks to be told, in that order, with no alternatives."
-    return [stage.item("answer", demand, stage.job.answer, 3)] if stage.job.answer else []
+    if not (answer := stage.job.answer):
+        return []
+    order = ", in the order asked" if len(answer.values) > 1 else ""
+    demand = f"Your answer starts with what the job asks to be told{order}, with no alternatives."
+    return [stage.item("answer", demand, answer, 3)]
 
 
 def intact_items(stage: Stage) -> list[Item]:
@@ -93,6 +96,6 @@ def _others_intact(stage: Stage) -> tuple[Intact, str]:
 def _all_intact(stage: Stage) -> tuple[Intact, str]:
     job, start = stage.job, stage.start
     absent = tuple(path for path in job.expected.files if path not in start)
-    demand = "The workspace's files are exactly as you found them, scratch files aside."
-    demand += " The job's own files are not made yet." if absent else ""
+    demand = "The workspace's files are exactly as you found them, though you may add scratch files."
+    demand += " You have not made the files that the job itself asks for." if absent else ""
     return Intact(spare=tuple(job.scratch(start)), absent=absent), demand

@@ -157,7 +157,8 @@ def _tests(stage: Stage, id: str, *, required: bool = True) -> Item | None:
         if runs_tests(part) and "\n" not in part:
             ran, _ = rehearse(Runs(commands=(part,), carried=()), stage.setting, stage.start)
             if stage.achieves(check := Printed(lines=tuple(steady_lines(ran.output)[-1:]))):
-                demand = f"You ran `{part}`, and saw the end of its output."
+                # A trial fix on a copy would end in another line, so the prompt says which files are meant.
+                demand = f"You ran `{part}` on the files as you found them, and saw the end of its output."
                 return stage.item(id, demand, check, required=required)
     return None
 

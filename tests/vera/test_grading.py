@@ -10,7 +10,7 @@ from taskmill.episodes.rubrics.rewards import end_to_end_score, stage_score
 from taskmill.schemas.rubric import KINDS, Intact, Item, Judged, Quoted, Rubric
 from taskmill.schemas.workspace import file
 from tests.vera.recording import Run, banked
-from tests.vera.runs import RUNS
+from tests.vera.runs import FIX_BUG, RUNS
 
 RAISE = "sed -i 's/ 40/ 44/; s/ 110/ 121/; s/ 290/ 319/; s/ 70/ 77/' menus/[ld]*"
 SCRIPT = "echo '{ print $1, int($2 * 1.1 + 0.5) }' > raise.awk"
@@ -69,6 +69,30 @@ def test_the_prompt_states_every_item_and_the_score_gives_each_result(prices, ki
     assert all(item["demand"] in task.prompt[-1]["content"] for item in items)
     assert score.parts == {item["id"]: item["id"] == "intact" for item in items}
     assert score.reward == 0
+
+
+def test_a_trial_of_the_tests_says_which_files_to_run_them_on(sandbox, tmp_path):
+    bank, tests = banked(FIX_BUG, tmp_path, ["verify"]), FIX_BUG.commands[1]
+    as_found, fixed = (
+        f"cp -a . /tmp/copy; cd /tmp/copy; {tests}",
+        f"cd /tmp/copy; {FIX_BUG.right[0]}; {tests}",
+    )
+    assert f"`{tests}` on the files as you found them" in bank.tasks["verify"].prompt[-1]["content"]
+    assert bank.play("verify", as_found, fixed, answer="FAILED (failures=1), then OK").success
+    assert not bank.play("verify", "cp -a . /tmp/copy", fixed).parts["tried"]
+
+
+def test_scratch_files_are_allowed_as_the_prompt_says(prices):
+    assert "you may add scratch files" in prices.tasks["plan"].prompt[-1]["content"]
+    assert prices.play("plan", "ls menus | tee notes.txt", answer=PLAN).success
+
+
+@pytest.mark.parametrize(("reply", "ordered"), [("3", False), ("3 lines, 5 words", True)])
+def test_an_order_is_demanded_only_of_several_values(reply, ordered, sandbox, tmp_path):
+    task = "How many lines are in a.txt?" + " How many words?" * ordered
+    run = Run(task, {"a.txt": "a b\nc d\ne\n"}, ["wc -lw a.txt"], reply)
+    prompt = banked(run, tmp_path, ["end_to_end"]).tasks["end_to_end"].prompt[-1]["content"]
+    assert ("in the order asked" in prompt) == ordered
 
 
 def test_a_stage_restores_its_workspace_and_history(prices):
