@@ -15,8 +15,11 @@ python=$1 venv=$2
 pip() { "$venv/bin/python" -m pip --disable-pip-version-check "$@"; }
 
 # uv is many times faster, but does not read pip's settings, so pip may reach an index that uv cannot.
+# Sandboxes cannot write bytecode, so without it each would compile pandas afresh.
 if ! { pip install --quiet -c constraints.txt uv &&
-    "$venv/bin/uv" pip install --quiet --python "$venv/bin/python" -c constraints.txt -e '.[dev]'; }; then
+    "$venv/bin/uv" pip install --quiet --compile-bytecode --python "$venv/bin/python" \
+        -c constraints.txt -e '.[dev]'; }; then
     echo "uv could not install the dependencies; trying pip, which is slower." >&2
     pip install --quiet -c constraints.txt -e '.[dev]'
 fi
+"$venv/bin/python" -m compileall -q corpora flows gates generators schemas taskmill
