@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from taskmill.corpora.cache import Cache
+from taskmill.corpora.parquet import from_parquet
 from taskmill.corpora.store import Location, Store, open_store
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.manifest import MANIFEST, DamagedFile, damaged, id_hint, parse_manifest
@@ -110,21 +110,23 @@ class Corpus:
 
     def columns(self, *names: str) -> pa.Table:
         """Some columns of every task, without decoding the rest."""
-        tables = (self.table(path).select(names) for path in self.manifest.shards())
+        tables = (self.table(path, names) for path in self.manifest.shards())
         return pa.concat_tables([TASK_SCHEMA.empty_table().select(names), *tables])
 
     def read(self, path: str) -> bytes:
         """A file that the manifest lists, once it is known to be what was released."""
         return self._fetch(path, lambda data: self._checked(path, data))
 
-    def table(self, path: str) -> pa.Table:
-        data = self.read(path)
+    def table(self, path: str, columns: Sequence[str] | None = None) -> pa.Table:
+        """With `columns`, no others are decoded."""
+        schema = _SCHEMAS[path.partition("/")[0]]
+        if columns:
+            schema = pa.schema(map(schema.field, columns))
         try:
-            # Arrow's thread pool does not survive the fork of a trainer's data loader.
-            table = pq.ParquetFile(pa.BufferReader(data), pre_buffer=False).read(use_threads=False)
-        except (pa.ArrowException, OSError):
+            table = from_parquet(self.read(path), columns)
+        except ValueError:
             raise damaged(self.where(path), "not a Parquet file") from None
-        if table.schema != _SCHEMAS.get(path.partition("/")[0]):
+        if table.schema != schema:
             raise damaged(self.where(path), "its columns are not those of the format")
         return table
 

@@ -52,7 +52,7 @@ def yields(corpus: Corpus) -> Yields:
 
 def _own_rows(corpus: Corpus, prefix: str, *columns: str) -> Iterable[tuple[str, ...]]:
     for path in corpus.manifest.own(prefix):
-        yield from zip(*corpus.table(path).select(columns).to_pydict().values(), strict=True)
+        yield from zip(*corpus.table(path, columns).to_pydict().values(), strict=True)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from taskmill.corpora.corpus import Corpus, load
-from taskmill.corpora.publish import Released, publish, reuse, staging, write_file
+from taskmill.corpora.files import write_file
+from taskmill.corpora.publish import Released, publish, reuse, staging
 from taskmill.corpora.remote import (
     Commit,
     NoSuchRepository,

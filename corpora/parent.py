@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from taskmill.corpora.corpus import Corpus, load
+from taskmill.corpora.parquet import footer_of
 from taskmill.corpora.verify import check_files
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.manifest import LATEST
@@ -33,6 +31,10 @@ def tasks_in(corpus: Corpus, shards: Iterable[str]) -> Iterator[Task]:
 
 
 def programs_of(corpus: Corpus) -> Iterator[str]:
+    return (program for _, program in programs_by_id(corpus))
+
+
+def programs_by_id(corpus: Corpus) -> Iterator[tuple[str, str]]:
     for path in corpus.manifest.shards():
-        footer = pq.read_metadata(pa.BufferReader(corpus.read(path))).metadata or {}
-        yield from footer.get(PROGRAMS.encode(), b"").decode().split()
+        if programs := footer_of(corpus.read(path), PROGRAMS).split():
+            yield from zip(corpus.table(path, ["id"])["id"].to_pylist(), programs, strict=True)

@@ -1,10 +1,9 @@
 """Names for an output folder's versions. Each is a file in tags/, so that no version ever changes."""
 
-import os
 import re
 from pathlib import Path
-from uuid import uuid4
 
+from taskmill.corpora.files import write_whole
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.manifest import LATEST, MANIFEST, VERSION_NAME
 
@@ -30,16 +29,7 @@ def set_tag(out: Path, name: str, version: str) -> None:
     check_tag(name)
     if not VERSION_NAME.fullmatch(version) or not (out / version / MANIFEST).is_file():
         raise InputError(f"{out}: there is no version {version!r:.80} to tag. See `taskmill versions`.")
-    file = out / TAGS / name
-    draft = file.with_name(f".{uuid4().hex}")
-    try:
-        file.parent.mkdir(exist_ok=True)
-        with draft.open("w") as stream:
-            print(version, file=stream, flush=True)
-            os.fsync(stream.fileno())
-        draft.replace(file)
-    except OSError as error:
-        raise TaskmillError(f"{file}: cannot be written ({error.strerror}). Free some space.") from None
+    write_whole(out / TAGS / name, f"{version}\n".encode())
 
 
 def tags_of(out: Path) -> dict[str, str]:

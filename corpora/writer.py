@@ -10,13 +10,13 @@ from pathlib import Path
 from string import digits
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from taskmill.corpora.corpus import PACK_SCHEMA, Corpus
 from taskmill.corpora.digest import corpus_digest, task_digest
+from taskmill.corpora.files import link_file, write_file
 from taskmill.corpora.parent import PROGRAMS, tasks_in
+from taskmill.corpora.parquet import to_parquet
 from taskmill.corpora.provenance import without_paths
-from taskmill.corpora.publish import link_file, write_file
 from taskmill.corpora.scan import without_secrets
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.manifest import FileEntry, id_hint
@@ -127,11 +127,7 @@ class Writer:
     ) -> str:
         path = f"{prefix}{self._numbers[prefix]:05}.parquet"
         self._numbers[prefix] += 1
-        sink = pa.BufferOutputStream()
-        with pq.ParquetWriter(sink, table.schema, compression="zstd", write_statistics=False) as parquet:
-            parquet.write_table(table)
-            parquet.add_key_value_metadata(footer or {})
-        self.add_file(path, sink.getvalue().to_pybytes(), table.num_rows, ids)
+        self.add_file(path, to_parquet(table, footer), table.num_rows, ids)
         return path
 
 

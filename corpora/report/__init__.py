@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from taskmill.corpora.corpus import Corpus
-from taskmill.corpora.publish import write_file
+from taskmill.corpora.files import is_version, write_file
 from taskmill.corpora.report.page import render_report
 from taskmill.corpora.store import Folder
 from taskmill.schemas.errors import InputError
-from taskmill.schemas.manifest import MANIFEST, VERSION_NAME
+from taskmill.schemas.manifest import VERSION_NAME
 from taskmill.schemas.task import Json
 
 __all__ = ["render_report", "report_file", "write_report"]
@@ -25,10 +25,7 @@ def write_report(corpus: Corpus, to: Path | None = None, signals: Json | None = 
     file = to or Path()
     if file.is_dir():
         file /= f"{corpus.version}.html"
-    for folder in file.resolve().parents:
-        if (folder / MANIFEST).exists() and (folder / "tasks").is_dir():
-            raise InputError(
-                f"{file}: this is inside a version, and versions never change. Give another --out."
-            )
+    if any(map(is_version, file.resolve().parents)):
+        raise InputError(f"{file}: this is inside a version, and versions never change. Give another --out.")
     write_file(file, render_report(corpus, signals).encode())
     return file

@@ -72,6 +72,12 @@ class _View:
         limit = int(rounded) if rounded % 1 == 0 else rounded
         return f"whose {_said(column)} value is above {limit}", self.ref(column) > limit
 
+    def narrowed(self) -> tuple[str, list[exp.Expr]]:
+        """To one category, and to values above a limit."""
+        whose, test = self.equals(self.pick(Role.CATEGORY))
+        above, more = self.exceeds(self.pick(Role.MEASURE))
+        return f"{whose} and {above}", [test, more]
+
     def figure(self) -> tuple[str, exp.Expr]:
         column = self.pick(Role.MEASURE)
         total = column.additive and self.rng.random() < 0.6
@@ -126,32 +132,23 @@ def _counts_by_category(database: Database, rng: random.Random) -> _Written:
 
 def _count_in_category(database: Database, rng: random.Random) -> _Written:
     view = _View(rng.choice(database.tables), rng)
-    (whose, test), (above, more) = (
-        view.equals(view.pick(Role.CATEGORY)),
-        view.exceeds(view.pick(Role.MEASURE)),
-    )
-    question = f"How many {view.noun} records are there {whose} and {above}?"
-    return question, view.rows.select("COUNT(*)").where(test, more)
+    whose, tests = view.narrowed()
+    question = f"How many {view.noun} records are there {whose}?"
+    return question, view.rows.select("COUNT(*)").where(*tests)
 
 
 def _rows_in_category(database: Database, rng: random.Random) -> _Written:
     view = _View(rng.choice(database.tables), rng)
-    (whose, test), (above, more) = (
-        view.equals(view.pick(Role.CATEGORY)),
-        view.exceeds(view.pick(Role.MEASURE)),
-    )
-    question = f"Which {view.noun} records are there {whose} and {above}?"
-    return question, view.rows.select(view.ref(view.pick(Role.LABEL))).where(test, more)
+    whose, tests = view.narrowed()
+    question = f"Which {view.noun} records are there {whose}?"
+    return question, view.rows.select(view.ref(view.pick(Role.LABEL))).where(*tests)
 
 
 def _parents_with_child(database: Database, rng: random.Random) -> _Written:
     parent, child, rows = _joined(database, rng)
-    (whose, test), (above, more) = (
-        child.equals(child.pick(Role.CATEGORY)),
-        child.exceeds(child.pick(Role.MEASURE)),
-    )
-    question = f"Which {parent.noun} records have at least one {child.noun} record {whose} and {above}?"
-    return question, rows.select(parent.ref(parent.pick(Role.LABEL))).distinct().where(test, more)
+    whose, tests = child.narrowed()
+    question = f"Which {parent.noun} records have at least one {child.noun} record {whose}?"
+    return question, rows.select(parent.ref(parent.pick(Role.LABEL))).distinct().where(*tests)
 
 
 def _joined(database: Database, rng: random.Random) -> tuple[_View, _View, exp.Select]:

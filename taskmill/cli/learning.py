@@ -40,15 +40,16 @@ def advantages(
     as_json: JsonOption = False,
 ) -> None:
     """Compute A3's advantage for each turn of the shell episodes, into a Parquet file."""
+    from taskmill.corpora.files import write_whole
+    from taskmill.corpora.parquet import to_parquet
     from taskmill.trainers.rollouts.folder import Rollouts
-    from taskmill.trainers.rollouts.recorder import write_table
     from taskmill.trainers.signals.credit import credit_table
 
     file = out or rollouts / "advantages.parquet"
     if file.suffix != ".parquet" or file.is_dir():
         raise InputError(f"{file}: this cannot be a Parquet file. Give a file's name that ends in .parquet.")
     credits = credit_table(Rollouts(rollouts))
-    write_table(file, credits)
+    write_whole(file, to_parquet(credits))
     tasks = len(credits["task_id"].unique())
     if as_json:
         say_json({"file": str(file), "tasks": tasks, "turns": len(credits)})

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from taskmill.corpora.corpus import Corpus
-from taskmill.corpora.publish import check_writable
-from taskmill.schemas.errors import InputError, TaskmillError
+from taskmill.corpora.files import check_writable, writing
+from taskmill.schemas.errors import InputError
 from taskmill.schemas.score import Reward
 from taskmill.schemas.task import Json, Task
 from taskmill.trainers.loading import Playable, load
@@ -53,7 +53,7 @@ def new_folder(out: Path) -> Iterator[Path]:
     if out.exists() and any(out.iterdir()):
         raise InputError(f"{out}: this folder is not empty. Remove it, or choose another.")
     out = out.resolve()
-    try:
+    with writing(out):
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as work:
             staged = Path(work, "export")
@@ -64,10 +64,6 @@ def new_folder(out: Path) -> Iterator[Path]:
                     shutil.move(child, out)
             else:
                 staged.rename(out)
-    except OSError as error:
-        raise TaskmillError(
-            f"{out}: cannot be written ({error.strerror}). Free some space, or choose another folder."
-        ) from None
 
 
 def write_text(file: Path, text: str) -> None:

@@ -2,15 +2,14 @@
 
 import io
 import json
-import os
 import shlex
-import shutil
 import sys
 import zipfile
 from dataclasses import replace
 from importlib import metadata, resources
 from pathlib import Path
 
+from taskmill.corpora.files import link_file
 from taskmill.engines.sandbox.supervisor import WORKSPACE
 from taskmill.episodes.episode import prompt_with
 from taskmill.episodes.registry import family_of
@@ -108,10 +107,7 @@ def _write_task(request: Export, task: Task, folder: Path, grader: Path) -> None
     write_text(folder / "tests" / verifier.CASE, json.dumps(case))
     for asset in assets.values():
         (folder / "tests" / asset.sha256).write_bytes(asset.data)
-    try:
-        os.link(grader, folder / "tests" / grader.name)  # the same for every task, so stored once
-    except OSError:
-        shutil.copy(grader, folder / "tests")
+    link_file(grader, folder / "tests" / grader.name)  # the same for every task, so stored once
 
 
 def _string(text: str) -> str:

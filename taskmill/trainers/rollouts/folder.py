@@ -11,10 +11,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-from pydantic import ValidationError
-
+from taskmill.corpora.parquet import from_parquet
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.rollout import FORMAT, ROLLOUT_SCHEMA, Rollout, Settings, rollout_from_row
 from taskmill.schemas.task import Json
@@ -58,10 +55,10 @@ class Rollouts:
 
 def read_rows(file: Path, columns: Sequence[str] = ROLLOUT_SCHEMA.names) -> list[Json]:
     try:
-        return pq.ParquetFile(pa.BufferReader(file.read_bytes())).read(columns).select(columns).to_pylist()
+        return from_parquet(file.read_bytes(), columns).select(columns).to_pylist()
     except FileNotFoundError:
         return []  # there is a file of errors only while there are errors
-    except (pa.ArrowException, OSError, KeyError):
+    except (ValueError, OSError, KeyError):
         raise TaskmillError(
             f"{file}: not a Parquet file of rollouts. Restore it, or remove it and run `rollout` again."
         ) from None
@@ -95,5 +92,5 @@ def _settings(file: Path) -> Settings:
         raise InputError(
             f"{file.parent}: there is no {SETTINGS} here. Give a folder that `taskmill rollout` wrote."
         ) from None
-    except (ValidationError, ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError):
         raise InputError(f"{file}: not the settings of a run. Restore the file.") from None

@@ -7,12 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-from filelock import FileLock, Timeout
-
-from taskmill.corpora.publish import check_writable, write_file
-from taskmill.schemas.errors import InputError, TaskmillError
+from taskmill.corpora.files import check_writable, locked, write_whole, writing
+from taskmill.corpora.parquet import to_parquet
+from taskmill.schemas.errors import InputError
 from taskmill.schemas.rollout import Rollout, Settings, rollout_to_row, rows_to_arrow
 from taskmill.schemas.task import Json
 from taskmill.trainers.rollouts.folder import (
@@ -68,10 +65,10 @@ class Recorder:
         packed = {_key(row) for part in parts[-1:] for row in read_rows(part, ["task_id", "sample"])}
         if finished := [row for row in rows if row["status"] != "error" and _key(row) not in packed]:
             number = int(parts[-1].stem) + 1 if parts else 0
-            write_table(folder / EPISODES / f"{number:05}.parquet", rows_to_arrow(sorted(finished, key=_key)))
+            _write_rows(folder / EPISODES / f"{number:05}.parquet", sorted(finished, key=_key))
         latest = {_key(row): row for row in [*read_rows(folder / ERRORS), *rows]}
         if errors := [row for row in latest.values() if row["status"] == "error"]:
-            write_table(folder / ERRORS, rows_to_arrow(errors))
+            _write_rows(folder / ERRORS, errors)
         else:
             (folder / ERRORS).unlink(missing_ok=True)
         (folder / JOURNAL).unlink(missing_ok=True)
@@ -83,36 +80,17 @@ def recording(folder: Path, settings: Settings) -> Iterator[Recorder]:
     check_writable(folder)
     if not (folder / SETTINGS).exists() and any(folder.glob("[!.]*")):
         raise InputError(f"{folder}: this holds other files, and no rollouts. Give a new or an empty folder.")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock", timeout=0):
-            _settle(folder, settings)
-            recorder = Recorder(folder)
-            try:
-                yield recorder
-            finally:
-                recorder.close()
-    except Timeout:
-        raise TaskmillError(
-            f"{folder}: another run is writing here. Wait for it, or give another folder."
-        ) from None
-    except OSError as error:
-        raise TaskmillError(
-            f"{folder}: cannot be written ({error.strerror}). Free some space, and run it again."
-        ) from None
+    with locked(folder / ".lock", rival="run"), writing(folder):
+        _settle(folder, settings)
+        recorder = Recorder(folder)
+        try:
+            yield recorder
+        finally:
+            recorder.close()
 
 
-def write_table(file: Path, table: pa.Table) -> None:
-    sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="zstd")
-    write_whole(file, sink.getvalue().to_pybytes())
-
-
-def write_whole(file: Path, data: bytes) -> None:
-    """A reader sees all of it or none."""
-    draft = file.with_name(f".{file.name}.draft")
-    write_file(draft, data)
-    draft.replace(file)
+def _write_rows(file: Path, rows: list[Json]) -> None:
+    write_whole(file, to_parquet(rows_to_arrow(rows)))
 
 
 def _settle(folder: Path, settings: Settings) -> None:

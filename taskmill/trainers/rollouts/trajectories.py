@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from taskmill.corpora.corpus import Corpus
+from taskmill.corpora.files import write_whole
 from taskmill.engines.folders import write_tree
 from taskmill.episodes.calls import MalformedCall, parse_call
 from taskmill.episodes.episode import MAX_CALLS_PER_TURN
@@ -13,15 +14,16 @@ from taskmill.schemas.rollout import Rollout
 from taskmill.schemas.task import Json
 from taskmill.schemas.workspace import Workspace
 from taskmill.trainers.rollouts.folder import Rollouts
-from taskmill.trainers.rollouts.recorder import write_whole
 
 TRAJECTORIES = "trajectories"
 
 
 def write_trajectories(rollouts: Rollouts, corpus: Corpus) -> None:
     """Adds those that are missing. Held-out tasks get none, or training tasks could be made from them."""
-    tasks = {task.id: task for task in corpus.tasks(split="train") if task.family == "shellops"}
-    for rollout in rollouts if tasks else ():
+    if "shellops" not in corpus.manifest.families:
+        return
+    tasks = {task.id: task for task in corpus.tasks("shellops", "train")}
+    for rollout in rollouts:
         folder = rollouts.folder / TRAJECTORIES / rollout.task_id
         file = folder / f"{rollout.task_id}-{rollout.sample}.json"
         if rollout.task_id not in tasks or rollout.status == "error" or file.exists():
