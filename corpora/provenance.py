@@ -12,7 +12,7 @@ from taskmill.schemas.source import SkippedSource
 from taskmill.schemas.task import Json
 
 _TOOLS = ("taskmill", "duckdb", "sqlglot", "pandas", "polars", "pyarrow", "faker", "great-expectations")
-_PATH_KEYS = ("path", "tables")
+_PATH_KEYS = ("path", "tables", "workspace", "repo")
 
 # The folders of an absolute path. Their names may hold spaces, but neither start nor end with one.
 _FOLDERS = re.compile(r"""(?<![^\s'"`(\[=])/(?:[^\s/'"`:]+(?: [^\s/'"`:]+){0,3}/)+""")

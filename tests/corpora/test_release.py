@@ -180,6 +180,10 @@ def test_no_local_path_is_stored(tmp_path):
     paths = {
         "databases": [f"{here}/dbs/", {"name": "crm", "tables": "../private/crm"}],
         "tables": [f"{here}/*.csv"],
+        "trajectories": [
+            {"path": "run.json", "workspace": f"{here}/before"},
+            {"path": "run.json", "repo": f"{here}/checkout", "commit": "abc"},
+        ],
     }
     version = released(
         tmp_path,
