@@ -25,10 +25,14 @@ def find_holds(parent: Corpus, child: Corpus) -> tuple[Hold, ...]:
         tried = [name for own, name in before if own == family and _was_tried(old, new, family, name)]
         pairs = {name: (before[family, name], now.get((family, name), Yield())) for name in tried}
         changed = [name for name in tried if _source_hash(old, name) != _source_hash(new, name)]
-        fallen = [name for name in changed if _collapsed(*pairs[name]) or _dried_up(*pairs[name])]
+        # A curated version proposed nothing, so it has no share to fall from.
+        measured = bool(tried) and PROPOSE in old.families[family].gates
+        fallen = [n for n in changed if (measured and _collapsed(*pairs[n])) or _dried_up(*pairs[n])]
         holds += [_fall(family, name, *pairs.pop(name), "its source has changed") for name in fallen]
         # Where the data is not to blame the machine or the code is, and then the whole family suffers.
-        if _collapsed(*(sum((pair[side] for pair in pairs.values()), Yield()) for side in (0, 1))):
+        if measured and _collapsed(
+            *(sum((pair[side] for pair in pairs.values()), Yield()) for side in (0, 1))
+        ):
             worst = max(pairs, key=lambda name: _passed(pairs[name][0]) - _passed(pairs[name][1]))
             holds.append(_fall(family, worst, *pairs[worst], "the family as a whole fell too"))
     return tuple(holds)

@@ -2,17 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from taskmill.corpora.corpus import Corpus, load
+from taskmill.corpora.parent import programs_by_id
 from taskmill.corpora.release import Draft, release
 from taskmill.corpora.verify import check_files
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import Rejection
 from taskmill.schemas.rollout import Rollout
-from taskmill.schemas.source import Source, Sources
+from taskmill.schemas.source import SkippedSource, Source, Sources
 from taskmill.schemas.task import DIFFICULTIES, Json, Task
 from taskmill.trainers.rollouts.folder import Rollouts
 from taskmill.trainers.signals.canopy import GROUP_SIZE, Tally, mean, signal_coverage, tally
@@ -29,6 +30,13 @@ SIDES = {
 }
 
 Drop = tuple[str, str]  # gate and reason
+
+
+@dataclass(frozen=True)
+class _Recorded(Source):
+    """A source as a manifest has it. One that is retired stays so, or the next build would miss it."""
+
+    retired: bool = False
 
 
 def curate(corpus: Corpus, rollouts: Rollouts, out: Path) -> Json:
@@ -135,16 +143,18 @@ def _draft(corpus: Corpus, tasks: list[Task], rejections: list[Rejection]) -> Dr
     manifest = corpus.manifest
     holders = {ref["sha256"]: (task, ref["name"]) for task in tasks for ref in task.assets}
     counts = Counter(task.family for task in tasks)
-    sources = [Source(**source.model_dump(exclude={"retired"}), content=None) for source in manifest.sources]
+    usable = tuple(_Recorded(**source.model_dump(), content=None) for source in manifest.sources)
+    skipped = tuple(SkippedSource(**source.model_dump()) for source in manifest.skipped)
     return Draft(
         recipe=Recipe.model_validate(manifest.recipe),
-        sources=Sources(tuple(sources)),
+        sources=Sources(usable, skipped),
         tasks=tasks,
         asset=lambda sha256: corpus.assets(holders[sha256][0])[holders[sha256][1]],
         rejections=rejections,
         wanted={family: counts[family] for family in manifest.families},
         gates=dict.fromkeys(manifest.families, GATES),
         splits=manifest.splits,
+        programs=dict(programs_by_id(corpus)),
         shards={family: record.shards for family, record in manifest.families.items()},
     )
 

@@ -20,10 +20,12 @@ from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.manifest import SplitRecord
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.source import SkippedSource, Source, Sources
+from taskmill.trainers.curate import curate
 from tests.command import taskmill
 from tests.corpora import drafts
 from tests.hub_server import Hub
 from tests.mill.toy import FAMILY, Number, Pool, install, odd
+from tests.trainers.policies import episodes, stored
 
 RICH = {name: Pool() for name in ("bank", "farm", "shop")}
 
@@ -146,6 +148,33 @@ def test_a_hold_lasts_until_it_is_accepted_and_no_longer(night, tmp_path):
     assert night(OTHERS, accept=True).version == load(tmp_path / "out").version == held.version
     assert not night(OTHERS).holds
     assert [source.name for source in load(tmp_path / "out").manifest.sources if source.retired] == ["farm"]
+
+
+def curated(tmp_path):
+    """The output folder of a curation that drops none of the latest version's tasks."""
+    corpus = load(tmp_path / "out")
+    curate(corpus, stored(tmp_path / "runs", episodes(corpus.tasks()[0].id, "10")), tmp_path / "curated")
+    return tmp_path / "curated"
+
+
+def test_a_curated_version_still_knows_its_programs(night, tmp_path):
+    pools = {"shop": Pool(size=2)}
+    night(pools, count=2)
+    second = load(night(pools, out=curated(tmp_path), candidate=Reworded).folder)
+    assert len({task.difficulty for task in second.tasks()}) == len(second.tasks()) > 2
+
+
+def rare(candidate):
+    return Reject("common") if candidate.value % 6 else {}
+
+
+def test_curating_gives_the_guard_no_false_alarm_and_hides_no_true_one(night, tmp_path):
+    night(gates=(rare,))
+    night(OTHERS, gates=(rare,), accept=True)  # which retires farm
+    out = curated(tmp_path)
+    [hold] = night(OTHERS | {"shop": Pool(size=0)}, out=out, gates=(rare,)).holds
+    assert hold.environment == "shop"
+    assert not night(OTHERS, out=out, gates=(rare,)).holds
 
 
 def test_a_parent_that_is_damaged_or_no_longer_the_latest_is_not_extended(night, tmp_path):
