@@ -65,13 +65,17 @@ def diff(
 def prune(
     out: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that holds the versions.")],
     keep: Annotated[int, typer.Option(min=0, metavar="N", help="Spare the newest N as well.")] = 7,
+    dated: Annotated[
+        bool,
+        typer.Option("--dated", help="A tag that is a date, as a night's is, spares nothing."),
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be deleted, and stop.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Delete old versions, sparing LATEST and those with a tag."""
     from taskmill.corpora.prune import prune
 
-    pruned = prune(out.expanduser(), keep, dry_run=dry_run)
+    pruned = prune(out.expanduser(), keep, dated=dated, dry_run=dry_run)
     if as_json:
         say_json(asdict(pruned) | {"dry_run": dry_run})
         return

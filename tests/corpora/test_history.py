@@ -129,6 +129,16 @@ def test_prune_spares_latest_tags_and_the_newest(nights, keep, tagged, latest, d
     assert {version.name for version in versions(out)} == set(names) - set(planned.deleted)
 
 
+def test_prune_lets_nights_go_with_their_dates_only_when_told(nights):
+    out, names = nights
+    spared = {"2026-03-02": names[1], "stable": names[1], "2026-03-03": names[2]}
+    for tag, name in (spared | {"2026-03-01": names[0], "2026-03-01.2": names[0]}).items():
+        set_tag(out, tag, name)
+    assert prune(out, 0).deleted == ()
+    assert json.loads(taskmill("prune", out, "--keep", 0, "--dated", "--json").stdout)["deleted"] == names[:1]
+    assert tags_of(out) == spared
+
+
 def test_prune_leaves_shared_files_whole_and_counts_only_what_it_frees(nights):
     out, names = nights
     old, new, pack = out / names[0], out / names[1], "assets/shop/00000.parquet"
