@@ -1,0 +1,46 @@
+"""What earlier releases stored still opens, and is graded as it was. Mend the code, never these folders."""
+
+from pathlib import Path
+
+import pytest
+
+import taskmill
+from taskmill.corpora.parent import open_parent, programs_of
+from taskmill.episodes.registry import FAMILIES
+from taskmill.schemas import manifest, rollout
+from taskmill.schemas.recipe import Recipe
+from taskmill.schemas.recipe_file import load_recipe
+from taskmill.trainers.rollouts.folder import Rollouts
+
+RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+def test_every_format_that_is_written_now_is_stored_here():
+    corpora = [taskmill.load(release / "corpus") for release in RELEASES]
+    assert manifest.FORMAT in {corpus.manifest.format for corpus in corpora}
+    assert rollout.FORMAT in {Rollouts(release / "rollouts").settings.format for release in RELEASES}
+    specs = {(task.family, task.spec["version"]) for corpus in corpora for task in corpus.tasks()}
+    assert specs >= {(name, family.spec_version) for name, family in FAMILIES.items()}
+
+
+@each_release
+def test_the_corpus_is_sound_and_its_recipe_means_what_it_did(release):
+    corpus = open_parent(release / "corpus")  # which works out every id and the digest afresh
+    assert len(set(programs_of(corpus))) == len(corpus.tasks())
+    assert load_recipe(release / "recipe.yaml") == Recipe.model_validate(corpus.manifest.recipe)
+
+
+@each_release
+def test_each_rollout_played_again_gets_the_score_that_it_had(release):
+    corpus, rollouts = taskmill.load(release / "corpus"), list(Rollouts(release / "rollouts"))
+    outcomes = {(task.id, success) for task in corpus.tasks() for success in (True, False)}
+    assert {(stored.task_id, stored.success) for stored in rollouts} == outcomes
+    for stored in rollouts:
+        task = corpus.task(stored.task_id)
+        with taskmill.Episode(task, corpus.assets(task), trusted=True) as episode:
+            for message in stored.messages:
+                if message["role"] == "assistant":
+                    episode.step(message)
+        score = episode.score()
+        assert (score.status, score.reward) == (stored.status, stored.reward), task.id
