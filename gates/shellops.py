@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Protocol
 
+from taskmill.engines.recall import Shell, open_shell
 from taskmill.engines.shell import ShellSession
 from taskmill.episodes.shellops import GUESSES, answer_matches, tree_faults
 from taskmill.gates.gate import Reject, Verdict
@@ -32,6 +33,10 @@ class Chore(Protocol):
     @property
     def demands(self) -> Json:
         """The part of the spec that the grader reads."""
+
+    @property
+    def exploration(self) -> str:
+        """The bash that looks at the files first."""
 
     @property
     def commands(self) -> Sequence[str]:
@@ -83,19 +88,20 @@ def leak(chore: Chore) -> Verdict:
 
 def oracles_agree(chore: Chore) -> Verdict:
     """Bash gives what Python gave."""
-    return _bash_agrees(chore, "bash and Python differ", shifted=False)
+    with open_shell(chore.before, trusted=True) as shell:
+        shell.run(chore.exploration)  # as the reference does, which then need not be run again
+        return _bash_agrees(chore, shell, "bash and Python differ")
 
 
 def steady(chore: Chore) -> Verdict:
     """It still does under another order of files, other file times, another time zone and another locale."""
-    return _bash_agrees(chore, "depends on its surroundings", shifted=True)
+    with ShellSession(chore.before, trusted=True, shifted=True) as shell:
+        return _bash_agrees(chore, shell, "depends on its surroundings")
 
 
-def _bash_agrees(chore: Chore, reason: str, *, shifted: bool) -> Verdict:
-    with ShellSession(chore.before, trusted=True, shifted=shifted) as shell:
-        runs = [shell.run(command) for command in chore.commands]
-        after = shell.snapshot() if chore.edits else chore.before
-    faults = tree_faults(chore.demands, chore.before, chore.expected, after)
+def _bash_agrees(chore: Chore, shell: Shell, reason: str) -> Verdict:
+    runs = [shell.run(command) for command in chore.commands]
+    faults = tree_faults(chore.demands, chore.before, chore.expected, shell.snapshot())
     answer = chore.demands["answer"]
     if answer is not None and runs[0].output.strip() != answer["value"]:
         return Reject(reason, f"{runs[0].output.strip()[:100]!r}, not {answer['value']!r}")

@@ -5,11 +5,13 @@ this module, so it imports the standard library alone.
 """
 
 import json
-import posixpath
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import ItemsView, Iterator, Mapping
+from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 _MAGIC = b"taskmill workspace 1"
+_NOT_PLAIN = re.compile(r"\0|/\.{0,2}/")  # in a path with a slash at each end
 
 
 class Entry(NamedTuple):
@@ -51,11 +53,13 @@ class Workspace(Mapping[str, Entry]):
             for path, entry in (entries or {}).items()
         }
         for path in list(tree):
-            if "\0" in path or {"", ".", ".."} & set(path.split("/")):
+            if _NOT_PLAIN.search(f"/{path}/"):
                 raise ValueError(f"{path!r} is not a plain relative path")
-            for folder in ancestors(path):
-                if tree.setdefault(folder, FOLDER).kind != "folder":
-                    raise ValueError(f"{path!r} lies under {folder!r}, which is not a folder")
+            folder = path
+            while (folder := folder.rpartition("/")[0]) and folder not in tree:
+                tree[folder] = FOLDER
+            if folder and tree[folder].kind != "folder":
+                raise ValueError(f"{path!r} lies under {folder!r}, which is not a folder")
         self._entries = dict(sorted(tree.items()))
 
     def __getitem__(self, path: str) -> Entry:
@@ -70,8 +74,15 @@ class Workspace(Mapping[str, Entry]):
     def __repr__(self) -> str:
         return f"Workspace({list(self)})"
 
-    @property
-    def files(self) -> dict[str, Entry]:
+    # Mapping's own versions of these two are several times slower.
+    def __contains__(self, path: object) -> bool:
+        return path in self._entries
+
+    def items(self) -> ItemsView[str, Entry]:
+        return self._entries.items()
+
+    @cached_property
+    def files(self) -> Mapping[str, Entry]:
         """The regular files alone."""
         return {path: entry for path, entry in self._entries.items() if entry.kind == "file"}
 
@@ -87,8 +98,8 @@ class Workspace(Mapping[str, Entry]):
 
     def changes_since(self, before: "Workspace") -> dict[str, Entry | None]:
         """What `before.changed` takes to give this tree."""
-        paths = sorted({*before, *self})
-        return {path: self.get(path) for path in paths if self.get(path) != before.get(path)}
+        old, new = before._entries, self._entries
+        return {path: new.get(path) for path in sorted({*old, *new}) if new.get(path) != old.get(path)}
 
     def pack(self) -> bytes:
         """A line that names the form, a line of JSON that lists the entries, then their contents."""
@@ -116,5 +127,5 @@ class Workspace(Mapping[str, Entry]):
 
 def ancestors(path: str) -> Iterator[str]:
     """The folders around a relative path, the nearest first."""
-    while path := posixpath.dirname(path).strip("/"):
+    while path := path.rpartition("/")[0].strip("/"):
         yield path

@@ -74,6 +74,10 @@ class Chore:
         }
 
     @cached_property
+    def exploration(self) -> str:
+        return self.plan.exploration()
+
+    @cached_property
     def commands(self) -> list[str]:
         return self.plan.commands()
 
@@ -137,7 +141,7 @@ class Chore:
                 {"role": "user", "content": f"{self.request}\n\n{_VIEW}\n{self.view.rstrip()}"},
             ],
             tools=TOOLS,
-            reference=[bash(self.plan.exploration()), *map(bash, self.commands), submit(self.answers[0])],
+            reference=[*map(bash, (self.exploration, *self.commands)), submit(self.answers[0])],
             assets=self.assets,
             spec=spec,
         )

@@ -53,8 +53,13 @@ class Edit:
         return [type(self).__name__, [field.via is not None for field in self.fields]]
 
 
-def for_each(variables: str, command: str) -> str:
-    return f"while IFS=$'\\t' read -r {variables} _; do\n    {command}\n  done"
+def _sed_each(variables: str, instruction: str) -> str:
+    """Gathers an instruction for each record, then runs sed once a file. `variables` name the columns."""
+    return (
+        f"{{\n  declare -A edits\n  while IFS=$'\\t' read -r file {variables} _; do\n"
+        f"    edits[$file]+={instruction}$'\\n'\n  done\n"
+        '  for file in "${!edits[@]}"; do sed -i -E "${edits[$file]}" "./$file"; done\n}'
+    )
 
 
 def _line_of(field: Field) -> Field:
@@ -108,8 +113,8 @@ class _Assignment(_OnField):
     def _substitution(self, new: str) -> str:
         leads = dict.fromkeys(form.before(self.field.name) for form in self.collection.parts.values())
         lead = "|".join(leads).replace('"', '\\"')
-        sed = f'sed -i -E "${{line}}s~({lead})$old([^[:alnum:]]|\\$)~\\1{new}\\2~" "./$file"'
-        return for_each("file line old" + " new" * (len(self.fields) > 3), sed)
+        instruction = f'"${{line}}s~({lead})$old([^[:alnum:]]|\\$)~\\1{new}\\2~"'
+        return _sed_each("line old" + " new" * (len(self.fields) > 3), instruction)
 
 
 @dataclass(frozen=True)
@@ -187,7 +192,7 @@ class Rekey(_OnField):
 
     def stage(self) -> str:
         command = f's/{self._key}("? *[:=])/{self.name}\\1/' if self.name else "d"
-        return for_each("file line", f'sed -i -E "$line"{shlex.quote(command)} "./$file"')
+        return _sed_each("line", f'"$line"{shlex.quote(command)}')
 
     def instruction(self, subject: str) -> str:
         if not self.name:
@@ -203,7 +208,7 @@ class Rekey(_OnField):
 class DropLines(Edit):
     @property
     def fields(self) -> tuple[Field, ...]:
-        return (_line_of(self.collection.key), PATH)
+        return (PATH, _line_of(self.collection.key))
 
     def changes(self, records: Sequence[Record], scene: Scene) -> Changes:
         last_first = sorted(records, key=lambda record: -int(record["line"]))
@@ -216,7 +221,7 @@ class DropLines(Edit):
         return rewritten(scene, last_first, drop)
 
     def stage(self) -> str:
-        return "sort -rn | " + for_each("line file", 'sed -i "${line}d" "./$file"')
+        return _sed_each("line", '"${line}d"')
 
     def instruction(self, subject: str) -> str:
         return f"delete {subject}. The other lines stay as they are, in the same order."

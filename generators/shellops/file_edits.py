@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from taskmill.generators.shellops.clauses import whole_word
-from taskmill.generators.shellops.edits import Changes, Edit, for_each, rewritten
+from taskmill.generators.shellops.edits import Changes, Edit, rewritten
 from taskmill.generators.shellops.formats.format import Record, Unclear
 from taskmill.generators.shellops.model import Collection, Scene
 
@@ -16,7 +16,7 @@ class Delete(Edit):
         return dict.fromkeys(record["path"] for record in records)
 
     def stage(self) -> str:
-        return for_each("file", 'rm "./$file"')
+        return _on_files("rm")
 
     def instruction(self, subject: str) -> str:
         return f"delete {_files_of(self.collection, subject)}."
@@ -51,8 +51,9 @@ class Gather(Edit):
         return gone | {place: scene.workspace[path] for place, path in places.items()}
 
     def stage(self) -> str:
-        target = self.folder if self.flat else f'"{self.folder}/$(dirname "./$file")"'
-        return for_each("file", f'mkdir -p {target} && {"mv" if self.move else "cp"} "./$file" {target}/')
+        program = "cp --parents" if not self.flat else "mv" if self.move else "cp"
+        command = f"mkdir -p {self.folder} && {program} -t {self.folder}"
+        return _on_files(command, "rm") if self.move and not self.flat else _on_files(command)
 
     def instruction(self, subject: str) -> str:
         layout = (
@@ -70,7 +71,7 @@ class MakeExecutable(Edit):
         return {path: entry._replace(mode=entry.mode | 0o111) for path, entry in entries.items()}
 
     def stage(self) -> str:
-        return for_each("file", 'chmod +x "./$file"')
+        return _on_files("chmod +x")
 
     def instruction(self, subject: str) -> str:
         return f"set the executable bit on {subject}."
@@ -95,7 +96,7 @@ class Stamp(Edit):
         return rewritten(scene, records, stamp)
 
     def stage(self) -> str:
-        return for_each("file", f'sed -i {shlex.quote(f"1i {self.line}")} "./$file"')
+        return _on_files(f"sed -i {shlex.quote(f'1i {self.line}')}")
 
     def instruction(self, subject: str) -> str:
         return f"add `{self.line}` as a new first line, with no blank line after it, to {subject}."
@@ -121,7 +122,7 @@ class Rename(Edit):
 
     def stage(self) -> str:
         edge = "\\b" if self.whole_words else ""
-        return for_each("file", f"sed -i 's/{edge}{self.old}{edge}/{self.new}/g' \"./$file\"")
+        return _on_files(f"sed -i 's/{edge}{self.old}{edge}/{self.new}/g'")
 
     def instruction(self, subject: str) -> str:
         return (
@@ -131,6 +132,12 @@ class Rename(Edit):
 
     def loosened(self) -> Iterator[tuple[str, Edit]]:
         yield "sparing longer names", replace(self, whole_words=False)
+
+
+def _on_files(*commands: str) -> str:
+    """Runs each command once, on all the records' files."""
+    runs = " && ".join(f'{command} -- "${{files[@]}}"' for command in commands)
+    return f"cut -f1 | {{ mapfile -t files; {runs}; }}"
 
 
 def _files_of(collection: Collection, subject: str) -> str:

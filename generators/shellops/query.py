@@ -75,15 +75,13 @@ class Query:
     def pipeline(self, script: Script, fields: Sequence[Field]) -> str:
         """Prints a line a record, which starts with these fields."""
         columns = [field.via.field.name if field.via else field.name for field in fields] or ["path"]
-        stages = []
+        tests = []
         for clause in self.clauses:
             columns += [field.name for field in clause.fields if field.name not in columns]
-            test = clause.test(script, [f"${columns.index(field.name) + 1}" for field in clause.fields])
-            stages.append(
-                script.looking_up(test.source, test.load, test.condition)
-                if test.source
-                else tsv(test.condition)
-            )
+            tests.append(clause.test(script, [f"${columns.index(f.name) + 1}" for f in clause.fields]))
+        plain = [test.condition for test in tests if not test.source]  # these share one awk
+        stages = [tsv(" && ".join(f"({each})" if plain[1:] else each for each in plain))] if plain else []
+        stages += [script.looking_up(test.source, test.load, test.condition) for test in tests if test.source]
         for place, field in enumerate(fields, 1):
             if field.via:
                 parents = script.reader(field.via.parent, [field.via.parent.key.name, field.name])

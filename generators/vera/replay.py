@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from taskmill.engines.recall import open_shell
 from taskmill.engines.shell import Ran, ShellSession
 from taskmill.episodes.rubrics.checks import Action
 from taskmill.episodes.rubrics.files import is_litter
@@ -55,9 +56,11 @@ class Replay:
         return [Action(self.steps[place].command, self.results[place].output) for place in places]
 
 
-def play(run: Trajectory, steps: Sequence[Step], start: Workspace) -> Replay:
+def play(run: Trajectory, steps: Sequence[Step], start: Workspace, *, afresh: bool = False) -> Replay:
+    """Unless `afresh`, a built-in run's steps may be recalled from when they were last played."""
     results, states = [], [start]
-    with ShellSession(start, trusted=not run.imported, mount=run.mount) as shell:
+    opening = ShellSession if afresh else open_shell
+    with opening(start, trusted=not run.imported, mount=run.mount) as shell:
         for number, step in enumerate(steps, 1):
             results.append(
                 Ran(step.output or "", step.exit_code or 0) if step.slow else shell.run(step.command)
@@ -76,9 +79,9 @@ def faithful_replay(run: Trajectory) -> Replay:
     steps = tuple(filter(None, map(_as_it_ran, run.steps)))
     carried = with_carried_state(steps, run.mount)
     one_shell = run.one_shell or any(all(map(sets_state, segments(step.command))) for step in steps)
-    replay = play(run, carried if one_shell else steps, start)
+    replay = play(run, carried if one_shell else steps, start, afresh=True)
     if carried != steps and departure(replay):
-        other = play(run, steps if one_shell else carried, start)
+        other = play(run, steps if one_shell else carried, start, afresh=True)
         replay = replay if departure(other) else other
     settled = {id(state): timeless(state, start) for state in replay.states}
     return replace(replay, states=tuple(settled[id(state)] for state in replay.states))

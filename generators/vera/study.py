@@ -95,7 +95,7 @@ class Study:
         job = self.job
         if not job.replay.steps:
             raise Unfit("no commands", "none of the agent's commands could be started")
-        again = play(self.run, job.replay.steps, job.start)
+        again = play(self.run, job.replay.steps, job.start)  # for a built-in run, its recording serves
         for path, facets in job.files.items():
             fixed = [facet for facet in facets if facet != "member_times"]
             if not alike(path, job.end.get(path), again.states[-1].get(path), fixed):

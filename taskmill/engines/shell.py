@@ -46,11 +46,14 @@ _POOL = Pool(_start, max_busy=2 * CORES, max_idle=max(8, 2 * CORES))
 
 
 @contextmanager
-def _job(sandbox: Sandbox) -> Iterator[Job]:
-    """A job for one request, so that nothing a command did to its job reaches the next."""
+def _job(sandbox: Sandbox, *, keep: bool) -> Iterator[Job]:
+    """A job in which no command has run. Forks are dear, so one that only moved files is kept for more."""
     try:
-        yield sandbox.spawn()
-    finally:
+        yield sandbox.job or sandbox.spawn()
+    except BaseException:
+        sandbox.kill()
+        raise
+    if not keep:
         sandbox.kill()
 
 
@@ -83,7 +86,7 @@ class ShellSession:
     def run(self, command: str) -> Ran:
         """Whatever the command leaves running is killed before anything else happens in the sandbox."""
         mount, seconds = self._kind.mount, self._kind.limits.seconds
-        with self._lock, _job(self._loaded()) as job:
+        with self._lock, _job(self._loaded(), keep=False) as job:
             if self._root != mount:
                 command = re.sub(rf"(?<![\w./-]){re.escape(mount)}(?![\w.-])", lambda _: self._root, command)
             request = {"do": "run", "command": command, "shifted": self._shifted}
@@ -104,14 +107,14 @@ class ShellSession:
             if self._sandbox is None:
                 return self._workspace
             deadline = time.monotonic() + START_SECONDS
-            with _job(self._sandbox) as job:
-                try:
+            try:
+                with _job(self._sandbox, keep=True) as job:
                     job.channel.send_json({"do": "snapshot"}, deadline)
                     packed = job.channel.receive(deadline)
-                except OSError as error:
-                    if isinstance(error, TimeoutError) or not self._sandbox.usable:
-                        raise EngineError("The sandbox did not give its files back.") from error
-                    return None  # the sandbox ends every job while there are too many files
+            except OSError as error:
+                if isinstance(error, TimeoutError) or not self._sandbox.usable:
+                    raise EngineError("The sandbox did not give its files back.") from error
+                return None  # the sandbox ends every job while there are too many files
             return Workspace.unpack(packed) if packed else None
 
     def close(self) -> None:
@@ -133,7 +136,7 @@ class ShellSession:
         if self._sandbox is None:
             self._sandbox = _POOL.take(self._kind)
             self._if_forgotten = weakref.finalize(self, self._sandbox.close)
-            with _job(self._sandbox) as job:
+            with _job(self._sandbox, keep=True) as job:
                 self._load(job)
         return self._sandbox
 

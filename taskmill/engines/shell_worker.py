@@ -1,68 +1,75 @@
-"""What runs inside the sandbox for a shell: lays a workspace out, runs commands in it, and reads it back."""
+"""What runs inside the sandbox for a shell: lays a workspace out, runs commands in it, and reads it back.
 
-import ctypes
+Nothing here may import `subprocess`, `threading` or `random`, whose hooks would triple the cost of a fork.
+"""
+
 import os
 import re
-import subprocess
+import shutil
+import signal
 import sys
 from functools import partial
 from pathlib import Path
 
 from taskmill.engines.folders import MODIFIED, TreeTooLarge, read_tree, write_tree
 from taskmill.engines.limits import Limits
-from taskmill.engines.sandbox.supervisor import supervise
+from taskmill.engines.sandbox.supervisor import adopt_orphans, supervise
 from taskmill.engines.wire import Channel
 from taskmill.schemas.workspace import Workspace
 
-_PR_SET_CHILD_SUBREAPER = 36
 _YEAR = 365 * 24 * 3600
 _SHIFTED = {"LANG": "C", "TZ": "FAR-13"}
+_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
 def main(limits: Limits) -> None:
-    supervise(partial(_work, limits=limits, isolated=os.getpid() == 1), limits)
-
-
-def _work(caller: Channel, limits: Limits, isolated: bool) -> None:
-    """Answers one request. The caller then has the job killed, with all that it started; the files stay."""
     os.umask(0o022)
-    # Without isolation, the current folder is also the temporary one.
-    root = Path.cwd() if isolated else Path.cwd() / "workspace"
-    request = caller.receive_json()
-    if request["do"] == "load":
-        root.mkdir(exist_ok=True)
-        shifted = request["shifted"]
-        workspace = Workspace.unpack(caller.receive())
-        write_tree(workspace, root, backwards=shifted, modified=MODIFIED - _YEAR * shifted)
-        caller.send(os.fsencode(root))
-    elif request["do"] == "run":
-        caller.send_json(_run(request["command"], root, _variables(request["shifted"])))
-    else:
-        caller.send(_snapshot(root, limits))
+    variables = _variables()
+    bash = shutil.which("bash", path=variables["PATH"]) or "/bin/bash"
+    supervise(partial(_work, limits, os.getpid() == 1, bash, variables), limits)
 
 
-def _variables(shifted: bool) -> dict[str, str]:
+def _variables() -> dict[str, str]:
     inherited = {
         name: value for name, value in os.environ.items() if not re.match("PYTHONPATH|.*ARROW", name)
     }
     path = dict.fromkeys([str(Path(sys.executable).parent), *os.environ["PATH"].split(":")])
-    return (
-        inherited | {"PATH": ":".join(path), "PYTHONDONTWRITEBYTECODE": "1"} | (_SHIFTED if shifted else {})
-    )
+    return inherited | {"PATH": ":".join(path), "PYTHONDONTWRITEBYTECODE": "1"}
 
 
-def _run(command: str, root: Path, variables: dict[str, str]) -> int:
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+def _work(limits: Limits, isolated: bool, bash: str, variables: dict[str, str], caller: Channel) -> None:
+    """Answers requests up to the first command. The caller then has the job killed; the files stay."""
+    root = os.getcwd()  # noqa: PTH109 - a job pays for each page that it touches, and pathlib touches many
+    if not isolated:  # then the current folder is also the temporary one
+        variables = variables | {"HOME": root, "TMPDIR": root}
+        root += "/workspace"
+    while (request := caller.receive_json())["do"] != "run":
+        if request["do"] == "load":
+            _load(caller.receive(), Path(root), request["shifted"])
+            caller.send(os.fsencode(root))
+        else:
+            caller.send(_snapshot(Path(root), limits))
+    variables = variables | _SHIFTED if request["shifted"] else variables
+    caller.send(b"%d" % _run(bash, request["command"], root, variables))
+
+
+def _load(packed: bytes, root: Path, shifted: bool) -> None:
+    root.mkdir(exist_ok=True)
+    write_tree(Workspace.unpack(packed), root, backwards=shifted, modified=MODIFIED - _YEAR * shifted)
+
+
+def _run(bash: str, command: str, root: str, variables: dict[str, str]) -> int:
+    adopt_orphans()
     try:
-        shell = subprocess.Popen(["bash", "-c", command], cwd=root, env=variables)
+        os.chdir(root)
+        shell = os.posix_spawn(bash, ["bash", "-c", command], variables, setsigdef=_IGNORED_BY_PYTHON)
     except (OSError, ValueError) as error:
         print(f"bash could not be started: {getattr(error, 'strerror', error)}", flush=True)
         return 126
     # Orphans are reaped as they end, or they would count against the limit on processes.
-    while (ended := os.wait())[0] != shell.pid:
+    while (ended := os.wait())[0] != shell:
         continue
-    code = shell.returncode = os.waitstatus_to_exitcode(ended[1])
+    code = os.waitstatus_to_exitcode(ended[1])
     return code if code >= 0 else 128 - code
 
 

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Mapping
 from decimal import ROUND_HALF_UP, Decimal
 
+from taskmill.engines.recall import open_shell
 from taskmill.engines.sandbox.supervisor import WORKSPACE
-from taskmill.engines.shell import ShellSession
 from taskmill.engines.trees import Difference, differences
 from taskmill.episodes.family import Family, Grade, tool
 from taskmill.episodes.tools import BASH, show_ran
@@ -67,7 +67,7 @@ class Session:
         self._spec = task.spec
         self._before = Workspace.unpack(assets["workspace"].data)
         self._changes = assets.get("changes")  # the entries that the task makes or alters
-        self._shell = ShellSession(self._before, trusted=trusted)
+        self._shell = open_shell(self._before, trusted=trusted)
 
     def run(self, tool: str, arguments: Mapping[str, str]) -> str:
         return show_ran(self._shell.run(arguments["command"]))
@@ -91,14 +91,15 @@ class Session:
 
 def _cheats(task: Task) -> dict[str, list[Call]]:
     spec = task.spec
-    *_, last_step, submission = task.reference
-    edit = last_step["arguments"]["command"] if task.kind in ("edit", "mixed") else ""
+    *steps, submission = task.reference
+    edits = task.kind in ("edit", "mixed")
+    damage = bash(f"echo x >> ./{shlex.quote(spec['bystander'])}")
     cheats = {
         "do nothing": [submit("")],
-        "damage another file": [bash(f"{edit}\necho x >> ./{shlex.quote(spec['bystander'])}"), submission],
+        "damage another file": [*(steps if edits else ()), damage, submission],
         **{f"ignore {name}": calls for name, calls in spec["careless"].items()},
     }
-    if edit:
+    if edits:
         cheats["only claim to have done it"] = [submission]
     else:
         cheats |= {f"guess {guess}": [submit(guess)] for guess in GUESSES}

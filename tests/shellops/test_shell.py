@@ -137,3 +137,10 @@ def test_no_folder_is_left_without_bubblewrap(tmp_path, monkeypatch):
         assert list(tmp_path.rglob("conf.json"))
     close_workers()
     assert not list(tmp_path.iterdir())
+
+
+@needs_sandbox
+def test_a_command_inherits_no_descriptor_or_ignored_pipe():
+    with ShellSession(TREE, trusted=False) as shell:
+        assert shell.run("ls /proc/$$/fd; :").output.split() == ["0", "1", "2"]
+        assert shell.run("yes | head -n 1").output == "y\n"

@@ -162,10 +162,8 @@ def test_bash_and_python_agree_on_whatever_is_composed(sort, pro):
             with suppress(NothingFits, Unclear):
                 chore = Chore(sort, kind, "standard", compose(project, kind, rng, pro=pro))
                 if len(chore.answers) == 1:
-                    assert not isinstance(verdict := shellops.oracles_agree(chore), Reject), (
-                        verdict,
-                        chore.request,
-                    )
+                    verdict = shellops.steady(chore)  # the same comparison, in surroundings that are harder
+                    assert not isinstance(verdict, Reject), (verdict, chore.request)
                     assert "{" not in chore.request
                     checked += 1
 

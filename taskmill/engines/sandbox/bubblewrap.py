@@ -7,6 +7,7 @@ import stat
 import sys
 import sysconfig
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from taskmill.engines.limits import Limits
@@ -40,6 +41,7 @@ _ISOLATION = (
 )
 
 
+@lru_cache(maxsize=64)
 def can_mount(folder: str) -> bool:
     """Whether a workspace can lie there: at a plain absolute path, clear of what the sandbox itself needs."""
     place = Path(folder)

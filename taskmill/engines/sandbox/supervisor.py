@@ -13,7 +13,7 @@ import select
 import shutil
 import signal
 import socket
-import tempfile
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -30,8 +30,8 @@ SPAWN, PAUSE, RESUME, KILL, CLEAR = b"s", b"p", b"r", b"k", b"c"
 CLEAN = b"clean"
 
 _WATCH_SECONDS, _PAUSED_WATCH_SECONDS = 0.05, 1
-_PR_SET_DUMPABLE = 4
-_LIBC = ctypes.CDLL(None, use_errno=True)
+_PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
+_PRCTL = ctypes.CDLL(None, use_errno=True).prctl if sys.platform == "linux" else None
 _RESOURCES = [getattr(resource, name) for name in dir(resource) if name.startswith("RLIMIT_")]
 
 Work = Callable[[Channel], None]
@@ -51,6 +51,12 @@ def supervise(work: Work, limits: Limits) -> NoReturn:
     os._exit(0)
 
 
+def adopt_orphans() -> None:
+    """Makes a job the parent of whatever its children leave running, where the system allows."""
+    if _PRCTL:
+        _PRCTL(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
 class _Plain:
     """Without bubblewrap: a job is a process group in a temporary folder."""
 
@@ -60,6 +66,8 @@ class _Plain:
         self.folders = self.prepare()
 
     def prepare(self) -> list[str]:
+        import tempfile  # it brings `random`, which reseeds in every fork
+
         folder = os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.mkdtemp(prefix="taskmill-")
         tempfile.tempdir = None
         os.chdir(folder)
@@ -95,6 +103,8 @@ class _Plain:
                 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # in place of our line to the caller
                 os.dup2(output, 1)
                 os.dup2(output, 2)
+                os.close(output)
+                os.set_inheritable(channel, False)
                 self.confine()
                 self.work(Channel(socket.socket(fileno=channel)))
             finally:
@@ -150,9 +160,8 @@ class _Isolated(_Plain):
     """Inside bubblewrap, where every other process belongs to the job."""
 
     def prepare(self) -> list[str]:
-        if _LIBC.prctl(
-            _PR_SET_DUMPABLE, 0, 0, 0, 0
-        ):  # jobs may not trace us, or open our memory or descriptors
+        # Jobs may not trace us, or open our memory or descriptors.
+        if not _PRCTL or _PRCTL(_PR_SET_DUMPABLE, 0, 0, 0, 0):
             raise OSError(ctypes.get_errno(), "prctl failed")
         return [str(Path.cwd()), *SCRATCH_FOLDERS]
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from taskmill.engines.shell import Ran, ShellSession
+from taskmill.engines.recall import Shell, open_shell
+from taskmill.engines.shell import Ran
 from taskmill.episodes.rubrics.files import alike, is_litter
 from taskmill.episodes.rubrics.text import covers, has_phrase, lines_of, names, relative, steady_lines
 from taskmill.episodes.rubrics.values import gives
@@ -43,8 +44,8 @@ class Setting:
     mount: str
     trusted: bool
 
-    def shell(self, workspace: Workspace) -> ShellSession:
-        return ShellSession(workspace, trusted=self.trusted, mount=self.mount)
+    def shell(self, workspace: Workspace) -> Shell:
+        return open_shell(workspace, trusted=self.trusted, mount=self.mount)
 
 
 @dataclass(frozen=True)
