@@ -25,7 +25,7 @@ def curate(
     from taskmill.trainers.curate import curate
     from taskmill.trainers.rollouts.folder import Rollouts
 
-    report = curate(load(corpus), Rollouts(rollouts), out)
+    report = curate(load(corpus), Rollouts(rollouts), out.expanduser())
     if as_json:
         say_json(report)
     else:
@@ -42,13 +42,16 @@ def advantages(
     """Compute A3's advantage for each turn of the shell episodes, into a Parquet file."""
     from taskmill.corpora.files import write_whole
     from taskmill.corpora.parquet import to_parquet
-    from taskmill.trainers.rollouts.folder import Rollouts
+    from taskmill.trainers.rollouts.folder import EPISODES, Rollouts
     from taskmill.trainers.signals.credit import credit_table
 
-    file = out or rollouts / "advantages.parquet"
+    file = (out or rollouts / "advantages.parquet").expanduser()
     if file.suffix != ".parquet" or file.is_dir():
         raise InputError(f"{file}: this cannot be a Parquet file. Give a file's name that ends in .parquet.")
-    credits = credit_table(Rollouts(rollouts))
+    played = Rollouts(rollouts)
+    if file.resolve().parent == (played.folder / EPISODES).resolve():
+        raise InputError(f"{file}: Parquet files in that folder are read as episodes. Give another --out.")
+    credits = credit_table(played)
     write_whole(file, to_parquet(credits))
     tasks = len(credits["task_id"].unique())
     if as_json:

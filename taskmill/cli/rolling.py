@@ -63,7 +63,7 @@ def rollout(
         system=system,
         judge=os.environ.get(JUDGE_MODEL) or None,
     )
-    player = Player(version, chat, settings)
+    player, out = Player(version, chat, settings), out.expanduser()
     with progress_bar() as progress:
         causes = roll_out(player, tasks, samples, out, concurrency=concurrency, progress=progress)
     report = signals(Rollouts(out), {task.id for task in tasks})

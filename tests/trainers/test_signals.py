@@ -194,6 +194,13 @@ def test_the_command_writes_a_row_for_each_turn(tmp_path):
     assert table["action"][8:] == ["", "", 'submit "7"']
 
 
+def test_the_command_never_writes_among_the_episodes(tmp_path):
+    runs = stored(tmp_path / "runs", [episode("a", 0, 1, [calling("bash", command="ls")])])
+    line = ("advantages", "~/runs", "--out=~/runs/episodes/00000.parquet")
+    assert "read as episodes" in command.error_of(*line, env={"HOME": str(tmp_path)}, code=2)
+    assert len(list(runs)) == 1
+
+
 def test_the_report_shows_the_signals(built, tmp_path):
     task = taskmill.load(built / "out").tasks()[0]
     runs = stored(tmp_path / "runs", episodes(task.id, "1000e"), model="<i>m")

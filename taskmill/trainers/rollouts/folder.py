@@ -26,7 +26,7 @@ class Rollouts:
     """Iterates over each (task, sample) once, a file at a time. A finished episode hides an earlier error."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.folder = Path(folder)
+        self.folder = Path(folder).expanduser()
         self.settings = _settings(self.folder / SETTINGS)
 
     def __iter__(self) -> Iterator[Rollout]:
