@@ -30,9 +30,8 @@ def find_holds(parent: Corpus, child: Corpus) -> tuple[Hold, ...]:
         fallen = [n for n in changed if (measured and _collapsed(*pairs[n])) or _dried_up(*pairs[n])]
         holds += [_fall(family, name, *pairs.pop(name), "its source has changed") for name in fallen]
         # Where the data is not to blame the machine or the code is, and then the whole family suffers.
-        if measured and _collapsed(
-            *(sum((pair[side] for pair in pairs.values()), Yield()) for side in (0, 1))
-        ):
+        totals = (sum((pair[side] for pair in pairs.values()), Yield()) for side in (0, 1))
+        if measured and _collapsed(*totals):
             worst = max(pairs, key=lambda name: _passed(pairs[name][0]) - _passed(pairs[name][1]))
             holds.append(_fall(family, worst, *pairs[worst], "the family as a whole fell too"))
     return tuple(holds)

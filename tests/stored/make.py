@@ -1,6 +1,6 @@
 """Stores a recipe, a tiny corpus and its rollouts, as this release writes them.
 
-Run `python -m tests.stored.make tests/stored/VERSION` when a format gets a new number. Never remake a folder.
+Run `python -m tests.stored.make tests/stored/VERSION` for a new family or format. Never remake a folder.
 """
 
 import shutil
