@@ -3,45 +3,63 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    field_validator,
+    model_validator,
+)
 
 MAX_COUNT = 1_000_000
 
 
+def _without_escapes(path: str) -> str:
+    if re.search(r"[\x00-\x1f]", path):
+        raise ValueError("in double quotes a backslash is an escape, so write the path with /")
+    return path
+
+
+PathText = Annotated[str, Field(min_length=1), AfterValidator(_without_escapes)]
+
+
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
 class SourceEntry(Section):
     """A file, a folder or a glob. Written as plain text unless it needs a name or a licence."""
 
-    path: str = Field(min_length=1)
+    path: PathText
     name: str | None = None
     licence: str | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, value: Any) -> Any:
-        return {"path": value} if isinstance(value, str) else value
+        return {"path": value} if type(value) in (str, int) else value
 
 
 class TableFolder(Section):
     """A folder of tables, read as one database."""
 
     name: str = Field(min_length=1)
-    tables: str = Field(min_length=1)
+    tables: PathText
     licence: str | None = None
 
 
 class TrajectoryEntry(SourceEntry):
     """Recorded runs, and the workspace that they began with: a folder, or a repository at a commit."""
 
-    workspace: str | None = None
-    repo: str | None = None
-    commit: str | None = Field(default=None, coerce_numbers_to_str=True)
+    workspace: PathText | None = None
+    repo: PathText | None = None
+    commit: str | None = None
     mount: str | None = None  # where the run had its workspace, if the log does not show it
     check: str | None = None  # a command that succeeds once the job is done
-    answer: str | None = Field(default=None, coerce_numbers_to_str=True)  # if the reply is misread
+    answer: str | None = None  # if the reply is misread
     slow: tuple[str, ...] = ()  # globs over commands that are answered from the record
 
     @model_validator(mode="after")

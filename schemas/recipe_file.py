@@ -2,10 +2,11 @@
 
 import codecs
 import difflib
+import re
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, ClassVar, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -15,6 +16,7 @@ from taskmill.schemas.recipe import Recipe
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
+MAX_VALUES = 20_000
 MAX_ALIASES = 20  # aliases of aliases grow exponentially
 
 # UTF-32's marks begin like UTF-16's, so they come first.
@@ -30,6 +32,16 @@ _EXPECTED = {
     "tuple_type": "a list, such as [a, b]",
     "model_type": "keys with values",
 }
+# By a part of the parser's complaint, which seldom says what a person did.
+_FIXES = {
+    r"'\t'": "Use spaces in place of tabs.",
+    "'`'": "Remove the code fence.",
+    "double-quoted scalar": "Close the quotes, and write a Windows path with / in place of backslashes.",
+    "alias": "Put quotes round a pattern that starts with *.",
+    "another document": "Remove the --- line.",
+}
+_PASTED_SPACE = re.compile(r"(?m)(?:^|(?<=[-:,]))[ \xa0]+")  # web pages indent with no-break spaces
+_CURLY_QUOTES = tuple("\u2018\u2019\u201c\u201d\u201e\u00ab")
 
 _UNION_TAGS = ("<file>", "<folder>")  # pydantic puts these in an error's place
 
@@ -39,6 +51,20 @@ Place = Sequence[str | int]
 class _Mistake(Exception):
     def __init__(self, cause: str, mark: Any = None) -> None:
         super().__init__(f", line {mark.line + 1}: {cause}" if mark else f": {cause}")
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves values as typed. YAML 1.1 would make 0123456 octal, 12:30 the number 750 and `no` false."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+
+
+for _tag, _pattern in {
+    "int": r"0|-?[1-9]\d{0,99}(_\d{3})*",
+    "null": "~|null|Null|NULL|",
+    "merge": "<<",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
 
 
 def load_recipe(path: Path) -> Recipe:
@@ -72,9 +98,12 @@ def _text(path: Path) -> str:
 
 
 def _parse(text: str) -> tuple[Any, yaml.Node]:
+    text = _PASTED_SPACE.sub(lambda spaces: " " * len(spaces[0]), text)
+    if "\0" in text:
+        raise _Mistake("not valid YAML: it holds NUL bytes. Save the file as UTF-8.")
     try:
-        _check_limits(text)
-        loader = yaml.SafeLoader(text)
+        _check_events(text)
+        loader = _Loader(text)
         root = loader.get_single_node()
         if root is None:
             raise _Mistake("the recipe is empty. `taskmill init` writes one to start from.")
@@ -82,17 +111,23 @@ def _parse(text: str) -> tuple[Any, yaml.Node]:
         return loader.construct_document(root), root
     except yaml.MarkedYAMLError as error:
         context = f" ({error.context} on line {error.context_mark.line + 1})" if error.context_mark else ""
-        raise _Mistake(
-            f"not valid YAML: {error.problem}{context}. Check the indentation, brackets and quotes.",
-            error.problem_mark,
-        ) from None
-    except (yaml.YAMLError, ValueError) as error:  # a control character, or a date such as 2026-13-01
+        cause = f"{error.problem}{context}"
+        fixes = (fix for sign, fix in _FIXES.items() if sign in cause)
+        fix = next(fixes, "Check the indentation, dashes, brackets and quotes.")
+        raise _Mistake(f"not valid YAML: {cause}. {fix}", error.problem_mark) from None
+    except (yaml.YAMLError, ValueError) as error:  # a control character, or a tag that does not fit
         raise _Mistake(f"not valid YAML: {str(error).splitlines()[0]}. Correct that value.") from None
 
 
-def _check_limits(text: str) -> None:
+def _check_events(text: str) -> None:
     depth = aliases = 0
-    for event in yaml.parse(text, yaml.SafeLoader):
+    for count, event in enumerate(yaml.parse(text, _Loader)):
+        if count > MAX_VALUES:
+            raise _Mistake(f"more than {MAX_VALUES:,} values. List folders or globs.", event.start_mark)
+        if isinstance(event, yaml.ScalarEvent) and not event.style and event.value.startswith(_CURLY_QUOTES):
+            raise _Mistake(
+                f"{reprlib.repr(event.value)} has curly quotes. Type straight ones.", event.start_mark
+            )
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         aliases += isinstance(event, yaml.AliasEvent)
         if depth > MAX_DEPTH:
@@ -116,9 +151,15 @@ def _check_keys(node: yaml.Node, visited: set[yaml.Node]) -> None:
             if key.value in names:
                 raise _Mistake(f"the key {name} is given twice. Keep one.", key.start_mark)
             if item.value == "" and item.tag.endswith(":null"):
-                raise _Mistake(f"the key {name} has no value. Give it one, or remove it.", key.start_mark)
+                raise _Mistake(f"the key {name} has no value. {_fix_for_bare(key.value)}", key.start_mark)
             names.add(key.value)
         _check_keys(item, visited)
+
+
+def _fix_for_bare(key: str) -> str:
+    if key.isdecimal():
+        return "Write numbers without commas."
+    return "Put a space after the colon." if ":" in key else "Give it one, or remove it."
 
 
 def _explained(error: ValidationError, root: yaml.Node) -> _Mistake:
@@ -139,7 +180,7 @@ def _cause(fault: Mapping[str, Any], place: Place) -> str:
     given = reprlib.repr(fault["input"])
     if expected := _EXPECTED.get(fault["type"]):
         return f"{_name(place)} must be {expected}, not {given}."
-    return f"{_name(place)} cannot be {given}. {fault['msg']}."
+    return f"{_name(place)} cannot be {given}. {fault['msg'].removeprefix('Value error, ')}."
 
 
 def _name(place: Place) -> str:

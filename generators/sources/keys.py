@@ -1,6 +1,7 @@
 """Checks declared keys against the rows, and infers those that nobody declared."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
 import polars as pl
 
@@ -52,10 +53,12 @@ def _own_ids(table: str, columns: Sequence[str]) -> list[str]:
     return own + [name for name in columns[:1] if names_an_identifier(name) or _stem(name) == _entity(table)]
 
 
+@cache
 def _entity(name: str) -> str:
     return "".join(singular(word) for word in words(name) if word not in ("tbl", "dim", "ref"))
 
 
+@cache
 def _stem(column: str) -> str:
     """What a column is the id of: `customer` for CustomerID, and nothing for a bare `id`."""
     stem = "".join(singular(word) for word in words(column) if word not in _GENERIC)

@@ -52,7 +52,8 @@ def _facts(content: object) -> Facts:
         files = [entry.data for entry in content.files.values() if entry.data]
         return np.unique(pl.Series(files, dtype=pl.Binary).hash().to_numpy())
     tables = content.tables if isinstance(content, Database) else ()
-    return np.unique(np.concatenate([np.empty(0, np.uint64), *(f for t in tables for f in _pairs(t))]))
+    facts = np.sort(np.concatenate([np.empty(0, np.uint64), *(f for t in tables for f in _pairs(t))]))
+    return np.append(facts[:1], facts[1:][facts[1:] != facts[:-1]])  # several times as fast as np.unique
 
 
 def _pairs(table: Table) -> list[Facts]:
@@ -63,11 +64,12 @@ def _pairs(table: Table) -> list[Facts]:
         if column.role is not Role.KEY or column.type == "text"  # row numbers are the same everywhere
     ]
     varied = sorted(telling, key=lambda values: -values.n_unique())[:_COLUMNS]
-    hashed = [(values.cast(pl.String).hash().to_numpy(), _is_distinctive(values)) for values in varied]
+    hashed = list(map(_hashed, varied))
     return [(a + b)[has_a & has_b] for (a, has_a), (b, has_b) in combinations(hashed, 2)]
 
 
-def _is_distinctive(values: pl.Series) -> NDArray[np.bool_]:
-    """Short values are left out: a country and its code, or two small numbers, meet in any data."""
+def _hashed(values: pl.Series) -> tuple[Facts, NDArray[np.bool_]]:
+    """Hashes, and which are distinctive. A country and its code, or two small numbers, meet in any data."""
     least = 4 if values.dtype == pl.String else 2
-    return (values.cast(pl.String).str.len_chars() >= least).fill_null(False).to_numpy()
+    texts = values.cast(pl.String)
+    return texts.hash().to_numpy(), texts.str.len_chars().to_numpy() >= least  # NULL is NaN, so never

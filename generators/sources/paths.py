@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import os
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -10,9 +11,17 @@ from taskmill.schemas.canonical import digest
 from taskmill.schemas.errors import InputError
 
 
+def spelled(written: str, base: Path) -> str:
+    """A path as this machine writes it, whether it has a ~, Windows's backslashes or macOS's accents."""
+    expanded = os.path.expanduser(written)  # noqa: PTH111 - pathlib's raises on a name such as ~draft.csv
+    slashed = expanded.replace("\\", "/")
+    forms = (expanded, unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed))
+    return next((form for form in forms if os.path.lexists(base / form)), slashed)
+
+
 def matches(written: str, base: Path) -> list[Path]:
     """The files and folders that a path or a glob stands for. There is at least one."""
-    expanded = os.path.expanduser(written)  # noqa: PTH111 - pathlib's raises on a name such as ~draft.csv
+    expanded = spelled(written, base)
     if os.path.exists(base / expanded):  # noqa: PTH110 - pathlib's raises on a name that is too long
         return [base / expanded]
     if not any(sign in written for sign in "*?["):

@@ -56,6 +56,7 @@ def read_sources(recipe: Recipe, base: Path) -> Sources:
     for name in {source.name for source in found} - {source.name for source in usable}:
         columns.excuse(name)
     columns.require_all_matched()
+    _require_named_runs(recipe, usable)
     return Sources(tuple(usable), tuple(skipped), find_kin(usable), barred)
 
 
@@ -105,6 +106,16 @@ def _barred_projects(recipe: Recipe, excluded: Patterns) -> frozenset[str]:
     if recipe.sources and recipe.sources.repos:
         return frozenset(SORTS)
     return frozenset(name for name in SORTS if excluded.match(name))
+
+
+def _require_named_runs(recipe: Recipe, usable: Sequence[Source]) -> None:
+    """With no run at all, VERA would make up its own. A run that is unfit is kept, and rejected by a gate."""
+    named = recipe.sources and recipe.sources.trajectories and "vera" in recipe.tasks.named()
+    if named and not any(source.kind == "trajectory" for source in usable):
+        raise InputError(
+            "Every run in sources.trajectories is excluded, or is also listed as another kind. "
+            "Keep one, or remove `vera` from `tasks`."
+        )
 
 
 def _find(sources: RecipeSources, base: Path) -> list[Found]:

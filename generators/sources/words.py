@@ -28,6 +28,7 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W\d_]+|\d+|[%#$/]", spaced.casefold()))
 
 
+@cache
 def subject(name: str) -> tuple[str, ...]:
     """The words of a name, without units in brackets or a trailing number."""
     parts = words(re.sub(r"\s*[(\[].*[)\]]\s*$", "", name) or name)
@@ -49,6 +50,7 @@ def names_a_code(name: str) -> bool:
     return (last in CODES or last.endswith("code")) and "of" not in words(name)
 
 
+@cache
 def names_an_identifier(name: str) -> bool:
     """Whether the values stand for things, however much they look like quantities."""
     last = head_word(name)
@@ -57,5 +59,6 @@ def names_an_identifier(name: str) -> bool:
     return names_an_id(name) or names_a_code(name) or last in NAMING or (numbered and not counts)
 
 
+@cache
 def singular(word: str) -> str:
     return re.sub(r"(?<=ss)es$|(?<=x)es$|(?<=[cs]h)es$|(?<=us)es$|(?<![su])s$", "", re.sub("ies$", "y", word))

@@ -18,7 +18,7 @@ MISTAKES = [
     ("1: 2", "line 1"),
     ("seed: 1\nseed: 2", "line 2: the key 'seed' is given twice"),
     ("tasks:\n  envlunch_sql:\n", "line 2: the key 'envlunch_sql' has no value"),
-    ("seed: yes", "seed must be a whole number, not True"),
+    ("seed: yes", "seed must be a whole number, not 'yes'"),
     ("tasks: {envlunch_sql: many}", "must be a whole number, not 'many'"),
     ("tasks: {envlunch_sql: -1}", "cannot be -1"),
     ("sources: {tables: a.csv}", "sources.tables must be a list"),
@@ -27,7 +27,18 @@ MISTAKES = [
     ("name: a\n\tseed: 1", "line 2: not valid YAML"),
     ("name: [a\nseed: 1", "on line 1"),
     ("name: !!python/name:os.getcwd ''", "not valid YAML"),
-    ("name: 2026-13-01", "not valid YAML"),
+    ("name: !!int x", "not valid YAML"),
+    ("seed: 010", "must be a whole number, not '010'"),
+    ("tasks:\n\tvera: 1", "spaces in place of tabs"),
+    ("```yaml\nseed: 1\n```", "code fence"),
+    ("seed: 1\nexclude: {columns: [\u201cssn\u201d]}", "line 2: '\u201cssn\u201d' has curly quotes"),
+    ("exclude: {columns: [*.email]}", "quotes round a pattern"),
+    (r'sources: {tables: ["C:\Users\a.csv"]}', "Windows path"),
+    (r'sources: {tables: ["data\new.csv"]}', "a backslash is an escape"),
+    ("tasks: {vera: 1,600}", "without commas"),
+    ("tasks: {vera:7}", "space after the colon"),
+    ("seed: 1".encode("utf-16-le"), "Save the file as UTF-8"),
+    ("allow_secrets: [" + "a," * 400_000 + "]", "more than 20,000 values"),
     ("name: \x00", "not valid YAML"),
     ("# nothing", "is empty"),
     ("name: " + "[" * 5000, "nested more than"),
@@ -57,3 +68,17 @@ def test_encodings_and_line_ends(tmp_path, encoding):
 
 def test_the_shipped_recipes_load():
     assert [load_recipe(path) for path in (Path(__file__).parents[2] / "recipes").glob("*.yaml")]
+
+
+@pytest.mark.parametrize("typed", ["0123456", "12.50", "12:30", "1e5", "no", "2024", "2026-13-01"])
+def test_text_stays_as_it_was_typed(tmp_path, typed):
+    path = tmp_path / "recipe.yaml"
+    path.write_text(f"name: {typed}\nsources:\n  trajectories: [{{path: a, repo: b, commit: {typed}}}]")
+    recipe = load_recipe(path)
+    assert recipe.name == recipe.sources.trajectories[0].commit == typed
+
+
+def test_a_recipe_pasted_from_a_web_page(tmp_path):
+    path = tmp_path / "recipe.yaml"
+    path.write_bytes("tasks:\n\xa0\xa0vera:\xa01_000".encode())
+    assert load_recipe(path).tasks.vera.count == 1000

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby
+from operator import methodcaller
 from pathlib import Path
 
 import duckdb
@@ -33,7 +34,7 @@ def _quoted(*names: str) -> str:
 def open_sqlite(path: Path) -> Iterator[list[RawTable]]:
     with ExitStack() as stack:
         connection = stack.enter_context(closing(sqlite3.connect(_sqlite_uri(path, stack), uri=True)))
-        connection.text_factory = lambda data: data.decode("utf-8", WESTERN)
+        connection.text_factory = methodcaller("decode", "utf-8", WESTERN)
         connection.execute("BEGIN")  # every scan sees one state
         listed = connection.execute(
             "SELECT name, rootpage FROM sqlite_master WHERE type = 'table'"

@@ -10,6 +10,7 @@ from taskmill.corpora.secrets import find_secret, is_secret_path
 from taskmill.engines.folders import TreeTooLarge, read_tree
 from taskmill.engines.limits import LIMITS, MB
 from taskmill.episodes.rubrics.files import is_litter
+from taskmill.generators.sources.paths import spelled
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.trajectory import Unfit
 from taskmill.schemas.workspace import Entry, Workspace, file, link
@@ -27,7 +28,7 @@ Reader = Callable[[], Start]
 
 
 def place(written: str, base: Path) -> Path:
-    folder = base / os.path.expanduser(written)  # noqa: PTH111 - pathlib's raises on an unknown user
+    folder = base / spelled(written, base)
     if not os.path.isdir(folder):  # noqa: PTH112 - pathlib's raises on a name that is too long
         raise InputError(
             f"{folder} is not a folder. Correct the path (a recipe's paths start at its folder)."

@@ -85,7 +85,10 @@ class Draft:
     def values(self, name: str) -> list[Any]:
         kind, cells = self.fields[name], [getattr(row, name) for row in self.rows]
         if isinstance(kind, Draft):
-            return [parent and getattr(parent, kind.key.name) for parent in cells]
+            key = kind.key.name
+            return [parent and getattr(parent, key) for parent in cells]
+        if kind.type != "real":
+            return cells
         return [round(cell, 2) if isinstance(cell, float) else cell for cell in cells]
 
     def table(self) -> Table:
