@@ -22,8 +22,8 @@ _CITED, _DECAY, _PRIOR, _FOLDER_PRIOR = 4.0, 0.7, 0.8, 0.3
 _PEEK_BYTES, _PEEK_CHARS = 400, 80
 _SUFFIXES = (".csv .tsv .json .jsonl .txt .yaml .yml .log", ".py .c .cpp .h .hpp .sh .js .ts .go .rs .rb")
 _CUES = (
-    "csv tsv json yaml dataset data table row column",
-    "script function class module python py compile run",
+    {"csv", "tsv", "json", "yaml", "dataset", "data", "table", "row", "column"},
+    {"script", "function", "class", "module", "python", "py", "compile", "run"},
 )
 
 
@@ -52,7 +52,9 @@ def items(tree: str | os.PathLike[str] | Workspace, task: str) -> list[Item]:
     for path in sorted(labels, key=lambda path: path.split("/")):
         depth, (is_folder, label) = path.count("/"), labels[path]
         prior = _FOLDER_PRIOR if is_folder else priors.get(posixpath.splitext(path)[1].lower(), 0.0)
-        line = "".join(sign if sign.isprintable() else " " for sign in posixpath.basename(path) + label)
+        line = posixpath.basename(path) + label
+        if not line.isprintable():
+            line = "".join(sign if sign.isprintable() else " " for sign in line)
         value = _CITED * (path in cited) + _DECAY**depth + _PRIOR * prior
         found.append(Item(path, f"{'  ' * depth}{line}\n", value))
     return found
@@ -106,10 +108,7 @@ def _cited(paths: Sequence[str], task: str) -> set[str]:
 def _priors(task: str) -> Mapping[str, float]:
     """Data files and code files share a prior of 1, as the task's words point to the one or the other."""
     words = re.findall(r"[a-z]+", task.lower())
-    counts = [
-        sum(word.removesuffix("s") in cues.split() or word in cues.split() for word in words)
-        for cues in _CUES
-    ]
+    counts = [sum(word in cues or word.removesuffix("s") in cues for word in words) for cues in _CUES]
     shares = [count / sum(counts) if any(counts) else 0.5 for count in counts]
     return {
         suffix: share

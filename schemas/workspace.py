@@ -88,6 +88,8 @@ class Workspace(Mapping[str, Entry]):
 
     def changed(self, changes: Mapping[str, Entry | str | bytes | None]) -> "Workspace":
         """A tree with these entries put in. None removes a path, and all that lies under it."""
+        if not changes:
+            return self
         removed = {path for path, entry in changes.items() if entry is None}
         kept = {
             path: entry

@@ -101,8 +101,8 @@ class Bound(_OnField):
         def key(value: str) -> str | int:
             return value[:_DAY] if self.field.role == "date" else int(value)
 
-        name = self.field.name
-        return lambda record: all(_OPERATORS[sign](key(record[name]), key(v)) for sign, v in self.limits)
+        name, limits = self.field.name, [(_OPERATORS[sign], key(value)) for sign, value in self.limits]
+        return lambda record: all(holds(key(record[name]), limit) for holds, limit in limits)
 
     def test(self, script: Script, cells: Sequence[str]) -> Test:
         if self.field.role == "date":

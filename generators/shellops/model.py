@@ -1,6 +1,5 @@
 """A project as the grammar sees it: collections of records, read from files and linked by keys."""
 
-import posixpath
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -75,8 +74,10 @@ class Collection:
     def format_of(self, path: str) -> Format | None:
         if self.folder and not path.startswith(f"{self.folder}/"):
             return None
-        name = posixpath.basename(path)
-        return next((form for glob, form in self.parts.items() if fnmatchcase(name, glob)), None)
+        for glob, form in self.parts.items():
+            if fnmatchcase(path.rpartition("/")[2], glob):
+                return form
+        return None
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ class Plan:
         changes: Changes = {}
         for edit in self.edits:
             changes |= edit.changes(self.records, self.scene)
-        return self.scene.workspace.changed(changes) if changes else self.scene.workspace
+        return self.scene.workspace.changed(changes)
 
     @cached_property
     def collections(self) -> list[Collection]:

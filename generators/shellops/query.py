@@ -1,7 +1,7 @@
 """Which records a request is about: a collection, narrowed by clauses that hold in any order."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -69,8 +69,10 @@ class Query:
     clauses: tuple[Clause, ...] = ()
 
     def records(self, scene: Scene) -> list[Record]:
-        predicates = [clause.predicate(scene) for clause in self.clauses]
-        return [record for record in scene.records(self.collection) if all(p(record) for p in predicates)]
+        records: Iterable[Record] = scene.records(self.collection)
+        for clause in self.clauses:
+            records = filter(clause.predicate(scene), records)
+        return list(records)
 
     def pipeline(self, script: Script, fields: Sequence[Field]) -> str:
         """Prints a line a record, which starts with these fields."""
@@ -79,9 +81,7 @@ class Query:
         for clause in self.clauses:
             columns += [field.name for field in clause.fields if field.name not in columns]
             tests.append(clause.test(script, [f"${columns.index(f.name) + 1}" for f in clause.fields]))
-        plain = [test.condition for test in tests if not test.source]  # these share one awk
-        stages = [tsv(" && ".join(f"({each})" if plain[1:] else each for each in plain))] if plain else []
-        stages += [script.looking_up(test.source, test.load, test.condition) for test in tests if test.source]
+        stages = list(_stages(script, tests))
         for place, field in enumerate(fields, 1):
             if field.via:
                 parents = script.reader(field.via.parent, [field.via.parent.key.name, field.name])
@@ -131,6 +131,13 @@ class Query:
     def shape(self) -> object:
         formats = sorted({form.name for form in self.collection.parts.values()})
         return [formats, sorted((clause.shape for clause in self.clauses), key=repr)]
+
+
+def _stages(script: Script, tests: Sequence[Test]) -> Iterator[str]:
+    """The tests that look nothing up share one awk."""
+    if plain := [test.condition for test in tests if not test.source]:
+        yield tsv(plain[0] if len(plain) == 1 else " && ".join(f"({each})" for each in plain))
+    yield from (script.looking_up(test.source, test.load, test.condition) for test in tests if test.source)
 
 
 def _place(clause: Clause) -> tuple[bool, int]:

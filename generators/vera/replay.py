@@ -25,20 +25,9 @@ _NEEDS = {
 _LOOKS_AROUND = re.compile(r"--version\b|\bls -\w*[aA]|\bgit (?:--no-pager )?(?:status|diff|log|show)\b")
 # These describe the machine, not the workspace.
 _MACHINE = {
-    "date",
-    "df",
-    "du",
-    "env",
-    "file",
-    "hostname",
-    "id",
-    "stat",
-    "uname",
-    "which",
-    "whoami",
-    "command",
+    *("command", "date", "df", "du", "env", "file", "hostname", "id", "nproc", "pip", "pip3", "ps", "stat"),
+    *("time", "tree", "type", "uname", "which", "whoami"),
 }
-_MACHINE |= {"nproc", "pip", "pip3", "ps", "time", "tree", "type"}
 _LISTERS = re.compile(r"\b(?:find|ls|grep -\w*[rR])\b.*\|\s*(?:head|tail)\b")
 
 
@@ -68,8 +57,7 @@ def play(run: Trajectory, steps: Sequence[Step], start: Workspace, *, afresh: bo
             if (state := shell.snapshot()) is None:
                 raise Unfit("workspace too large", f"after step {number}")
             # Files that did not change share their bytes with the state before.
-            changes = state.changes_since(states[-1])
-            states.append(states[-1].changed(changes) if changes else states[-1])
+            states.append(states[-1].changed(state.changes_since(states[-1])))
     return Replay(tuple(steps), tuple(results), tuple(states))
 
 

@@ -1,14 +1,17 @@
 """Moves workspaces to and from real folders. No link is ever followed."""
 
+# ruff: noqa: PTH - pathlib is dear in a fresh fork, which is where this runs, and it tidies links' targets
+
 import os
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from taskmill.schemas.workspace import Entry, Workspace, file, link
 
 MODIFIED = 1_700_000_000  # every entry's time, so that listings do not depend on the day
+
+Place = str | os.PathLike[str]
 
 
 class TreeTooLarge(Exception):
@@ -16,27 +19,28 @@ class TreeTooLarge(Exception):
 
 
 def write_tree(
-    workspace: Workspace, root: Path, *, backwards: bool = False, modified: int = MODIFIED
+    workspace: Workspace, root: Place, *, backwards: bool = False, modified: int = MODIFIED
 ) -> None:
     """Fills an empty folder. The order of writing decides the order in which many file systems list it."""
     by_depth = sorted(sorted(workspace, reverse=backwards), key=lambda path: path.count("/"))
-    for path in by_depth:
-        entry = workspace[path]
+    places = {f"{os.fspath(root)}/{path}": workspace[path] for path in by_depth}
+    for place, entry in places.items():
         if entry.kind == "folder":
-            (root / path).mkdir()
+            os.mkdir(place)
         elif entry.kind == "link":
-            (root / path).symlink_to(entry.text)
+            os.symlink(entry.text, place)
         else:
-            (root / path).write_bytes(entry.data)
-    for path in reversed(by_depth):  # a folder may be read-only, so it is closed after what it holds
-        if workspace[path].kind != "link":
-            (root / path).chmod(workspace[path].mode)
-        os.utime(root / path, (modified, modified), follow_symlinks=False)
+            with open(place, "wb") as sink:
+                sink.write(entry.data)
+    for place, entry in reversed(places.items()):  # a folder may be read-only, so it is closed last
+        if entry.kind != "link":
+            os.chmod(place, entry.mode)
+        os.utime(place, (modified, modified), follow_symlinks=False)
     os.utime(root, (modified, modified))
 
 
 def read_tree(
-    root: Path,
+    root: Place,
     *,
     max_bytes: int,
     max_entries: int,
@@ -50,28 +54,28 @@ def read_tree(
     entries: dict[str, Entry] = {}
     size = 0
 
-    def visit(place: Path, path: str) -> None:
+    def visit(place: str, path: str) -> None:
         nonlocal size
         if skip(path):
             return
-        status = place.lstat()
+        status = os.lstat(place)
         mode = status.st_mode & 0o777
         size += status.st_size if stat.S_ISREG(status.st_mode) else 0  # before reading: it may be sparse
         if size > max_bytes or len(entries) > max_entries:
             raise TreeTooLarge(f"it holds more than {max_bytes:,} bytes or {max_entries:,} entries")
         if stat.S_ISLNK(status.st_mode):
-            entries[path] = link(os.readlink(place))  # noqa: PTH115 - pathlib's would tidy the target
+            entries[path] = link(os.readlink(place))
         elif stat.S_ISREG(status.st_mode):
-            with _allowed(place, mode, 0o400 * unlock):
-                entries[path] = file(place.read_bytes(), mode)
+            with _allowed(place, mode, 0o400 * unlock), open(place, "rb", buffering=0) as source:
+                entries[path] = file(source.readall(), mode)
         elif stat.S_ISDIR(status.st_mode):
             entries[path] = Entry("folder", mode=mode)
             with _allowed(place, mode, 0o500 * unlock):
-                for child in place.iterdir():
-                    visit(child, f"{path}/{child.name}" if path else child.name)
+                for name in os.listdir(place):
+                    visit(f"{place}/{name}", f"{path}/{name}" if path else name)
 
     try:
-        visit(root, "")
+        visit(os.fspath(root), "")
     except RecursionError:
         raise TreeTooLarge("its folders nest too deeply") from None
     entries.pop("", None)
@@ -79,12 +83,12 @@ def read_tree(
 
 
 @contextmanager
-def _allowed(place: Path, mode: int, needed: int) -> Iterator[None]:
+def _allowed(place: str, mode: int, needed: int) -> Iterator[None]:
     if mode & needed == needed:
         yield
         return
-    place.chmod(mode | needed)
+    os.chmod(place, mode | needed)
     try:
         yield
     finally:
-        place.chmod(mode)
+        os.chmod(place, mode)

@@ -1,11 +1,11 @@
-"""A shell for taskmill's own commands, which runs no sequence of them twice in a row on the same files.
+"""A shell for taskmill's own commands, which recalls what they gave when they last ran on the same files.
 
 A task's gates, its reference and its cheats mostly make the same calls. What an agent or an imported log
 wrote never comes here: it might depend on chance, on the clock, or on what it left outside the workspace.
 """
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Self
 
 from taskmill.engines.sandbox import will_isolate
@@ -27,7 +27,7 @@ class _Memory:
 
 
 @lru_cache(maxsize=_WORKSPACES)
-def _memory(packed: bytes, mount: str, isolated: bool) -> _Memory:
+def _memory_of(packed: bytes, mount: str, isolated: bool) -> _Memory:
     return _Memory()
 
 
@@ -36,7 +36,6 @@ class RecallingShell:
 
     def __init__(self, workspace: Workspace, mount: str) -> None:
         self._start, self._mount = workspace, mount
-        self._memory = _memory(workspace.pack(), mount, will_isolate(trusted=True))
         self._commands: Commands = ()
         self._shell: ShellSession | None = None
 
@@ -63,6 +62,10 @@ class RecallingShell:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @cached_property
+    def _memory(self) -> _Memory:
+        return _memory_of(self._start.pack(), self._mount, will_isolate(trusted=True))
 
     def _caught_up(self) -> ShellSession:
         if self._shell is None:

@@ -45,16 +45,17 @@ def _work(limits: Limits, isolated: bool, bash: str, variables: dict[str, str], 
         root += "/workspace"
     while (request := caller.receive_json())["do"] != "run":
         if request["do"] == "load":
-            _load(caller.receive(), Path(root), request["shifted"])
+            if not isolated:
+                Path(root).mkdir()
+            _load(caller.receive(), root, request["shifted"])
             caller.send(os.fsencode(root))
         else:
-            caller.send(_snapshot(Path(root), limits))
+            caller.send(_snapshot(root, limits))
     variables = variables | _SHIFTED if request["shifted"] else variables
     caller.send(b"%d" % _run(bash, request["command"], root, variables))
 
 
-def _load(packed: bytes, root: Path, shifted: bool) -> None:
-    root.mkdir(exist_ok=True)
+def _load(packed: bytes, root: str, shifted: bool) -> None:
     write_tree(Workspace.unpack(packed), root, backwards=shifted, modified=MODIFIED - _YEAR * shifted)
 
 
@@ -73,7 +74,7 @@ def _run(bash: str, command: str, root: str, variables: dict[str, str]) -> int:
     return code if code >= 0 else 128 - code
 
 
-def _snapshot(root: Path, limits: Limits) -> bytes:
+def _snapshot(root: str, limits: Limits) -> bytes:
     """Empty if the tree cannot be read within the limits."""
     try:
         return read_tree(root, max_bytes=limits.disk, max_entries=limits.files, unlock=True).pack()

@@ -12,15 +12,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from taskmill.generators.shellops.formats.format import (
-    Format,
-    Record,
-    Unclear,
-    indented,
-    lines_of,
-)
+from taskmill.generators.shellops.formats.format import Format, Record, Unclear, indented, lines_of
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
 class Files(Format):
@@ -98,8 +93,17 @@ def _classes(path: str, text: str) -> Iterator[Record]:
             yield {"name": node.name, "base": base, "methods": str(methods)}
 
 
+def _statements(module: ast.Module) -> Iterator[ast.AST]:
+    """At any depth. `ast.walk` would visit every expression too."""
+    found: list[ast.AST] = [module]
+    for node in found:
+        yield node
+        for block in _BLOCKS:
+            found += getattr(node, block, ())
+
+
 def _imports(path: str, text: str) -> Iterator[Record]:
-    for node in ast.walk(_module(text)):
+    for node in _statements(_module(text)):
         if isinstance(node, ast.Import):
             yield from ({"package": alias.name.partition(".")[0]} for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and not node.level:
