@@ -10,7 +10,7 @@ from typing import TypeVar
 from taskmill.generators.shellops import clauses, joins
 from taskmill.generators.shellops.formats.format import Record, Unclear
 from taskmill.generators.shellops.formats.source import FILES
-from taskmill.generators.shellops.model import Collection, Field, Project
+from taskmill.generators.shellops.model import Collection, Field, Project, Scene
 from taskmill.generators.shellops.query import Clause, Query
 
 T = TypeVar("T")
@@ -120,9 +120,9 @@ def _starts_with(among: Narrower, collection: Collection, records: Sequence[Reco
     )
 
 
-def identifiers(project: Project, records: Sequence[Record]) -> list[str]:
+def identifiers(scene: Scene, records: Sequence[Record]) -> list[str]:
     """Compound names, and commands, that occur in more than one of these files."""
-    texts = (project.scene.workspace[record["path"]].text for record in records)
+    texts = (scene.workspace[record["path"]].text for record in records)
     counts = Counter(word for text in texts for word in dict.fromkeys(_IDENTIFIER.findall(text)))
     return [word for word, count in counts.items() if count > 1]
 
@@ -130,7 +130,7 @@ def identifiers(project: Project, records: Sequence[Record]) -> list[str]:
 def _mentions(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:
     if not holds_files(collection):
         raise NothingFits
-    return clauses.Mentions(pick(among.rng, identifiers(among.project, records)))
+    return clauses.Mentions(pick(among.rng, identifiers(among.project.scene, records)))
 
 
 def _broken(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:

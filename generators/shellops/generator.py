@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from taskmill.gates import shared, shellops
 from taskmill.gates.gate import Candidate, Reject
@@ -11,17 +10,15 @@ from taskmill.generators.shellops.candidate import Chore
 from taskmill.generators.shellops.choices import NothingFits
 from taskmill.generators.shellops.compose import KINDS, compose, is_pro
 from taskmill.generators.shellops.formats.format import Unclear
-from taskmill.generators.shellops.model import Project, Scene, Skip
-from taskmill.generators.shellops.plan import Plan
+from taskmill.generators.shellops.model import Project
 from taskmill.generators.shellops.projects.cuts import Cutter
 from taskmill.generators.shellops.projects.sorts import SORTS
+from taskmill.generators.shellops.trim import trimmed
 from taskmill.schemas.recipe import FamilyOptions, ShellOpsOptions
 from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Task
-from taskmill.schemas.workspace import Workspace
 
 MIN_PRO_FILES, MIN_PRO_PIECES = 25, 5
-ODD_FILE_CHANCE = 0.15
 PLANS_PER_PROJECT = 6  # making a project costs more than several plans do
 
 GATES = (
@@ -66,7 +63,7 @@ class _Proposer:
             plan = compose(self._project, kind, rng, pro=pro)
             if is_pro(plan) != pro:
                 return Reject("structure of the other tier")
-            chore = _settled(Chore(self._environment, kind, self._tier, plan), self._project, rng)
+            chore = trimmed(Chore(self._environment, kind, self._tier, plan), self._project, rng)
         except NothingFits:
             return Reject("no piece fits")
         except Unclear as unclear:
@@ -76,46 +73,6 @@ class _Proposer:
         if any(task.skeleton == chore.skeleton for task in accepted):
             return Reject("skeleton already in the shard")
         return chore
-
-
-def _settled(chore: Chore, project: Project, rng: random.Random) -> Chore:
-    """Leaves in the request the skips that make a difference, and in a standard workspace little else."""
-    plan, scene = chore.plan, chore.plan.scene
-    read = {path for collection in plan.collections for path in scene.paths(collection, skipped_too=True)}
-    skips = [skip for skip in scene.skips if any(map(skip.covers, read))]
-    if not chore.answers:
-        raise NothingFits
-    idle = [skip for skip in skips if chore.is_met_by(_in(plan, scene.workspace, set(skips) - {skip}))]
-    kept = set(_leaves(scene.workspace)) if chore.tier == "pro" else read | _company(plan, project, read, rng)
-    kept -= {path for path in read if any(skip.covers(path) for skip in idle)}
-    workspace = Workspace({path: scene.workspace[path] for path in kept})
-    plan = _in(plan, workspace, set(skips) - set(idle))
-    if not plan.answers or all(plan.expected.get(path) != entry for path, entry in workspace.files.items()):
-        raise NothingFits  # with no file left alone, there is nothing to test collateral damage on
-    return replace(chore, plan=plan)
-
-
-def _in(plan: Plan, workspace: Workspace, skips: set[Skip]) -> Plan:
-    return replace(plan, scene=Scene(workspace, tuple(skip for skip in plan.scene.skips if skip in skips)))
-
-
-def _leaves(workspace: Workspace) -> list[str]:
-    filled = {path.rpartition("/")[0] for path in workspace}
-    return [path for path in workspace if path not in filled]
-
-
-def _company(plan: Plan, project: Project, read: set[str], rng: random.Random) -> set[str]:
-    """What a small workspace holds besides the files that are read: backups, links' targets, an odd file."""
-    scene = plan.scene
-    company = {f"{path}.bak" for path in read}
-    company.update(record.get("target", "") for c in plan.collections for record in scene.records(c))
-    odd = [
-        path for path in _leaves(scene.workspace) if not any(c.format_of(path) for c in project.collections)
-    ]
-    all_edited = plan.edits and read <= {record["path"] for record in plan.records}
-    if odd and (all_edited or rng.random() < ODD_FILE_CHANCE):
-        company.add(rng.choice(odd))
-    return company & scene.workspace.keys()
 
 
 SHELLOPS = Generator(48, _environments, KINDS, _proposer, GATES, patience=200)

@@ -67,7 +67,7 @@ class StageSandbox:
 
     @cached_property
     def items(self) -> list[Item]:
-        items = write_rubric(self.stage)
+        items = list(self.study.whole_rubric) if self.kind == END_TO_END else write_rubric(self.stage)
         return items + extra_items(self.model, self.stage, items) if items and self.model else items
 
     @property
@@ -84,10 +84,10 @@ class StageSandbox:
     def restarted(self) -> list[str]:
         if not self.steps.start:
             return []  # the second replay was this very restart
-        job, whole = self.job, Stage(self.job, END_TO_END, self.study.spans)
+        job, setting = self.job, self.study.whole.setting
         end = play(job.run, job.replay.steps[self.steps.start :], self.stage.start).states[-1]
         attempt = Attempt(end, answer=job.run.reply or "")
-        return [item.id for item in write_rubric(whole) if not passes(item.check, whole.setting, attempt)]
+        return [item.id for item in self.study.whole_rubric if not passes(item.check, setting, attempt)]
 
     @cached_property
     def assets(self) -> dict[str, Asset]:

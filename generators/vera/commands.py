@@ -14,6 +14,7 @@ _TESTS = re.compile(
     r"|\b(?:make|npm|yarn|go|cargo|mvn)(?: run)? (?:test|check)\b|node --test"
     r"|(?:python3?|bash|sh|node|\.)[ /]\S*(?:test|check)\w*\.(?:py|sh|js)\b"
 )
+_VIEWERS = {"cat", "echo", "grep", "head", "ls", "sed"}
 _RUNNERS = re.compile(r"python[\d.]*|bash|sh|node|ruby|perl|php|make|sqlite3|gcc|cc|g\+\+|go|java|\.{0,2}/.*")
 
 
@@ -42,14 +43,7 @@ def programs(command: str) -> set[str]:
 
 
 def runs_tests(command: str) -> bool:
-    return bool(_TESTS.search(command)) and not programs(command) <= {
-        "cat",
-        "grep",
-        "ls",
-        "echo",
-        "head",
-        "sed",
-    }
+    return bool(_TESTS.search(command)) and not programs(command) <= _VIEWERS
 
 
 def runs_code(command: str) -> bool:

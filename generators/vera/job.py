@@ -7,11 +7,12 @@ from functools import cached_property
 from taskmill.episodes.rubrics.checks import Setting
 from taskmill.episodes.rubrics.files import is_litter
 from taskmill.episodes.rubrics.text import names, steady_lines
-from taskmill.generators.vera.asked import expected_answer, known_answer, questions
+from taskmill.generators.vera.asked import questions
 from taskmill.generators.vera.behaviour import Behaviour, CodeChange
 from taskmill.generators.vera.deliverables import closed_folders, deliverables, is_free_text
 from taskmill.generators.vera.replay import Replay
 from taskmill.generators.vera.request import Request
+from taskmill.generators.vera.told import expected_answer, known_answer
 from taskmill.schemas.rubric import Answered, Facet
 from taskmill.schemas.trajectory import Trajectory, Unfit
 from taskmill.schemas.workspace import Workspace

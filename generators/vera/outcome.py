@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from taskmill.episodes.rubrics.checks import Attempt, passes
 from taskmill.episodes.rubrics.files import is_litter
+from taskmill.generators.shellops.wording import listed
 from taskmill.generators.vera.behaviour import acceptance
 from taskmill.generators.vera.commands import runs_tests
 from taskmill.generators.vera.job import Job
@@ -15,8 +16,7 @@ _MAX_NAMED = 5
 
 
 def quoted(paths: Sequence[str], joint: str = "and") -> str:
-    *most, last = (f"`{path}`" for path in paths)
-    return f"{', '.join(most)} {joint} {last}" if most else last
+    return listed([f"`{path}`" for path in paths], joint)
 
 
 def wrecked(*states: Workspace) -> Attempt:

@@ -1,7 +1,7 @@
 """One stage of a job, as its rubric's writer sees it: where it starts, and what the recorded steps did."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from taskmill.episodes.rubrics.checks import Attempt, Setting, passes
@@ -37,7 +37,7 @@ class Stage:
     def setting(self) -> Setting:
         prepared = self.job.scratch(self.end) if self.kind == "setup" else []
         expected = self.job.expected.changed({path: self.end[path] for path in prepared})
-        return Setting(self.start, expected, self.job.run.mount, not self.job.run.imported)
+        return replace(self.job.setting(self.start), expected=expected)
 
     @cached_property
     def recorded(self) -> Attempt:

@@ -11,9 +11,13 @@ from taskmill.episodes.rubrics.files import alike
 from taskmill.episodes.rubrics.text import lines_of
 from taskmill.episodes.rubrics.values import shows
 from taskmill.generators.vera.commands import runnable_parts, runs_tests
+from taskmill.generators.vera.fidelity import departure, faithful_replay
 from taskmill.generators.vera.job import Job
-from taskmill.generators.vera.replay import departure, faithful_replay, play
+from taskmill.generators.vera.replay import play
+from taskmill.generators.vera.stage import Stage
 from taskmill.generators.vera.staging import stages
+from taskmill.generators.vera.writer import write_rubric
+from taskmill.schemas.rubric import END_TO_END, Item
 from taskmill.schemas.trajectory import Trajectory, Unfit
 
 _CANNOT = (
@@ -69,6 +73,15 @@ class Study:
     def spans(self) -> dict[str, range]:
         return stages(self.job)
 
+    @cached_property
+    def whole(self) -> Stage:
+        return Stage(self.job, END_TO_END, self.spans)
+
+    @cached_property
+    def whole_rubric(self) -> list[Item]:
+        """Every restart is held to it, and writing it may run the job's checks."""
+        return write_rubric(self.whole)
+
     @property
     def confirmed(self) -> bool:
         """Whether a check bore the outcome out, so that it does not rest on the agent's word."""
@@ -95,7 +108,7 @@ class Study:
         job = self.job
         if not job.replay.steps:
             raise Unfit("no commands", "none of the agent's commands could be started")
-        again = play(self.run, job.replay.steps, job.start)  # for a built-in run, its recording serves
+        again = play(self.run, job.replay.steps, job.start)  # a built-in run's recording serves for this
         for path, facets in job.files.items():
             fixed = [facet for facet in facets if facet != "member_times"]
             if not alike(path, job.end.get(path), again.states[-1].get(path), fixed):

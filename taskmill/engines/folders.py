@@ -1,6 +1,7 @@
 """Moves workspaces to and from real folders. No link is ever followed."""
 
-# ruff: noqa: PTH - pathlib is dear in a fresh fork, which is where this runs, and it tidies links' targets
+# Not with pathlib: it is dear in a fresh fork, which is where this runs, and it tidies links' targets.
+# ruff: noqa: PTH101, PTH102, PTH115, PTH123, PTH208, PTH211
 
 import os
 import stat

@@ -3,7 +3,8 @@
 import pytest
 
 from taskmill.episodes.rubrics.values import gives
-from taskmill.generators.vera.asked import expected_answer, questions
+from taskmill.generators.vera.asked import questions
+from taskmill.generators.vera.told import expected_answer
 
 SEEN = "auth 12\nmailer 9\nsearch 3\nweb-1 web-2\n/api/cart /api/login\nAda Byron,Ada King\n1042 Berlin"
 SEEN += "\nlogs/a.log logs/b.log"

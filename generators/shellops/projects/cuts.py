@@ -6,7 +6,8 @@ import re
 from collections import defaultdict
 
 from taskmill.generators.shellops.model import Project
-from taskmill.generators.shellops.projects.discover import LANGUAGES, discover
+from taskmill.generators.shellops.projects.discover import discover
+from taskmill.generators.shellops.projects.languages import LANGUAGES
 from taskmill.schemas.workspace import Entry, Workspace, ancestors
 
 MAX_FILE_BYTES = 40_000

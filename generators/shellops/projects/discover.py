@@ -7,34 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from taskmill.generators.shellops.formats import source
-from taskmill.generators.shellops.formats.format import Format, Unclear
+from taskmill.generators.shellops.formats.format import Unclear
 from taskmill.generators.shellops.model import PATH, Collection, Comparison, Field, Link, Project, Scene, Skip
+from taskmill.generators.shellops.projects.languages import LANGUAGES, MARKERS, PACKAGE, WITHIN
 from taskmill.schemas.workspace import Workspace, ancestors
 
-# By suffix: the language's name, and what starts a comment in it.
-LANGUAGES = {
-    ".py": ("Python", "#"),
-    ".sh": ("shell", "#"),
-    ".rb": ("Ruby", "#"),
-    ".js": ("JavaScript", "//"),
-    ".ts": ("TypeScript", "//"),
-    ".tsx": ("TSX", "//"),
-    ".go": ("Go", "//"),
-    ".rs": ("Rust", "//"),
-    ".java": ("Java", "//"),
-    ".kt": ("Kotlin", "//"),
-    ".cs": ("C#", "//"),
-    ".c": ("C", "//"),
-    ".cpp": ("C++", "//"),
-    ".php": ("PHP", "//"),
-    ".sql": ("SQL", ""),
-    ".md": ("Markdown", ""),
-    ".rst": ("reStructuredText", ""),
-    ".html": ("HTML", ""),
-    ".yml": ("YAML", "#"),
-    ".yaml": ("YAML", "#"),
-    ".toml": ("TOML", "#"),
-}
 _MIN_RECORDS = 3
 _CODE_MOTIVES = (
     "I'm sizing up a refactoring.",
@@ -55,93 +32,6 @@ _FILE_FIELDS = (
     Field("folder", "folder", "category", "directly inside `{}`"),
     Field("lines", "line count", "number", "with {} lines", additive=True),
 )
-_NAME = Field("name", "name", "id", "named `{}`")
-_PACKAGE = Field("package", "package", "category", "of `{}`")
-_HOSTS = ("docs.example.net", "archive.example.org", "mirror.example.com")
-
-# What lies within the files of a language: singular, plural, reader, fields, and what counts as one.
-_Inner = tuple[str, str, Format, tuple[Field, ...], str]
-_FUNCTIONS: _Inner = (
-    "top-level function",
-    "top-level functions",
-    source.FUNCTIONS,
-    (_NAME,),
-    "A top-level function is any unindented `def` or `async def`.",
-)
-_CLASSES: _Inner = (
-    "class",
-    "classes",
-    source.CLASSES,
-    (
-        _NAME,
-        Field("base", "first base class", "category", "whose first base class is written `{}`"),
-        Field("methods", "number of methods", "number", "with {} methods", additive=True),
-    ),
-    "Only unindented classes count, and a class's methods are all the functions defined right in its body.",
-)
-_PYTHON_IMPORTS: _Inner = (
-    "import",
-    "imports",
-    source.PYTHON_IMPORTS,
-    (_PACKAGE,),
-    "By an import I mean an absolute `import` or `from` statement, at any indentation, "
-    "and its package is the part before the first dot.",
-)
-_SCRIPT_IMPORTS: _Inner = (
-    "import",
-    "imports",
-    source.SCRIPT_IMPORTS,
-    (_PACKAGE,),
-    "By an import I mean a live `import`, `export ... from` or `require` of anything but a relative path, "
-    "and its package is the whole quoted name.",
-)
-_MARKERS: _Inner = (
-    "reminder",
-    "reminders",
-    source.MARKERS,
-    (
-        Field("tag", "tag", "category", "tagged {}", ("TODO", "FIXME")),
-        Field("owner", "owner", "category", "assigned to {}", ("triage", "nobody")),
-    ),
-    "A reminder is a `#` or `//` comment that opens with the tag TODO, FIXME, XXX or HACK; "
-    "its owner, if any, follows in brackets.",
-)
-_ADDRESSES: _Inner = (
-    "URL",
-    "URLs",
-    source.ADDRESSES,
-    (Field("host", "host", "category", "whose host is exactly `{}`", _HOSTS),),
-    "Every occurrence of an http or https address is a URL, repeats included.",
-)
-_LOCAL_LINKS: _Inner = (
-    "relative link",
-    "relative links",
-    source.LOCAL_LINKS,
-    (Field("target", "target", "category", "pointing at `{}`"),),
-    "A relative link is any inline `[text](target)` or image that points at a relative path; "
-    "its target is that path, resolved from the file it is in, without any `#anchor`.",
-)
-_SWITCHES: _Inner = (
-    "switch",
-    "switches",
-    source.SWITCHES,
-    (
-        Field("key", "key", "id", "named `{}`"),
-        Field("table", "table", "category", "directly under the `{}` table"),
-        Field("value", "value", "category", "set to `{}`", ("true", "false")),
-    ),
-    "A switch is a line of the form `key = true` or `key = false`.",
-)
-_WITHIN = {
-    ".py": (_FUNCTIONS, _CLASSES, _PYTHON_IMPORTS),
-    ".js": (_SCRIPT_IMPORTS,),
-    ".ts": (_SCRIPT_IMPORTS,),
-    ".tsx": (_SCRIPT_IMPORTS,),
-    ".md": (_ADDRESSES, _LOCAL_LINKS),
-    ".rst": (_ADDRESSES,),
-    ".html": (_ADDRESSES,),
-    ".toml": (_SWITCHES, _ADDRESSES),
-}
 
 
 def discover(workspace: Workspace, rng: random.Random) -> Project:
@@ -168,7 +58,7 @@ def _language(suffix: str, folder: str) -> Iterator[Collection]:
     )
     yield files
     links = (Link(PATH, files, "found in {}"),)
-    for one, many, form, fields, note in (*_WITHIN.get(suffix, ()), *[_MARKERS] * bool(comment)):
+    for one, many, form, fields, note in (*WITHIN.get(suffix, ()), *[MARKERS] * bool(comment)):
         yield Collection(
             one, many, folder, {f"*{suffix}": form}, (*fields, PATH), about, note, links, (), motives
         )
@@ -181,7 +71,7 @@ def _pins(workspace: Workspace) -> Iterator[Collection]:
     parts = {"*.txt" if folder else "*requirements*.txt": source.PINS}
     about = "Our dependencies are pinned in {files}."
     pins = Collection(
-        "pin", "pins", folder, parts, (_PACKAGE, version, PATH), about, note, (), ("drop",), _PIN_MOTIVES
+        "pin", "pins", folder, parts, (PACKAGE, version, PATH), about, note, (), ("drop",), _PIN_MOTIVES
     )
     if "constraints.txt" in workspace:
         fields = (Field("package", "package", "id"), version)
@@ -190,7 +80,7 @@ def _pins(workspace: Workspace) -> Iterator[Collection]:
         differs = Comparison(
             "version", "!=", "version", "whose version differs from the package's constraint"
         )
-        pins = replace(pins, links=(Link(_PACKAGE, agreed, "covered by {}", differs),))
+        pins = replace(pins, links=(Link(PACKAGE, agreed, "covered by {}", differs),))
     yield pins
 
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from taskmill.engines.recall import Shell, open_shell
 from taskmill.engines.shell import Ran
 from taskmill.episodes.rubrics.files import alike, is_litter
-from taskmill.episodes.rubrics.text import covers, has_phrase, lines_of, names, relative, steady_lines
+from taskmill.episodes.rubrics.plans import lists_files
+from taskmill.episodes.rubrics.text import has_phrase, lines_of, names, steady_lines
 from taskmill.episodes.rubrics.values import gives
 from taskmill.schemas import rubric
 from taskmill.schemas.workspace import Workspace, ancestors
@@ -75,7 +76,7 @@ def passes(check: rubric.Check, setting: Setting, attempt: Attempt) -> bool:
             printed = "\n".join(line for action in attempt.actions for line in action.findings)
             return any(_quotes(attempt.answer, printed, reading) for reading in (lines_of, steady_lines))
         case rubric.Listed():
-            return _listed(check, setting, attempt.answer)
+            return lists_files(attempt.answer, check, setting.start, setting.mount)
         case rubric.Answered():
             return gives(attempt.answer, check)
         case rubric.Holds():
@@ -151,33 +152,3 @@ def _shows_file(printed: str, path: str, workspace: Workspace) -> bool:
 def _quotes(answer: str, printed: str, reading: Callable[[str], list[str]]) -> bool:
     said = " ".join(reading(answer))
     return any(has_phrase(said, line) for line in reading(printed) if re.search(r"\w", line))
-
-
-def _listed(check: rubric.Listed, setting: Setting, answer: str) -> bool:
-    # A list goes on past the end of its line after a comma, or as bullets.
-    going_on = r"(?:(?!(?:reads|changes)\**:)(?:.|(?<=[,:])\n|\n(?=\s*[-*] )))*"
-    lists = re.findall(rf"(?i)(?<!\w){check.label}\**:({going_on})", answer)
-    entries = _entries(lists[-1], setting.mount) if lists else set()
-    if not check.every:
-        return any(covers(entry, path) for entry in entries for path in check.paths)
-    belonging, named = {*check.paths, *check.optional}, set[str]()
-    known = {*belonging, *setting.start.files}
-    for entry in entries:
-        meant = {entry} if entry in known else {path for path in known if covers(entry, path)}
-        if meant <= belonging:
-            named |= meant
-        elif entry not in setting.start or (meant & belonging) <= setting.start.keys():
-            return False  # only a folder that gains a file may be named for all that it holds
-    return named >= set(check.paths)
-
-
-def _entries(text: str, mount: str) -> set[str]:
-    """Paths and globs, however the list is punctuated. Remarks in brackets are passed over."""
-    entries = set()
-    for part in re.split(r"[,;\n]", text):
-        whole = (
-            re.sub(r"^\*+\s", "", part.strip()).strip(" \t`'\"").removeprefix("- ").rstrip(".").strip("`'\"")
-        )
-        words = [word.strip("`'\"").rstrip(".") for word in re.sub(r"\s\(.*", "", whole).split()]
-        entries |= {relative(re.sub(r"<\w+>|\{\w+\}", "*", word), mount) for word in (whole, *words) if word}
-    return {entry for entry in entries if re.search(r"[^*?./]", entry)}
