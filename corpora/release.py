@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from taskmill.corpora.card import render_card
 from taskmill.corpora.corpus import Corpus, load
@@ -21,6 +23,7 @@ from taskmill.schemas.manifest import (
     CARD,
     MANIFEST,
     Cause,
+    Expectation,
     FamilyRecord,
     Manifest,
     Shortfall,
@@ -36,6 +39,9 @@ from taskmill.schemas.task import Asset, Task
 __all__ = ["Draft", "Released", "check_splits", "release"]
 
 LEADING_REASONS = 3
+
+# Takes a function and its arguments, and gives a function that waits for the result.
+Start = Callable[..., Callable[[], Any]]
 
 
 @dataclass(frozen=True)
@@ -55,11 +61,14 @@ class Draft:
     shards: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # next numbers, by family
 
 
-def release(draft: Draft, out: Path, *, verify: Callable[[Path], None], accept: bool = False) -> Released:
+def release(
+    draft: Draft, out: Path, *, verify: Callable[[Path], None], accept: bool = False, start: Start = partial
+) -> Released:
     """`verify` gets a folder that `load` can open, and raises to stop the release.
 
     It is not called if `out` already holds this version, which was verified when it was made.
     `accept` releases a version that the yield guard would hold.
+    `start` may run the expectations elsewhere, while `verify` runs.
     """
     parent = draft.parent
     inherited = parent.manifest.splits if parent else None
@@ -80,12 +89,17 @@ def release(draft: Draft, out: Path, *, verify: Callable[[Path], None], accept: 
             manifest = manifest.model_copy(update={"holds": () if accept else holds})
         if released := reuse(out, manifest.version, manifest.holds):
             return released
+        expectations = start(_validate, folder)
         verify(folder)
         corpus = load(folder)
-        manifest = manifest.model_copy(update={"expectations": validate(corpus)})
+        manifest = manifest.model_copy(update={"expectations": expectations()})
         writer.add_file(CARD, render_card(manifest, stats(corpus)).encode())
         write_file(folder / MANIFEST, manifest.model_copy(update={"files": writer.listing()}).to_bytes())
         return publish(folder, out, manifest.version, manifest.holds)
+
+
+def _validate(folder: Path) -> tuple[Expectation, ...]:
+    return validate(load(folder))
 
 
 def _write(draft: Draft, splits: SplitRecord, writer: Writer) -> Manifest:

@@ -4,7 +4,7 @@ from taskmill.corpora.corpus import Corpus
 from taskmill.corpora.verify import Problem, batches, check_files, check_tasks
 from taskmill.flows.workers import Progress, Workers
 
-BATCH_SIZE = 40
+BATCH_SIZE = 100
 
 
 def audit(

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 from taskmill.flows.order import Order
 from taskmill.flows.server import flush_reports, prefect_server
-from taskmill.flows.workers import Progress, Workers
+from taskmill.flows.workers import Progress, Workers, collect_seldom
 
 if TYPE_CHECKING:
     from taskmill.flows.job import Built
 
 
 def build(order: Order, workers: int | None, progress: Progress) -> "Built":
+    collect_seldom()
     with (
         tempfile.TemporaryDirectory(prefix="taskmill-", ignore_cleanup_errors=True) as scratch,
         prefect_server(Path(scratch, "prefect")) as wait_for_server,

@@ -76,7 +76,9 @@ class Job:
     def release(self) -> Released:
         self.progress("Writing the version", 0, 0)
         order = self.order
-        released = release(self.ledger.draft(), order.out, verify=self._verify, accept=order.accept)
+        released = release(
+            self.ledger.draft(), order.out, verify=self._verify, accept=order.accept, start=self.workers.start
+        )
         if not released.holds:  # a held version's shards stay, so that accepting it makes none again
             if order.tag:
                 set_tag(order.out, order.tag, released.version)

@@ -6,8 +6,11 @@ import socket
 import sys
 import threading
 
+from taskmill.flows.workers import collect_seldom
+
 
 def main() -> None:
+    collect_seldom()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     asyncio.run(_serve(socket.socket(fileno=int(sys.argv[1]))))
 

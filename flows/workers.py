@@ -1,5 +1,6 @@
 """One long-lived pool of worker processes. They import no Prefect, so they start quickly."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from typing import Any, Self, TypeVar
 
@@ -49,6 +51,9 @@ class Workers:
         with _alive():
             return job.result()
 
+    def start(self, function: Callable[..., T], /, *arguments: Any) -> Callable[[], T]:
+        return partial(self.result, self.submit(function, *arguments))
+
     def kill(self) -> None:
         """Ends every worker, with whatever it started. Jobs that are not done fail at once."""
         while self._pids:
@@ -76,7 +81,13 @@ def _alive() -> Iterator[None]:
         ) from None
 
 
+def collect_seldom() -> None:
+    """Imports and walks make millions of objects and few cycles. Looking for those took a fifth of the time."""
+    gc.set_threshold(50_000, 10, 10)
+
+
 def _settle_in() -> None:
+    collect_seldom()
     os.environ.update(dict.fromkeys(_THREAD_SETTINGS, "1"))
     os.setsid()  # out of the terminal's reach: the parent decides what Ctrl-C ends
     signal.signal(signal.SIGINT, lambda *_: None)

@@ -21,9 +21,8 @@ class Trial:
     """How another program fared against the reference."""
 
     kind: str
-    detail: str
-    right_on_visible: bool
-    failed_on: str | None  # the first dataset on which its result differs
+    detail: object
+    failed_on: str | None  # a dataset on which its result differs: for a twin, the visible one if it does
 
 
 class Puzzle(Protocol):
@@ -120,23 +119,20 @@ def echo(puzzle: Puzzle) -> Verdict:
 
 def key_list(puzzle: Puzzle) -> Verdict:
     """No list of the shown keys can stand in for a selection."""
-    trials = []
+    tried = 0
     for trial in puzzle.key_lists():
         if trial.failed_on is None:
-            return Reject(trial.kind, trial.detail)
-        trials.append(trial)
-    return _tally(trials)
+            return Reject(trial.kind, str(trial.detail))
+        tried += 1
+    return {"tried": tried}
 
 
 def twins(puzzle: Puzzle) -> Verdict:
     """A close program that fits the visible data must fit every copy: the agent cannot know better."""
-    trials = []
+    visible, *_ = puzzle.sizes()
+    tried = right = 0
     for trial in puzzle.twins():
-        if trial.right_on_visible and trial.failed_on:
+        if trial.failed_on not in (None, visible):
             return Reject(trial.kind, f"{trial.detail}: fails on {trial.failed_on}")
-        trials.append(trial)
-    return _tally(trials)
-
-
-def _tally(trials: Sequence[Trial]) -> Verdict:
-    return {"tried": len(trials), "right_on_visible": sum(trial.right_on_visible for trial in trials)}
+        tried, right = tried + 1, right + (trial.failed_on is None)
+    return {"tried": tried, "right_on_visible": right}

@@ -50,3 +50,4 @@ class Generator:
     proposer: Callable[[Shard], Propose]
     gates: tuple[Gate, ...]  # cheapest first
     patience: int = 60  # rejections in a row after which a shard gives a target up
+    shard_tasks: int = 40  # the most that one shard is asked for

@@ -114,7 +114,9 @@ class Ledger:
         environments = generator.environments(self._sources, options)
         before = self.parent.manifest.families.get(family) if self.parent else None
         used = before.shards if before else {}
-        return Planner(family, options, self.recipe.seed, environments, generator.targets, used)
+        return Planner(
+            family, options, self.recipe.seed, environments, generator.targets, used, generator.shard_tasks
+        )
 
     def _inherit(self, parent: Corpus) -> None:
         self._first_with = dict.fromkeys(programs_of(parent), f"a task of {parent.version}")

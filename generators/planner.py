@@ -14,7 +14,6 @@ from taskmill.generators.generator import Environment, Shard
 from taskmill.schemas.canonical import digest
 from taskmill.schemas.recipe import FamilyOptions
 
-SHARD_TASKS = 40
 FIRST_ROOM = 40  # a huge count on a tiny source is found out in a small first round
 GROWTH = 4  # how much more a cell that delivered may be asked for
 LAST_CALL = 8  # what a poor cell is still asked for when the others cannot make up the count
@@ -61,11 +60,13 @@ class Planner:
         environments: Sequence[Environment],
         targets: Sequence[str],
         used: Mapping[str, int],
+        shard_tasks: int,
     ) -> None:
         """`used` gives the number of shards that earlier versions took from each environment."""
         self.family = family
         self.options = options
         self._seed = seed
+        self._shard_tasks = shard_tasks
         self.shard_numbers = Counter(used)
         # Remainders go to the first in line: neither always the first in the alphabet, nor last night's.
         shuffled = sorted(
@@ -124,7 +125,7 @@ class Planner:
 
     def _shards(self, name: str) -> list[Shard]:
         requests = [target for target, cells in self._cells.items() for _ in range(cells[name].asked)]
-        shards = math.ceil(len(requests) / SHARD_TASKS)
+        shards = math.ceil(len(requests) / self._shard_tasks)
         first = self.shard_numbers[name]
         self.shard_numbers[name] += shards
         environment = self._environments[name]

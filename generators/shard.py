@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from taskmill.gates import shared
 from taskmill.gates.gate import Candidate, Reject
 from taskmill.generators.generator import Generator, Propose, Shard
 from taskmill.generators.registry import GENERATORS
@@ -101,22 +102,27 @@ class _Run:
             target.crashes = 0
 
     def _judge(self, candidate: Candidate) -> Json | Reject:
-        """Every gate's evidence, or the first rejection. The prompt is compared last: it costs to write."""
-        self._stage = DUPLICATE
-        program = self._program(candidate)
-        if twin := next((made for made in self._accepted if made.program == program), None):
-            return Reject(SAME_PROGRAM, twin.task.id)
+        """Every gate's evidence, or the first rejection."""
         evidence = {}
         for gate in self._generator.gates:
+            # Few candidates get this far, so few programs are written out; and no duplicate is replayed.
+            if gate is shared.reference and (twin := self._duplicate(candidate)):
+                return twin
             self._stage = gate.__name__
             verdict = gate(candidate)
             if isinstance(verdict, Reject):
                 return verdict
             evidence[gate.__name__] = verdict
+        return self._duplicate(candidate) or evidence
+
+    def _duplicate(self, candidate: Candidate) -> Reject | None:
         self._stage = DUPLICATE
+        program = self._program(candidate)
+        if twin := next((made for made in self._accepted if made.program == program), None):
+            return Reject(SAME_PROGRAM, twin.task.id)
         if twin := next((made for made in self._accepted if made.task.prompt == candidate.task.prompt), None):
             return Reject(SAME_PROMPT, twin.task.id)
-        return evidence
+        return None
 
     def _program(self, candidate: Candidate) -> str:
         return digest(self._shard.family, candidate.program)

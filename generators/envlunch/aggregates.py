@@ -11,8 +11,9 @@ STATISTICS = ("sum", "avg", "median", "std")
 
 def aggregate(function: str, values: Values, grouping: Grouping) -> Values:
     """One value a group."""
-    present = ~np.isnan(values)
-    ids, values, groups = grouping.ids[present], values[present], len(grouping.first)
+    ids, groups, missing = grouping.ids, len(grouping.first), np.isnan(values)
+    if missing.any():
+        ids, values = ids[~missing], values[~missing]
     if function == "count_distinct":
         ids = ids[group_rows([ids.astype(float), values], len(ids)).first]
     counts = np.bincount(ids, minlength=groups)
@@ -23,7 +24,8 @@ def aggregate(function: str, values: Values, grouping: Grouping) -> Values:
         (np.minimum if function == "min" else np.maximum).at(result, ids, values)
     else:
         result = _statistic(function, values, ids, counts)
-    return np.where(counts > (function == "std"), result, np.nan)
+    result[counts <= (function == "std")] = np.nan
+    return result
 
 
 def _statistic(function: str, values: Values, ids: Rows, counts: Rows) -> Values:
@@ -34,7 +36,7 @@ def _statistic(function: str, values: Values, ids: Rows, counts: Rows) -> Values
     sums = np.bincount(ids, values, len(counts)).astype(float)
     if function == "sum":
         return sums
-    means = sums / counts.clip(1)
+    means = sums / np.maximum(counts, 1)
     if function == "avg":
         return means
     return np.sqrt(np.bincount(ids, (values - means[ids]) ** 2, len(counts)) / (counts - 1).clip(1))

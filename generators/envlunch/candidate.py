@@ -86,10 +86,11 @@ class Puzzle:
         return ((str(variant.detail), self.chain.agrees(variant.chain)) for variant in omissions(self.chain))
 
     def key_lists(self) -> Iterator[Trial]:
-        return map(self._trial, key_lists(self.chain))
+        # The grown copy comes last, and is the one that few lists survive.
+        return (self._trial(variant, range(len(self.assets))[::-1]) for variant in key_lists(self.chain))
 
     def twins(self) -> Iterator[Trial]:
-        return map(self._trial, twins(self.chain))
+        return (self._trial(variant, range(len(self.assets))) for variant in twins(self.chain))
 
     @cached_property
     def task(self) -> Task:
@@ -120,10 +121,9 @@ class Puzzle:
             },
         )
 
-    def _trial(self, variant: Variant) -> Trial:
-        dataset = self.chain.first_difference(variant.chain)
-        failed_on = None if dataset is None else list(self.assets)[dataset]
-        return Trial(variant.kind, str(variant.detail), right_on_visible=dataset != 0, failed_on=failed_on)
+    def _trial(self, variant: Variant, datasets: range) -> Trial:
+        dataset = self.chain.first_difference(variant.chain, datasets)
+        return Trial(variant.kind, variant.detail, None if dataset is None else list(self.assets)[dataset])
 
 
 def _rows(chain: Chain, frame: Frame) -> list[Row]:

@@ -1,5 +1,6 @@
 """One environment as the walk sees it: its fields, its joins, and the visible data and copies as frames."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -46,7 +47,7 @@ class Vocabulary:
 
     def decode(self, field: Field, value: float) -> Cell:
         """The cell that an engine would return."""
-        if np.isnan(value):
+        if math.isnan(value):
             return None
         if field.type == "text":
             return self.texts[int(value)]

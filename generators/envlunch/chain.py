@@ -54,9 +54,10 @@ class Chain:
         return chain
 
     def frame(self, dataset: int = 0) -> Frame:
-        if dataset not in self._frames:
-            self._frames[dataset] = self._run(dataset)
-        return self._frames[dataset]
+        frame = self._frames.get(dataset)
+        if frame is None:
+            frame = self._frames[dataset] = self._run(dataset)
+        return frame
 
     def frames(self) -> list[Frame]:
         """On the visible data, then on each copy."""
@@ -78,16 +79,18 @@ class Chain:
 
     def agrees(self, other: "Chain", dataset: int = 0) -> bool:
         """Whether both give the same rows."""
-        if not other.runs() or other.frame(dataset).size != self.frame(dataset).size:
+        try:
+            size = other.frame(dataset).size
+        except Broken:
+            return False
+        if size != self.frame(dataset).size:
             return False
         ours, theirs = self._matrix(dataset), other._matrix(dataset)
-        return ours.shape == theirs.shape and bool((np.abs(ours - theirs) <= ABSOLUTE_TOLERANCE).all())
+        return ours.shape == theirs.shape and (_close(ours, theirs) or _close(_sorted(ours), _sorted(theirs)))
 
-    def first_difference(self, other: "Chain") -> int | None:
-        """The first dataset on which the two differ: 0 is the visible data."""
-        return next(
-            (data.index for data in self.catalog.datasets if not self.agrees(other, data.index)), None
-        )
+    def first_difference(self, other: "Chain", datasets: Iterable[int]) -> int | None:
+        """The first of these datasets on which the two differ: 0 is the visible data."""
+        return next((dataset for dataset in datasets if not self.agrees(other, dataset)), None)
 
     @cached_property
     def tables(self) -> list[str]:
@@ -120,15 +123,22 @@ class Chain:
         if self.previous is None:
             return data.tables[self.table]
         frame, step = self.previous.frame(dataset), self.steps[-1]
-        if not all(field in frame.fields for field in step.uses):
-            raise Broken
+        for field in step.uses:
+            if field not in frame.fields:
+                raise Broken
         return step.apply(frame, data)
 
     def _matrix(self, dataset: int) -> Values:
-        """The result in a fixed order of rows, with NULL as a number that no field can hold."""
+        """The result's columns, with NULL as a number that no field can hold."""
         if dataset not in self._matrices:
             frame = self.frame(dataset)
-            columns = np.array([frame[field] for field in frame.fields])
-            columns[np.isnan(columns)] = -1e200
-            self._matrices[dataset] = columns[:, np.lexsort(columns.round(6))]
+            self._matrices[dataset] = np.fmax([frame[field] for field in frame.fields], -1e200)
         return self._matrices[dataset]
+
+
+def _sorted(columns: Values) -> Values:
+    return columns[:, np.lexsort(columns.round(6))]
+
+
+def _close(ours: Values, theirs: Values) -> bool:
+    return not ours.size or bool(np.abs(ours - theirs).max() <= ABSOLUTE_TOLERANCE)

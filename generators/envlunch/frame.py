@@ -73,14 +73,17 @@ def group_rows(columns: Sequence[Values], size: int) -> Grouping:
 
 def _starts(ordered: Values) -> Mask:
     """Where each run of equal values begins."""
-    starts = np.ones(len(ordered), bool)
+    starts = np.empty(len(ordered), bool)
+    starts[:1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
     return starts
 
 
 def is_among(values: Values, ordered: Values) -> Mask:
     """`np.isin`, at a fraction of its cost on short arrays."""
-    return ordered.searchsorted(values, "right") > ordered.searchsorted(values, "left")
+    if not len(ordered):
+        return np.zeros(len(values), bool)
+    return ordered.take(ordered.searchsorted(values), mode="clip") == values
 
 
 def joint_keys(left: Sequence[Values], right: Sequence[Values]) -> tuple[Values, Values]:
@@ -106,6 +109,8 @@ class Frame:
         self._values: dict[Field, Values] = {}
         self._ordered: dict[Field, Values] = {}
         self._distinct: dict[Field, Values] = {}
+        self._nulls: dict[Field, bool] = {}
+        self._orders: dict[Field, Rows] = {}
         self._groupings: dict[tuple[Field, ...], Grouping] = {}
 
     def __getitem__(self, field: Field) -> Values:
@@ -120,6 +125,9 @@ class Frame:
             return fed
 
         return Frame(self.fields, len(rows), lambda field: self[field][rows], feeders)
+
+    def where(self, rows: Mask) -> "Frame":
+        return self.take(rows.nonzero()[0])
 
     def add(self, new: Field, compute: Callable[[], Values]) -> "Frame":
         frame = Frame(
@@ -139,7 +147,8 @@ class Frame:
     def ordered(self, field: Field) -> Values:
         """Sorted, without NULL."""
         if field not in self._ordered:
-            values = np.sort(self[field])
+            values = self[field].copy()
+            values.sort()
             self._ordered[field] = values[: values.searchsorted(np.nan)]
         return self._ordered[field]
 
@@ -150,4 +159,12 @@ class Frame:
         return self._distinct[field]
 
     def has_null(self, field: Field) -> bool:
-        return bool(np.isnan(self[field]).any())
+        if field not in self._nulls:
+            self._nulls[field] = bool(np.isnan(self[field]).any())
+        return self._nulls[field]
+
+    def order(self, field: Field) -> Rows:
+        """The rows in the order of `ordered`, and then those with NULL."""
+        if field not in self._orders:
+            self._orders[field] = self[field].argsort(kind="stable")
+        return self._orders[field]

@@ -15,7 +15,9 @@ from taskmill.generators.envlunch.catalog import Catalog
 from taskmill.generators.envlunch.chain import Chain
 from taskmill.generators.envlunch.dialects import Dialect
 from taskmill.generators.envlunch.names import words
+from taskmill.generators.envlunch.position import Position
 from taskmill.generators.envlunch.showing import headers_may_hide
+from taskmill.generators.envlunch.trailheads import Trailheads
 from taskmill.generators.envlunch.walk import walk
 from taskmill.generators.generator import Environment, Generator, Propose, Shard
 from taskmill.schemas.canonical import digest
@@ -44,9 +46,9 @@ _CATALOGS = Cache[Catalog](
 
 
 def generator(dialect: Dialect, default_count: int) -> Generator:
-    return Generator(
-        default_count, partial(_environments, dialect), DIFFICULTIES, partial(_proposer, dialect), GATES
-    )
+    environments, proposer = partial(_environments, dialect), partial(_proposer, dialect)
+    # A long shard has more walks to branch from, and shares the cost of making the copies.
+    return Generator(default_count, environments, DIFFICULTIES, proposer, GATES, patience=25, shard_tasks=100)
 
 
 def _environments(dialect: Dialect, sources: Sources, options: FamilyOptions) -> list[Environment]:
@@ -69,12 +71,20 @@ def _proposer(dialect: Dialect, shard: Shard) -> Propose:
     catalog = _CATALOGS.get(
         digest(shard.seed, dialect.family, environment.name, environment.fingerprint), catalogue
     )
-    tables = [Chain(catalog, table) for table in catalog.fields]
+    trailheads = Trailheads([Chain(catalog, table) for table in catalog.fields], dialect.pandas)
+    last_path: list[Position] = []
+    known = 0
 
     def propose(difficulty: str, rng: random.Random, accepted: Sequence[Task]) -> Candidate | Reject | None:
-        chain = walk(tables, dialect.moves, difficulty, rng, dialect.pandas)
-        if not isinstance(chain, Chain):
-            return chain
+        nonlocal last_path, known
+        if len(accepted) > known:
+            known = len(accepted)
+            trailheads.note_accepted(last_path)
+        start = trailheads.set_out(difficulty, rng)
+        path = start and walk(start, dialect.moves)
+        if not isinstance(path, list):
+            return path
+        last_path, chain = path, path[-1].chain
         hides = difficulty in _SHALLOW and rng.random() < HIDING_CHANCE and headers_may_hide(chain)
         return Puzzle(dialect, environment.name, difficulty, chain, hides)
 

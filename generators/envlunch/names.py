@@ -2,20 +2,22 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from taskmill.generators.envlunch.frame import Field, Frame
 
 _MOST_WORDS = 5
 
 
-def words(name: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
-    return re.findall(r"[^\W_]+", spaced.lower())
+    return tuple(re.findall(r"[^\W_]+", spaced.lower()))
 
 
 def slug(name: str) -> str:
     """Long headers tend to share a beginning and differ at the end."""
-    parts = words(name) or ["value"]
+    parts = words(name) or ("value",)
     return "_".join(parts if len(parts) <= _MOST_WORDS else [parts[0], *parts[1 - _MOST_WORDS :]])
 
 

@@ -9,6 +9,7 @@ from taskmill.generators.envlunch.steps import (
     Case,
     Combine,
     Computing,
+    DatePart,
     Filter,
     Group,
     Rank,
@@ -34,6 +35,10 @@ def pick_columns(position: Position) -> Show:
         shown += position.rng.sample(spare, max(0, min(wanted, len(spare), MAX_COLUMNS - len(shown))))
         # Computed columns come last, as a person would write them.
         shown.sort(key=lambda field: field.table is None)
+    # A list of the shown ranks or months would do a filter's work.
+    tested = [step.condition.field for step in position.chain.steps if isinstance(step, Filter)]
+    made = [step.out for step in position.stage if isinstance(step, Rank | DatePart)]
+    shown = [field for field in shown if field not in made or field not in tested]
     require(0 < len(shown) <= MAX_COLUMNS)
     require(len({position.chain.name(field).lower() for field in shown}) == len(shown))
     return Show(tuple(shown))

@@ -8,7 +8,16 @@ import numpy as np
 from taskmill.generators.envlunch.aggregates import aggregate
 from taskmill.generators.envlunch.catalog import DAY, Dataset
 from taskmill.generators.envlunch.conditions import Condition, fields_of
-from taskmill.generators.envlunch.frame import Field, Frame, Grouping, Mask, Values, group_rows, joint_keys
+from taskmill.generators.envlunch.frame import (
+    Field,
+    Frame,
+    Grouping,
+    Mask,
+    Rows,
+    Values,
+    group_rows,
+    joint_keys,
+)
 
 Sign = Literal["+", "-", "*", "/"]
 Part = Literal["year", "quarter", "month", "hour"]
@@ -39,7 +48,7 @@ class Filter:
         return fields_of(self.condition)
 
     def apply(self, frame: Frame, data: Dataset) -> Frame:
-        return frame.take(np.flatnonzero(self.condition.mask(frame, data)))
+        return frame.where(self.condition.mask(frame, data))
 
 
 @dataclass(frozen=True)
@@ -55,13 +64,9 @@ class Join:
 
     def apply(self, frame: Frame, data: Dataset) -> Frame:
         other = data.tables[self.table]
-        ours, theirs = [frame[field] for field in self.uses], [other[field] for field in self.theirs]
-        keys, other_keys = joint_keys(ours, theirs) if len(ours) > 1 else (ours[0], theirs[0])
-        order = other_keys.argsort(kind="stable")
-        starts, ends = (other_keys[order].searchsorted(keys, side) for side in ("left", "right"))
-        matches = np.where(np.isnan(ours).any(axis=0), 0, ends - starts)
-        repeats = matches.clip(1) if self.left else matches
-        rows = np.repeat(np.arange(frame.size), repeats)
+        order, starts, matches = self._matches(frame, other)
+        repeats = np.maximum(matches, 1) if self.left else matches
+        rows = np.arange(frame.size).repeat(repeats)
         nth = np.arange(len(rows)) - (repeats.cumsum() - repeats)[rows]
         partners = np.where(matches[rows] > 0, np.append(order, -1)[starts[rows] + nth], -1)
         taken = frame.take(rows)
@@ -70,6 +75,19 @@ class Join:
             return np.append(other[field], np.nan)[partners] if field in other.fields else taken[field]
 
         return Frame({**frame.fields, **other.fields}, len(rows), compute, taken.feeders)
+
+    def _matches(self, frame: Frame, other: Frame) -> tuple[Rows, Rows, Rows]:
+        """The other's rows in the order of their keys; where each row's partners start; how many it has."""
+        ours = [frame[field] for field in self.uses]
+        if len(ours) == 1:
+            keys, order, ordered = ours[0], other.order(self.theirs[0]), other.ordered(self.theirs[0])
+        else:
+            keys, other_keys = joint_keys(ours, [other[field] for field in self.theirs])
+            keys[np.isnan(ours).any(axis=0)] = np.nan
+            order = other_keys.argsort(kind="stable")
+            ordered = other_keys[order]
+        starts = ordered.searchsorted(keys, "left")
+        return order, starts, ordered.searchsorted(keys, "right") - starts
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The random walk: at each step, one of the moves that are valid on the current result and change it."""
 
-import random
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,41 +12,24 @@ from taskmill.generators.envlunch.moves import CLOSING_MOVES
 from taskmill.generators.envlunch.position import MAX_ROWS, Move, NoMove, Position, require
 from taskmill.generators.envlunch.showing import pick_columns
 from taskmill.generators.envlunch.steps import Combine, Filter, Group, Join, Selecting, Step
-from taskmill.schemas.database import Role
 
-DEPTHS = {"easy": (1,), "medium": (2,), "hard": (3, 4), "expert": (5, 5, 6)}
-LEAST_ROWS = {"easy": 3, "medium": 4, "hard": 12, "expert": 30}  # in the first table
 _SPARE_MOVES = 2  # for stepping back from dead ends
 _SET_OPERATION_DEPTH = 3
 
 
-def walk(
-    tables: Sequence[Chain], moves: Mapping[Move, float], difficulty: str, rng: random.Random, pandas: bool
-) -> Chain | Reject | None:
-    """None if no table has the rows for so deep a chain."""
-    depth = rng.choice(DEPTHS[difficulty])
-    weights = [_promise(table, depth) * (table.frame().size >= LEAST_ROWS[difficulty]) for table in tables]
-    if not any(weights):
-        return None
-    path = [Position(rng.choices(tables, weights)[0], rng, depth, pandas)]
-    for _ in range(2 * depth + _SPARE_MOVES):
+def walk(start: Position, moves: Mapping[Move, float]) -> list[Position] | Reject:
+    """Every position from the start to the finished program."""
+    path = [start]
+    for _ in range(start.left + _SPARE_MOVES):
         position = path[-1]
         if ahead := _advance(position, moves):
             path.append(ahead)
         else:
             # The cause may be bad luck here, or may lie some steps back.
-            del path[max(1, len(path) - rng.randrange(3)) :]
+            del path[max(1, len(path) - start.rng.randrange(3)) :]
         if path[-1].left == 0:
-            return path[-1].chain
+            return path
     return Reject("dead end", f"{[step.operator for step in position.chain.steps]} on {position.chain.table}")
-
-
-def _promise(table: Chain, depth: int) -> float:
-    """Deep chains need tables with rows to spare, and with something to say."""
-    frame = table.frame()
-    telling = sum(field.role not in (Role.KEY, Role.OTHER) for field in frame.fields)
-    joins = sum(link.child == table.table for link in table.catalog.links)
-    return (0.1 + min(telling, 6) + joins * min(depth - 1, 2)) * min(frame.size / (10 * depth), 1) ** 2
 
 
 def _advance(position: Position, moves: Mapping[Move, float]) -> Position | None:
@@ -76,6 +58,7 @@ def _take(position: Position, steps: Sequence[Step]) -> Position:
     require(ahead.left < 3 or frame.size >= 8)
     require(not isinstance(step, Selecting) or _keeps_unmatched_rows(ahead.chain))
     require(all(copy.size for copy in ahead.chain.frames()))
+    require(not (position.grouped and isinstance(step, Selecting)) or _keeps_other_groups(ahead.chain))
     return ahead if ahead.left else replace(ahead, chain=ahead.chain.then(pick_columns(ahead)))
 
 
@@ -85,6 +68,17 @@ def _keeps_unmatched_rows(chain: Chain) -> bool:
         np.isnan(chain.before(place).frame()[step.theirs[0]][chain.support(place)]).any()
         for place, step in enumerate(chain.steps, 1)
         if isinstance(step, Join) and step.left
+    )
+
+
+def _keeps_other_groups(chain: Chain) -> bool:
+    """On some copy, or a list of the groups could stand in for the selection."""
+    keys = next(step.keys for step in reversed(chain.steps) if isinstance(step, Group))
+    visible, *copies = chain.frames()
+    return any(
+        copy.size != visible.size
+        or any(copy.ordered(key).tolist() != visible.ordered(key).tolist() for key in keys)
+        for copy in copies
     )
 
 

@@ -4,7 +4,7 @@ import re
 import threading
 import time
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -124,10 +124,11 @@ class PythonSession:
 
 def evaluate(
     code: str, datasets: Sequence[Asset], *, max_rows: int, trusted: bool, limits: Limits = LIMITS
-) -> list[list[Result] | Failure]:
+) -> Iterable[list[Result] | Failure]:
     """Runs the code afresh on each dataset, and gives every sensible reading of its `result`.
 
     Code that runs out of time on one dataset is not started on the rest: they get the same failure.
+    Trusted code runs only as its outcomes are read.
     """
     kind = _Kind(limits, will_isolate(trusted), resident=trusted)
     if len(code) > MAX_CODE_LENGTH:
@@ -143,7 +144,7 @@ def evaluate(
         return outcome
 
     if trusted:
-        return list(map(run_on, datasets))
+        return map(run_on, datasets)
     with ThreadPoolExecutor(min(CORES, _MAX_LANES)) as lanes:  # a fork costs more than most answers do
         return list(lanes.map(run_on, datasets))
 

@@ -24,7 +24,7 @@ def session(trusted):
 
 
 def first_readings(code, datasets, trusted):
-    outcomes = evaluate(code, datasets, max_rows=10, trusted=trusted)
+    outcomes = list(evaluate(code, datasets, max_rows=10, trusted=trusted))
     return [outcome if isinstance(outcome, Failure) else outcome[0].rows for outcome in outcomes]
 
 
@@ -64,7 +64,7 @@ def test_after_a_crash_a_session_starts_afresh(session):
 
 def test_pandas_and_sql_give_the_same_cells(trusted):
     expected = run_query(SHOP, "FROM orders", max_rows=10)
-    assert evaluate("result = orders", [SHOP], max_rows=10, trusted=trusted) == [[expected]]
+    assert list(evaluate("result = orders", [SHOP], max_rows=10, trusted=trusted)) == [[expected]]
 
 
 def test_each_dataset_gets_a_fresh_run(trusted):
@@ -121,4 +121,4 @@ def test_grading_sees_nothing_of_a_session(session, trusted):
 
 def test_a_damaged_dataset_is_our_fault(trusted):
     with pytest.raises(EngineError, match="could not be loaded"):
-        evaluate("result = 1", [Asset(b"[")], max_rows=1, trusted=trusted)
+        list(evaluate("result = 1", [Asset(b"[")], max_rows=1, trusted=trusted))

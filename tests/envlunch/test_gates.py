@@ -46,7 +46,7 @@ def test_a_sound_task_passes_every_gate_with_evidence():
     puzzle = red_items(Tiny(add=[NEW_RED, NEW_BLUE]))
     evidence = {gate.__name__: gate(puzzle) for gate in GATES}
     assert not [verdict for verdict in evidence.values() if isinstance(verdict, Reject)]
-    assert evidence["key_list"]["right_on_visible"] > 0
+    assert evidence["key_list"]["tried"] > 0
     assert evidence["twins"]["tried"] > 0
     assert evidence["cheats"] == {"echo": 0, "key_list": 0}
 

@@ -4,7 +4,6 @@ from types import SimpleNamespace
 import pytest
 
 from taskmill.generators.ledger import Ledger
-from taskmill.generators.planner import SHARD_TASKS
 from taskmill.generators.registry import GENERATORS, with_default_tasks
 from taskmill.generators.spool import Spool
 from taskmill.schemas.errors import InputError, TaskmillError
@@ -22,7 +21,7 @@ def mill(monkeypatch, tmp_path):
         install(monkeypatch, {f"e{number}": pool for number, pool in enumerate(pools)})
         ledger, rounds = Ledger(Recipe(tasks={FAMILY: count}), Sources(()), Spool(tmp_path, "")), 0
         while ledger.round:
-            assert all(sum(shard.wanted.values()) <= SHARD_TASKS for shard in ledger.round)
+            assert all(sum(shard.wanted.values()) <= 40 for shard in ledger.round)
             for shard in ledger.round:
                 ledger.spool.run(shard)
             ledger.settle()

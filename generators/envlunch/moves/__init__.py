@@ -29,9 +29,9 @@ PANDAS_MOVES: dict[Move, float] = {
     reshaping.distinct: 16,
 }
 SQL_MOVES: dict[Move, float] = PANDAS_MOVES | {
-    reshaping.aggregate_all: 0.3,
+    reshaping.aggregate_all: 0.5,
     reshaping.count_children: 2,
-    selecting.set_operation: 5,
+    selecting.set_operation: 8,
 }
 
 # Little can follow these, so they are seldom tried with more than this depth left.

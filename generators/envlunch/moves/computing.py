@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from taskmill.generators.envlunch.catalog import BAND_WORDS
-from taskmill.generators.envlunch.conditions import Range
+from taskmill.generators.envlunch.conditions import Beyond, Range
 from taskmill.generators.envlunch.frame import Field
 from taskmill.generators.envlunch.moves.selecting import partition
 from taskmill.generators.envlunch.names import short, words
@@ -92,7 +92,7 @@ def window_rank(position: Position) -> Sequence[Step]:
 
 
 def top_per_group(position: Position) -> Sequence[Step]:
-    require(position.left in (2, 3))
+    require(position.left in (2, 3) and not any(isinstance(c, Beyond | Range) for c in position.conditions))
     rank = _rank(position, partition(position))
     return [rank, Filter(Range(rank.out, high=position.pick([1.0, 2.0, 2.0, 3.0])))]
 

@@ -60,6 +60,7 @@ def group(position: Position) -> Sequence[Step]:
 
 def aggregate_all(position: Position) -> Sequence[Step]:
     require(position.last and not position.grouped and not position.idle_tables)
+    require(len(position.conditions) < 2)  # one row cannot give more away
     require(all(field.role is Role.MEASURE for field in position.unused))
     return [Group((), _aggregates(position, ()))]
 
@@ -186,6 +187,7 @@ def _distinct_count(position: Position, keys: tuple[Field, ...]) -> Aggregate:
     field = position.pick(
         [field for field in fields if 3 < len(position.frame.distinct(field)) < position.frame.size]
     )
+    require(len(position.frame.grouped((*keys, field)).first) < position.frame.size)
     return _aggregate(position, "count_distinct", field)
 
 

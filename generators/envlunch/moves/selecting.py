@@ -7,10 +7,29 @@ from typing import get_args
 
 import numpy as np
 
-from taskmill.generators.envlunch.conditions import Beyond, Condition, Like, Missing, OneOf, Range, Referenced
+from taskmill.generators.envlunch.conditions import (
+    Anchor,
+    Beyond,
+    Condition,
+    Like,
+    Missing,
+    OneOf,
+    Range,
+    Referenced,
+)
 from taskmill.generators.envlunch.frame import Field, is_among
 from taskmill.generators.envlunch.position import MAX_ROWS, NoMove, Position, require
-from taskmill.generators.envlunch.steps import Combine, Filter, Group, SetKind, Step, Top, Window
+from taskmill.generators.envlunch.steps import (
+    Case,
+    Combine,
+    Filter,
+    Group,
+    Selecting,
+    SetKind,
+    Step,
+    Top,
+    Window,
+)
 from taskmill.generators.envlunch.thresholds import pick_range
 from taskmill.schemas.database import Role
 
@@ -18,6 +37,8 @@ MAX_FILTERS = 3  # between one grouping and the next
 _TOP_COUNTS = (3, 5, 5, 8, 10, 10, 15, 20)
 _TEXTS_TO_READ = 120
 _SET_TRIES = 8
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_ENDING = re.compile(r"(@[A-Za-z.]+| [^\W\d_]{3,})$")
 
 
 def value_filter(position: Position) -> Sequence[Step]:
@@ -55,15 +76,15 @@ def pattern_filter(position: Position) -> Sequence[Step]:
         position, [f for f in position.fields(Role.LABEL, Role.CATEGORY) if f.type == "text"]
     )
     data = position.chain.catalog.datasets[0]
-    codes = list(position.frame.distinct(field))
+    codes = position.frame.distinct(field).tolist()
     texts = [
         data.vocabulary.texts[int(c)] for c in position.rng.sample(codes, min(len(codes), _TEXTS_TO_READ))
     ]
-    seen = Counter(pattern for text in texts for pattern in _patterns(field, text))
     least, most = position.rows_to_keep()
-    where = position.pick(["prefix", "anywhere", "anywhere", "suffix"])
+    where: Anchor = position.pick(["prefix", "anywhere", "anywhere", "suffix"])
+    seen = Counter(part for text in texts for part in _parts(text, where))
     # A pattern that one or two texts match is a value filter in disguise.
-    patterns = [pattern for pattern, count in seen.items() if count >= 3 and pattern.where == where]
+    patterns = [Like(field, where, part) for part, count in seen.items() if count >= 3]
     tried = position.rng.sample(patterns, min(len(patterns), 4))
     return [Filter(position.pick([p for p in tried if least <= p.mask(position.frame, data).sum() <= most]))]
 
@@ -99,11 +120,13 @@ def anti_join(position: Position) -> Sequence[Step]:
     ]
     link = position.pick([link for link in links if link.child not in chain.tables])
     field = _filter_field(position, link.parent_fields)
-    return [Filter(Referenced(field, link.child_fields[0], negated=position.chance(0.75)))]
+    step = Filter(Referenced(field, link.child_fields[0], negated=position.chance(0.75)))
+    require(_size(position, step) <= position.rows_to_keep()[1])
+    return [step]
 
 
 def top_k(position: Position) -> Sequence[Step]:
-    require(not position.has(Top | Window))
+    require(not position.has(Top | Window) and _may_select(position))
     # A ranking often leaves an earlier cut nothing to do, and always one on its own column.
     cuts = [condition.field for condition in position.conditions if isinstance(condition, Range | Beyond)]
     require(not cuts or position.chance(0.3))
@@ -121,8 +144,9 @@ def top_k(position: Position) -> Sequence[Step]:
 def set_operation(position: Position) -> Sequence[Step]:
     """Its two selections count towards the depth."""
     require(position.left == 3 and not (position.grouped or position.ordered or position.unused))
-    require(len(position.conditions) <= 1)
+    require(len(position.conditions) <= 1 and not any(map(_is_threshold, position.conditions)))
     key = position.pick_field(position.fields(Role.LABEL) + position.pointers)
+    require(set(position.idle_tables) <= {key.table})
     require(len(position.frame.distinct(key)) > 5 and not position.frame.has_null(key))
     filtered = [key, *(condition.field for condition in position.conditions)]
     fields = [field for field in position.fields(Role.CATEGORY, Role.YEAR) if field not in filtered]
@@ -136,7 +160,7 @@ def set_operation(position: Position) -> Sequence[Step]:
         ]
         step = Combine(kind, (key,), *sides)
         # A union on one column is an IN list, and a side that changes nothing is idle.
-        if (kind == "union" and first is second) or not 3 <= (size := _size(position, step)) <= MAX_ROWS:
+        if (kind == "union" and first is second) or not 5 <= (size := _size(position, step)) <= MAX_ROWS:
             continue
         if all(size != _size(position, Filter(side), Group((key,))) for side in sides):
             return [step]
@@ -162,8 +186,16 @@ def _filter_field(position: Position, fields: Sequence[Field]) -> Field:
     require(not position.ordered and len(position.conditions) < MAX_FILTERS and position.frame.size > 3)
     # Each filter after a threshold widens the gap in which the agent must guess it.
     require(not any(_is_threshold(condition) for condition in position.conditions) or position.chance(0.2))
+    # The gates refuse nearly every filter that follows these, and most third selections.
+    require(not any(isinstance(step, Case) for step in position.stage))
+    require(not any(isinstance(condition, Beyond) for condition in position.conditions))
+    require(not (position.grouped and position.conditions) and _may_select(position))
     filtered = {column for condition in position.conditions for column in condition.field.stored()}
     return position.pick_field([field for field in fields if filtered.isdisjoint(field.stored())])
+
+
+def _may_select(position: Position) -> bool:
+    return sum(isinstance(step, Selecting) for step in position.chain.steps) < 2 or position.chance(0.1)
 
 
 def _is_threshold(condition: Condition) -> bool:
@@ -185,14 +217,13 @@ def _lasting_values(position: Position, field: Field) -> dict[float, int]:
     return dict(zip(values.tolist(), counts.tolist(), strict=True))
 
 
-def _patterns(field: Field, text: str) -> list[Like]:
-    parts = re.findall(r"[^\W\d_]{3,}", text)
-    patterns = [Like(field, "anywhere", word) for word in dict.fromkeys(parts) if word != text]
-    if text[:1].isalpha():
-        patterns.append(Like(field, "prefix", text[0]))
-    if ending := re.search(r"(@[A-Za-z.]+| [^\W\d_]{3,})$", text):
-        patterns.append(Like(field, "suffix", ending[1].strip()))
-    return patterns
+def _parts(text: str, where: Anchor) -> list[str]:
+    """What a person might look for there: an initial, a last word or a mail domain, or any word."""
+    if where == "prefix":
+        return [text[0]] if text[:1].isalpha() else []
+    if where == "suffix":
+        return [ending.strip() for ending in _ENDING.findall(text)]
+    return [word for word in dict.fromkeys(_WORD.findall(text)) if word != text]
 
 
 def _size(position: Position, *steps: Step) -> int:

@@ -100,7 +100,7 @@ def _other_aggregates(chain: Chain, place: int, group: Group, before: Chain) -> 
     same_key = [
         (frame[key] == grouped[key][shown]) | np.isnan(frame[key] + grouped[key][shown]) for key in group.keys
     ]
-    sample = frame.take(np.flatnonzero(np.all([np.ones(frame.size, bool), *same_key], axis=0)))
+    sample = frame.where(np.all([np.ones(frame.size, bool), *same_key], axis=0))
     for part in group.aggregates:
         for function, field in _alternatives(sample, part):
             value = aggregate(function, sample[field] if field else np.ones(sample.size), sample.grouped(()))[

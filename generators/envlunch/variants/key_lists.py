@@ -7,7 +7,7 @@ import numpy as np
 from taskmill.generators.envlunch.catalog import Dataset
 from taskmill.generators.envlunch.chain import Chain
 from taskmill.generators.envlunch.conditions import Missing, OneOf
-from taskmill.generators.envlunch.frame import Field, Frame, Mask, Values
+from taskmill.generators.envlunch.frame import Field, Frame, Mask, Values, is_among, joint_keys
 from taskmill.generators.envlunch.steps import Combine, Filter, Group, Join, Selecting, Step
 from taskmill.generators.envlunch.variants.variant import Improvised, Variant, stops
 from taskmill.schemas.database import Role
@@ -82,7 +82,7 @@ def _in_and_not_in(
 ) -> Iterator[tuple[tuple[Field, ...], Step]]:
     def listing(values: list[Values], negated: bool) -> Step:
         def change(frame: Frame, data: Dataset) -> Frame:
-            return frame.take(np.flatnonzero(_is_listed(frame, fields, values) != negated))
+            return frame.where(_is_listed(frame, fields, values) != negated)
 
         return Improvised(fields, change)
 
@@ -93,17 +93,14 @@ def _in_and_not_in(
 
 def _is_listed(frame: Frame, fields: tuple[Field, ...], values: list[Values]) -> Mask:
     """Here NULL matches NULL, as it would in a careful cheat."""
-    rows, entries = np.nonzero(_same(frame[fields[0]][:, None], values[0]))
-    for field, listed in zip(fields[1:], values[1:], strict=True):
-        still = _same(frame[field][rows], listed[entries])
-        rows, entries = rows[still], entries[still]
-    return np.bincount(rows, minlength=frame.size) > 0
-
-
-def _same(ours: Values, theirs: Values) -> Mask:
-    return (
-        (ours == theirs) | (np.isnan(ours) & np.isnan(theirs)) if np.isnan(theirs).any() else ours == theirs
+    ours, listed = (
+        [np.fmin(column, np.inf) for column in side] for side in ([frame[f] for f in fields], values)
     )
+    found = is_among(ours[0], np.sort(listed[0]))
+    if len(fields) > 1 and found.any():
+        keys, entries = joint_keys([column[found] for column in ours], listed)
+        found[found] = is_among(keys, np.sort(entries))
+    return found
 
 
 def _own_list(step: Step) -> tuple[Field, ...] | None:

@@ -129,7 +129,7 @@ def _covering(chain: Chain, place: int, rows: Mask) -> Iterator[Condition]:
     """For each column, the tightest simple conditions that all of these rows meet."""
     catalog, frame = chain.catalog, chain.before(place).frame()
     pointers = {field for link in catalog.links for field in link.child_fields}
-    chosen = frame.take(np.flatnonzero(rows))
+    chosen = frame.where(rows)
     for field in frame.fields:
         values = chosen.distinct(field)
         if chosen.has_null(field):

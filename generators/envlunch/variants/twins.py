@@ -104,7 +104,7 @@ def _other_routes(chain: Chain, join: Join) -> Iterator[Join]:
 
 def _either(union: Combine) -> Step:
     def change(frame: Frame, data: Dataset) -> Frame:
-        return frame.take(np.flatnonzero(union.condition.mask(frame, data) | union.other.mask(frame, data)))
+        return frame.where(union.condition.mask(frame, data) | union.other.mask(frame, data))
 
     return Improvised(union.uses, change)
 
@@ -115,7 +115,7 @@ def _averages_of_rows(chain: Chain, place: int, condition: Beyond) -> Iterator[V
     def against(earlier: Chain, source: Field) -> Step:
         def change(frame: Frame, data: Dataset) -> Frame:
             excess = frame[condition.field] - Beyond(source, True).cut(earlier.frame(data.index))[0]
-            return frame.take(np.flatnonzero(excess > 0 if condition.above else excess < 0))
+            return frame.where(excess > 0 if condition.above else excess < 0)
 
         return Improvised((condition.field,), change)
 
