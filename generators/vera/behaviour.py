@@ -62,11 +62,7 @@ class CodeChange:
         telling = [probe for probe in sound if not passes(probe, self.setting, self._undone(self._code))]
         # The others guard what worked already.
         probes = [*telling, *(probe for probe in sound if probe not in telling)][:MAX_PROBES]
-        graded = [
-            path
-            for path in self._code
-            if not all(passes(probe, self.setting, self._undone([path])) for probe in telling[:MAX_PROBES])
-        ] or (self._code if telling else [])  # no one file matters, but together they do
+        graded = self._answered_for(telling[:MAX_PROBES]) if telling else []
         if graded and self._repairs:
             idle = [path for path in self._code if path not in graded]
             return Behaviour(tuple(probes), tuple(graded), (*idle, *self._tests, *self._bystanders))
@@ -80,6 +76,16 @@ class CodeChange:
             advice = f"nothing that was run tells a right {self._written[0]} from a wrong one; give `check`"
             raise Unfit("code has no check", advice)
         return Behaviour()
+
+    def _answered_for(self, telling: Sequence[Runs]) -> list[str]:
+        """The sources without whose change a probe fails. All of them, if they only matter together."""
+        if len(self._code) == 1:
+            return self._code
+        return [
+            path
+            for path in self._code
+            if not all(passes(probe, self.setting, self._undone([path])) for probe in telling)
+        ] or self._code
 
     @cached_property
     def _repairs(self) -> bool:

@@ -1,5 +1,6 @@
 """Runs bash commands over a workspace in the sandbox, and reads the workspace back."""
 
+import json
 import os
 import re
 import threading
@@ -46,15 +47,13 @@ _POOL = Pool(_start, max_busy=2 * CORES, max_idle=max(8, 2 * CORES))
 
 
 @contextmanager
-def _job(sandbox: Sandbox, *, keep: bool) -> Iterator[Job]:
-    """A job in which no command has run. Forks are dear, so one that only moved files is kept for more."""
+def _job(sandbox: Sandbox) -> Iterator[Job]:
+    """Forks are dear, so a job serves until a request fails or `run` has it killed."""
     try:
         yield sandbox.job or sandbox.spawn()
     except BaseException:
         sandbox.kill()
         raise
-    if not keep:
-        sandbox.kill()
 
 
 class ShellSession:
@@ -77,7 +76,7 @@ class ShellSession:
             raise InputError(
                 f"A workspace cannot be mounted at {mount!r}. Choose a folder such as {WORKSPACE}."
             )
-        self._workspace, self._shifted = workspace, shifted
+        self._workspace, self._trusted, self._shifted = workspace, trusted, shifted
         self._kind = _Kind(limits, will_isolate(trusted), mount)
         self._lock = threading.Lock()
         self._sandbox: Sandbox | None = None
@@ -86,18 +85,21 @@ class ShellSession:
     def run(self, command: str) -> Ran:
         """Whatever the command leaves running is killed before anything else happens in the sandbox."""
         mount, seconds = self._kind.mount, self._kind.limits.seconds
-        with self._lock, _job(self._loaded(), keep=False) as job:
+        with self._lock, _job(sandbox := self._loaded()) as job:
             if self._root != mount:
                 command = re.sub(rf"(?<![\w./-]){re.escape(mount)}(?![\w.-])", lambda _: self._root, command)
             request = {"do": "run", "command": command, "shifted": self._shifted}
+            notice, tidy = "", False
             try:
                 job.channel.send_json(request, time.monotonic() + START_SECONDS)
-                code, notice = int(job.await_reply()), ""
+                code, tidy = json.loads(job.await_reply())
             except TimeoutError:
                 code, notice = TIMED_OUT, f"[stopped after {seconds:g} seconds]\n"
             except OSError:
                 code, notice = KILLED, "[killed: it may have passed the limit on memory or on files]\n"
             printed = job.take_output().replace(self._root, mount)
+            if not (self._trusted and tidy):  # any command but our own may have tampered with its job
+                sandbox.kill()
         gap = "\n" if notice and printed and not printed.endswith("\n") else ""
         return Ran(printed + gap + notice, code)
 
@@ -108,7 +110,7 @@ class ShellSession:
                 return self._workspace
             deadline = time.monotonic() + START_SECONDS
             try:
-                with _job(self._sandbox, keep=True) as job:
+                with _job(self._sandbox) as job:
                     job.channel.send_json({"do": "snapshot"}, deadline)
                     packed = job.channel.receive(deadline)
             except OSError as error:
@@ -136,7 +138,7 @@ class ShellSession:
         if self._sandbox is None:
             self._sandbox = _POOL.take(self._kind)
             self._if_forgotten = weakref.finalize(self, self._sandbox.close)
-            with _job(self._sandbox, keep=True) as job:
+            with _job(self._sandbox) as job:
                 self._load(job)
         return self._sandbox
 

@@ -38,21 +38,24 @@ def _variables() -> dict[str, str]:
 
 
 def _work(limits: Limits, isolated: bool, bash: str, variables: dict[str, str], caller: Channel) -> None:
-    """Answers requests up to the first command. The caller then has the job killed; the files stay."""
+    """Answers requests until the caller has the job killed. The files stay, for the next job."""
+    adopts = adopt_orphans()
     root = os.getcwd()  # noqa: PTH109 - a job pays for each page that it touches, and pathlib touches many
     if not isolated:  # then the current folder is also the temporary one
         variables = variables | {"HOME": root, "TMPDIR": root}
         root += "/workspace"
-    while (request := caller.receive_json())["do"] != "run":
+    while True:
+        request = caller.receive_json()
         if request["do"] == "load":
             if not isolated:
                 Path(root).mkdir()
             _load(caller.receive(), root, request["shifted"])
             caller.send(os.fsencode(root))
+        elif request["do"] == "run":
+            code = _run(bash, request["command"], root, variables | (_SHIFTED if request["shifted"] else {}))
+            caller.send_json([code, adopts and _is_alone()])
         else:
             caller.send(_snapshot(root, limits))
-    variables = variables | _SHIFTED if request["shifted"] else variables
-    caller.send(b"%d" % _run(bash, request["command"], root, variables))
 
 
 def _load(packed: bytes, root: str, shifted: bool) -> None:
@@ -60,7 +63,6 @@ def _load(packed: bytes, root: str, shifted: bool) -> None:
 
 
 def _run(bash: str, command: str, root: str, variables: dict[str, str]) -> int:
-    adopt_orphans()
     try:
         os.chdir(root)
         shell = os.posix_spawn(bash, ["bash", "-c", command], variables, setsigdef=_IGNORED_BY_PYTHON)
@@ -72,6 +74,15 @@ def _run(bash: str, command: str, root: str, variables: dict[str, str]) -> int:
         continue
     code = os.waitstatus_to_exitcode(ended[1])
     return code if code >= 0 else 128 - code
+
+
+def _is_alone() -> bool:
+    """Whether the command left nothing running. Whatever it did leave is this process's child by now."""
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return True
+    return False
 
 
 def _snapshot(root: str, limits: Limits) -> bytes:

@@ -55,15 +55,22 @@ def either_way(request, monkeypatch):
     monkeypatch.setenv("TASKMILL_SANDBOX", request.param)
 
 
-@pytest.mark.parametrize("mount", ["/workspace", "/home/dev/app"])
-def test_files_last_and_processes_do_not(either_way, mount):
-    with ShellSession(TREE, trusted=False, mount=mount) as shell:
+@pytest.mark.parametrize(("mount", "trusted"), [("/workspace", False), ("/home/dev/app", True)])
+def test_files_last_and_processes_do_not(either_way, mount, trusted):
+    with ShellSession(TREE, trusted=trusted, mount=mount) as shell:
         ran = shell.run(
             f"pwd; cd a; echo x > {mount}/new; (sleep 0.3; touch ../late) & echo oops >&2; exit 3"
         )
         assert (ran.output, ran.exit_code) == (f"{mount}\noops\n", 3)
         assert shell.run("sleep 0.6; cat new; chmod 0 new; ln -s /etc out; mkfifo pipe").output == "x\n"
         assert shell.snapshot().changes_since(TREE) == {"new": file("x\n", 0), "out": link("/etc")}
+
+
+@needs_sandbox
+@pytest.mark.parametrize(("trusted", "jobs"), [(False, 3), (True, 1)])
+def test_only_our_own_commands_share_a_job(trusted, jobs):
+    with ShellSession(TREE, trusted=trusted) as shell:
+        assert len({shell.run("echo $PPID").output for _ in range(3)}) == jobs
 
 
 def test_shifted_surroundings_differ(either_way):

@@ -17,10 +17,15 @@ SCRIPT = "echo '{ print $1, int($2 * 1.1 + 0.5) }' > raise.awk"
 PLAN = "Reads: menus/\nChanges: menus/lunch.txt, menus/dinner.txt"
 
 
+@pytest.fixture(scope="module")
+def bug(sandbox, tmp_path_factory):
+    return banked(FIX_BUG, tmp_path_factory.mktemp("bug"), ["verify", "end_to_end"])
+
+
 @pytest.mark.parametrize("name", RUNS)
-def test_right_ways_succeed_and_wrong_ways_fail(name, sandbox, tmp_path):
-    run = RUNS[name]
-    bank = banked(run, tmp_path, ["end_to_end"])
+def test_right_ways_succeed_and_wrong_ways_fail(name, sandbox, tmp_path, request):
+    run, shared = RUNS[name], {"fix a bug": "bug", "raise prices": "prices"}.get(name)
+    bank = request.getfixturevalue(shared) if shared else banked(run, tmp_path, ["end_to_end"])
     assert [bank.play("end_to_end", way).reward for way in run.right] == [1] * len(run.right)
     assert [way for way in run.wrong if bank.play("end_to_end", way).success] == []
 
@@ -71,15 +76,13 @@ def test_the_prompt_states_every_item_and_the_score_gives_each_result(prices, ki
     assert score.reward == 0
 
 
-def test_a_trial_of_the_tests_says_which_files_to_run_them_on(sandbox, tmp_path):
-    bank, tests = banked(FIX_BUG, tmp_path, ["verify"]), FIX_BUG.commands[1]
-    as_found, fixed = (
-        f"cp -a . /tmp/copy; cd /tmp/copy; {tests}",
-        f"cd /tmp/copy; {FIX_BUG.right[0]}; {tests}",
-    )
-    assert f"`{tests}` on the files as you found them" in bank.tasks["verify"].prompt[-1]["content"]
-    assert bank.play("verify", as_found, fixed, answer="FAILED (failures=1), then OK").success
-    assert not bank.play("verify", "cp -a . /tmp/copy", fixed).parts["tried"]
+def test_a_trial_of_the_tests_says_which_files_to_run_them_on(bug):
+    tests = FIX_BUG.commands[1]
+    as_found = f"cp -a . /tmp/copy; cd /tmp/copy; {tests}"
+    fixed = f"cd /tmp/copy; {FIX_BUG.right[0]}; {tests}"
+    assert f"`{tests}` on the files as you found them" in bug.tasks["verify"].prompt[-1]["content"]
+    assert bug.play("verify", as_found, fixed, answer="FAILED (failures=1), then OK").success
+    assert not bug.play("verify", "cp -a . /tmp/copy", fixed).parts["tried"]
 
 
 def test_scratch_files_are_allowed_as_the_prompt_says(prices):

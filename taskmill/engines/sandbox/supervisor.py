@@ -51,10 +51,9 @@ def supervise(work: Work, limits: Limits) -> NoReturn:
     os._exit(0)
 
 
-def adopt_orphans() -> None:
-    """Makes a job the parent of whatever its children leave running, where the system allows."""
-    if _PRCTL:
-        _PRCTL(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+def adopt_orphans() -> bool:
+    """Makes a job the parent of whatever its children leave running. False if this system cannot."""
+    return _PRCTL is not None and not _PRCTL(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 class _Plain:
