@@ -19,7 +19,7 @@ MAX_COUNT = 1_000_000
 
 def _without_escapes(path: str) -> str:
     if re.search(r"[\x00-\x1f]", path):
-        raise ValueError("in double quotes a backslash is an escape, so write the path with /")
+        raise ValueError("In double quotes a backslash is an escape, so write the path with /")
     return path
 
 

@@ -1,6 +1,7 @@
 """Turns raw tables into a database: names, exclusions, rows, types, keys, then roles."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,9 +9,10 @@ import polars as pl
 import pyarrow as pa
 
 from taskmill.generators.sources.keys import foreign_keys, primary_key, suggested_links
-from taskmill.generators.sources.raw import MAX_COLUMNS, RawTable, Unusable
-from taskmill.generators.sources.roles import Profile, is_additive, role_of
+from taskmill.generators.sources.raw import MAX_COLUMNS, RawTable, Unusable, counted
+from taskmill.generators.sources.roles import Profile, is_additive, points_into, role_of
 from taskmill.generators.sources.sample import load
+from taskmill.generators.sources.totals import total_rows
 from taskmill.generators.sources.values import Typed, type_columns
 from taskmill.schemas.database import ARROW_TYPES, Column, ColumnType, Database, ForeignKey, Role, Table
 
@@ -66,11 +68,13 @@ def assemble(raws: Sequence[RawTable], is_excluded: IsExcluded) -> tuple[Databas
         and set(link.parent_columns) <= set(typed.get(link.parent, ()))
     ]
     links = foreign_keys(frames, keys, present, notes)
-    tables = tuple(_table(name, frames[name], typed[name], keys[name], links) for name in frames)
+    ids = {name: frames[name][key[0]] for name, key in keys.items() if len(key) == 1}
+    tables = tuple(_table(name, frames[name], typed[name], keys[name], links, ids) for name in frames)
     return Database(tables, tuple(links)), notes
 
 
 def _one_line(name: str) -> str:
+    name = unicodedata.normalize("NFC", name.encode(errors="replace").decode()).replace("\xa0", " ")
     name = re.sub(r"^[\s^]*\^(?=.*\$\s*$)", "", name)  # polars takes ^...$ for a pattern
     return re.sub(r"\s*[\x00-\x1f\x7f\x85\u2028\u2029]+\s*", " ", name.replace("\ufeff", "")).strip()
 
@@ -116,6 +120,9 @@ def _declared_links(name: str, named: dict[str, _Named]) -> Iterator[ForeignKey]
 
 def _type(table: str, raw: RawTable, frame: pl.DataFrame, notes: list[str]) -> dict[str, Typed]:
     notes += [f"{table}: {note}." for note in raw.notes]
+    if frame.height and not raw.typed and (totals := total_rows(frame, raw.decimal_mark)):
+        notes.append(f"{table}: dropped {counted(len(totals), 'row')} holding the sums or means of others.")
+        frame = frame.filter(~pl.int_range(frame.height, eager=True).is_in(totals))
     written = dict(zip(_final_names(raw.columns, "column"), raw.columns, strict=True))
     typed = type_columns(frame, raw.decimal_mark, typed=raw.typed) if frame.height else {}
     for name in frame.columns if frame.height else ():
@@ -132,16 +139,24 @@ def _type(table: str, raw: RawTable, frame: pl.DataFrame, notes: list[str]) -> d
 
 
 def _table(
-    name: str, frame: pl.DataFrame, typed: dict[str, Typed], key: tuple[str, ...], links: Sequence[ForeignKey]
+    name: str,
+    frame: pl.DataFrame,
+    typed: dict[str, Typed],
+    key: tuple[str, ...],
+    links: Sequence[ForeignKey],
+    ids: dict[str, pl.Series],
 ) -> Table:
     keyed = set(key).union(
         *(link.columns for link in links if link.table == name),
         *(link.parent_columns for link in links if link.parent == name),
     )
-    columns = []
+    columns: list[Column] = []
     for values in frame:
-        profile = Profile(values.drop_nulls(), values.name in keyed, typed[values.name].unit)
+        is_first = not columns and frame.width > 1
+        profile = Profile(values.drop_nulls(), values.name in keyed, typed[values.name].unit, is_first)
         role = role_of(profile)
+        if role is Role.MEASURE and any(points_into(profile, ids[other]) for other in ids if other != name):
+            role = Role.KEY
         additive = role is Role.MEASURE and is_additive(profile)
         columns.append(Column(values.name, _TYPES[type(values.dtype)], role, additive))
     schema = pa.schema([(column.name, ARROW_TYPES[column.type]) for column in columns])

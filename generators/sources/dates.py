@@ -12,18 +12,21 @@ _MONTHS = {name[:length]: n for n, name in enumerate(_NAMES.split(), 1) for leng
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _TIME = (
     r"(?:(?:T|,? +| at )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
-    r"\s?(?P<half>[ap]m)?\s?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
+    r"\s?(?P<half>[ap]\.?m\.?)?\s?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
 )
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)"
 _FORMS = [
     re.compile(_WEEKDAY + form + _TIME, re.I | re.A)
     for form in (
         r"(?P<year>\d{4})(?P<mark>[-/.]?)(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
-        rf"(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<then>\d\d?)(?P=mark) ?{_YEAR}",
+        rf"(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<then>\d\d?)(?P=mark) ?{_YEAR}\.?",
+        r"(?P<year>\d{4})[- /](?P<month>[a-z]{3,9})[- /](?P<day>\d\d?)",
+        r"(?P<year>\d{4})[年년] ?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日일]",
+        r"(?P<day>\d\d)(?P<month>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?P<year>\d{4})",
         rf"{_DAY}\.?[- /](?P<month>[a-z]{{3,9}})\.?,?[- /]{_YEAR}",
         rf"(?P<month>[a-z]{{3,9}})\.?[- ]{_DAY},?[- ]{_YEAR}",
     )
-]
+] + [re.compile(rf"{_WEEKDAY}(?P<month>[a-z]{{3}}) +{_DAY}{_TIME} (?P<year>\d{{4}})", re.I | re.A)]  # ctime
 _UNSURE_CENTURY = range(40, 69)  # 55 is as likely a birth in 1955 as a bond that matures in 2055
 
 
@@ -41,7 +44,9 @@ def read_dates(texts: Sequence[str]) -> Dates | None:
         if not match:
             return None
         parts.append(match.groupdict())
-    day_first, month_first = _moments(parts, day_first=True), _moments(parts, day_first=False)
+    numbered = any("first" in part for part in parts)
+    day_first = _moments(parts, day_first=True)
+    month_first = _moments(parts, day_first=False) if numbered else day_first
     short_years = [int(part["year"]) for part in parts if len(part["year"]) == 2]
     if not day_first and not month_first:
         return Dates(None, ["stays text, since no one order of day and month makes every value a date"])
@@ -51,14 +56,25 @@ def read_dates(texts: Sequence[str]) -> Dates | None:
         )
     if any(year in _UNSURE_CENTURY for year in short_years):
         return Dates(None, ["stays text, since two-digit years leave the century open; write YYYY-MM-DD"])
+    if all("first" in part and len(part["year"]) == 2 for part in parts) and _may_be_otherwise(parts):
+        return Dates(None, ["stays text, since its last two digits may not be a year; write YYYY-MM-DD"])
     notes = []
-    if any("first" in part for part in parts):
+    if numbered:
         notes.append(f"read as dates with the {'day' if day_first else 'month'} first")
     if short_years:
         notes.append("read two-digit years as 1969 to 2039")
     if any(part["zone"] for part in parts):
         notes.append("converted times to UTC")
     return Dates(day_first or month_first, notes)
+
+
+def _may_be_otherwise(parts: list[dict[str, str]]) -> bool:
+    """1.2.10 may be a version. And where 24-01-31 is followed by 24-02-15, the year may come first."""
+    if any(part["mark"] == "." and len(part["then"]) == 1 for part in parts):
+        return True
+    firsts, lasts = ({part[key] for part in parts} for key in ("first", "year"))
+    fits = all(len(p["first"]) == 2 and int(p["then"]) <= 12 and 0 < int(p["year"]) <= 31 for p in parts)
+    return fits and len(firsts) < len(lasts)
 
 
 def _moments(parts: list[dict[str, str]], *, day_first: bool) -> list[datetime] | None:
@@ -81,7 +97,7 @@ def _moment(part: dict[str, str], day_first: bool) -> datetime:
         return moment
     hour = int(part["hour"])
     if part["half"]:
-        hour = hour % 12 + 12 * (part["half"].lower() == "pm")
+        hour = hour % 12 + 12 * (part["half"][0] in "pP")
     return moment.replace(
         hour=hour,
         minute=int(part["minute"]),

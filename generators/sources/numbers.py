@@ -5,11 +5,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_UNIT = r"[$€£¥₹%]|R\$|USD|EUR|GBP|CHF"
+_UNIT = r"[$€£¥₹₩₽%]|(?:R|US|C|CA|A|AU|NZ|HK)\$|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč"
+_MEASURE = r"kg|mg|lbs?|km|cm|mm|ml|kWh|°[CF]|(?<=\s)[gm]"
+# An accountant's forms: `$ (3.00)`, `$ -` for nothing, and `12,-` for a round sum.
+_LEDGER = (
+    (re.compile(rf"^({_UNIT})\s*\((.*)\)$"), r"(\1\2)"),
+    (re.compile(rf"^({_UNIT})\s*-$|^-\s*({_UNIT})$"), r"\1\g<2>0"),
+    (re.compile(r"(?<=\d)[.,]--?(?=\s|$)"), ""),
+)
 _DRESSED = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+]?)(?:(?P<before>{_UNIT})\s?)?(?P<inner>-?)"
+    rf"(?P<open>\()?(?P<sign>[-+]?)(?:(?P<before>{_UNIT})\s*)?(?P<inner>-?)"
     rf"(?P<digits>[0-9.,](?:[0-9.,'\s]*[0-9.])?(?:[eE][-+]?[0-9]{{1,3}})?)"
-    rf"(?P<trailing>-?)(?:\s?(?P<after>{_UNIT}))?(?(open)\))"
+    rf"(?P<trailing>-?)(?:\s?(?P<after>{_UNIT}|{_MEASURE}))?(?(open)\))"
 )
 _FULL_WIDTH = range(0xFF01, 0xFF3A)
 _SPELLINGS = str.maketrans("\u2212\u2013\u2019", "--'") | {code: code - 0xFEE0 for code in _FULL_WIDTH}
@@ -21,6 +28,8 @@ def _digits(decimal: str, group: str) -> re.Pattern[str]:
 
 
 _DIGITS = {".": _digits(".", ","), ",": _digits(",", ".")}
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_POINTED = re.compile(r"-?(?:0|[1-9][0-9]{0,17})\.[0-9]+")
 _PLAIN = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
@@ -36,6 +45,8 @@ def is_plain_number(text: str) -> bool:
 
 def readings(texts: Sequence[str]) -> dict[str, Reading]:
     """The texts as numbers, under each decimal mark that suits them all. Leading zeros suit neither."""
+    if all(map(_WHOLE.fullmatch, texts)):
+        return dict.fromkeys(_DIGITS, Reading(list(map(int, texts)), ""))
     found = {mark: _read(texts, mark) for mark in _DIGITS}
     return {mark: reading for mark, reading in found.items() if reading}
 
@@ -43,11 +54,16 @@ def readings(texts: Sequence[str]) -> dict[str, Reading]:
 def _read(texts: Sequence[str], mark: str) -> Reading | None:
     numbers: list[int | float] = []
     units = set()
+    bare_fractions = False
     for text in texts:
-        if text.isascii() and text.isdecimal() and text[0] != "0" and len(text) < 19:
+        if _WHOLE.fullmatch(text):
             numbers.append(int(text))
             continue
-        match = _DRESSED.fullmatch(text.translate(_SPELLINGS)) if len(text) < 64 else None
+        if mark == "." and _POINTED.fullmatch(text):
+            numbers.append(float(text))
+            bare_fractions |= 0 < abs(numbers[-1]) < 1
+            continue
+        match = _dressed(text.translate(_SPELLINGS)) if len(text) < 64 else None
         if not match or not _DIGITS[mark].fullmatch(match["digits"]):
             return None
         digits = re.sub(rf"[^\d{mark}eE+-]", "", match["digits"]).replace(",", ".")
@@ -59,4 +75,12 @@ def _read(texts: Sequence[str], mark: str) -> Reading | None:
         numbers.append(-number if negative else number)
         units.add(match["before"] or match["after"])
     units.discard(None)
-    return Reading(numbers, "".join(units)) if len(units) < 2 else None
+    mixed = len(units) > 1 or ("%" in units and bare_fractions)  # beside 5%, 0.07 may be 7% or 0.07%
+    return None if mixed else Reading(numbers, "".join(units))
+
+
+def _dressed(text: str) -> re.Match[str] | None:
+    if text[-1] in ")-" or text[0] == "-" or "- " in text:
+        for form, plain in _LEDGER:
+            text = form.sub(plain, text)
+    return _DRESSED.fullmatch(text)

@@ -28,7 +28,7 @@ _AMOUNTS = vocabulary("""
     budget spend balance tax freight value capacity population attendance point credit hour minute second
     millisecond day duration distance mile km byte size weight mass volume area stock unit vote view
     enrollment gross employee seat dose goal win loss death injury fatality incident accident case passenger
-    visitor $
+    visitor viewer precipitation rain rainfall payment $
 """)
 _LEVELS = vocabulary("""
     rate ratio percent percentage pct perc % share proportion fraction avg average mean median min max minimum
@@ -49,7 +49,7 @@ _ORDINALS = vocabulary("""
 _NUMBERED = vocabulary("""
     room classroom flight seat gate platform route channel bus jersey port account apartment office building
     store shop branch station site customer client user member owner manager supervisor advisor parent author
-    employee patient product item invoice ticket supplier vendor team department dept major country city
+    employee patient product item invoice ticket supplier vendor team department dept major country city lap
 """)
 _MOMENTS = vocabulary("date timestamp datetime epoch at ts")
 _GROUPS = _ORDINALS | vocabulary("""
@@ -65,6 +65,7 @@ class Profile:
     values: pl.Series  # without NULLs
     is_key: bool  # part of a primary or foreign key
     unit: str = ""
+    is_first: bool = False  # the table's first column
 
     @property
     def name(self) -> str:
@@ -113,8 +114,24 @@ def is_additive(column: Profile) -> bool:
         column.words & (_COUNTS | _AMOUNTS) or head_word(column.name) not in levels
     ):
         levels = frozenset()  # order_total and degrees are amounts, unlike sort_order
-    fractions = column.values.dtype == pl.Float64 and column.values.is_between(-1, 1).all()
-    return not levels and not fractions
+    if levels or column.values.dtype != pl.Float64:
+        return not levels
+    # Decimals that stay within 100 are percentages or readings, unless something says they are amounts.
+    bound = 1 if column.unit or column.words & (_COUNTS | _AMOUNTS) else 100
+    return not column.values.is_between(-1, bound).all()
+
+
+def points_into(column: Profile, ids: pl.Series) -> bool:
+    """Whether numbers with no telling name are another table's ids: all differ, and they reach its last."""
+    if (
+        column.values.dtype != pl.Int64
+        or ids.dtype != pl.Int64
+        or column.words & (_AMOUNTS | _LEVELS | _COUNTS)
+    ):
+        return False
+    if len(column.values) <= TINY_TABLE or column.variety < 1:
+        return False
+    return column.values.is_in(ids.implode()).all() and (ids > column.values.max()).sum() < 0.1 * len(ids)
 
 
 def _number_role(column: Profile) -> Role:
@@ -164,13 +181,14 @@ def _is_scale(column: Profile) -> bool:
 
 
 def _is_serial(column: Profile) -> bool:
-    """Row numbers, and long numbers of one length that all differ."""
+    """Numbers that all differ, and count the rows, open the table, or are long and of one length."""
     values = column.values
     if column.variety < 1 or len(values) < 3:
         return False
     counts_up = (values.diff().drop_nulls() == 1).all()
     return counts_up or (
-        len(values) > TINY_TABLE and any(column.within(10**n, 10 ** (n + 1)) for n in range(8, 18))
+        len(values) > TINY_TABLE
+        and (column.is_first or any(column.within(10**n, 10 ** (n + 1)) for n in range(8, 18)))
     )
 
 

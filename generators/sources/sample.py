@@ -26,6 +26,7 @@ def load(scans: Mapping[str, Scan], links: Sequence[ForeignKey], notes: list[str
         hashes.update(found)
     if max(sizes.values(), default=0) <= MAX_ROWS:
         return frames
+    hashes |= {side: _hashed(frames[side[0]], side) for side in sides - hashes.keys()}
     parents = {
         link: rows
         for link in links
@@ -44,20 +45,25 @@ def _sides(link: ForeignKey) -> tuple[Side, Side]:
 
 
 def _survey(scan: Scan, sides: list[Side]) -> tuple[pl.DataFrame, int, dict[Side, pl.Series]]:
-    """A table's rows if they are few enough, their number, and its keys' hashes."""
+    """A table's rows if they are few enough, their number, and otherwise its keys' hashes."""
     batches, size = [], 0
-    hashes = {side: pl.Series(dtype=pl.UInt64) for side in sides}
+    hashes: dict[Side, pl.Series] = {}
     for batch in scan():
         size += batch.height
         if size <= MAX_ROWS:
             batches.append(batch)
+            continue
+        hashes = hashes or {side: _hashed(_joined(batches), side) for side in sides}
         for side in sides:
-            hashes[side].append(_hashed(batch[list(side[1])]))
+            hashes[side].append(_hashed(batch, side))
     return _joined(batches), size, hashes
 
 
-def _hashed(keys: pl.DataFrame) -> pl.Series:
+def _hashed(rows: pl.DataFrame, side: Side) -> pl.Series:
     """Hashes under which 7, 7.0 and ' 7' agree. They are only compared, so their values do not matter."""
+    if rows.is_empty():
+        return pl.Series(dtype=pl.UInt64)
+    keys = rows[list(side[1])]
     parts = [key.cast(pl.String).str.strip_chars().str.strip_suffix(".0").replace("", None) for key in keys]
     text = pl.select(pl.concat_str(parts, separator="\x1f")).to_series()
     return text.hash().set(text.is_null(), None)

@@ -1,7 +1,9 @@
+import bz2
 import gzip
+import json
 import sqlite3
 from contextlib import closing
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
 import duckdb
@@ -10,10 +12,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.sources.reading import links, read_file, read_text, said, tables, values, write_sqlite
+from taskmill.schemas.errors import InputError
+from tests.sources.reading import links, read, read_file, read_text, said, tables, values, write_sqlite
 
 CLEAN = "name,city,pay\nJosé,Köln,10.5\nAnn,Oslo,20\nBo,Oslo,31\n"
 EXPECTED = {"name": ["José", "Ann", "Bo"], "city": ["Köln", "Oslo", "Oslo"], "pay": [10.5, 20.0, 31.0]}
+RECORDS = [dict(zip(EXPECTED, row, strict=True)) for row in zip(*EXPECTED.values(), strict=True)]
 
 TWINS = {
     "semicolons": CLEAN.replace(",", ";").replace(".", ","),
@@ -34,12 +38,94 @@ TWINS = {
     "notes": CLEAN + "\nSource: payroll\n",
     "total": CLEAN + "Total,,61.5\n",
     "joined files": CLEAN.replace("Bo,", "name,city,pay\nBo,"),
+    "joined files with marks": CLEAN.replace("Bo,", "\ufeffname,city,pay\nBo,"),
+    "accents apart": CLEAN.replace("é", "e\u0301"),
+    "gzip under a plain name": gzip.compress(CLEAN.encode()),
+    "total with no label": CLEAN + ",,61.5\n",
+    "total in German": CLEAN + "Gesamt,,61.5\n",
+    "total and mean": CLEAN + "Total (3 people),,61.5\nAverage,,20.5\n",
+    "total on top": CLEAN.replace("pay\n", "pay\nTotal,,61.5\n"),
+    "subtotals": CLEAN.replace("Ann,", "Köln Total,,10.5\nAnn,") + "Oslo Total,,51\nTotal (all),,61.5\n",
+    "second table": CLEAN + "\nitem,shop,price,vat\nx,a,2,3\ny,b,5,6\n",
+    "comment": CLEAN.replace("Bo,", "# joined later\nBo,"),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "markdown": CLEAN.replace(",", " | ").replace("pay\n", "pay\n---|:---|---:\n"),
+    "psql": CLEAN.replace(",", " | ").replace("pay\n", "pay\n-----+----+---\n") + "(3 rows)\n",
+    "json under a csv name": "\n".join(map(json.dumps, RECORDS)),
 }
 
 
 @pytest.mark.parametrize("text", TWINS.values(), ids=TWINS)
 def test_a_saved_form_reads_as_its_clean_twin(tmp_path, text):
     assert values(read_text(tmp_path, text)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(RECORDS, indent=1),
+        "\n".join(json.dumps(record, indent=1) for record in RECORDS),
+        "```json\n// staff\n" + ",\n".join(map(json.dumps, RECORDS)) + "\n```\n",
+    ],
+)
+def test_json_in_other_layouts_reads_as_its_clean_twin(tmp_path, text):
+    assert values(read_text(tmp_path, text, "t.jsonl")) == EXPECTED
+
+
+REFUSED = {
+    "parted by spaces": "name  pay\nAnn  1\nBo  2\n",
+    "one pair of quotes": '"name,pay"\n"Ann,1"\n"Bo,2"\n',
+    "commas in numbers": "name,pay\nAnn,1,5\nBo,2,25\n",
+    "old Mac or DOS encoding": CLEAN.encode("mac_roman"),
+    "web page": "<html><table>\n<tr><td>a,b\n<tr><td>1,2\n",
+    "not with gzip": bz2.compress(CLEAN.encode()),
+    "line of over 10,000,000 characters": "a," * 5_000_001,
+    "over 2,000 columns": ("a," * 50_000 + "\n") * 3,
+    "nests too deeply": '{"a": 1}\n{"a": ' + "[" * 100_000,
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_what_would_be_misread_is_refused_with_its_cause(tmp_path, cause):
+    with pytest.raises(InputError, match=cause):
+        read_text(tmp_path, REFUSED[cause])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "film,takings\nUp,3\nJaws,4\nTotal Recall,9\nBig,1\n",
+        "rating,year,n\nGood,2024,1\nPoor,2024,3\nAverage,2024,2\nGood,2024,8\nPoor,2024,9\nAverage,2024,1\n",
+        "id,note\n1,a\n2,b\n3,\n",
+        "who,pay\na,1\nb,2\n\nc,pending\nd,4\ne,5\n",
+    ],
+)
+def test_rows_that_only_look_like_totals_or_headers_stay(tmp_path, text):
+    (table,) = read_text(tmp_path, text).content.tables
+    assert table.data.num_rows == len(text.replace("\n\n", "\n").splitlines()) - 1
+
+
+def test_times_durations_and_unsaved_formulas_in_a_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["opens", "worked", "twice"])
+    book.active.append([time(10, 30), timedelta(hours=30), "=B2*2"])
+    book.active.append([time(11), timedelta(hours=3), "=B3*2"])
+    book.save(tmp_path / "t.xlsx")
+    source = read_file(tmp_path / "t.xlsx")
+    assert values(source) == {
+        "opens": ["10:30:00", "11:00:00"],
+        "worked": ["30:00:00", "03:00:00"],
+        "twice": [None, None],
+    }
+    assert said(source, "2 formulas with no saved value")
+    book.active["XFD1048576"] = "stray"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="stray cells"):
+        read(tmp_path, tables=["t.xlsx"])
+
+
+def test_half_an_emoji_in_a_name(tmp_path):
+    assert values(read_text(tmp_path, '{"a\\ud83d": 1}\n', "t.jsonl")) == {"a?": [1]}
 
 
 def test_gzip_is_opened_and_left_out_of_the_name(tmp_path):
@@ -162,6 +248,12 @@ def test_sqlite_gives_base_tables_in_stored_order(tmp_path):
         "twice": [2, 4, 6],
     }
     assert said(source, "unused: dropped")
+
+
+def test_sqlite_text_that_is_not_utf_8_in_a_later_batch(tmp_path, monkeypatch):
+    monkeypatch.setattr("taskmill.generators.sources.raw.BATCH_CELLS", 16)
+    script = "CREATE TABLE t (v); INSERT INTO t VALUES ('a'), ('b'), ('c'), (CAST(x'4ae9' AS TEXT)), ('d')"
+    assert values(read_file(write_sqlite(tmp_path / "t.db", script))) == {"v": ["a", "b", "c", "Jé", "d"]}
 
 
 @pytest.mark.parametrize("writer_is_open", [True, False])

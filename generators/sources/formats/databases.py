@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby
 from operator import methodcaller
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import polars as pl
@@ -17,6 +18,8 @@ from taskmill.generators.sources.formats.text import WESTERN
 from taskmill.generators.sources.raw import RawTable, in_batches, series_of
 from taskmill.generators.sources.words import vocabulary
 from taskmill.schemas.database import ForeignKey
+
+_ANY_TEXT = methodcaller("decode", "utf-8", WESTERN)
 
 
 def logs_of(path: Path) -> list[Path]:
@@ -34,7 +37,7 @@ def _quoted(*names: str) -> str:
 def open_sqlite(path: Path) -> Iterator[list[RawTable]]:
     with ExitStack() as stack:
         connection = stack.enter_context(closing(sqlite3.connect(_sqlite_uri(path, stack), uri=True)))
-        connection.text_factory = methodcaller("decode", "utf-8", WESTERN)
+        connection.text_factory = _ANY_TEXT
         connection.execute("BEGIN")  # every scan sees one state
         listed = connection.execute(
             "SELECT name, rootpage FROM sqlite_master WHERE type = 'table'"
@@ -80,15 +83,26 @@ def _sqlite_table(connection: sqlite3.Connection, name: str) -> RawTable:
         foreign_keys.append(ForeignKey(name, sources, parents[0], targets if all(targets) else ()))
 
     def scan() -> Iterator[list[pl.Series]]:
-        for batch in in_batches(
-            connection.execute(f"SELECT * FROM {_quoted(name)} NOT INDEXED"), len(columns)
-        ):
+        for batch in _sqlite_batches(connection, name, len(columns)):
             yield [series_of(values) for values in zip(*batch, strict=True)]
 
     primary_key = tuple(column for column, place in sorted(columns, key=lambda row: row[1]) if place)
     return RawTable(
         name, [column for column, _ in columns], scan, primary_key, tuple(foreign_keys), typed=True
     )
+
+
+def _sqlite_batches(connection: sqlite3.Connection, name: str, width: int) -> Iterator[list[Any]]:
+    """SQLite's own decoding is much the faster, so it serves until a text turns out not to be UTF-8."""
+    query, done = f"SELECT * FROM {_quoted(name)} NOT INDEXED LIMIT -1 OFFSET ?", 0
+    connection.text_factory = str
+    try:
+        for batch in in_batches(connection.execute(query, [done]), width):
+            done += len(batch)
+            yield batch
+    except sqlite3.OperationalError:  # any other fault comes up again
+        connection.text_factory = _ANY_TEXT
+        yield from in_batches(connection.execute(query, [done]), width)
 
 
 @contextmanager

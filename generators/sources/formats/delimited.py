@@ -4,35 +4,76 @@ import csv
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
 from taskmill.generators.sources.formats.detect import unzipped_name
 from taskmill.generators.sources.formats.grid import table_in
-from taskmill.generators.sources.formats.text import find_encoding, open_text
-from taskmill.generators.sources.raw import RawTable, Unusable
+from taskmill.generators.sources.formats.text import MAX_LINE, find_encoding, lines_of
+from taskmill.generators.sources.raw import MAX_COLUMNS, RawTable, Unusable
 
-MAX_CELL = 10_000_000  # characters
 _SEPARATORS = "\t;|,"  # a tie goes to the first: commas are the likeliest to be part of a value
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*$')  # Excel's hint
+# What may part the columns of a file that was read as one column.
+_OTHER_SEPARATORS = {
+    r"\s{2,}| (?=-?[\d.]+$)": "spaces",
+    r"[,;\t]": "separators inside one pair of quotes",
+    r"[:^~]": "':', '^' or '~'",
+}
 
 
 def read_delimited(path: Path) -> list[RawTable]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     encoding, notes = find_encoding(path)
-    separator = _separator(path, encoding)
+    lines = list(islice(lines_of(path, encoding), 500))
+    if any(len(line) > MAX_COLUMNS and _is_too_wide(line) for line in lines[:1]):
+        raise Unusable(f"it has over {MAX_COLUMNS:,} columns; export fewer")
+    separator = _separator(lines)
     dialect = _quoting(path, encoding, separator)
+    _refuse_misreading(lines, dialect)
     table = table_in(unzipped_name(path).stem, lambda: _rows(path, encoding, dialect), notes)
     # Semicolons are what spreadsheets write where the comma is the decimal mark.
     return [replace(table, decimal_mark=None if separator == ";" else ".")]
 
 
-def _separator(path: Path, encoding: str) -> str:
-    with open_text(path, encoding) as file:
-        lines = list(islice(file, 500))
+def _is_too_wide(line: str) -> bool:
+    """Spreadsheets pad rows with thousands of bare separators, so only filled cells count."""
+    bare = re.sub(r'"[^"]*"', "x", line)
+    return (
+        sum(1 for _ in islice(re.finditer(r"[^\t;|,\s][\t;|,]", bare), 2 * MAX_COLUMNS + 1)) > 2 * MAX_COLUMNS
+    )
+
+
+def _refuse_misreading(lines: list[str], dialect: dict[str, Any]) -> None:
+    """Forms that would parse, but into the wrong columns."""
+    parsed = csv.reader(lines, **dialect | {"strict": False})
+    header, *rows = [row for row in parsed if any(row)] or [[]]
+    if len(rows) < 2:
+        return
+    if all(len(row) == 1 for row in (header, *rows)):
+        for pattern, name in _OTHER_SEPARATORS.items():
+            widths = {len(re.split(pattern, row[0].strip())) for row in rows}
+            if min(widths) > 1 and widths == {len(re.split(pattern + "| ", header[0].strip()))}:
+                raise Unusable(f"its columns seem to be parted by {name}; save it with commas or tabs")
+    # R leaves a name out of its header too, but puts quotes round the others.
+    if dialect["delimiter"] == "," and not lines[0].startswith('"') and header[-1]:
+        long = [row for row in rows if len(row) > len(header) and row[-1]]
+        is_title = len(header) == 1 and any(len(row) > 2 for row in rows)
+        if not is_title and len(long) > len(rows) / 2 and all(map(_has_split_number, long)):
+            raise Unusable(
+                "its rows have more cells than the header, as if commas in numbers had split them; "
+                "save it with semicolons, or put quotes round the numbers"
+            )
+
+
+def _has_split_number(row: list[str]) -> bool:
+    return any(a.lstrip("-$").isdecimal() and b[:1].isdecimal() for a, b in pairwise(row))
+
+
+def _separator(lines: list[str]) -> str:
     if lines and (hint := _SEPARATOR_LINE.match(lines[0])):
         return hint[1]
 
@@ -55,14 +96,13 @@ def _quoting(path: Path, encoding: str, separator: str) -> dict[str, Any]:
             deque(islice(_rows(path, encoding, way), 100_000), maxlen=0)
             return way
     # Spaces after a closing quote are harmless; a quote that never closes is not.
-    with open_text(path, encoding) as file:
-        balanced = all(line.count('"') % 2 == 0 for line in file)
+    balanced = all(line.count('"') % 2 == 0 for line in lines_of(path, encoding))
     return standard | {"strict": not balanced}
 
 
 def _rows(path: Path, encoding: str, dialect: dict[str, Any]) -> Iterator[list[str]]:
-    with open_text(path, encoding) as file:
-        first = file.readline()
+    with closing(lines_of(path, encoding)) as file:
+        first = next(file, "")
         reader = csv.reader(chain(["" if _SEPARATOR_LINE.match(first) else first], file), **dialect)
         line = 0
         try:

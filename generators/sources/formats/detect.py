@@ -32,6 +32,7 @@ _SUFFIXES = {
     }.items()
     for suffix in suffixes.split()
 }
+_OBJECTS = re.compile(rb'(\xef\xbb\xbf)?\s*(\{.*\}\s*[\r\n]\s*\{|\[\s*\{\s*")')  # one a line, or in a list
 _PROSE = {".md", ".rst", ".py", ".sql", ".json", ".yaml", ".yml", ".toml", ".html", ".xml", ".pdf"}
 
 
@@ -40,7 +41,9 @@ def unzipped_name(path: Path) -> Path:
 
 
 def open_bytes(path: Path) -> BufferedIOBase:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+    with path.open("rb") as file:
+        zipped = file.read(2) == b"\x1f\x8b"  # browsers unzip a download, or not, whatever its name says
+    return gzip.open(path) if zipped else path.open("rb")
 
 
 def meant_format(path: Path) -> Format | None:
@@ -55,6 +58,8 @@ def meant_format(path: Path) -> Format | None:
         return Format.PARQUET
     if head.startswith(b"PK\x03\x04") and suffix in _SUFFIXES:
         return Format.WORKBOOK
+    if _SUFFIXES.get(suffix) is Format.DELIMITED and _OBJECTS.match(head):
+        return Format.JSON_LINES
     return None if path.name.lower() == "thumbs.db" else _SUFFIXES.get(suffix)
 
 
@@ -65,7 +70,7 @@ def any_format(path: Path) -> Format | None:
     head = _head(path)
     if head.startswith(b"PK\x03\x04"):
         return Format.WORKBOOK
-    if re.match(rb"(\xef\xbb\xbf)?\s*\{.*\}\s*[\r\n]\s*\{", head):
+    if _OBJECTS.match(head):
         return Format.JSON_LINES
     if unzipped_name(path).suffix.lower() not in _PROSE and re.search(rb"[,;\t|].*[\r\n]", head):
         return Format.DELIMITED

@@ -19,6 +19,7 @@ MAX_NOTE_ROWS = 30
 
 _VALUE = re.compile(r"[-\u2212+($€£¥ ]*[.,]?\d[\d\s.,:/'\u2019%)€$£¥TZ+-]*([eE][-+]?\d+)?$")
 _NOTE = re.compile(r"[#*©]|\(\d+ rows?\b|(sources?|notes?|generated|exported|printed|end of)\b", re.I)
+_RULE = re.compile(r"[-=+:|_ ]*[-=_]{3}[-=+:|_ ]*|```\w*")  # drawn by SQL consoles, and by Markdown
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum):?$", re.I)
 
 
@@ -48,7 +49,8 @@ class _Shape:
 
 def table_in(name: str, read_rows: Callable[[], Iterable[Sequence[str]]], notes: list[str]) -> RawTable:
     def rows() -> Iterator[Row]:
-        return (list(map(str.strip, row)) for row in read_rows())
+        stripped = (list(map(str.strip, row)) for row in read_rows())
+        return (row for row in stripped if not _is_rule(row))
 
     numbered = list(islice(((number, row) for number, row in enumerate(rows()) if any(row)), HEAD_ROWS))
     head = [row for _, row in numbered]
@@ -73,12 +75,20 @@ def table_in(name: str, read_rows: Callable[[], Iterable[Sequence[str]]], notes:
         dropped: Counter[str] = Counter()
         body: Iterable[Row] = islice(rows(), numbered[start - 1][0] + 1 if start else 0, None)
         body = _without_headers(body, header, shape if stacked else None, dropped)
+        body = _first_table(body, shape, dropped)
         body = _squared(_without_notes(body, shape, dropped), width, dropped)
         for batch in in_batches(body, width):
             yield [pl.Series(cells, dtype=pl.String) for cells in zip(*batch, strict=True)]
         notes[:] = opening + [note.format(counted(count, "row")) for note, count in dropped.items()]
 
     return RawTable(name, names + [""] * (width - len(names)), scan, notes=notes)
+
+
+def _is_rule(row: Row) -> bool:
+    for cell in row:
+        if cell and (cell[0] not in "-=+:_`" or len(cell) > 2_000 or not _RULE.fullmatch(cell)):
+            return False
+    return any(row)
 
 
 def _filled(row: Row) -> int:
@@ -177,6 +187,35 @@ def _without_headers(
         yield row
 
 
+def _first_table(rows: Iterable[Row], shape: _Shape, dropped: Counter[str]) -> Iterator[Row]:
+    """Stops at a second table: an empty row, other names where the numbers belong, then numbers again."""
+    stream = iter(rows)
+    run, gap = 0, False  # filled rows in a row, and whether an empty one has followed them
+    above: Row = []
+    for row in stream:
+        if not any(row):
+            gap = True
+            yield row
+            continue
+        if not gap:
+            run += 1
+        else:
+            if run > 1 and _is_header(row, above, shape) and (below := next(stream, None)) is not None:
+                if any(_VALUE.match(cell) for cell in below):
+                    dropped["dropped {} of a second table under the first"] = 2 + sum(map(any, stream))
+                    return
+                yield row
+                row = below
+            run, gap = 1, False
+        yield (above := row)
+
+
+def _is_header(row: Row, above: Row, shape: _Shape) -> bool:
+    """One word among the numbers may be a stray value, unless the row is also of another width."""
+    names = _filled(row) > 1 and not any(_VALUE.match(cell) for cell in row)
+    return names and len(set(shape.words(row))) > (len(row) == len(above))
+
+
 def _without_notes(rows: Iterable[Row], shape: _Shape, dropped: Counter[str]) -> Iterator[Row]:
     """Drops empty rows, and the notes and totals under the table."""
     tail: deque[tuple[Row, bool]] = deque()  # each row, and whether an empty one came before it
@@ -224,6 +263,8 @@ def _squared(rows: Iterable[Row], width: int, dropped: Counter[str]) -> Iterator
         total += 1
         if len(row) == width:
             yield row
+        elif len(row) == 1 and row[0].startswith("#"):
+            dropped["dropped {} of comments"] += 1
         elif len(row) < width:
             dropped["filled {} that ended early with NULL"] += 1
             yield row + [""] * (width - len(row))

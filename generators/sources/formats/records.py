@@ -1,6 +1,7 @@
 """Parquet and JSON Lines."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from taskmill.generators.sources.formats.detect import unzipped_name
-from taskmill.generators.sources.formats.text import find_encoding, open_text
+from taskmill.generators.sources.formats.jsontext import MAX_CHARS, past_gap, values_in
+from taskmill.generators.sources.formats.text import find_encoding, lines_of, open_text
 from taskmill.generators.sources.raw import MAX_COLUMNS, RawTable, Unusable, in_batches, opaque, series_of
+
+_ONE_A_LINE = "write one whole object on each line"
 
 
 def read_parquet(path: Path) -> list[RawTable]:
@@ -62,13 +66,39 @@ def read_json_lines(path: Path) -> list[RawTable]:
 
 def _records(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
     with open_text(path, encoding) as file:
-        for number, line in enumerate(file, 1):
-            if not line.strip():
-                continue
-            try:
-                record = json.loads(line.lstrip("\ufeff"))  # joined files keep their byte-order marks
-            except (ValueError, RecursionError):
-                record = None
-            if not isinstance(record, dict):
-                raise Unusable(f"line {number} is not a JSON object; write one whole object on each line")
-            yield record
+        head = file.read(4_096)
+        is_document = re.match(r"\[\s*\{|\{\s*[\r\n]", head[past_gap(head) :])
+        text = head + file.read(MAX_CHARS) if is_document else None
+    return _by_line(path, encoding) if text is None else _in_document(text)
+
+
+def _by_line(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
+    for number, line in enumerate(lines_of(path, encoding), 1):
+        try:
+            records = list(values_in(line))
+        except (ValueError, RecursionError) as error:
+            raise Unusable(f"line {number} is not a JSON object ({_cause(error)}); {_ONE_A_LINE}") from None
+        if not all(isinstance(record, dict) for record in records):
+            raise Unusable(f"line {number} is not a JSON object; {_ONE_A_LINE}")
+        yield from records
+
+
+def _in_document(text: str) -> Iterator[dict[str, Any]]:
+    """A list of objects, or objects that are each spread over lines."""
+    if len(text) > MAX_CHARS:
+        raise Unusable(f"it is one JSON document of over {MAX_CHARS >> 20} MB; {_ONE_A_LINE}")
+    try:
+        for value in values_in(text):
+            for record in value if isinstance(value, list) else [value]:
+                if not isinstance(record, dict):
+                    raise Unusable(f"it holds a value that is not a JSON object; {_ONE_A_LINE}")
+                yield record
+    except (ValueError, RecursionError) as error:
+        where = f"line {error.lineno}" if isinstance(error, json.JSONDecodeError) else "it"
+        raise Unusable(f"{where} is not valid JSON ({_cause(error)}); mend it, or export it again") from None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"at character {error.colno}"
+    return "it nests too deeply, or holds too long a number"

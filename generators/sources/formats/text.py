@@ -3,13 +3,20 @@
 import codecs
 import io
 import re
+from collections.abc import Generator
 from pathlib import Path
 from typing import IO, cast
 
 from taskmill.generators.sources.formats.detect import open_bytes
 from taskmill.generators.sources.raw import Unusable
 
+MAX_LINE = 10_000_000  # characters
 _CHUNK = 1 << 20
+_NOT_TEXT = {
+    rb"version https://git-lfs": "it is a Git LFS pointer; run `git lfs pull`",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": "it is compressed, but not with gzip; unpack it",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|table|\?xml)\b": "it is a web page or XML; save it as CSV",
+}
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16, whose mark it starts with
     codecs.BOM_UTF32_BE: "utf-32",
@@ -32,14 +39,23 @@ def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
     return io.TextIOWrapper(cast(IO[bytes], open_bytes(path)), encoding, errors, newline="")
 
 
+def lines_of(path: Path, encoding: str) -> Generator[str, None, None]:
+    with open_text(path, encoding) as file:
+        while line := file.readline(MAX_LINE + 1):
+            if len(line) > MAX_LINE:
+                raise Unusable(f"it has a line of over {MAX_LINE:,} characters; write one row on each line")
+            yield line.lstrip("\ufeff")  # joined files keep their byte-order marks
+
+
 def find_encoding(path: Path) -> tuple[str, list[str]]:
     """The encoding to open a file with, and a note if it is a guess."""
     with open_bytes(path) as file:
         chunk = file.read(_CHUNK)
         if wide := _wide_encoding(chunk):
             return wide, []
-        if chunk.startswith(b"version https://git-lfs"):
-            raise Unusable("it is a Git LFS pointer; run `git lfs pull`")
+        for sign, reason in _NOT_TEXT.items():
+            if re.match(sign, chunk):
+                raise Unusable(reason)
         if len(re.findall(rb"[\x00-\x08\x0e-\x19]", chunk)) > len(chunk) / 100:
             raise Unusable("it holds binary data, not text; export the table again")
         decoder = codecs.getincrementaldecoder("utf-8")()
@@ -69,3 +85,6 @@ def _refuse_other_scripts(chunk: bytes) -> None:
     stray = chunk.decode("utf-8", "replace").count("\ufffd")
     if sum(run for run in runs if run > 3) > sum(runs) / 2 and stray > sum(runs) / 4:
         raise Unusable("its encoding is neither Unicode nor Western European; save it as UTF-8")
+    # These two keep their accented letters where Windows-1252 has rare signs, and the reverse.
+    if re.search(rb"[a-z][\x81-\x84\x87-\x90\x9a\x9d\x9f]", chunk) and not re.search(rb"[\xe0-\xff]", chunk):
+        raise Unusable("it seems to be in an old Mac or DOS encoding; save it as UTF-8")

@@ -47,8 +47,9 @@ def _read(kind: str, name: str, file: Path, licence: str | None, excluded: Patte
     seeds = [to_seed(kind, f"{name}#{number}", record) for number, record in enumerate(records, 1)]
     broken = [seed for seed in seeds if isinstance(seed, BrokenSeed)]
     if len(broken) == len(seeds):
+        first = f" (the first: {broken[0].reason})" if broken else ""
         raise Unusable(
-            f"it holds no record with {_NEEDS[kind]}; check its fields, or list it under another kind"
+            f"it holds no record with {_NEEDS[kind]}{first}; check its fields, or list it under another kind"
         )
     notes = [f"Read only the first {MAX_SEEDS[kind]:,} records."] if seeds[MAX_SEEDS[kind] :] else []
     if broken:

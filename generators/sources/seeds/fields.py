@@ -66,9 +66,12 @@ def _search_seed(id: str, record: dict[str, Any]) -> SearchSeed:
 
 def _hotpot(record: dict[str, Any]) -> tuple[list[tuple[Paragraph, bool]], list[str]]:
     """2WikiMultihopQA has the same form, and adds triples of evidence."""
-    titles = {title for title, _ in _pairs(record["supporting_facts"], "title", "sent_id")}
+    titles = {_tidy(title) for title, _ in _pairs(record["supporting_facts"], "title", "sent_id")}
     marked = [
-        (Paragraph(_tidy(title), _tidy(text if isinstance(text, str) else " ".join(text))), title in titles)
+        (
+            Paragraph(_tidy(title), _tidy(text if isinstance(text, str) else " ".join(text))),
+            _tidy(title) in titles,
+        )
         for title, text in _pairs(record["context"], "title", "sentences", "content")
     ]
     if len(titles) > sum(supports for _, supports in marked):

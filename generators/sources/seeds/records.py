@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from taskmill.generators.sources.formats.detect import Format, any_format
+from taskmill.generators.sources.formats.jsontext import MAX_CHARS, past_gap
 from taskmill.generators.sources.formats.reader import open_tables
 from taskmill.generators.sources.formats.text import find_encoding, open_text
 from taskmill.generators.sources.raw import Unusable
 
-MAX_CHARS = 1 << 27  # far more than the most seeds that are taken from a file
+MAX_FAULTS = 1_000  # places where the JSON does not parse; each costs a pass over the text
 
 Record = dict[str, Any] | None  # None stands for what is no JSON object
 
 _DECODER = json.JSONDecoder(strict=False)  # people leave line breaks in their SQL
-_BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 _OBJECT = re.compile(r'\{\s*"')
 
 
@@ -54,24 +55,34 @@ def _records(path: Path, max_chars: int) -> Iterator[Record]:
 def _json_text(path: Path, max_chars: int) -> str | None:
     with open_text(path, find_encoding(path)[0]) as file:
         head = file.read(4_096)
-        return (
-            head + file.read(max_chars) if re.search(r'\A\s*[\[{]|^\s*\{\s*"', head, re.MULTILINE) else None
-        )
+        is_json = head.startswith(("[", "{"), past_gap(head)) or re.search(r'(?m)^\s*\{\s*"', head)
+        return head + file.read(max_chars) if is_json else None
 
 
 def _json_records(text: str) -> Iterator[Record]:
-    place = 0
-    while (gap := _BETWEEN.match(text, place)) and (place := gap.end()) < len(text):
+    place, faults = 0, count(1)
+    while (place := past_gap(text, place)) < len(text):
+        if text[place] in "[]":
+            place += 1
+            continue
         try:
             value, place = _DECODER.raw_decode(text, place)
         except (ValueError, RecursionError):
+            _count(faults)
             yield None
-            place = _next_record(text, place + 1)
+            place = _next_record(text, place + 1, faults)
         else:
             yield from _unwrapped(value)
 
 
-def _next_record(text: str, place: int) -> int:
+def _count(faults: Iterator[int]) -> None:
+    if next(faults) > MAX_FAULTS:
+        raise Unusable(
+            f"its JSON is broken, or nests too deeply, in over {MAX_FAULTS:,} places; export it again"
+        )
+
+
+def _next_record(text: str, place: int, faults: Iterator[int]) -> int:
     """Where reading can go on: at the next line of JSON Lines, or the next whole object with a question."""
     for start in (match.start() for match in _OBJECT.finditer(text, place)):
         if text[start - 1] == "\n":
@@ -79,9 +90,9 @@ def _next_record(text: str, place: int) -> int:
         try:
             value, _ = _DECODER.raw_decode(text[start : start + 200_000])
         except (ValueError, RecursionError):
+            _count(faults)
             continue
-        # MuSiQue's sub-questions are objects with a question too.
-        if "question" in map(str.lower, value) and "paragraph_support_idx" not in value:
+        if _asks(value):
             return start
     return len(text)
 
@@ -97,7 +108,7 @@ def _unwrapped(value: Any) -> Iterator[Record]:
             if isinstance(cells, list | dict)
         }
         yield from ({name: cells.get(row) for name, cells in columns.items()} for row in columns["question"])
-    elif "question" not in value and (inner := _inner_records(value)):
+    elif not _asks(value) and (inner := _inner_records(value)):
         yield from (record if isinstance(record, dict) else None for record in inner)
     else:
         yield value
@@ -105,6 +116,15 @@ def _unwrapped(value: Any) -> Iterator[Record]:
 
 def _inner_records(wrapper: dict[str, Any]) -> list[Any]:
     for group in (list(wrapper.values()), *(each for each in wrapper.values() if isinstance(each, list))):
-        if any(isinstance(r, dict) and "question" in r and "paragraph_support_idx" not in r for r in group):
+        if any(map(_asks, group)):
             return group
     return []
+
+
+def _asks(value: Any) -> bool:
+    """Whether a value is a record. MuSiQue's sub-questions are objects with a question too."""
+    return (
+        isinstance(value, dict)
+        and "question" in map(str.lower, value)
+        and "paragraph_support_idx" not in value
+    )

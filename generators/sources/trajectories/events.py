@@ -8,6 +8,8 @@ from typing import Any
 from taskmill.schemas.task import Json
 from taskmill.schemas.trajectory import Unfit
 
+MAX_EVENTS = 2_000  # messages and calls: ten for each step that a run may have
+
 
 @dataclass
 class Said:
@@ -35,7 +37,7 @@ class Log:
 
     def say(self, role: str, content: Any) -> None:
         if text := text_of(content).strip():
-            self.events.append(Said(role, text))
+            self._add(Said(role, text))
 
     def call(self, tool: str, arguments: Any, id: Any = None) -> Called:
         if isinstance(arguments, str):
@@ -46,8 +48,13 @@ class Log:
         if not isinstance(arguments, dict | None):
             raise Unfit("invalid tool arguments", f"those of a call to {tool!r:.60} are not a JSON object")
         called = Called(str(tool), arguments or {}, id)
-        self.events.append(called)
+        self._add(called)
         return called
+
+    def _add(self, event: Said | Called) -> None:
+        if len(self.events) == MAX_EVENTS:
+            raise Unfit("too many steps", f"the limit is {MAX_EVENTS:,} messages and calls")
+        self.events.append(event)
 
     def waiting(self, id: Any = None) -> Called | None:
         """The call that a result answers: the one with its id, or else the first since anyone spoke."""

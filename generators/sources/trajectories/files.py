@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from taskmill.engines.limits import MB
+from taskmill.generators.sources.formats.jsontext import past_gap, values_in
 from taskmill.generators.sources.trajectories.formats import is_event
 from taskmill.schemas.trajectory import Unfit
 
@@ -31,17 +32,18 @@ def holds(path: Path, *, named: bool = False) -> bool:
     if not named and _SUFFIXES.isdisjoint(suffix.lower() for suffix in path.suffixes):
         return False
     try:
-        head = _text(path, _HEAD_BYTES).lstrip()
+        head = _text(path, _HEAD_BYTES)
     except Unfit:
         return False
-    return head.startswith(("{", "[")) and bool(_SIGNS.search(head))
+    return head.startswith(("{", "["), past_gap(head)) and bool(_SIGNS.search(head))
 
 
 def runs_in(path: Path) -> list[Any]:
     """Each run's JSON, or an Unfit in its place. There is at least one."""
     try:
         if path.name == "base_state.json":  # OpenHands keeps each event in a file of its own
-            return [[_parsed(_whole(file), file.name) for file in sorted(path.parent.glob("events/*.json"))]]
+            files = sorted(path.parent.glob("events/*.json"))
+            return [[event for file in files for event in _parsed(_whole(file), file.name)]]
         text = _whole(path)
         records = _records(text)
     except Unfit as unfit:
@@ -53,9 +55,10 @@ def runs_in(path: Path) -> list[Any]:
 
 def _records(text: str) -> list[Any]:
     try:
-        document = _parsed(text, "the file")
+        documents = _parsed(text, "the file")
     except Unfit as unfit:
-        lines = [(number, line) for number, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()]
+        numbered = enumerate(re.split(r"\r\n?|\n", text), 1)
+        lines = [(number, line.lstrip("\ufeff")) for number, line in numbered if past_gap(line) < len(line)]
         records = [_line(line, number) for number, line in lines]
         # A broken document that is spread over lines is one fault, not one for each line.
         if not any(
@@ -64,23 +67,25 @@ def _records(text: str) -> list[Any]:
         ):
             raise unfit if lines else Unfit("empty log", "it holds no run") from None
         return records
-    return document if isinstance(document, list) else [document]
+    return documents[0] if len(documents) == 1 and isinstance(documents[0], list) else documents
 
 
 def _line(line: str, number: int) -> Any:
     try:
-        return _parsed(line, f"line {number}")
+        value, *others = _parsed(line, f"line {number}")
+        return Unfit("invalid JSON", f"line {number} holds several values") if others else value
     except Unfit as unfit:
         return unfit
 
 
-def _parsed(text: str, what: str) -> Any:
+def _parsed(text: str, what: str) -> list[Any]:
     try:
-        return json.loads(text)
+        return list(values_in(text))
     except json.JSONDecodeError as error:
         if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
             raise Unfit("truncated log", f"{what} ends in the middle of its JSON") from None
-        raise Unfit("invalid JSON", f"{what}, at character {error.pos + 1}: {error.msg}") from None
+        place = f"line {error.lineno}" if error.lineno > 1 else f"character {error.pos + 1}"
+        raise Unfit("invalid JSON", f"{what}, at {place}: {error.msg}") from None
     except (ValueError, RecursionError):
         raise Unfit("invalid JSON", f"{what} nests too deeply, or holds too long a number") from None
 

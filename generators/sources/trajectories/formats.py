@@ -54,7 +54,9 @@ def _events(run: Json) -> list[Any]:
         asked = request["input"]
         opening = [{"role": "user", "content": asked}] if isinstance(asked, str) else asked
         return [*opening, *response.get("output", [])]
-    lists = (run.get(key) for key in ("messages", "history", "events", "items"))
+    written = (run.get(key) for key in ("messages", "history", "events", "items"))
+    # A dataset's export keeps nested columns as JSON text.
+    lists = (json.loads(each) if isinstance(each, str) and each[:1] == "[" else each for each in written)
     return next((found for found in lists if isinstance(found, list)), [])
 
 

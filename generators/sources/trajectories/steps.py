@@ -12,6 +12,7 @@ from taskmill.generators.sources.trajectories.events import Called, Log, Said, c
 from taskmill.schemas.trajectory import DEFAULT_MOUNT, Step, Trajectory, Unfit
 
 MAX_STEPS = 200
+MAX_COMMAND = 100_000  # characters; every command is parsed, and replayed many times
 
 _SHELL = re.compile(r"bash|shell|terminal|^sh$|^exec(ute)?(_command)?$|^run(_command|_cmd)?$")
 _FINISHES = {"submit", "finish", "mark_task_complete", "final_answer", "attempt_completion", "submit_answer"}
@@ -65,6 +66,11 @@ def interpret(log: Log) -> Trajectory:
         raise Unfit("no commands", "the agent ran nothing")
     if len(steps) > MAX_STEPS:
         raise Unfit("too many steps", f"{len(steps):,}, where the limit is {MAX_STEPS}")
+    for number, step in enumerate(steps, 1):
+        if len(step.command) > MAX_COMMAND:
+            raise Unfit("command too long", f"step {number} has over {MAX_COMMAND:,} characters")
+        if "\0" in step.command:
+            raise Unfit("invalid tool arguments", f"step {number} holds a NUL, which no shell takes")
     task = "\n\n".join(opening or [said[0].text])
     seen = "\n".join([task, *(f"{step.command}\n{step.output}" for step in steps)])
     one_shell = log.one_shell or any("keystrokes" in call.arguments for call in calls)

@@ -1,0 +1,25 @@
+"""JSON as people save it: several values in one file, with comments or a code fence round them."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+MAX_CHARS = 1 << 27  # of a file that is held in memory whole
+
+_GAP = re.compile(r"(?:[\s,\ufeff]+|(?:```|//|#)[^\r\n]*)*+")
+_DECODER = json.JSONDecoder()
+
+
+def past_gap(text: str, place: int = 0) -> int:
+    """Where the next value starts."""
+    gap = _GAP.match(text, place)
+    return gap.end() if gap else place
+
+
+def values_in(text: str) -> Iterator[Any]:
+    """Raises as `json.loads` does."""
+    place = 0
+    while (place := past_gap(text, place)) < len(text):
+        value, place = _DECODER.raw_decode(text, place)
+        yield value
