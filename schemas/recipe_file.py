@@ -1,7 +1,7 @@
 """Reads a recipe from YAML, and says what is wrong with one, and on which line."""
 
-import codecs
 import difflib
+import json
 import re
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,13 +19,6 @@ MAX_DEPTH = 20
 MAX_VALUES = 20_000
 MAX_ALIASES = 20  # aliases of aliases grow exponentially
 
-# UTF-32's marks begin like UTF-16's, so they come first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _EXPECTED = {
     "int_type": "a whole number",
     "string_type": "text (put it in quotes)",
@@ -89,9 +82,7 @@ def _text(path: Path) -> str:
             f"a recipe may be at most {MAX_BYTES >> 20} MB. List folders or globs, not every file."
         )
     try:
-        return data.decode(
-            next((name for mark, name in _MARKS.items() if data.startswith(mark)), "utf-8-sig")
-        )
+        return data.decode(json.detect_encoding(data))  # YAML tells its encodings apart as JSON does
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise _Mistake(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
@@ -99,8 +90,6 @@ def _text(path: Path) -> str:
 
 def _parse(text: str) -> tuple[Any, yaml.Node]:
     text = _PASTED_SPACE.sub(lambda spaces: " " * len(spaces[0]), text)
-    if "\0" in text:
-        raise _Mistake("not valid YAML: it holds NUL bytes. Save the file as UTF-8.")
     try:
         _check_events(text)
         loader = _Loader(text)

@@ -150,10 +150,9 @@ def _table(
         *(link.columns for link in links if link.table == name),
         *(link.parent_columns for link in links if link.parent == name),
     )
-    columns: list[Column] = []
+    columns = []
     for values in frame:
-        is_first = not columns and frame.width > 1
-        profile = Profile(values.drop_nulls(), values.name in keyed, typed[values.name].unit, is_first)
+        profile = Profile(values.drop_nulls(), values.name in keyed, typed[values.name].unit)
         role = role_of(profile)
         if role is Role.MEASURE and any(points_into(profile, ids[other]) for other in ids if other != name):
             role = Role.KEY

@@ -29,9 +29,13 @@ def named_files(
         raise InputError(
             f"{base / entry.path} holds no {noun}. Correct the path, or list it under another kind."
         )
-    if entry.name and len(files) > 1:
-        raise InputError(
-            f"{entry.path} holds {len(files)} sources, but {entry.name!r} can name only one. "
-            "Remove the name, or list each file by itself."
-        )
+    require_one_if_named(entry, len(files))
     return [(entry.name or unzipped_name(file).stem, file) for file in files]
+
+
+def require_one_if_named(entry: SourceEntry, count: int) -> None:
+    if entry.name and count > 1:
+        raise InputError(
+            f"{entry.path} holds {count} sources, but {entry.name!r} can name only one. "
+            "Remove the name, or list each source by itself."
+        )

@@ -12,7 +12,7 @@ from pathlib import Path
 from taskmill.corpora.secrets import find_secret, is_secret_path
 from taskmill.engines.limits import MB
 from taskmill.generators.sources.exclude import Patterns
-from taskmill.generators.sources.found import Found
+from taskmill.generators.sources.found import Found, require_one_if_named
 from taskmill.generators.sources.paths import matches
 from taskmill.generators.sources.raw import Unusable
 from taskmill.schemas.canonical import digest
@@ -46,10 +46,7 @@ def find(entry: SourceEntry, base: Path) -> list[Found]:
         raise InputError(
             f"{base / entry.path} is not a folder. Give a git checkout, or unpack the archive first."
         )
-    if entry.name and len(folders) > 1:
-        raise InputError(
-            f"{entry.path} matches {len(folders)} folders, but {entry.name!r} can name only one."
-        )
+    require_one_if_named(entry, len(folders))
     names = [entry.name or folder.resolve().name for folder in folders]
     return [
         Found(name, folder, partial(_read, name, folder, entry.licence))

@@ -65,7 +65,6 @@ class Profile:
     values: pl.Series  # without NULLs
     is_key: bool  # part of a primary or foreign key
     unit: str = ""
-    is_first: bool = False  # the table's first column
 
     @property
     def name(self) -> str:
@@ -181,14 +180,13 @@ def _is_scale(column: Profile) -> bool:
 
 
 def _is_serial(column: Profile) -> bool:
-    """Numbers that all differ, and count the rows, open the table, or are long and of one length."""
+    """Row numbers, and long numbers of one length that all differ."""
     values = column.values
     if column.variety < 1 or len(values) < 3:
         return False
     counts_up = (values.diff().drop_nulls() == 1).all()
     return counts_up or (
-        len(values) > TINY_TABLE
-        and (column.is_first or any(column.within(10**n, 10 ** (n + 1)) for n in range(8, 18)))
+        len(values) > TINY_TABLE and any(column.within(10**n, 10 ** (n + 1)) for n in range(8, 18))
     )
 
 

@@ -1,6 +1,10 @@
 """Loads tables, and samples huge ones along their keys so that joins still match."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import io
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -17,8 +21,51 @@ Mask = NDArray[np.bool_]
 Parents = dict[ForeignKey, NDArray[np.int32]]  # for each child row the number of its parent row, or -1
 
 
+class _Spooled:
+    """A scan that keeps a huge table in a temporary file, since parsing it again would take as long again."""
+
+    def __init__(self, scan: Scan, stack: ExitStack) -> None:
+        self._scan, self._stack = scan, stack
+        self._file: IO[bytes] | None = None
+        self._lengths: list[int] = []  # of each batch in the file; none until a scan has ended
+
+    def __call__(self) -> Iterator[pl.DataFrame]:
+        if self._file and self._lengths:
+            self._file.seek(0)
+            yield from (pl.read_ipc(self._file.read(length)) for length in self._lengths)
+            return
+        lengths: list[int] = []
+        waiting, rows, fits = [], 0, True
+        for batch in self._scan():
+            yield batch
+            rows += batch.height
+            waiting.append(batch)
+            if rows > MAX_ROWS:
+                try:
+                    lengths += map(self._write, waiting if fits else ())
+                except OSError:  # with no room, the source is read again
+                    fits = False
+                waiting.clear()
+        self._lengths = lengths if fits else []
+
+    def _write(self, batch: pl.DataFrame) -> int:
+        self._file = self._file or self._stack.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
+        packed = io.BytesIO()
+        batch.write_ipc(packed, compression="lz4")
+        if self._file.write(packed.getbuffer()) < packed.tell():
+            raise OSError("the disk is full")
+        return packed.tell()
+
+
 def load(scans: Mapping[str, Scan], links: Sequence[ForeignKey], notes: list[str]) -> dict[str, pl.DataFrame]:
     """Each table's rows. Of a huge table, only hashes of its keys are ever in memory whole."""
+    with ExitStack() as stack:
+        return _load({name: _Spooled(scan, stack) for name, scan in scans.items()}, links, notes)
+
+
+def _load(
+    scans: Mapping[str, Scan], links: Sequence[ForeignKey], notes: list[str]
+) -> dict[str, pl.DataFrame]:
     sides = {side for link in links for side in _sides(link)}
     frames, sizes, hashes = {}, {}, {}
     for name, scan in scans.items():

@@ -117,7 +117,13 @@ class _Text:
         if not 0 < len(found) < 4 or self.values.is_in(found).sum() > limit:
             return {}
         rest = [text for text in self.texts if text not in found]
-        if len(rest) < 10 or names_an_identifier(self.values.name) or not (read := readings(rest)):
+        are_codes = len(rest) >= self.values.count() - limit and len(set(map(len, rest))) == 1
+        if (
+            len(rest) < 10
+            or are_codes
+            or names_an_identifier(self.values.name)
+            or not (read := readings(rest))
+        ):
             return {}
         self.texts, self.words = rest, found
         return read
@@ -211,14 +217,17 @@ class _Text:
         if any(re.fullmatch(r"0\d+", text) for text in first) and all(map(str.isdecimal, first)):
             return ["stays text, to keep its leading zeros"]
         figures = [text for text in first if _DIGIT.search(text)]
-        if len(figures) <= len(first) / 2 or names_an_identifier(self.values.name):
+        if len(figures) <= len(first) / 2:
             return []
         sample = figures[:: len(figures) // 20 + 1]
         for noun, read in (("number", readings), ("date", read_dates)):
             if sum(bool(read([text])) for text in sample) > 0.6 * len(sample):
-                if stray := next((text for text in self.texts if not read([text])), None):
+                if stray := next(
+                    (text for text in self.texts if not (read([text]) or text.isdecimal())), None
+                ):
                     return [f"stays text, since {stray[:30]!r} is no {noun}"]
-                return ["stays text, since it mixes units or decimal marks"] if noun == "number" else []
+                mixed = noun == "number" and not names_an_identifier(self.values.name)
+                return ["stays text, since it mixes units, decimal marks or leading zeros"] if mixed else []
         if head_word(self.values.name) in _DATED or all(map(_DATE_LIKE.match, sample)):
             return [f"stays text, since {figures[0][:30]!r} is no date of a known form; write YYYY-MM-DD"]
         return []

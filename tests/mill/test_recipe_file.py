@@ -37,7 +37,6 @@ MISTAKES = [
     (r'sources: {tables: ["data\new.csv"]}', "a backslash is an escape"),
     ("tasks: {vera: 1,600}", "without commas"),
     ("tasks: {vera:7}", "space after the colon"),
-    ("seed: 1".encode("utf-16-le"), "Save the file as UTF-8"),
     ("allow_secrets: [" + "a," * 400_000 + "]", "more than 20,000 values"),
     ("name: \x00", "not valid YAML"),
     ("# nothing", "is empty"),
@@ -58,7 +57,7 @@ def test_a_mistake_is_one_line_that_names_the_file(tmp_path, text, expected):
     assert message.startswith(str(path)) and expected in message and "\n" not in message
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 def test_encodings_and_line_ends(tmp_path, encoding):
     path = tmp_path / "recipe.yaml"
     path.write_bytes("name: café\r\ntasks: {envlunch_sql: {count: 3}}\r\n".encode(encoding))

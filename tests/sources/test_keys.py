@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from taskmill.generators.sources.sample import MAX_ROWS
-from tests.sources.reading import links, read, read_file, said, tables, write_sqlite
+from tests.sources.reading import links, read, read_file, read_text, said, tables, values, write_sqlite
 
 TEAMS = """
     CREATE TABLE teams (id INTEGER PRIMARY KEY, city);
@@ -108,3 +108,13 @@ def test_names_that_look_like_patterns_can_be_keys(tmp_path):
     source = read_file(write_sqlite(tmp_path / "d.db", script))
     assert links(source) == {"c(x$) p(*)"}
     assert tables(source)["p"].data.to_pydict() == {"*": ["1", "2"], "v": [5, 5]}
+
+
+def test_a_huge_table_gives_the_same_sample_with_no_room_for_a_temporary_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("taskmill.generators.sources.sample.MAX_ROWS", 20)
+    monkeypatch.setattr("taskmill.generators.sources.raw.BATCH_CELLS", 64)
+    text = "who,pay\n" + "".join(f"p{n},{n * 7}\n" for n in range(100))
+    spooled = values(read_text(tmp_path, text))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
+    assert values(read_text(tmp_path, text)) == spooled
+    assert [int(who[1:]) * 7 for who in spooled["who"]] == spooled["pay"] and len(spooled["pay"]) == 20

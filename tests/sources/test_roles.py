@@ -66,12 +66,12 @@ def test_decimals_within_100_add_up_only_under_an_amounts_name(name, additive):
     assert is_additive(Profile(pl.Series(name, [3.9, 48.5, 84.2]), is_key=False)) == additive
 
 
-def test_numbers_that_open_a_table_or_range_over_another_tables_ids_are_keys(tmp_path):
+def test_numbers_that_range_over_another_tables_ids_are_keys(tmp_path):
     script = """
         CREATE TABLE city (id INTEGER PRIMARY KEY);
         WITH n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 300) INSERT INTO city SELECT i FROM n;
-        CREATE TABLE land AS SELECT id * 7 AS fod, id AS capital, id / 5 AS lakes, id AS area
+        CREATE TABLE land AS SELECT id AS capital, id / 5 AS lakes, id AS area
         FROM city WHERE id % 10 = 7;
     """
     land = tables(read_file(write_sqlite(tmp_path / "world.db", script)))["land"]
-    assert [column.role for column in land.columns] == ["key", "key", "measure", "measure"]
+    assert [column.role for column in land.columns] == ["key", "measure", "measure"]

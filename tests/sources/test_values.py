@@ -65,6 +65,7 @@ def test_a_column_gets_one_type(tmp_path, cells, expected, decision):
         ("v", ["1,5", "2.5"], "decimal marks"),
         ("v", ["$5", "$6", "free"], "'free' is no number"),
         ("v", [*map(str, range(60)), "<5"], "'<5' is no number"),
+        ("v", [*map(str, range(1100, 1160)), "bbbb"], "'bbbb' is no number"),
         ("v", ["24-01-31", "24-02-15"], "may not be a year"),
         ("v", ["1.2.10", "2.13.12"], "may not be a year"),
         ("v", ["31. Januar 2024", "1. März 2024"], "no date of a known form"),

@@ -49,7 +49,8 @@ def _is_too_wide(line: str) -> bool:
 
 def _refuse_misreading(lines: list[str], dialect: dict[str, Any]) -> None:
     """Forms that would parse, but into the wrong columns."""
-    parsed = csv.reader(lines, **dialect | {"strict": False})
+    lenient: dict[str, Any] = dialect | {"strict": False}  # the lines may end within a cell
+    parsed = csv.reader(lines, **lenient)
     header, *rows = [row for row in parsed if any(row)] or [[]]
     if len(rows) < 2:
         return
