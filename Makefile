@@ -7,11 +7,13 @@ OUT ?= out/worlds
 TRAINERS ?= trl verl harbor
 TRAINERS_DIR ?= build/trainers
 PORT ?= 4200
+CASES ?= sql pandas hybrid shellops shellops-pro vera commands
+BENCH_DIR ?= build/bench
 
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: corpus nightly test lint format install pins
+.PHONY: corpus nightly test test-trainers bench lint format install pins
 
 corpus: install  ## Build a corpus, by default from the built-in worlds.
 	$(BIN)/taskmill build "$(RECIPE)" --out "$(OUT)"
@@ -25,6 +27,11 @@ test: lint  ## Lint, check types, and run every test.
 
 test-trainers: install  ## Check the exports against the real trainers. It downloads several GB.
 	sh tests/consumers/run.sh "$(VENV)" "$(TRAINERS_DIR)" $(TRAINERS)
+
+bench: install  ## Measure speed and the graders. DATA= names real sources: see docs/benchmarks.md.
+	@$(BIN)/python benchmarks/speed.py $(CASES) --out "$(BENCH_DIR)" $(if $(DATA),--data "$(DATA)")
+	@$(if $(filter sql,$(CASES)),echo && $(BIN)/python benchmarks/graders.py "$(BENCH_DIR)/sql")
+	@$(if $(filter hybrid,$(CASES)),echo && $(BIN)/python benchmarks/hybrid_shortcuts.py "$(BENCH_DIR)/hybrid")
 
 lint: install
 	$(BIN)/ruff check .

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from taskmill.corpora.corpus import load
 from taskmill.corpora.files import check_writable, locked, write_whole, writing
-from taskmill.corpora.files import write_file as write_file
 from taskmill.corpora.verify import check_files
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.manifest import LATEST, Hold

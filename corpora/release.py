@@ -11,9 +11,10 @@ from typing import Any
 from taskmill.corpora.card import render_card
 from taskmill.corpora.corpus import Corpus, load
 from taskmill.corpora.expectations import validate
+from taskmill.corpora.files import write_file
 from taskmill.corpora.guard import find_holds
 from taskmill.corpora.provenance import recipe_record, skipped_record, tool_versions
-from taskmill.corpora.publish import Released, publish, reuse, staging, write_file
+from taskmill.corpora.publish import Released, publish, reuse, staging
 from taskmill.corpora.scan import require_no_secrets
 from taskmill.corpora.splits import assign_splits, check_splits, empty_split_notes, split_of
 from taskmill.corpora.stats import stats

@@ -81,5 +81,7 @@ def _text(value: object) -> str:
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list):
-        return "\n".join(_text(item) for item in value if isinstance(item, str | list | dict))
+        return "\n".join(
+            [item if type(item) is str else _text(item) for item in value if type(item) in (str, list, dict)]
+        )
     return value if isinstance(value, str) else ""

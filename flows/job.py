@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from taskmill.corpora.corpus import load
+from taskmill.corpora.files import check_writable
 from taskmill.corpora.parent import open_parent
-from taskmill.corpora.publish import check_writable, sole_build
+from taskmill.corpora.publish import sole_build
 from taskmill.corpora.release import Released, check_splits, release
 from taskmill.corpora.tags import check_tag, set_tag
 from taskmill.flows.audit import audit

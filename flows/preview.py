@@ -1,7 +1,7 @@
 """A small sample of a build, without Prefect and without writing anything."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from taskmill.flows.workers import Progress, Workers
@@ -12,24 +12,40 @@ from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.source import Sources
 
 TASKS_PER_ENVIRONMENT = 2
+FEW_SHARDS = 12  # past this, the families that a source suits take turns
 
 
 def preview(
     recipe: Recipe, sources: Sources, workers: Workers, progress: Progress
 ) -> Iterator[tuple[Shard, ShardResult]]:
-    shards = list(_shards(with_default_tasks(recipe), sources))
+    shards = _shards(with_default_tasks(recipe), sources)
     jobs = [workers.submit(_sample, shard) for shard in shards]
     for done, (shard, job) in enumerate(zip(shards, jobs, strict=True)):
         progress("Sampling sources", done, len(shards))
         yield shard, workers.result(job)
 
 
-def _shards(recipe: Recipe, sources: Sources) -> Iterator[Shard]:
+def _shards(recipe: Recipe, sources: Sources) -> list[Shard]:
+    by_source = defaultdict(list)
     for family, options in recipe.tasks.named().items():
         generator = GENERATORS[family]
         wanted = Counter(generator.targets[:TASKS_PER_ENVIRONMENT])
         for environment in generator.environments(sources, options):
-            yield Shard(family, environment, 0, recipe.seed, options, wanted)
+            by_source[environment.name].append(Shard(family, environment, 0, recipe.seed, options, wanted))
+    if sum(map(len, by_source.values())) <= FEW_SHARDS:
+        return [shard for shards in by_source.values() for shard in shards]
+    return _in_turns(by_source.values())
+
+
+def _in_turns(sources: Iterable[Sequence[Shard]]) -> list[Shard]:
+    """For each source, the family that has had the fewest turns. No family goes without one."""
+    turns: defaultdict[str, list[Shard]] = defaultdict(list)
+    firsts: dict[str, Shard] = {}
+    for shards in sources:
+        chosen = min(shards, key=lambda shard: len(turns[shard.family]))
+        turns[chosen.family].append(chosen)
+        firsts = {shard.family: shard for shard in shards} | firsts
+    return [shard for family, shards in turns.items() for shard in shards or [firsts[family]]]
 
 
 def _sample(shard: Shard) -> ShardResult:

@@ -82,7 +82,7 @@ def _alive() -> Iterator[None]:
 
 
 def collect_seldom() -> None:
-    """Imports and walks make millions of objects and few cycles. Looking for those took a fifth of the time."""
+    """Imports and walks make millions of objects but few cycles, so looking for those is mostly wasted."""
     gc.set_threshold(50_000, 10, 10)
 
 

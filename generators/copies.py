@@ -30,13 +30,13 @@ Kept = dict[str, Mask]
 
 
 def make_copies(database: Database, thinned: int, *seed: object) -> dict[str, dict[str, pa.Table]]:
-    """Some thinned and rescaled copies, and one grown copy."""
+    """One grown copy, first since it stops most cheats, and some thinned and rescaled ones."""
     rng = np.random.default_rng(int(digest("copies", *seed), 16))
     frames = {table.name: pl.DataFrame(table.data) for table in database.tables}
     ties = [_tie(frames, key) for key in database.foreign_keys]
     order = _parents_first(database)
     copies = {f"thinned-{number + 1}": _thin(order, frames, ties, rng) for number in range(thinned)}
-    copies["grown"] = _grow(order, frames, ties, rng)
+    copies = {"grown": _grow(order, frames, ties, rng)} | copies
     return {
         name: {table.name: _shuffled(copy[table.name], table, rng) for table in database.tables}
         for name, copy in copies.items()

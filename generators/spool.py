@@ -14,8 +14,8 @@ from importlib import import_module
 from pathlib import Path
 from uuid import uuid4
 
+from taskmill.corpora.files import writing
 from taskmill.corpora.provenance import tool_versions
-from taskmill.corpora.publish import writing
 from taskmill.generators.generator import Shard
 from taskmill.generators.shard import Accepted, ShardResult, run_shard
 from taskmill.schemas.canonical import digest

@@ -86,8 +86,8 @@ class Puzzle:
         return ((str(variant.detail), self.chain.agrees(variant.chain)) for variant in omissions(self.chain))
 
     def key_lists(self) -> Iterator[Trial]:
-        # The grown copy comes last, and is the one that few lists survive.
-        return (self._trial(variant, range(len(self.assets))[::-1]) for variant in key_lists(self.chain))
+        copies_first = [*range(1, len(self.assets)), 0]  # most lists are right on the visible data
+        return (self._trial(variant, copies_first) for variant in key_lists(self.chain))
 
     def twins(self) -> Iterator[Trial]:
         return (self._trial(variant, range(len(self.assets))) for variant in twins(self.chain))
@@ -121,7 +121,7 @@ class Puzzle:
             },
         )
 
-    def _trial(self, variant: Variant, datasets: range) -> Trial:
+    def _trial(self, variant: Variant, datasets: Iterable[int]) -> Trial:
         dataset = self.chain.first_difference(variant.chain, datasets)
         return Trial(variant.kind, variant.detail, None if dataset is None else list(self.assets)[dataset])
 

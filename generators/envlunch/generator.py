@@ -81,7 +81,7 @@ def _proposer(dialect: Dialect, shard: Shard) -> Propose:
             known = len(accepted)
             trailheads.note_accepted(last_path)
         start = trailheads.set_out(difficulty, rng)
-        path = start and walk(start, dialect.moves)
+        path = None if start is None else walk(start, dialect.moves)
         if not isinstance(path, list):
             return path
         last_path, chain = path, path[-1].chain

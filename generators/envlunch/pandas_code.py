@@ -54,7 +54,8 @@ class _Writer:
             self._frame = "df"
         if isinstance(last, steps.Group) and terminal:
             return "\n".join([*lines, f"result = {self._terminal(last)}"])
-        whole = any(isinstance(step, steps.Group) for step in body)
+        grouped = any(isinstance(step, steps.Group) for step in body)
+        whole = grouped and show.uses == tuple(self._chain.before(len(body)).frame().fields)
         return "\n".join([*lines, "result = df" if whole else f"result = df[{self._names(show.uses)}]"])
 
     def _name(self, field: Field) -> str:

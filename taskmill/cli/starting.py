@@ -76,8 +76,9 @@ def preview(
     as_json: JsonOption = False,
 ) -> None:
     """Show a few tasks and each source's yield, without building."""
-    from taskmill.flows.workers import Workers
+    from taskmill.flows.workers import Workers, collect_seldom
 
+    collect_seldom()
     recipe, base = recipe_for(inputs, seed)
     with Workers(workers) as pool, progress_bar() as progress:
         from taskmill.flows.preview import preview

@@ -5,6 +5,7 @@ import json
 import logging
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Self, get_args
 
 from taskmill.episodes.calls import MalformedCall, parse_call
@@ -40,7 +41,6 @@ class Episode:
         if max_turns is not None and (not isinstance(max_turns, int) or max_turns < 1):
             raise InputError(f"max_turns must be a whole number of at least 1, not {max_turns!r}")
         family = family_of(task)
-        self.tools: list[Json] = copy.deepcopy(task.tools)
         self.max_turns: int = max_turns or task.spec["max_turns"]
         self.turns = 0
         self._task = task
@@ -52,6 +52,11 @@ class Episode:
         self._lock = threading.RLock()
         # A spec can withdraw trust, as for a reference that was imported. It can never grant it.
         self._session = family.open(task, assets, trusted and not task.spec.get("untrusted"))
+
+    @cached_property
+    def tools(self) -> list[Json]:
+        """A copy, since a trainer may edit it."""
+        return copy.deepcopy(self._task.tools)
 
     @property
     def messages(self) -> list[Json]:

@@ -210,7 +210,7 @@ from taskmill.schemas.errors import TaskmillError
 from tests.engines.samples import SHOP
 
 def count(trusted):
-    return evaluate('result = len(orders)', [SHOP], max_rows=1, trusted=trusted)[0][0].rows
+    return [*evaluate('result = len(orders)', [SHOP], max_rows=1, trusted=trusted)][0][0].rows
 
 for refused in (require_sandbox, count, lambda trusted: PythonSession(SHOP, trusted=trusted)):
     with pytest.raises(TaskmillError, match='(?s)install bubblewrap.*TASKMILL_SANDBOX=none'):
