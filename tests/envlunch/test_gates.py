@@ -34,6 +34,11 @@ def ranked(t):
     return t.puzzle(Rank(rank, t.weight, True), show=[t.name, t.weight, rank])
 
 
+def dear_colours(t):
+    average = total("avg", t.price)
+    return t.puzzle(Group((t.colour,), (average,)), Filter(Range(average.out, low=45.0)))
+
+
 def with_items(changes):
     return [changes.get(row[0], row) for row in ITEMS]
 
@@ -221,6 +226,12 @@ REJECTIONS = [
         "another aggregate",
         Tiny(items=ITEMS[:2], add=[NEW_RED]),
         lambda t: t.puzzle(Group((t.colour,), (total("max", t.weight, "integer"),))),
+    ),
+    (
+        envlunch.twins,
+        "a cut on another aggregate",
+        Tiny(add=[(11 + n, f"lamp {n}", "blue", price, 1, 1) for n, price in enumerate((1.5, 2.5, 200.5))]),
+        dear_colours,
     ),
     (
         envlunch.twins,

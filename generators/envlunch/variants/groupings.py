@@ -10,7 +10,7 @@ from taskmill.generators.envlunch.aggregates import COUNTS, EXTREMES, STATISTICS
 from taskmill.generators.envlunch.catalog import Dataset
 from taskmill.generators.envlunch.chain import Chain
 from taskmill.generators.envlunch.frame import Field, Frame, Values, joint_keys
-from taskmill.generators.envlunch.steps import Aggregate, Filter, Group, Join, Step
+from taskmill.generators.envlunch.steps import Aggregate, Case, Filter, Group, Join, Step
 from taskmill.generators.envlunch.variants.variant import Improvised, Variant
 from taskmill.schemas.database import Role
 
@@ -21,6 +21,7 @@ def other_groupings(chain: Chain) -> Iterator[Variant]:
             yield from _other_keys(chain, place, step)
         if isinstance(step, Group) and step.aggregates:
             yield from _with_empty_groups(chain, place, step)
+            yield from _cuts_on_other_aggregates(chain, place, step)
             for before in _other_inputs(chain, place):
                 yield from _other_aggregates(chain, place, step, before)
 
@@ -78,6 +79,19 @@ def _padding(group: Group, every_group: Chain) -> Step:
         return Frame(frame.fields, frame.size + int(empty.sum()), compute)
 
     return Improvised(group.keys, change)
+
+
+def _cuts_on_other_aggregates(chain: Chain, place: int, group: Group) -> Iterator[Variant]:
+    """`HAVING MEDIAN(x) > 5` for `HAVING AVG(x) > 5`, while the result still shows the average."""
+    parts = {part.out: part for part in group.aggregates if part.field and part.field.role is Role.MEASURE}
+    for later, step in enumerate(chain.steps[place + 1 :], place + 1):
+        if not isinstance(step, Filter | Case) or not (part := parts.get(step.condition.field)):
+            continue
+        for function in (f for f in (*STATISTICS[:3], *EXTREMES) if f != part.function):
+            extra = Aggregate(replace(part.out), function, part.field)
+            wider = chain.swap(place, replace(group, aggregates=(*group.aggregates, extra)))
+            cut = replace(step, condition=replace(step.condition, field=extra.out))
+            yield Variant("a cut on another aggregate", f"{function}({part.field})", wider.swap(later, cut))
 
 
 def _other_inputs(chain: Chain, place: int) -> Iterator[Chain]:
