@@ -101,7 +101,7 @@ def preview(
         for line in views.skipped(skipped):
             say(line)
     if not tasks:
-        raise TaskmillError("No source gave a task. Add sources with more rows and more varied columns.")
+        raise TaskmillError("No source gave a task. The lines above give each one's reason.")
 
 
 def _yield(shard: "Shard", result: "ShardResult") -> "Json":

@@ -8,6 +8,7 @@ import pytest
 
 from taskmill import load
 from taskmill.cli.output import safe, table
+from taskmill.episodes.registry import FAMILIES
 from taskmill.schemas.recipe_file import load_recipe
 from tests.command import error_of, taskmill
 from tests.hub_server import Hub
@@ -70,6 +71,12 @@ def test_init_writes_a_recipe_that_previews_and_never_overwrites(inputs):
     assert "File exists" in error_of("init", "--out", "sub/recipe.yaml", cwd=inputs, code=2)
     shown = taskmill("preview", "sub/recipe.yaml", "--workers", 1, cwd=inputs).stdout
     assert "[reference]" in shown and "[b]sales: 1" in shown and "Skipped cut.sqlite" in shown
+
+
+def test_families_take_turns_in_a_preview_of_many_sources(tmp_path):
+    rows = json.loads(taskmill("preview", "--json", "--workers", 1, cwd=tmp_path).stdout)["sources"]
+    assert {row["family"] for row in rows} == set(FAMILIES)
+    assert len({row["environment"] for row in rows}) == len(rows)
 
 
 def test_stats(out):
