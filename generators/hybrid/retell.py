@@ -23,6 +23,7 @@ from taskmill.generators.hybrid.entities import (
 from taskmill.generators.hybrid.names import Names
 from taskmill.generators.hybrid.sense import as_sentence, runs_on
 from taskmill.generators.hybrid.stories import Hub
+from taskmill.generators.hybrid.support import is_stated
 from taskmill.generators.hybrid.unfit import Unfit
 from taskmill.schemas.seeds import Paragraph, SearchSeed
 
@@ -32,6 +33,7 @@ _MONTHS = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(?:in |on )?(?:(?:{_MONTHS}|\d\d?(?:st|nd|rd|th)?),? ){{0,2}}(1\d{{3}}|20[0-2]\d)", re.I
 )
+_SPAN = re.compile(r"(\d{4}) ?(?:[-\u2013\u2014]+|to|until) ?(\d{4})")  # a moved year must keep its order
 _QUANTITY = re.compile(r"(?:[a-z]+ ){0,2}(\d{1,3}(?:,\d{3})+|\d+)(?: (?!\w*illion|thousand)[a-z]+){0,2}")
 _ASKS_QUANTITY = re.compile(r"how (many|much|long|tall|high|old)|population|number of", re.I)
 # A paragraph also gives these away in words that renaming does not reach, such as "American".
@@ -65,7 +67,9 @@ class Plot:
         text = " ".join([self.seed.question, *(paragraph.text for paragraph in self.seed.supporting)])
         taken = set(map(int, re.findall(r"\d{1,18}", text.replace(",", ""))))
         spread = count if self.answer.sort == "year" else max(2 * count, number // 4)
-        near = range(max(2, number - spread), number + spread, 1 + spread // 500)
+        near = list(range(max(2, number - spread), number + spread, 1 + spread // 500))
+        for start, end in (map(int, span) for span in _SPAN.findall(text) if str(number) in span):
+            near = [each for each in near if (each < end if number == start else each > start)]
         if len(free := [each for each in near if each not in taken]) < count:
             raise Unfit("membership", "too few peers")
         return list(map(str, rng.sample(free, count)))
@@ -117,6 +121,8 @@ def plot_of(seed: SearchSeed) -> Plot:
         if _is_named_in(seed.question, subject) and (
             route := _route(subject, answer, links, seed.supporting)
         ):
+            if not is_stated(seed, subject, answer):
+                raise Unfit("seed", "paragraphs do not state the answer")
             on_route = [link for link in links if link in dict(route)]
             return Plot(seed, subject, answer, (subject, answer, *on_route), route)
     raise Unfit("membership", "no named entity leads to the answer")

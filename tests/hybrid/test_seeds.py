@@ -177,6 +177,11 @@ def test_a_select_must_turn_on_its_bridge_and_on_the_data(planned, query, gate, 
     assert (caught.value.gate, caught.value.reason) == (gate, reason)
 
 
+UNSTATED = "paragraphs do not state the answer"
+WITH_ADA = with_life("Jones often worked with Ada Quill.") | {"answer": "Ada Quill"}
+MARRIED = with_life("Jones married Ada Quill.") | {"answer": "Ada Quill"}
+
+
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
@@ -187,12 +192,40 @@ def test_a_select_must_turn_on_its_bridge_and_on_the_data(planned, query, gate, 
         ({"question": "Blue Harbour, is a film, he was born where?"}, "question runs on"),
         ({"question": "Where was the director born?"}, "no named entity leads to the answer"),
         (with_life("Jones was born in Aksi fort, North Indiana."), "a smaller place is as good an answer"),
+        (with_life("Jones was born in May. He made films in Indiana."), UNSTATED),
+        ({"question": "Where did the director of film Blue Harbour die?"}, UNSTATED),
+        (WITH_ADA | {"question": "Who is the spouse of the director of film Blue Harbour?"}, UNSTATED),
+        (WITH_ADA | {"question": "Who was the first editor of the director of Blue Harbour?"}, UNSTATED),
+        (MARRIED | {"question": "Who is the wife of Blue Harbour?"}, UNSTATED),
     ],
 )
 def test_unfit_search_seeds(change, reason):
     with pytest.raises(Unfit) as caught:
         plot_of(to_seed("search", "", FILM | change))
     assert caught.value.reason == reason
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        MARRIED | {"question": "Who is the spouse of the director of film Blue Harbour?"},
+        {"question": "When did the director of film Blue Harbour die?", "answer": "1940"},
+        {"question": "When was the director of film Blue Harbour born?", "answer": "1893"},
+        {"question": "Where was the wife of the director of film Blue Harbour born?"},
+        with_life("Jones (6 June 1893, Indiana) made films."),
+        with_life("Jones was born to J. Jones of St. Mary's in Indiana."),
+    ],
+)
+def test_the_usual_ways_to_state_a_fact_are_accepted(change):
+    seed = to_seed("search", "", FILM | change)
+    assert plot_of(seed).answer.is_called(seed.answer)
+
+
+def test_a_moved_year_stays_on_its_side_of_a_span():
+    asked = {"question": "When did the director of film Blue Harbour stop?", "answer": "1922"}
+    plot = plot_of(to_seed("search", "", with_life("Jones worked from 1919 to 1922.") | asked))
+    for rng in map(random.Random, range(10)):
+        assert min(map(int, plot.answers(8, Names(rng), rng))) > 1919
 
 
 def test_a_retelling_keeps_the_sentences_and_none_of_the_names():
