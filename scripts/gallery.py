@@ -16,7 +16,8 @@ def block(text: str) -> str:
 
 
 def entry(task: taskmill.Task) -> str:
-    calls = [text for call in task.reference[-2:] for text in call["arguments"].values() if text]
+    ending = [call for call in task.reference[-2:] if call["tool"] != "open_document"]
+    calls = [text for call in ending for text in call["arguments"].values() if text]
     heading = f"### `{task.kind}`, {task.difficulty}, from {task.environment}"
     return "\n\n".join(
         [heading, block(task.prompt[-1]["content"]), "The reference ends:", *map(block, calls)]
