@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -68,6 +69,9 @@ class Workers:
     def __exit__(self, failure: object, *_: object) -> None:
         if failure:
             self.kill()
+            if sys.version_info < (3, 11, 5):
+                # These wait for ever on a job that is half written to dead workers (CPython gh-94777).
+                self._pool._call_queue._reader.close()  # type: ignore[attr-defined,unused-ignore]
         self._pool.shutdown()
 
 
