@@ -69,8 +69,9 @@ def command(
     options = [*_ISOLATION, "--seccomp", str(seccomp_fd), *_system_options()]
     for inside, source in mounts.items():
         options += ["--ro-bind", reachable[source], inside]
-    for installed in stdlib.glob("*-packages"):
-        hidden = f"{_LIBRARY}/{stdlib.name}/{installed.name}"
+    # Debian keeps packages beside the library too.
+    for installed in (*stdlib.glob("*-packages"), *stdlib.parent.glob("python3/dist-packages")):
+        hidden = f"{_LIBRARY}/{installed.relative_to(stdlib.parent)}"
         options += ["--tmpfs", hidden, "--remount-ro", hidden]
     options += ["--symlink", "python3", PYTHON.removesuffix("3")]
     options += ["--proc", "/proc", "--dev", "/dev"]
