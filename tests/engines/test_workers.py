@@ -37,7 +37,10 @@ def descendants(pid=None):
 
 def alive(process):
     with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        # A killed process shows as a zombie while its other threads still hold its socket.
+        return process.is_running() and (
+            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+        )
     return False
 
 
