@@ -14,7 +14,7 @@ import duckdb
 import polars as pl
 
 from taskmill.generators.sources.formats.records import from_arrow
-from taskmill.generators.sources.formats.text import WESTERN
+from taskmill.generators.sources.formats.western import WESTERN
 from taskmill.generators.sources.raw import RawTable, in_batches, series_of
 from taskmill.generators.sources.words import vocabulary
 from taskmill.schemas.database import ForeignKey

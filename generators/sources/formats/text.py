@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from taskmill.generators.sources.formats.detect import open_bytes
+from taskmill.generators.sources.formats.western import WESTERN, foreign_text, only_looks_mixed
 from taskmill.generators.sources.raw import Unusable
 
 MAX_LINE = 10_000_000  # characters
@@ -23,19 +24,10 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-WESTERN = "taskmill-western"  # a decoding error handler: bytes that are not UTF-8 are Windows-1252
-
-
-def _as_western(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error(WESTERN, _as_western)
 
 
 def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
-    errors = WESTERN if encoding == "utf-8-sig" else "strict"
+    errors = WESTERN if encoding in ("utf-8-sig", "cp1252") else "strict"
     return io.TextIOWrapper(cast(IO[bytes], open_bytes(path)), encoding, errors, newline="")
 
 
@@ -47,8 +39,8 @@ def lines_of(path: Path, encoding: str) -> Generator[str, None, None]:
             yield line.lstrip("\ufeff")  # joined files keep their byte-order marks
 
 
-def find_encoding(path: Path) -> tuple[str, list[str]]:
-    """The encoding to open a file with, and a note if it is a guess."""
+def find_encoding(path: Path, *, sniffing: bool = False) -> tuple[str, list[str]]:
+    """The encoding to open a file with, and a note if it is a guess. Any guess will do for `sniffing`."""
     with open_bytes(path) as file:
         chunk = file.read(_CHUNK)
         if wide := _wide_encoding(chunk):
@@ -59,12 +51,17 @@ def find_encoding(path: Path) -> tuple[str, list[str]]:
         if len(re.findall(rb"[\x00-\x08\x0e-\x19]", chunk)) > len(chunk) / 100:
             raise Unusable("it holds binary data, not text; export the table again")
         decoder = codecs.getincrementaldecoder("utf-8")()
+        lines, plain = 0, True
         while chunk:
             try:
                 decoder.decode(chunk)
             except UnicodeDecodeError:
-                _refuse_other_scripts(chunk)
-                return "utf-8-sig", ["read bytes that are not UTF-8 as Windows-1252"]
+                if not sniffing and (cause := foreign_text(chunk, lines)):
+                    raise Unusable(cause) from None
+                encoding = "cp1252" if plain and only_looks_mixed(chunk) else "utf-8-sig"
+                return encoding, ["read bytes that are not UTF-8 as Windows-1252"]
+            plain = plain and chunk.isascii()
+            lines += chunk.count(b"\n") or chunk.count(b"\r")
             chunk = file.read(_CHUNK)
     return "utf-8-sig", []
 
@@ -77,14 +74,3 @@ def _wide_encoding(head: bytes) -> str | None:
     if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 50:
         return "utf-16-le" if odd > even else "utf-16-be"
     return None
-
-
-def _refuse_other_scripts(chunk: bytes) -> None:
-    """Western text has an accent here and there. Whole words of such bytes are another alphabet."""
-    runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", chunk)]
-    stray = chunk.decode("utf-8", "replace").count("\ufffd")
-    if sum(run for run in runs if run > 3) > sum(runs) / 2 and stray > sum(runs) / 4:
-        raise Unusable("its encoding is neither Unicode nor Western European; save it as UTF-8")
-    # These two keep their accented letters where Windows-1252 has rare signs, and the reverse.
-    if re.search(rb"[a-z][\x81-\x84\x87-\x90\x9a\x9d\x9f]", chunk) and not re.search(rb"[\xe0-\xff]", chunk):
-        raise Unusable("it seems to be in an old Mac or DOS encoding; save it as UTF-8")

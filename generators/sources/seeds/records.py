@@ -53,7 +53,9 @@ def _records(path: Path, max_chars: int) -> Iterator[Record]:
 
 
 def _json_text(path: Path, max_chars: int) -> str | None:
-    with open_text(path, find_encoding(path)[0]) as file:
+    # A file in a foreign encoding must still be known for seeds, or a folder would pass it over in silence.
+    encoding, _ = find_encoding(path, sniffing=max_chars < MAX_CHARS)
+    with open_text(path, encoding) as file:
         head = file.read(4_096)
         is_json = head.startswith(("[", "{"), past_gap(head)) or re.search(r'(?m)^\s*\{\s*"', head)
         return head + file.read(max_chars) if is_json else None

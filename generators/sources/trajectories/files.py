@@ -9,6 +9,7 @@ from typing import Any
 
 from taskmill.engines.limits import MB
 from taskmill.generators.sources.formats.jsontext import past_gap, values_in
+from taskmill.generators.sources.formats.western import WESTERN, foreign_text, only_looks_mixed
 from taskmill.generators.sources.trajectories.formats import is_event
 from taskmill.schemas.trajectory import Unfit
 
@@ -32,7 +33,7 @@ def holds(path: Path, *, named: bool = False) -> bool:
     if not named and _SUFFIXES.isdisjoint(suffix.lower() for suffix in path.suffixes):
         return False
     try:
-        head = _text(path, _HEAD_BYTES)
+        head = _decoded(_bytes(path, _HEAD_BYTES))
     except Unfit:
         return False
     return head.startswith(("{", "["), past_gap(head)) and bool(_SIGNS.search(head))
@@ -91,22 +92,28 @@ def _parsed(text: str, what: str) -> list[Any]:
 
 
 def _whole(path: Path) -> str:
-    text = _text(path, MAX_BYTES + 1)
-    if len(text) > MAX_BYTES:
+    data = _bytes(path, MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
         raise Unfit("log too large", f"the limit is {MAX_BYTES // MB} MB a file; split it")
-    return text
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        if error.encoding != "utf-8" or error.start >= len(data) - 3:  # wide text, or cut short
+            return _decoded(data)
+    if cause := foreign_text(data):
+        raise Unfit("unreadable log", cause)
+    return data.decode("cp1252", "replace") if only_looks_mixed(data) else _decoded(data)
 
 
-def _text(path: Path, limit: int) -> str:
+def _bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
-            data = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(limit)
+            return (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(limit)
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or "its compression is damaged"
         raise Unfit("unreadable log", cause) from None
+
+
+def _decoded(data: bytes) -> str:
     encoding = json.detect_encoding(data)
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        cut_short = error.start >= len(data) - 3
-        return data.decode(encoding if cut_short or encoding != "utf-8" else "cp1252", errors="replace")
+    return data.decode(encoding, WESTERN if encoding.startswith("utf-8") else "replace")
