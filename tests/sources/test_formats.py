@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import json
+import re
 import sqlite3
 from contextlib import closing
 from datetime import UTC, date, datetime, time, timedelta
@@ -35,6 +36,12 @@ TWINS = {
     "empty rows": CLEAN.replace("\n", "\n,,\n\n"),
     "margin": CLEAN.replace("\n", ",,\n"),
     "units": CLEAN.replace("pay\n", "pay\n,,(EUR)\n"),
+    "dashes for units": CLEAN.replace("pay\n", "pay\n,,-\n"),
+    "dashes for units, and the header again": CLEAN.replace("pay\n", "pay\n,,-\n") + "name,city,pay\n",
+    "single quotes": re.sub(r"[^,\n]+", r"'\g<0>'", CLEAN),
+    "single quotes, padded": re.sub(r"[^,\n]+", r" '\g<0>' ", CLEAN),
+    "single quotes round text, under a title": "Staff\n" + re.sub(r"[^\W\d]+", r"'\g<0>'", CLEAN),
+    "title, and spaces after commas": "Staff\n" + CLEAN.replace(",", ", "),
     "notes": CLEAN + "\nSource: payroll\n",
     "total": CLEAN + "Total,,61.5\n",
     "joined files": CLEAN.replace("Bo,", "name,city,pay\nBo,"),
@@ -76,7 +83,9 @@ REFUSED = {
     "parted by spaces": "name  pay\nAnn  1\nBo  2\n",
     "one pair of quotes": '"name,pay"\n"Ann,1"\n"Bo,2"\n',
     "commas in numbers": "name,pay\nAnn,1,5\nBo,2,25\n",
-    "old Mac or DOS encoding": CLEAN.encode("mac_roman"),
+    "line 2 is neither UTF-8 nor Western": CLEAN.encode("mac_roman"),
+    "line 3 does not parse.*double each '": "'a','b'\n'x',1\n'Rock 'n' Roll',2\n",
+    "line 3 has double quotes": "'a','b'\n'x',1\n\"O'Brien\",2\n",
     "web page": "<html><table>\n<tr><td>a,b\n<tr><td>1,2\n",
     "not with gzip": bz2.compress(CLEAN.encode()),
     "line of over 10,000,000 characters": "a," * 5_000_001,
@@ -163,6 +172,51 @@ def test_gzip_is_opened_and_left_out_of_the_name(tmp_path):
 )
 def test_layouts(tmp_path, text, expected):
     assert values(read_text(tmp_path, text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("'x y',1\n'O''Brien',2", ["x y", "O'Brien"]),
+        ("'x y',1\n'O\\'Brien',2", ["x y", "O'Brien"]),
+        ("'x, y',1\nz,2\nw,3", ["x, y", "z", "w"]),
+        ("'say \"x\"',1\n'two\nlines',2\n'z',3\n'w',4", ['say "x"', "two\nlines", "z", "w"]),
+        ("O'Brien,1\n'80s,2\n'Heroes',3", ["O'Brien", "'80s", "'Heroes'"]),
+        ("'80s,Rockin'\n'90s,Jumpin'", ["'80s", "'90s"]),
+        ("\"IN ('a','b','c')\",1\n\"IN ('d','e','f')\",2", ["IN ('a','b','c')", "IN ('d','e','f')"]),
+    ],
+)
+def test_single_quotes_are_told_from_apostrophes(tmp_path, rows, expected):
+    assert values(read_text(tmp_path, f"a,b\n{rows}\n"))["a"] == expected
+
+
+@pytest.mark.parametrize("header", ["name", "full name"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["Smith, A", "Lee, B", "Wu, C"],
+        ["Cher", "Smith, A", "Lee", "Wu"],
+        ["1 Main St, Ely, 12345", "2 High St, Rye, 54321"],
+        ["a;b", "c", "d;e;f", "g;h"],
+    ],
+)
+def test_one_column_whose_values_hold_a_separator(tmp_path, header, cells):
+    source = read_text(tmp_path, "\n".join([header, *cells]))
+    assert values(source) == {header: cells}
+    assert said(source, "if that line is a title, delete it")
+    assert values(read_text(tmp_path, "\n".join(f'"{c}"' for c in [header, *cells]))) == {header: cells}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Staff\nname,city\nAnn,Oslo\nBo,Rome\n",
+        "Staff\n\nname, city\nAnn, Oslo\nBo, Rome\n",
+        "Staff\nby HR\nin May\nfor all\nname,city\nAnn,Oslo\nBo,Rome\n",
+    ],
+)
+def test_a_title_above_words_is_no_header_of_one_column(tmp_path, text):
+    assert values(read_text(tmp_path, text))["city"] == ["Oslo", "Rome"]
 
 
 def test_a_slipped_row_is_dropped_aloud(tmp_path):

@@ -6,20 +6,23 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
-from itertools import chain, islice, pairwise
+from itertools import chain, dropwhile, islice, pairwise, zip_longest
 from pathlib import Path
 from typing import Any
 
 from taskmill.generators.sources.formats.detect import unzipped_name
-from taskmill.generators.sources.formats.grid import table_in
+from taskmill.generators.sources.formats.grid import is_value, table_in
+from taskmill.generators.sources.formats.quotes import closes_its_quotes, quote_mark
 from taskmill.generators.sources.formats.text import MAX_LINE, find_encoding, lines_of
 from taskmill.generators.sources.raw import MAX_COLUMNS, RawTable, Unusable
+from taskmill.generators.sources.values import is_placeholder
 
 _SEPARATORS = "\t;|,"  # a tie goes to the first: commas are the likeliest to be part of a value
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*$')  # Excel's hint
+_NO_SEPARATOR = "\x1f"  # the csv module needs one even for a single column
 # What may part the columns of a file that was read as one column.
 _OTHER_SEPARATORS = {
-    r"\s{2,}| (?=-?[\d.]+$)": "spaces",
+    r"\s{2,}|(?<!,) (?=-?[\d.]+$)": "spaces",
     r"[,;\t]": "separators inside one pair of quotes",
     r"[:^~]": "':', '^' or '~'",
 }
@@ -32,8 +35,15 @@ def read_delimited(path: Path) -> list[RawTable]:
     if any(len(line) > MAX_COLUMNS and _is_too_wide(line) for line in lines[:1]):
         raise Unusable(f"it has over {MAX_COLUMNS:,} columns; export fewer")
     separator = _separator(lines)
-    dialect = _quoting(path, encoding, separator)
+    dialect = _quoting(path, encoding, separator, quote_mark(lines, separator))
+    if dialect["quotechar"] == "'":
+        notes.append("took single quotes for the quotes round its values")
     _refuse_misreading(lines, dialect)
+    if _is_one_column(lines, dialect):
+        dialect["delimiter"] = _NO_SEPARATOR
+        notes.append(
+            f"read one column, since the first line has no {separator!r}; if that line is a title, delete it"
+        )
     table = table_in(unzipped_name(path).stem, lambda: _rows(path, encoding, dialect), notes)
     # Semicolons are what spreadsheets write where the comma is the decimal mark.
     return [replace(table, decimal_mark=None if separator == ";" else ".")]
@@ -47,17 +57,47 @@ def _is_too_wide(line: str) -> bool:
     )
 
 
+def _parsed(lines: list[str], dialect: dict[str, Any]) -> list[list[str]]:
+    lenient: dict[str, Any] = dialect | {"strict": False}  # the lines may end within a cell
+    return list(csv.reader(lines, **lenient))
+
+
+def _is_one_column(lines: list[str], dialect: dict[str, Any]) -> bool:
+    """Whether a lone first cell heads values such as `Smith, A`, and is no title above a table."""
+    header, *below = list(dropwhile(lambda row: not row, _parsed(lines, dialect))) or [[]]
+    split = [row for row in below if len(row) > 1]
+    if len(header) != 1 or not split or _SEPARATOR_LINE.match(header[0]) or header[0].startswith(("#", "`")):
+        return False
+    if [] in below[: below.index(split[0])] or _heads_numbers(split):
+        return False
+    widths = "".join("1" if len(row) == 1 else "n" for row in below if row)
+    if "n1" in widths.rstrip("1") and max(Counter(map(len, split)).values()) <= len(widths) / 2:
+        return True  # lone values stand among the others, and no width prevails
+    # Prose has a space after its commas, and none before. Programs write neither.
+    mark, quote = dialect["delimiter"], dialect["quotechar"]
+    bare = re.sub(rf"(?m)^{quote}[^{quote}]*{quote}\r?$", "", "".join(lines))
+    return mark in ",;" and not re.search(rf"{mark}(?! [^ {quote}])|[ {quote}]{mark}", bare)
+
+
+def _heads_numbers(rows: list[list[str]]) -> bool:
+    """Whether the first row has a name where the others have a number or a date."""
+    return any(
+        not is_value(name) and sum(map(is_value, cells)) > sum(not is_placeholder(c) for c in cells) * 0.8
+        for name, *cells in zip_longest(*rows, fillvalue="")
+        if name
+    )
+
+
 def _refuse_misreading(lines: list[str], dialect: dict[str, Any]) -> None:
     """Forms that would parse, but into the wrong columns."""
-    lenient: dict[str, Any] = dialect | {"strict": False}  # the lines may end within a cell
-    parsed = csv.reader(lines, **lenient)
-    header, *rows = [row for row in parsed if any(row)] or [[]]
+    header, *rows = [row for row in _parsed(lines, dialect) if any(row)] or [[]]
     if len(rows) < 2:
         return
     if all(len(row) == 1 for row in (header, *rows)):
         for pattern, name in _OTHER_SEPARATORS.items():
             widths = {len(re.split(pattern, row[0].strip())) for row in rows}
-            if min(widths) > 1 and widths == {len(re.split(pattern + "| ", header[0].strip()))}:
+            names = re.split(pattern + "| " if name == "spaces" else pattern, header[0].strip())
+            if min(widths) > 1 and widths == {len(names)}:
                 raise Unusable(f"its columns seem to be parted by {name}; save it with commas or tabs")
     # R leaves a name out of its header too, but puts quotes round the others.
     if dialect["delimiter"] == "," and not lines[0].startswith('"') and header[-1]:
@@ -86,18 +126,18 @@ def _separator(lines: list[str]) -> str:
     return best if rows_that_agree(best) > 1 else ","
 
 
-def _quoting(path: Path, encoding: str, separator: str) -> dict[str, Any]:
+def _quoting(path: Path, encoding: str, separator: str, quote: str) -> dict[str, Any]:
     """The first way of quoting under which the file parses."""
-    standard = {"delimiter": separator, "skipinitialspace": True, "strict": True}
+    standard = {"delimiter": separator, "quotechar": quote, "skipinitialspace": True, "strict": True}
     ways = [standard, standard | {"escapechar": "\\"}]
-    if separator in "\t|":
+    if separator in "\t|" and quote == '"':
         ways.append(standard | {"quoting": csv.QUOTE_NONE})
     for way in ways:
         with suppress(Unusable):
             deque(islice(_rows(path, encoding, way), 100_000), maxlen=0)
             return way
     # Spaces after a closing quote are harmless; a quote that never closes is not.
-    balanced = all(line.count('"') % 2 == 0 for line in lines_of(path, encoding))
+    balanced = all(closes_its_quotes(line, separator, quote) for line in lines_of(path, encoding))
     return standard | {"strict": not balanced}
 
 
@@ -111,6 +151,7 @@ def _rows(path: Path, encoding: str, dialect: dict[str, Any]) -> Iterator[list[s
                 line = reader.line_num
                 yield [] if row == ["\x1a"] else row  # DOS marks the end of a file so
         except csv.Error as error:
+            fix = "close its quotes" if dialect["quotechar"] == '"' else "double each ' within single quotes"
             raise Unusable(
-                f"line {line + 1} does not parse ({error}); close its quotes, or export the table again"
+                f"line {line + 1} does not parse ({error}); {fix}, or export the table again"
             ) from None

@@ -20,6 +20,7 @@ MAX_NOTE_ROWS = 30
 _VALUE = re.compile(r"[-\u2212+($€£¥ ]*[.,]?\d[\d\s.,:/'\u2019%)€$£¥TZ+-]*([eE][-+]?\d+)?$")
 _NOTE = re.compile(r"[#*©]|\(\d+ rows?\b|(sources?|notes?|generated|exported|printed|end of)\b", re.I)
 _RULE = re.compile(r"[-=+:|_ ]*[-=_]{3}[-=+:|_ ]*|```\w*")  # drawn by SQL consoles, and by Markdown
+_NO_UNIT = {"", "-", "--", "\u2013", "\u2014"}
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum):?$", re.I)
 
 
@@ -58,7 +59,7 @@ def table_in(name: str, read_rows: Callable[[], Iterable[Sequence[str]]], notes:
         return RawTable(name, (), tuple)
     shape = _shape(head)
     first, start, names = _header(head, shape)
-    header = head[start - 1] if names else []
+    header = next((row for row in reversed(head[:start]) if set(row) - _NO_UNIT), []) if names else []
     if first:
         notes.append(f"passed over {counted(first, 'row')} above the header")
     if start - first > 1:
@@ -82,6 +83,11 @@ def table_in(name: str, read_rows: Callable[[], Iterable[Sequence[str]]], notes:
         notes[:] = opening + [note.format(counted(count, "row")) for note, count in dropped.items()]
 
     return RawTable(name, names + [""] * (width - len(names)), scan, notes=notes)
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number or a date."""
+    return bool(_VALUE.match(cell))
 
 
 def _is_rule(row: Row) -> bool:
@@ -117,6 +123,8 @@ def _header(head: list[Row], shape: _Shape) -> tuple[int, int, Row]:
             return at, at, []
         return at, at + 1, top[at]
     at = max(labelled, key=lambda index: _filled(top[index]))
+    if at + 1 < data and set(top[at + 1]) <= _NO_UNIT:
+        return at, at + 2, top[at]
     if at + 1 < data and _holds_units(top[at + 1], shape):
         return at, at + 2, _joined(top[at], top[at + 1], units=True)
     repeats = len(set(filter(None, top[at]))) < _filled(top[at])
