@@ -2,7 +2,7 @@
 
 import time
 
-from taskmill.engines.limits import LIMITS, Limits
+from taskmill.engines.limits import LIMITS, MB, Limits
 from taskmill.engines.results import Failure, Result
 from taskmill.engines.wire import decode_outcome
 from taskmill.engines.workers import CORES, ENVIRONMENT, START_SECONDS, Pool, Worker, python_command
@@ -10,6 +10,12 @@ from taskmill.schemas.errors import EngineError
 from taskmill.schemas.task import Asset
 
 MAX_QUERY_LENGTH = 100_000
+
+# Planning a query is mostly allocating, so freed memory is kept at hand.
+_MALLOC = ":".join(
+    f"glibc.malloc.{name}={value}"
+    for name, value in {"tcache_count": 1000, "mmap_threshold": 4 * MB, "trim_threshold": 64 * MB}.items()
+)
 
 
 def run_query(tables: Asset, query: str, *, max_rows: int, limits: Limits = LIMITS) -> Result | Failure:
@@ -46,7 +52,7 @@ def _submit(worker: Worker, tables: Asset, query: str, max_rows: int) -> None:
 
 def _start(limits: Limits) -> Worker:
     command = python_command("taskmill.engines.sql_worker", limits)
-    return Worker(command, {**ENVIRONMENT, "HOME": "/nonexistent"})
+    return Worker(command, {**ENVIRONMENT, "HOME": "/nonexistent", "GLIBC_TUNABLES": _MALLOC})
 
 
 _POOL = Pool(_start, max_busy=2 * CORES, max_idle=2 * CORES)

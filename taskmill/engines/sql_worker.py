@@ -25,6 +25,13 @@ from taskmill.schemas.database import unpack_tables
 
 MAX_DATASETS = 256
 
+# On tables as small as a dataset's, these take longer to plan than they save.
+_IDLE_OPTIMIZERS = (
+    *("column_lifetime", "common_aggregate", "common_subexpressions", "common_subplan", "regex_range"),
+    *("compressed_materialization", "join_filter_pushdown", "late_materialization", "reorder_filter"),
+    *("partial_aggregate_pushdown", "row_group_pruner", "statistics_propagation"),
+)
+
 
 class Datasets:
     """The datasets used most recently, in at most an eighth of the worker's memory."""
@@ -65,6 +72,8 @@ def open_locked(limits: Limits) -> duckdb.DuckDBPyConnection:
             "python_enable_replacements": False,
         }
     )
+    known = {name for (name,) in database.execute("FROM duckdb_optimizers()").fetchall()}
+    database.execute("SET disabled_optimizers = ?", [",".join(known.intersection(_IDLE_OPTIMIZERS))])
     database.execute(
         "SET GLOBAL TimeZone = 'UTC'; SET temp_directory = '';"
         "SET enable_external_access = false; SET lock_configuration = true"
@@ -72,7 +81,16 @@ def open_locked(limits: Limits) -> duckdb.DuckDBPyConnection:
     return database
 
 
-def _run(connection: duckdb.DuckDBPyConnection, query: str, max_rows: int, limits: Limits) -> bytes:
+def _parse(database: duckdb.DuckDBPyConnection, query: str) -> duckdb.Statement | Failure:
+    reason = objection(database, query)
+    return Failure(reason) if reason else database.extract_statements(query)[0]
+
+
+def _run(
+    connection: duckdb.DuckDBPyConnection, query: duckdb.Statement | Failure, max_rows: int, limits: Limits
+) -> bytes:
+    if isinstance(query, Failure):
+        return encode_outcome(query, limits)
     connection.execute(query)
     columns = [column[0] for column in connection.description]
     result = to_result(columns, connection.fetchmany(max_rows + 1), max_rows, limits)
@@ -84,7 +102,7 @@ def _run(connection: duckdb.DuckDBPyConnection, query: str, max_rows: int, limit
 def _serve(channel: Channel, limits: Limits) -> None:
     database = open_locked(limits)
     datasets = Datasets(database, limits)
-    guard = lru_cache(maxsize=16)(partial(objection, database))  # a query is graded on several datasets
+    parse = lru_cache(maxsize=16)(partial(_parse, database))  # a query is graded on several datasets
     channel.send(b"ready")
     while True:
         sha256, query, max_rows = channel.receive_json()
@@ -97,12 +115,7 @@ def _serve(channel: Channel, limits: Limits) -> None:
                 return
         channel.send(b"running")
         try:
-            reason = guard(query)
-            reply = (
-                encode_outcome(Failure(reason), limits)
-                if reason
-                else _run(connection, query, max_rows, limits)
-            )
+            reply = _run(connection, parse(query), max_rows, limits)
         except (MemoryError, duckdb.OutOfMemoryException, duckdb.FatalException, duckdb.InternalException):
             return  # later queries get a sound worker; the caller reports this one as a crash
         except Exception as error:  # DuckDB's own, a limit of ours, or a value that Python cannot hold

@@ -96,8 +96,8 @@ def grade_outcomes(
 
 def _credit(match: float, rows: Sequence[Row], shown: Sequence[Row]) -> float:
     """On a hidden copy, only what an answer gains over repeating the shown rows counts."""
-    if match == 1:
-        return 1.0
+    if match in (0, 1):
+        return match
     echo = overlap(rows, shown)
     return max(0.0, (match - echo) / (1 - echo)) if echo < 1 else 0.0
 
