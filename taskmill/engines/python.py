@@ -21,7 +21,7 @@ MAX_CODE_LENGTH = 100_000
 
 _IMPORTS = ("taskmill.engines.readings", "pandas", "numpy", "pyarrow", "dateutil", "six", "tzdata")
 _REFLECTION = re.compile(r"\b(globals|locals|vars|dir|eval|exec|f_globals|f_locals|__globals__)\b")
-_MAX_LANES = 3  # sandboxes that one evaluation may use at once
+_LANES = min(2 * CORES, 3)  # sandboxes that one evaluation may use at once
 _FRAME_OVERHEAD = 50_000  # bytes that even an empty data frame takes
 _AFRESH = "Python starts afresh: the tables are as at first, and your variables and files are gone."
 _TOO_LONG = f"The code is longer than {MAX_CODE_LENGTH:,} characters."
@@ -145,7 +145,7 @@ def evaluate(
 
     if trusted:
         return map(run_on, datasets)
-    with ThreadPoolExecutor(min(CORES, _MAX_LANES)) as lanes:  # a fork costs more than most answers do
+    with ThreadPoolExecutor(_LANES) as lanes:  # a fork costs more than most answers do
         return list(lanes.map(run_on, datasets))
 
 

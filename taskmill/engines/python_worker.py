@@ -67,7 +67,8 @@ def _work(caller: Channel, limits: Limits) -> None:
         request = caller.receive_json()
         frames |= {key: _frame(caller.receive()) for key in request["load"]}
         if request["variables"] is not None:
-            namespace = _namespace({name: frames[key].copy() for name, key in request["variables"].items()})
+            tables = {name: frames[key].copy(deep=False) for name, key in request["variables"].items()}
+            namespace = _namespace(tables)  # pandas copies a column when the code first writes to it
         caller.send(b"running")
         if request["max_rows"] is None:
             reply = _run_cell(request["code"], namespace, limits)
