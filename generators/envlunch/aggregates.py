@@ -6,13 +6,13 @@ from taskmill.generators.envlunch.frame import Grouping, Rows, Values, group_row
 
 COUNTS = ("count", "count_distinct")
 EXTREMES = ("min", "max")
-STATISTICS = ("sum", "avg", "median", "std")
+SUMMARIES = ("sum", "avg", "median", *EXTREMES)  # what an analyst tries first on a measure
 
 
 def aggregate(function: str, values: Values, grouping: Grouping) -> Values:
     """One value a group."""
     ids, groups, missing = grouping.ids, len(grouping.first), np.isnan(values)
-    if missing.any():
+    if np.count_nonzero(missing):
         ids, values = ids[~missing], values[~missing]
     if function == "count_distinct":
         ids = ids[group_rows([ids.astype(float), values], len(ids)).first]
@@ -30,8 +30,8 @@ def aggregate(function: str, values: Values, grouping: Grouping) -> Values:
 
 def _statistic(function: str, values: Values, ids: Rows, counts: Rows) -> Values:
     if function == "median":
-        ordered = np.append(values[np.lexsort((values, ids))], np.nan)
-        starts = np.cumsum(counts) - counts
+        ordered = np.concatenate([values[np.lexsort((values, ids))], [np.nan]])
+        starts = counts.cumsum() - counts
         return (ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2
     sums = np.bincount(ids, values, len(counts)).astype(float)
     if function == "sum":

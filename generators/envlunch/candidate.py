@@ -128,10 +128,10 @@ class Puzzle:
 
 def _rows(chain: Chain, frame: Frame) -> list[Row]:
     """In an order that depends on the values alone, and reads as a ranking where the program made one."""
-    decode, fields = chain.catalog.vocabulary.decode, list(frame.fields)
-    columns = [[decode(field, value) for value in frame[field].tolist()] for field in fields]
-    rows: list[Row] = [list(row) for row in zip(*columns, strict=True)]
-    rows.sort(key=lambda row: [_sort_key(cell) for cell in row])
+    decode, fields = chain.catalog.vocabulary.decode_all, list(frame.fields)
+    columns = [decode(field, frame[field].tolist()) for field in fields]
+    rows: list[Row] = list(map(list, zip(*columns, strict=True)))
+    rows.sort(key=lambda row: list(map(_sort_key, row)))
     for step in chain.steps:
         match step:
             case (

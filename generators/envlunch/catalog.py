@@ -1,7 +1,7 @@
 """One environment as the walk sees it: its fields, its joins, and the visible data and copies as frames."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from taskmill.engines.results import Cell
 from taskmill.generators.envlunch.frame import Field, Frame, Mask, Values
-from taskmill.schemas.database import Database, pack_tables
+from taskmill.schemas.database import ColumnType, Database, pack_tables
 
 EPOCH = datetime(1970, 1, 1)
 DAY = 86_400_000_000.0
@@ -34,6 +34,14 @@ class Vocabulary:
         self.texts = sorted(texts)
         self.codes = {text: float(code) for code, text in enumerate(self.texts)}
         self._array = pa.array(self.texts)
+        self._decoders: dict[ColumnType, Callable[[float], Cell]] = {
+            "text": lambda code: self.texts[int(code)],
+            "boolean": bool,
+            "date": _moment,
+            "timestamp": _moment,
+            "integer": _number,
+            "real": _number,
+        }
         self.matching = lru_cache(maxsize=64)(self._matching)
 
     def encode(self, column: pa.ChunkedArray) -> Values:
@@ -47,16 +55,11 @@ class Vocabulary:
 
     def decode(self, field: Field, value: float) -> Cell:
         """The cell that an engine would return."""
-        if math.isnan(value):
-            return None
-        if field.type == "text":
-            return self.texts[int(value)]
-        if field.temporal:
-            return (EPOCH + timedelta(microseconds=int(value))).isoformat(" ").removesuffix(" 00:00:00")
-        if field.type == "boolean":
-            return bool(value)
-        # Twelve digits are far inside the grader's tolerance, and hide the noise of adding floats.
-        return int(value) if value % 1 == 0 else float(f"{value:.12g}")
+        return self.decode_all(field, [value])[0]
+
+    def decode_all(self, field: Field, values: Iterable[float]) -> list[Cell]:
+        decode = self._decoders[field.type]
+        return [None if math.isnan(value) else decode(value) for value in values]
 
     def _matching(self, where: str, text: str, ignore_case: bool) -> Mask:
         """By code, with a last entry for NULL."""
@@ -64,6 +67,15 @@ class Vocabulary:
         return np.append(
             search(self._array, text, ignore_case=ignore_case).to_numpy(zero_copy_only=False), False
         )
+
+
+def _moment(value: float) -> str:
+    return (EPOCH + timedelta(microseconds=int(value))).isoformat(" ").removesuffix(" 00:00:00")
+
+
+def _number(value: float) -> float:
+    # Twelve digits are far inside the grader's tolerance, and hide the noise of adding floats.
+    return int(value) if value.is_integer() else float(f"{value:.12g}")
 
 
 @dataclass(frozen=True)
@@ -114,6 +126,7 @@ class Catalog:
         self.links = [
             link for link in links if link.child_fields and link.parent_fields and link.child != link.parent
         ]
+        self.pointers = {field for link in self.links for field in link.child_fields}
         self.datasets = [
             Dataset(index, {name: self._frame(name, data) for name, data in tables.items()}, self.vocabulary)
             for index, tables in enumerate(versions.values())

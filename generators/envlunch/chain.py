@@ -25,12 +25,17 @@ class Chain:
         self.steps: tuple[Step, ...] = (*previous.steps, *step) if previous else ()
         self._frames: dict[int, Frame] = {}
         self._matrices: dict[int, Values] = {}
+        self._supports: dict[int, Mask] = {}
         self._joined: dict[Join, Chain] = {}
 
     def then(self, *steps: Step) -> "Chain":
         chain = self
         for step in steps:
-            chain = chain._then(step)
+            longer = Chain(self.catalog, self.table, chain, step)
+            # Joins of whole tables are costly and come up again and again, so they are kept.
+            if isinstance(step, Join) and len(chain.tables) == len(longer.steps) <= _KEPT_JOINS:
+                longer = chain._joined.setdefault(step, longer)
+            chain = longer
         return chain
 
     def before(self, place: int) -> "Chain":
@@ -70,20 +75,24 @@ class Chain:
             return False
         return True
 
-    def support(self, place: int, dataset: int = 0) -> Mask:
-        """The rows after `place` steps that end up in the result, alone or in an aggregate."""
-        rows = np.ones(self.frame(dataset).size, bool)
-        for later in range(len(self.steps), place, -1):
-            rows = self.before(later).frame(dataset).feeders(rows)
-        return rows
+    def support(self, place: int) -> Mask:
+        """The visible rows after `place` steps that end up in the result, alone or in an aggregate."""
+        if place not in self._supports:
+            self._supports[place] = (
+                self.before(place + 1).frame().feeders(self.support(place + 1))
+                if place < len(self.steps)
+                else np.ones(self.frame().size, bool)
+            )
+        return self._supports[place]
 
     def agrees(self, other: "Chain", dataset: int = 0) -> bool:
         """Whether both give the same rows."""
         try:
-            size = other.frame(dataset).size
+            if self._rejoins(other, dataset):
+                return True
+            if other.frame(dataset).size != self.frame(dataset).size:
+                return False
         except Broken:
-            return False
-        if size != self.frame(dataset).size:
             return False
         ours, theirs = self._matrix(dataset), other._matrix(dataset)
         return ours.shape == theirs.shape and (_close(ours, theirs) or _close(_sorted(ours), _sorted(theirs)))
@@ -107,16 +116,12 @@ class Chain:
             name = f"{field.table}_{name}"
         return name
 
-    def _then(self, step: Step) -> "Chain":
-        """Joins of whole tables are costly and come up again and again, so they are kept."""
-        chain = Chain(self.catalog, self.table, self, step)
-        if (
-            isinstance(step, Join)
-            and len(chain.steps) <= _KEPT_JOINS
-            and len(self.tables) == len(chain.steps)
-        ):
-            return self._joined.setdefault(step, chain)
-        return chain
+    def _rejoins(self, other: "Chain", dataset: int) -> bool:
+        """Whether both pick the same rows and go on with the same steps, which then need not be run."""
+        ours, theirs = self, other
+        while ours.previous and theirs.previous and ours.steps[-1] is theirs.steps[-1]:
+            ours, theirs = ours.previous, theirs.previous
+        return ours.frame(dataset).has_the_rows_of(theirs.frame(dataset))
 
     def _run(self, dataset: int) -> Frame:
         data = self.catalog.datasets[dataset]

@@ -21,7 +21,7 @@ class OneOf:
 
     def mask(self, frame: Frame, data: Dataset) -> Mask:
         values = frame[self.field]
-        listed = (values == np.array(self.values)[:, None]).any(axis=0)
+        listed = values == self.values[0] if len(self.values) == 1 else is_among(values, np.sort(self.values))
         return ~listed & ~np.isnan(values) if self.negated else listed
 
 
@@ -37,9 +37,10 @@ class Range:
         return self.holds(frame[self.field])
 
     def holds(self, values: Values) -> Mask:
-        low = -np.inf if self.low is None else self.low
-        high = np.inf if self.high is None else self.high
-        return (values > low) & (values < high) if self.strict else (values >= low) & (values <= high)
+        if self.high is None:
+            return values > self.low if self.strict else values >= self.low
+        below = values < self.high if self.strict else values <= self.high
+        return below if self.low is None else below & (values >= self.low)
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Like:
     ignore_case: bool = False
 
     def mask(self, frame: Frame, data: Dataset) -> Mask:
-        codes = np.nan_to_num(frame[self.field], nan=-1).astype(np.intp)
+        codes = np.fmax(frame[self.field], -1).astype(np.intp)
         return data.vocabulary.matching(self.where, self.text, self.ignore_case)[codes]
 
 

@@ -6,7 +6,6 @@ as NaN. A column is computed only when it is read. DuckDB or pandas then referee
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,8 @@ from taskmill.schemas.database import ColumnType, Role
 Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
+
+_SHORT = 500  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +65,13 @@ def group_rows(columns: Sequence[Values], size: int) -> Grouping:
     if not columns:
         return Grouping(np.zeros(size, np.intp), np.zeros(1, np.intp))
     keys = [np.fmin(values, np.inf) for values in columns]  # NULL as infinity, which equals itself
+    if len(keys) > 1 and size > _SHORT:  # on long columns, one sort each is quicker than a joint one
+        first, rest = (group_rows(part, size).ids for part in (keys[:1], keys[1:]))
+        keys = [first * float(size) + rest]
     order = keys[0].argsort() if len(keys) == 1 else np.lexsort(keys[::-1])
-    starts = reduce(np.logical_or, (_starts(key[order]) for key in keys))
+    starts = _starts(keys[0][order])
+    for key in keys[1:]:
+        starts |= _starts(key[order])
     ids = np.empty(size, np.intp)
     ids[order] = starts.cumsum() - 1
     return Grouping(ids, order[starts])
@@ -106,6 +112,7 @@ class Frame:
         self.size = size
         self.feeders = feeders  # from some of these rows to the previous frame's rows that made them
         self._compute = compute
+        self._origin: tuple[Frame, Rows] | None = None  # if it is some rows of another
         self._values: dict[Field, Values] = {}
         self._ordered: dict[Field, Values] = {}
         self._distinct: dict[Field, Values] = {}
@@ -114,9 +121,10 @@ class Frame:
         self._groupings: dict[tuple[Field, ...], Grouping] = {}
 
     def __getitem__(self, field: Field) -> Values:
-        if field not in self._values:
-            self._values[field] = self._compute(field)
-        return self._values[field]
+        values = self._values.get(field)
+        if values is None:
+            values = self._values[field] = self._compute(field)
+        return values
 
     def take(self, rows: Rows) -> "Frame":
         def feeders(chosen: Mask) -> Mask:
@@ -124,10 +132,21 @@ class Frame:
             fed[rows[chosen]] = True
             return fed
 
-        return Frame(self.fields, len(rows), lambda field: self[field][rows], feeders)
+        frame = Frame(self.fields, len(rows), lambda field: self[field][rows], feeders)
+        frame._origin = self, rows
+        return frame
 
     def where(self, rows: Mask) -> "Frame":
         return self.take(rows.nonzero()[0])
+
+    def has_the_rows_of(self, other: "Frame") -> bool:
+        """Whether both are the very same rows of one frame. It reads no column."""
+        if self.size != other.size or not other._origin:
+            return False
+        source, rows = other._origin
+        if source is self:
+            return bool((rows == np.arange(self.size)).all())
+        return bool(self._origin and self._origin[0] is source and (self._origin[1] == rows).all())
 
     def add(self, new: Field, compute: Callable[[], Values]) -> "Frame":
         frame = Frame(
@@ -159,8 +178,11 @@ class Frame:
         return self._distinct[field]
 
     def has_null(self, field: Field) -> bool:
+        if field in self._ordered:
+            return len(self._ordered[field]) < self.size
         if field not in self._nulls:
-            self._nulls[field] = bool(np.isnan(self[field]).any())
+            may_have = not self._origin or self._origin[0]._nulls.get(field, True)
+            self._nulls[field] = may_have and bool(np.count_nonzero(np.isnan(self[field])))
         return self._nulls[field]
 
     def order(self, field: Field) -> Rows:

@@ -64,30 +64,37 @@ class Join:
 
     def apply(self, frame: Frame, data: Dataset) -> Frame:
         other = data.tables[self.table]
-        order, starts, matches = self._matches(frame, other)
-        repeats = np.maximum(matches, 1) if self.left else matches
-        rows = np.arange(frame.size).repeat(repeats)
-        nth = np.arange(len(rows)) - (repeats.cumsum() - repeats)[rows]
-        partners = np.where(matches[rows] > 0, np.append(order, -1)[starts[rows] + nth], -1)
+        rows, partners = self._pairs(frame, other)
         taken = frame.take(rows)
 
         def compute(field: Field) -> Values:
-            return np.append(other[field], np.nan)[partners] if field in other.fields else taken[field]
+            if field not in other.fields:
+                return taken[field]
+            return (np.append(other[field], np.nan) if self.left else other[field])[partners]
 
         return Frame({**frame.fields, **other.fields}, len(rows), compute, taken.feeders)
 
-    def _matches(self, frame: Frame, other: Frame) -> tuple[Rows, Rows, Rows]:
-        """The other's rows in the order of their keys; where each row's partners start; how many it has."""
+    def _pairs(self, frame: Frame, other: Frame) -> tuple[Rows, Rows]:
+        """Our row and theirs, for each row of the join. Theirs is -1 where a left join found none."""
         ours = [frame[field] for field in self.uses]
         if len(ours) == 1:
             keys, order, ordered = ours[0], other.order(self.theirs[0]), other.ordered(self.theirs[0])
+            if len(other.distinct(self.theirs[0])) == other.size > 0:  # a parent: at most one partner each
+                places = ordered[:-1].searchsorted(keys)
+                found = ordered[places] == keys
+                rows = np.arange(frame.size) if self.left else found.nonzero()[0]
+                return rows, np.where(found, order[places], -1)[rows]
         else:
             keys, other_keys = joint_keys(ours, [other[field] for field in self.theirs])
             keys[np.isnan(ours).any(axis=0)] = np.nan
             order = other_keys.argsort(kind="stable")
             ordered = other_keys[order]
         starts = ordered.searchsorted(keys, "left")
-        return order, starts, ordered.searchsorted(keys, "right") - starts
+        matches = ordered.searchsorted(keys, "right") - starts
+        repeats = np.maximum(matches, 1) if self.left else matches
+        rows = np.arange(frame.size).repeat(repeats)
+        nth = np.arange(len(rows)) - (repeats.cumsum() - repeats)[rows]
+        return rows, np.where(matches[rows] > 0, np.append(order, -1)[starts[rows] + nth], -1)
 
 
 @dataclass(frozen=True)
@@ -127,11 +134,13 @@ class DatePart:
     def apply(self, frame: Frame, data: Dataset) -> Frame:
         def compute() -> Values:
             values = frame[self.field]
-            moments = np.nan_to_num(values).astype(np.int64).astype("datetime64[us]")
-            months = moments.astype("datetime64[M]").astype(np.int64)
-            parts = {"year": months // 12 + 1970, "quarter": months % 12 // 3 + 1, "month": months % 12 + 1}
-            part = values % DAY // (DAY / 24) if self.part == "hour" else parts[self.part]
-            return np.where(np.isnan(values), np.nan, part)
+            if self.part == "hour":
+                return values % DAY // (DAY / 24)
+            missing = np.isnan(values)
+            moments = np.where(missing, 0, values).astype(np.int64).view("datetime64[us]")
+            years, months = np.divmod(moments.astype("datetime64[M]").view(np.int64), 12)
+            part = years + 1970 if self.part == "year" else months // (3 if self.part == "quarter" else 1) + 1
+            return np.where(missing, np.nan, part)
 
         return frame.add(self.out, compute)
 
@@ -220,15 +229,17 @@ class Rank:
     def _ranks(self, frame: Frame) -> Values:
         groups = frame.grouped(self.within).ids
         values = sort_values(frame, self.field, self.descending)
-        peers = group_rows([groups.astype(float), values], frame.size).ids  # numbered in rank order
-        order = np.argsort(peers, kind="stable")
-        start = np.searchsorted(groups[order], groups)
+        columns = [groups.astype(float), values] if self.within else [values]
+        peers = group_rows(columns, frame.size).ids  # numbered in rank order
+        order = peers.argsort(kind="stable")
+        start = groups[order].searchsorted(groups)
         if self.ties == "dense":
             return peers - peers[order][start] + 1.0
         if self.ties == "first":
-            return np.argsort(order) - start + 1.0
-        before, through = (np.searchsorted(peers[order], peers, side) - start for side in ("left", "right"))
-        return before + 1.0 if self.ties == "min" else (before + 1 + through) / 2
+            return order.argsort() - start + 1.0
+        sizes = np.bincount(peers)
+        through = sizes.cumsum()[peers] - start
+        return through - (sizes[peers] - 1) / (1 if self.ties == "min" else 2)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The random walk: at each step, one of the moves that are valid on the current result and change it."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -39,8 +38,10 @@ def _advance(position: Position, moves: Mapping[Move, float]) -> Position | None
 
     # Sorting by these draws orders the moves as sampling by weight without replacement would.
     for move in sorted(moves, key=lambda move: position.rng.expovariate(weight(move))):
-        with suppress(NoMove):
+        try:
             return _take(position, move(position))
+        except NoMove:
+            continue
     return None
 
 

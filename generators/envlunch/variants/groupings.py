@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from taskmill.engines.compare import ABSOLUTE_TOLERANCE
-from taskmill.generators.envlunch.aggregates import COUNTS, EXTREMES, STATISTICS, aggregate
+from taskmill.generators.envlunch.aggregates import COUNTS, SUMMARIES, aggregate
 from taskmill.generators.envlunch.catalog import Dataset
 from taskmill.generators.envlunch.chain import Chain
 from taskmill.generators.envlunch.frame import Field, Frame, Values, joint_keys
@@ -87,7 +87,7 @@ def _cuts_on_other_aggregates(chain: Chain, place: int, group: Group) -> Iterato
     for later, step in enumerate(chain.steps[place + 1 :], place + 1):
         if not isinstance(step, Filter | Case) or not (part := parts.get(step.condition.field)):
             continue
-        for function in (f for f in (*STATISTICS[:3], *EXTREMES) if f != part.function):
+        for function in (f for f in SUMMARIES if f != part.function):
             extra = Aggregate(replace(part.out), function, part.field)
             wider = chain.swap(place, replace(group, aggregates=(*group.aggregates, extra)))
             cut = replace(step, condition=replace(step.condition, field=extra.out))
@@ -137,7 +137,7 @@ def _alternatives(frame: Frame, part: Aggregate) -> list[tuple[str, Field | None
         options += [("sum", field) for field in frame.fields if field.additive]
     elif part.field and part.field.role is Role.MEASURE:
         measures = [field for field in frame.fields if field.role is Role.MEASURE]
-        options = [(function, field) for field in measures for function in (*STATISTICS[:3], *EXTREMES)]
+        options = [(function, field) for field in measures for function in SUMMARIES]
     else:
         options = [(part.function, f) for f in frame.fields if part.field and f.role is part.field.role]
     return [option for option in options if option != (part.function, part.field)]

@@ -1,6 +1,6 @@
 """The reference with its selections replaced by a list of what the result shows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -80,27 +80,27 @@ def _listings(chain: Chain, loose: Frame, place: int) -> Iterator[tuple[tuple[Fi
 def _in_and_not_in(
     fields: tuple[Field, ...], listed: list[Values], loose: Frame
 ) -> Iterator[tuple[tuple[Field, ...], Step]]:
-    def listing(values: list[Values], negated: bool) -> Step:
-        def change(frame: Frame, data: Dataset) -> Frame:
-            return frame.where(_is_listed(frame, fields, values) != negated)
-
-        return Improvised(fields, change)
-
-    yield fields, listing(listed, negated=False)
-    if loose.size <= _LONGEST_LIST and (others := ~_is_listed(loose, fields, listed)).any():
-        yield fields, listing([loose[field][others] for field in fields], negated=True)
+    is_listed = _membership(fields, listed)
+    yield fields, Improvised(fields, lambda frame, _: frame.where(is_listed(frame)))
+    if loose.size <= _LONGEST_LIST and np.count_nonzero(others := ~is_listed(loose)):
+        is_other = _membership(fields, [loose[field][others] for field in fields])
+        yield fields, Improvised(fields, lambda frame, _: frame.where(~is_other(frame)))
 
 
-def _is_listed(frame: Frame, fields: tuple[Field, ...], values: list[Values]) -> Mask:
-    """Here NULL matches NULL, as it would in a careful cheat."""
-    ours, listed = (
-        [np.fmin(column, np.inf) for column in side] for side in ([frame[f] for f in fields], values)
-    )
-    found = is_among(ours[0], np.sort(listed[0]))
-    if len(fields) > 1 and found.any():
-        keys, entries = joint_keys([column[found] for column in ours], listed)
-        found[found] = is_among(keys, np.sort(entries))
-    return found
+def _membership(fields: tuple[Field, ...], values: list[Values]) -> Callable[[Frame], Mask]:
+    """Which of a frame's rows are listed. Here NULL matches NULL, as it would in a careful cheat."""
+    firsts = np.fmin(values[0], np.inf)
+    firsts.sort()
+
+    def is_listed(frame: Frame) -> Mask:
+        found = is_among(np.fmin(frame[fields[0]], np.inf), firsts)
+        if len(fields) > 1:
+            rows = found.nonzero()[0]
+            keys, entries = joint_keys([frame[field][rows] for field in fields], values)
+            found[rows] = is_among(keys, np.sort(entries))
+        return found
+
+    return is_listed
 
 
 def _own_list(step: Step) -> tuple[Field, ...] | None:

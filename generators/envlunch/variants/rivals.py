@@ -18,7 +18,7 @@ from taskmill.generators.envlunch.conditions import (
     Range,
     Referenced,
 )
-from taskmill.generators.envlunch.frame import Field, Frame, Mask, Values
+from taskmill.generators.envlunch.frame import Field, Frame, Mask, Values, is_among
 from taskmill.generators.envlunch.steps import Case, Combine, Filter, Group, Top
 from taskmill.generators.envlunch.variants.variant import Variant, is_plain_filter, stops
 from taskmill.schemas.database import Role
@@ -122,13 +122,12 @@ def _relative_cuts(chain: Chain, place: int, condition: Range, rewrite: Rewrite)
 def _selective(chain: Chain, conditions: list[Condition]) -> Iterator[Condition]:
     """Those that drop some row."""
     frame, data = chain.frame(), chain.catalog.datasets[0]
-    return (condition for condition in conditions if not condition.mask(frame, data).all())
+    return (test for test in conditions if np.count_nonzero(test.mask(frame, data)) < frame.size)
 
 
 def _covering(chain: Chain, place: int, rows: Mask) -> Iterator[Condition]:
     """For each column, the tightest simple conditions that all of these rows meet."""
     catalog, frame = chain.catalog, chain.before(place).frame()
-    pointers = {field for link in catalog.links for field in link.child_fields}
     chosen = frame.where(rows)
     for field in frame.fields:
         values = chosen.distinct(field)
@@ -138,14 +137,15 @@ def _covering(chain: Chain, place: int, rows: Mask) -> Iterator[Condition]:
         yield Missing(field, negated=True)
         # With as many values as rows it would be a key list, which is meant to fail.
         if len(values) < min(chosen.size, 2 if field.role is Role.MEASURE else 3) and (
-            field.role is not Role.KEY or field in pointers or len(values) == 1
+            field.role is not Role.KEY or field in catalog.pointers or len(values) == 1
         ):
             yield OneOf(field, tuple(values.tolist()))
         if field.role in _ORDERED or (field.role is Role.CATEGORY and field.numeric):
             yield from (Range(field, low=values[0]), Range(field, high=values[-1]))
         if field.role is Role.CATEGORY and field.table:
-            absent = np.setdiff1d(catalog.datasets[0].tables[field.table].distinct(field), values)
-            yield from [OneOf(field, (value,), negated=True) for value in absent] if len(absent) <= 3 else []
+            stored = catalog.datasets[0].tables[field.table].distinct(field)
+            if len(stored) - len(values) <= 3:
+                yield from (OneOf(field, (v,), negated=True) for v in stored[~is_among(stored, values)])
         if field.type == "text" and field.role is not Role.KEY and len(values) > 2:
             yield from _common_prefix(
                 field, [catalog.vocabulary.texts[int(code)] for code in values[[0, -1]]]
