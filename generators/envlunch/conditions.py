@@ -37,10 +37,11 @@ class Range:
         return self.holds(frame[self.field])
 
     def holds(self, values: Values) -> Mask:
+        low = -np.inf if self.low is None else self.low
+        above = values > low if self.strict else values >= low
         if self.high is None:
-            return values > self.low if self.strict else values >= self.low
-        below = values < self.high if self.strict else values <= self.high
-        return below if self.low is None else below & (values >= self.low)
+            return above
+        return above & (values < self.high if self.strict else values <= self.high)
 
 
 @dataclass(frozen=True)

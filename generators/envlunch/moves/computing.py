@@ -31,6 +31,8 @@ from taskmill.schemas.database import ColumnType, Role
 _SIGN_WORDS: dict[Sign, str] = {"+": "plus", "-": "minus", "*": "times", "/": "per"}
 _QUANTITIES = {"quantity", "qty", "units", "hours", "nights", "seats", "cases", "items", "days"}
 _PRICES = {"price", "cost", "rate", "fee", "fare", "wage"}
+# Two names that share only these are not of one kind: `max_wind_speed` and `max_pressure`.
+_FILLERS = {"total", "num", "of", "in", "per", "min", "max", "mean", "avg", "average", "median", "sum"}
 
 
 def arithmetic(position: Position) -> Sequence[Step]:
@@ -138,7 +140,7 @@ def _signs(position: Position, first: Field, second: Field) -> list[Sign]:
     if not position.grouped and ours & _QUANTITIES and theirs & _PRICES:
         return ["*"] * 4
     signs: list[Sign] = []
-    alike = {word for word in ours & theirs if word.isalpha()} - {"total", "num", "of", "in"}
+    alike = {word for word in ours & theirs if word.isalpha()} - _FILLERS
     totals = first.additive and second.additive
     if alike and 1 <= size / other_size < 20:
         signs += ["-", "+"] if totals else ["-"]
