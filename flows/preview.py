@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from taskmill.engines.imports import keep_arrow_from_pandas
 from taskmill.flows.workers import Progress, Workers
 from taskmill.generators.generator import Shard
 from taskmill.generators.registry import GENERATORS, with_default_tasks
@@ -12,6 +13,7 @@ from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.source import Sources
 
 TASKS_PER_ENVIRONMENT = 2
+BATCH_SIZE = 3
 FEW_SHARDS = 12  # past this, the families that a source suits take turns
 
 
@@ -19,10 +21,13 @@ def preview(
     recipe: Recipe, sources: Sources, workers: Workers, progress: Progress
 ) -> Iterator[tuple[Shard, ShardResult]]:
     shards = _shards(with_default_tasks(recipe), sources)
-    jobs = [workers.submit(_sample, shard) for shard in shards]
-    for done, (shard, job) in enumerate(zip(shards, jobs, strict=True)):
+    # Neighbours are of one family, so a batch starts one engine where single shards would start several.
+    size = max(1, min(len(shards) // (2 * workers.count), BATCH_SIZE))
+    jobs = [workers.submit(_sample, shards[start : start + size]) for start in range(0, len(shards), size)]
+    results = (result for job in jobs for result in workers.result(job))
+    for done, shard in enumerate(shards):
         progress("Sampling sources", done, len(shards))
-        yield shard, workers.result(job)
+        yield shard, next(results)
 
 
 def _shards(recipe: Recipe, sources: Sources) -> list[Shard]:
@@ -48,5 +53,6 @@ def _in_turns(sources: Iterable[Sequence[Shard]]) -> list[Shard]:
     return [shard for family, shards in turns.items() for shard in shards or [firsts[family]]]
 
 
-def _sample(shard: Shard) -> ShardResult:
-    return replace(run_shard(shard), assets={})
+def _sample(shards: Sequence[Shard]) -> list[ShardResult]:
+    keep_arrow_from_pandas()
+    return [replace(run_shard(shard), assets={}) for shard in shards]

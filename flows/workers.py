@@ -1,5 +1,6 @@
 """One long-lived pool of worker processes. They import no Prefect, so they start quickly."""
 
+import atexit
 import gc
 import multiprocessing
 import os
@@ -88,6 +89,7 @@ def _alive() -> Iterator[None]:
 def collect_seldom() -> None:
     """Imports and walks make millions of objects but few cycles, so looking for those is mostly wasted."""
     gc.set_threshold(50_000, 10, 10)
+    atexit.register(gc.freeze)  # or Python would walk them all again as it exits
 
 
 def _settle_in() -> None:

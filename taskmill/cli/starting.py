@@ -81,9 +81,12 @@ def preview(
     collect_seldom()
     recipe, base = recipe_for(inputs, seed)
     with Workers(workers) as pool, progress_bar() as progress:
+        from taskmill.engines.imports import keep_arrow_from_pandas
         from taskmill.flows.preview import preview
         from taskmill.generators.sources import read_sources
 
+        if recipe.sources is None:  # a user's file may hold nanoseconds, for which Arrow needs pandas
+            keep_arrow_from_pandas()
         sources = read_sources(recipe, base)
         samples = list(preview(recipe, sources, pool, progress))
     made = [accepted.task for _, result in samples for accepted in result.accepted]

@@ -17,6 +17,7 @@ from functools import lru_cache, partial
 import duckdb
 
 from taskmill.engines.cells import to_result
+from taskmill.engines.imports import pandas_hidden
 from taskmill.engines.limits import Limits
 from taskmill.engines.results import Failure
 from taskmill.engines.sql_guard import objection
@@ -131,21 +132,12 @@ def _exit_on_hangup(end: socket.socket) -> None:
     os._exit(0)
 
 
-class _WithoutPandas:
-    """DuckDB and Arrow import pandas if they can, which would double the time to start."""
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
-
-
 def main(limits: Limits) -> None:
-    sys.meta_path.insert(0, _WithoutPandas())
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":  # macOS does not enforce it
         resource.setrlimit(resource.RLIMIT_AS, (limits.memory, limits.memory))
     end = socket.socket(fileno=0)
     threading.Thread(target=_exit_on_hangup, args=[end], daemon=True).start()
-    with suppress(ConnectionError):
+    with pandas_hidden(), suppress(ConnectionError):
         _serve(Channel(end), limits)
     os._exit(0)
