@@ -69,7 +69,7 @@ def release(
 
     It is not called if `out` already holds this version, which was verified when it was made.
     `accept` releases a version that the yield guard would hold.
-    `start` may run the expectations elsewhere, while `verify` runs.
+    `start` may run the expectations elsewhere, while the other checks run.
     """
     parent = draft.parent
     inherited = parent.manifest.splits if parent else None
@@ -81,16 +81,16 @@ def release(
             )
         writer = Writer(folder, parent)
         manifest = _write(draft, splits, writer)
-        require_no_secrets(draft.tasks, draft.asset, draft.recipe, draft.sources)
         write_file(folder / MANIFEST, manifest.to_bytes())
         if parent:
             holds = find_holds(parent, load(folder))
             if not holds and not manifest.own("tasks/"):  # the sources are used up
                 return Released(parent.version, out / parent.version, new=False)
             manifest = manifest.model_copy(update={"holds": () if accept else holds})
+        expectations = (partial if (out / manifest.version).exists() else start)(_validate, folder)
+        require_no_secrets(draft.tasks, draft.asset, draft.recipe, draft.sources)
         if released := reuse(out, manifest.version, manifest.holds):
             return released
-        expectations = start(_validate, folder)
         verify(folder)
         corpus = load(folder)
         manifest = manifest.model_copy(update={"expectations": expectations()})

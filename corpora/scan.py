@@ -69,7 +69,7 @@ def _parts(data: bytes) -> list[tuple[str, str | bytes]]:
         return [("its data", data)]
     with suppress(KeyError, TypeError):
         return [
-            (f"the column {table['name']}.{column['name']}", _text(column["values"]))
+            (f"the column {table['name']}.{column['name']}", _text([*dict.fromkeys(column["values"])]))
             for table in document
             for column in table["columns"]
         ]
