@@ -17,22 +17,18 @@ class TooLargeError(Exception):
 
 
 def to_cell(value: object) -> Cell:
-    match value:
-        case None | bool():
-            return value
-        case str():
-            return value.encode(errors="replace").decode()  # a lone surrogate could not be stored
-        case int():
-            return int(value) if abs(value) <= _LARGEST_INTEGER else str(value)
-        case float():
-            return None if math.isnan(value) else float(value)
-        case Decimal():
-            whole = value.is_finite() and value == value.to_integral_value()
-            return to_cell(int(value) if whole else float(value))
-        case dt.datetime():
-            return _timestamp(value)
-        case _:
-            return to_cell(str(value))
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()  # a lone surrogate could not be stored
+    if isinstance(value, float):
+        return None if math.isnan(value) else float(value)
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int):
+        return int(value) if abs(value) <= _LARGEST_INTEGER else str(value)
+    if isinstance(value, Decimal):
+        whole = value.is_finite() and value == value.to_integral_value()
+        return to_cell(int(value) if whole else float(value))
+    return _timestamp(value) if isinstance(value, dt.datetime) else to_cell(str(value))
 
 
 def _timestamp(value: dt.datetime) -> str:

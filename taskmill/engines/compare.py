@@ -3,7 +3,8 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from taskmill.engines.results import Cell, Row
 
@@ -24,11 +25,11 @@ def overlap(expected: Sequence[Row], actual: Sequence[Row]) -> float:
         return float(len(expected) == len(actual))
     if len(expected[0]) != len(actual[0]):
         return 0.0
-    ours, theirs = _plain(expected), _plain(actual)
-    if Counter(ours) == Counter(theirs):
+    if Counter(map(tuple, expected)).items() == Counter(map(tuple, actual)).items():
         return 1.0
-    if (alike := _representatives(ours + theirs)) is not None:
-        ours, theirs = ([tuple(map(alike.get, row, row)) for row in rows] for rows in (ours, theirs))
+    ours, theirs = _plain(expected), _plain(actual)
+    if alike := _representatives(ours + theirs):
+        ours, theirs = _replaced(ours, alike), _replaced(theirs, alike)
     shared = _most_shared(ours, theirs, _shared_closely if alike is None else _shared_exactly)
     return shared / (len(expected) + len(actual) - shared)
 
@@ -45,24 +46,35 @@ def same_order(expected: Sequence[Row], actual: Sequence[Row], ties: Sequence[in
 
 def _plain(rows: Sequence[Row]) -> list[_Cells]:
     # Printed, the text '2012' and the number 2012 look the same, so an agent cannot be held to either.
-    return [
-        tuple(int(cell) if isinstance(cell, str) and _WHOLE_NUMBER.fullmatch(cell) else cell for cell in row)
-        for row in rows
-    ]
+    cells = set().union(*rows)
+    numbers = {cell: int(cell) for cell in cells if isinstance(cell, str) and _WHOLE_NUMBER.fullmatch(cell)}
+    return _replaced(rows, numbers)
+
+
+def _replaced(rows: Sequence[Row], replacements: Mapping[Any, Cell]) -> list[_Cells]:
+    return [tuple(map(replacements.get, row, row)) for row in rows] if replacements else [*map(tuple, rows)]
 
 
 def _representatives(rows: list[_Cells]) -> dict[Cell, Cell] | None:
     """One number for each set of close ones, so that rows can be hashed. None if the sets overlap."""
-    numbers = sorted({cell for row in rows for cell in row if isinstance(cell, int | float)})
+    numbers = sorted(cell for cell in set().union(*rows) if isinstance(cell, int | float))
     alike: dict[Cell, Cell] = {}
     run = numbers[:1]
     for number in numbers[1:]:
+        if number - run[-1] > _reach(number):
+            run = [number]
+            continue
         closeness = [_close(number, earlier) for earlier in run]
         if any(closeness) != all(closeness):
             return None
         run = [*run, number] if closeness[0] else [number]
         alike[number] = run[0]
     return alike
+
+
+def _reach(number: float) -> float:
+    """No number that lies further off is close to it."""
+    return 2 * max(ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE * abs(number))
 
 
 def _most_shared(expected: list[_Cells], actual: list[_Cells], count: _Count) -> int:
@@ -91,7 +103,8 @@ def _most_shared(expected: list[_Cells], actual: list[_Cells], count: _Count) ->
 
 
 def _shared_exactly(expected: list[_Cells], actual: list[_Cells]) -> int:
-    return (Counter(expected) & Counter(actual)).total()
+    ours, theirs = Counter(expected), Counter(actual)
+    return sum([min(ours[row], theirs[row]) for row in ours.keys() & theirs.keys()])
 
 
 def _shared_closely(expected: list[_Cells], actual: list[_Cells]) -> int:
@@ -104,7 +117,7 @@ def _shared_closely(expected: list[_Cells], actual: list[_Cells]) -> int:
 
     def partners(row: _Cells) -> list[int]:
         rows, number = shapes.get(_shape(row), []), _first_number(row)
-        reach = 2 * max(ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE * abs(number))
+        reach = _reach(number)
         near = rows[
             bisect_left(rows, (number - reach, 0)) : bisect_right(rows, (number + reach, len(actual)))
         ]

@@ -15,6 +15,7 @@ from taskmill.engines.results import Failure, Result
 NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
 
 _MAX_RESULTS = 4  # no value has more readings
+_NESTED = frozenset({list, dict})
 _LENGTH = struct.Struct("!Q")
 
 
@@ -99,7 +100,7 @@ def _without_hedges(results: list[Result]) -> list[Result]:
 
 def _checked(result: object, max_rows: int, limits: Limits) -> Result:
     def is_row(row: object, width: int) -> bool:
-        return isinstance(row, list) and len(row) == width and not any(type(c) in (list, dict) for c in row)
+        return isinstance(row, list) and len(row) == width and _NESTED.isdisjoint(map(type, row))
 
     match result:
         case [list(columns), list(rows), bool(cut)] if len(rows) <= max_rows:
