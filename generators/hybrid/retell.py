@@ -23,7 +23,7 @@ from taskmill.generators.hybrid.entities import (
 from taskmill.generators.hybrid.names import Names
 from taskmill.generators.hybrid.sense import as_sentence, runs_on
 from taskmill.generators.hybrid.stories import Hub
-from taskmill.generators.hybrid.support import is_stated
+from taskmill.generators.hybrid.support import require_support
 from taskmill.generators.hybrid.unfit import Unfit
 from taskmill.schemas.seeds import Paragraph, SearchSeed
 
@@ -121,8 +121,7 @@ def plot_of(seed: SearchSeed) -> Plot:
         if _is_named_in(seed.question, subject) and (
             route := _route(subject, answer, links, seed.supporting)
         ):
-            if not is_stated(seed, subject, answer):
-                raise Unfit("seed", "paragraphs do not state the answer")
+            require_support(seed, subject, answer)
             on_route = [link for link in links if link in dict(route)]
             return Plot(seed, subject, answer, (subject, answer, *on_route), route)
     raise Unfit("membership", "no named entity leads to the answer")

@@ -15,7 +15,10 @@ TOP = 10
 MAX_QUERY_TERMS = 400
 SNIPPET_CHARS = 200
 
-_SENTENCE_END = re.compile(r"(?:(?<=\w\w[.!?])|(?<=[.!?][”\"])|(?<=”\.))\s+(?=[A-Z])(?![^“]*”)|\n")
+# Not after an initial or "St.", nor inside a quotation.
+_SENTENCE_END = re.compile(
+    r"(?:(?<=[^\s.]{2}[.!?])(?<!\b[A-Z][a-z]\.)|(?<=[.!?][”\"])|(?<=”\.))\s+(?=[A-Z])(?![^“]*”)|\n"
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,10 @@ def terms(text: str) -> list[str]:
     return re.findall(
         r"[^\W_]+", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
     )
+
+
+def sentences(text: str) -> list[str]:
+    return _SENTENCE_END.split(text)
 
 
 class Pool:
@@ -56,7 +63,7 @@ class Pool:
     def snippet(self, document: Document, query: str) -> str:
         """The sentence that holds most of the query."""
         wanted = set(terms(query))
-        best = max(_SENTENCE_END.split(document.text), key=lambda text: len(wanted.intersection(terms(text))))
+        best = max(sentences(document.text), key=lambda text: len(wanted.intersection(terms(text))))
         return textwrap.shorten(best, SNIPPET_CHARS, placeholder=" …")
 
 

@@ -180,6 +180,15 @@ def test_a_select_must_turn_on_its_bridge_and_on_the_data(planned, query, gate, 
 UNSTATED = "paragraphs do not state the answer"
 WITH_ADA = with_life("Jones often worked with Ada Quill.") | {"answer": "Ada Quill"}
 MARRIED = with_life("Jones married Ada Quill.") | {"answer": "Ada Quill"}
+TWO_ANSWERS = "paragraphs give another answer too"
+SPOUSE = "Who is the spouse of the director of film Blue Harbour?"
+CHILD = "Who is the child of the director of film Blue Harbour?"
+SCHOOL = "Where did the director of film Blue Harbour study?"
+AWARD = "Which award did the director of film Blue Harbour get?"
+
+
+def asking(question, life, answer="Ada Quill"):
+    return with_life(life) | {"question": question, "answer": answer}
 
 
 @pytest.mark.parametrize(
@@ -197,6 +206,13 @@ MARRIED = with_life("Jones married Ada Quill.") | {"answer": "Ada Quill"}
         (WITH_ADA | {"question": "Who is the spouse of the director of film Blue Harbour?"}, UNSTATED),
         (WITH_ADA | {"question": "Who was the first editor of the director of Blue Harbour?"}, UNSTATED),
         (MARRIED | {"question": "Who is the wife of Blue Harbour?"}, UNSTATED),
+        ({"question": "Where was the director of film Blue Harbour buried?"}, UNSTATED),
+        (WITH_ADA | {"question": "Who is the mother of the director of film Blue Harbour?"}, UNSTATED),
+        (asking(SCHOOL, "Jones made a film about Elm College.", "Elm College"), UNSTATED),
+        (asking(SPOUSE, "Jones married Bea Lowe. In 1929 he married Ada Quill."), TWO_ANSWERS),
+        (asking(CHILD, "His children were Bea Lowe and Ada Quill."), TWO_ANSWERS),
+        (asking(SCHOOL, "Jones studied at Elm College and Oak University.", "Elm College"), TWO_ANSWERS),
+        (asking(AWARD, "Jones won the Elm Prize and the Oak Medal.", "Elm Prize"), TWO_ANSWERS),
     ],
 )
 def test_unfit_search_seeds(change, reason):
@@ -214,6 +230,9 @@ def test_unfit_search_seeds(change, reason):
         {"question": "Where was the wife of the director of film Blue Harbour born?"},
         with_life("Jones (6 June 1893, Indiana) made films."),
         with_life("Jones was born to J. Jones of St. Mary's in Indiana."),
+        asking(CHILD, "His daughter was Ada Quill."),
+        asking(SCHOOL, "Jones graduated from Elm College.", "Elm College"),
+        asking(AWARD, "Jones won the Elm Prize.", "Elm Prize"),
     ],
 )
 def test_the_usual_ways_to_state_a_fact_are_accepted(change):
