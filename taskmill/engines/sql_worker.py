@@ -52,9 +52,9 @@ class Datasets:
         connection = self._connections[sha256] = self._database.cursor()
         for name, table in unpack_tables(data).items():
             quoted = '"' + name.replace('"', '""') + '"'
-            source = connection.from_arrow(table.__arrow_c_stream__())
-            source.query("taskmill source", f'CREATE TEMP TABLE {quoted} AS FROM "taskmill source"')
-        connection.execute('DROP VIEW IF EXISTS "taskmill source"')
+            connection.register("taskmill source", table.__arrow_c_stream__())
+            connection.execute(f'CREATE TEMP TABLE {quoted} AS FROM "taskmill source"')
+        connection.unregister("taskmill source")
         return connection
 
     def _used(self) -> int:

@@ -10,7 +10,8 @@ import pytest
 from taskmill.gates import envlunch, shared
 from taskmill.gates.gate import Reject
 from taskmill.generators.envlunch import PANDAS, SQL
-from taskmill.generators.envlunch.steps import Arithmetic, Group
+from taskmill.generators.envlunch.steps import Arithmetic, Group, Show
+from taskmill.generators.envlunch.variants.twins import twins
 from taskmill.generators.generator import Environment, Shard
 from taskmill.generators.sources.worlds import built_in_worlds
 from taskmill.schemas.database import Column, Database, ForeignKey, Role, Table
@@ -65,6 +66,25 @@ def test_only_measures_are_calculated_with(walked):
         for part in step.aggregates if isinstance(step, Group) else ():
             assert part.function not in ("sum", "avg", "median") or part.field.role is Role.MEASURE
             assert part.function != "sum" or part.field.additive
+
+
+def test_names_that_share_only_a_word_like_max_are_not_subtracted():
+    rng, names = random.Random(3), ("max_wind", "min_wind", "max_pressure")
+    data = pa.table({name: [round(rng.uniform(10, 40), 1) for _ in range(60)] for name in names})
+    weather = Table("weather", tuple(Column(name, "real", Role.MEASURE) for name in names), data)
+    steps = [step for puzzle in puzzles(SQL, Database((weather,)), 120) for step in puzzle.chain.steps]
+    pairs = {frozenset(f.name for f in step.uses) for step in steps if isinstance(step, Arithmetic)}
+    assert pairs == {frozenset(["max_wind", "min_wind"])}
+
+
+def test_a_twin_that_is_not_run_to_its_end_would_have_agreed(walked):
+    cut_short = 0
+    for chain in (puzzle.chain for puzzle in walked[SQL][::4]):
+        for twin in (variant.chain for variant in twins(chain) if variant.chain.runs()):
+            unrelated = twin.then(Show(tuple(twin.frame().fields)))  # a last step of its own: no shortcut
+            assert chain.agrees(twin, 1) == chain.agrees(unrelated, 1)
+            cut_short += chain._rejoins(twin, 1)
+    assert cut_short > 20
 
 
 def test_a_prompt_tells_what_a_result_cannot_and_shallow_ones_may_hide_headers(walked):
