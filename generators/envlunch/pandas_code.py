@@ -53,7 +53,7 @@ class _Writer:
             lines.append(f"df = {self._step(step, place)}")
             self._frame = "df"
         if isinstance(last, steps.Group) and terminal:
-            return "\n".join([*lines, f"result = {self._terminal(last)}"])
+            return "\n".join([*lines, f"result = {self._figures(last)}"])
         grouped = any(isinstance(step, steps.Group) for step in body)
         whole = grouped and show.uses == tuple(self._chain.before(len(body)).frame().fields)
         return "\n".join([*lines, "result = df" if whole else f"result = df[{self._names(show.uses)}]"])
@@ -82,6 +82,8 @@ class _Writer:
                 return self._merge(step, place)
             case steps.Group(keys, ()):
                 return f"{frame}[{self._names(keys)}].drop_duplicates()"
+            case steps.Group(_, (part,)):
+                return f"{self._figures(step)}.reset_index(name={self._name(part.out)})"
             case steps.Group(keys, parts):
                 named = ", ".join(f"{part.out.name}={self._pair(part, keys[0])}" for part in parts)
                 return f"{frame}.groupby({self._keys(keys)}, as_index=False).agg({named})"
@@ -111,7 +113,7 @@ class _Writer:
         method = _METHODS.get(part.function, part.function) if part.field else "size"
         return f'({self._name(part.field or key)}, "{method}")'
 
-    def _terminal(self, group: steps.Group) -> str:
+    def _figures(self, group: steps.Group) -> str:
         def figure(part: steps.Aggregate) -> str:
             if part.field:
                 return (

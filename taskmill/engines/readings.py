@@ -34,7 +34,7 @@ def _readings(value: Any, count: int) -> Iterator[Reading]:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
     if isinstance(value, pd.DataFrame):
-        yield from _frame_readings(value.iloc[:count])
+        yield from _frame_readings(value if len(value) <= count else value.iloc[:count])
     elif isinstance(value, pd.Series):
         head = value.iloc[:count]
         yield from _keyed_readings(head.index.tolist(), head.tolist(), list(head.index.names), value.name)
@@ -49,7 +49,8 @@ def _readings(value: Any, count: int) -> Iterator[Reading]:
 
 
 def _frame_readings(frame: pd.DataFrame) -> Iterator[Reading]:
-    rows = list(frame.itertuples(index=False, name=None)) if len(frame.columns) else [()] * len(frame)
+    columns = [column.tolist() for _, column in frame.items()]
+    rows = list(zip(*columns, strict=True)) if columns else [()] * len(frame)
     yield list(frame.columns), rows
     levels = list(frame.index.names)
     if levels != [None] or not isinstance(frame.index, pd.RangeIndex):
