@@ -146,7 +146,8 @@ def _draft(corpus: Corpus, tasks: list[Task], rejections: list[Rejection]) -> Dr
     usable = tuple(_Recorded(**source.model_dump(), content=None) for source in manifest.sources)
     skipped = tuple(SkippedSource(**source.model_dump()) for source in manifest.skipped)
     return Draft(
-        recipe=Recipe.model_validate(manifest.recipe),
+        # The original's repository does not hold this version, so the card must not send readers there.
+        recipe=Recipe.model_validate(manifest.recipe | {"publish": None}),
         sources=Sources(usable, skipped),
         tasks=tasks,
         asset=lambda sha256: corpus.assets(holders[sha256][0])[holders[sha256][1]],

@@ -107,6 +107,18 @@ def test_from_a_scripted_policy_to_a_corpus_of_its_own(built, tmp_path):
     assert f"Released {curated.version}" in command.taskmill(*line).stdout
 
 
+def test_the_card_does_not_name_the_repository_of_the_original(tmp_path):
+    original = drafts.released(tmp_path / "out", recipe=drafts.recipe(publish={"repo": "org/original"}))
+    assert "org/original" in (original.folder / "README.md").read_text()
+    corpus = taskmill.load(original.folder)
+    rollouts = stored(tmp_path / "runs", episodes(corpus.tasks()[0].id, "10"))
+    curated = taskmill.load(curate(corpus, rollouts, tmp_path / "curated")["folder"])
+    card = curated.read("README.md").decode()
+    assert "org/original" not in card
+    assert f"hf://datasets/org/name@{curated.version}" in card
+    assert "publish" not in curated.manifest.recipe
+
+
 @pytest.mark.parametrize(
     ("known", "outcomes", "out", "message"),
     [
