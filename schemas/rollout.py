@@ -12,6 +12,7 @@ from taskmill.schemas.score import Reward, Status
 from taskmill.schemas.task import Json
 
 FORMAT = 1  # raised only when a column or a setting changes its meaning; new ones may be added within it
+SETTINGS = "rollouts.json"  # in a folder of rollouts
 FORMAT_KEY = b"taskmill.rollouts.format"
 
 Protocol = Literal["native", "text"]

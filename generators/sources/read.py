@@ -13,6 +13,7 @@ from taskmill.generators.sources.found import Found
 from taskmill.generators.sources.kin import find_kin
 from taskmill.generators.sources.paths import expand
 from taskmill.generators.sources.raw import Unusable
+from taskmill.schemas import rollout
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.recipe import Recipe, RecipeSources
 from taskmill.schemas.source import SkippedSource, Source, Sources
@@ -66,6 +67,9 @@ def recognise(paths: Sequence[Path]) -> RecipeSources:
     for path in dict.fromkeys(paths):
         if repos.is_project(path):  # its data files are fixtures
             entries["repos"].append(str(path))
+            continue
+        if (path / rollout.SETTINGS).is_file():  # its Parquet files hold episodes, and are no source
+            entries["trajectories"].append(str(path))
             continue
         files = expand(str(path), Path(), lambda file: _kind_of(file, named=False) is not None)
         runs = {file.parent / trajectories.WORKSPACE_FOLDER for file in files if trajectories.holds(file)}

@@ -226,6 +226,8 @@ class _Text:
                     (text for text in self.texts if not (read([text]) or text.isdecimal())), None
                 ):
                     return [f"stays text, since {stray[:30]!r} is no {noun}"]
+                if noun == "number" and any(text.isdecimal() and len(text) > 18 for text in self.texts):
+                    return ["stays text, since its numbers have more digits than an integer holds"]
                 mixed = noun == "number" and not names_an_identifier(self.values.name)
                 return ["stays text, since it mixes units, decimal marks or leading zeros"] if mixed else []
         if head_word(self.values.name) in _DATED or all(map(_DATE_LIKE.match, sample)):

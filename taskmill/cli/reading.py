@@ -42,5 +42,7 @@ def show(corpus: CorpusArgument, task_id: TaskArgument, as_json: JsonOption = Fa
     task = taskmill.load(corpus).task(task_id)
     if as_json:
         say_json(asdict(task))
+    elif not task.reference:
+        say(f"{task.id}\n\n{views.prompt(task.prompt)}\n\nA server sends no reference or evidence.")
     else:
         say(f"{views.task_text(task)}\n\n{views.evidence(task)}")

@@ -111,6 +111,13 @@ def test_bare_paths_are_recognised_by_content(tmp_path):
         recognise([tmp_path / "README.md"])
 
 
+def test_a_folder_of_rollouts_gives_its_logs_and_not_its_tables(tmp_path):
+    write(tmp_path, {"rollouts.json": "{}", "advantages.csv": CSV})
+    found = recognise([tmp_path])
+    assert [entry.path for entry in found.trajectories] == [str(tmp_path)]
+    assert not found.tables
+
+
 @pytest.mark.parametrize("pattern", ["SALARY", "people.sal*", "crm.*.salary"])
 def test_excluded_columns_leave_no_trace(tmp_path, pattern):
     write_sqlite(tmp_path / "crm.db", CRM)

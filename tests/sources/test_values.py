@@ -60,6 +60,7 @@ def test_a_column_gets_one_type(tmp_path, cells, expected, decision):
         ("v", ["2023-02-30", "2023-01-01"], "no one order"),
         ("v", ["1/13/55", "1/14/56"], "century"),
         ("v", ["1", "2", "3", "4", "<5"], "'<5' is no number"),
+        ("v", ["9" * 20, "1", "2"], "more digits than an integer holds"),
         ("v", ["$1", "€2"], "mixes units"),
         ("v", ["5%", "0.07"], "mixes units"),
         ("v", ["1,5", "2.5"], "decimal marks"),

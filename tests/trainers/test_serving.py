@@ -18,6 +18,7 @@ from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.task import submit
 from taskmill.trainers.serving import client
 from taskmill.trainers.serving.protocol import MAX_REQUEST_BYTES
+from tests import command
 from tests.command import error_of
 from tests.trainers.served import TOKEN, served
 
@@ -79,6 +80,11 @@ def test_tasks_come_without_what_grades_them(local, remote, task):
     wanted = {"family": task.family, "split": task.split, "kind": task.kind, "difficulty": task.difficulty}
     assert [found.id for found in remote.tasks(**wanted)] == [found.id for found in local.tasks(**wanted)]
     assert pickle.loads(pickle.dumps(remote)).task(task.id).id == task.id
+
+
+def test_show_says_why_a_served_task_has_no_reference(server, task):
+    shown = command.taskmill("show", server.address, task.id, env={"TASKMILL_TOKEN": TOKEN}).stdout
+    assert "A server sends no reference" in shown and "[evidence]" not in shown
 
 
 def test_no_reply_holds_the_reference_or_the_spec(server, task):

@@ -13,10 +13,9 @@ from pathlib import Path
 
 from taskmill.corpora.parquet import from_parquet
 from taskmill.schemas.errors import InputError, TaskmillError
-from taskmill.schemas.rollout import FORMAT, ROLLOUT_SCHEMA, Rollout, Settings, rollout_from_row
+from taskmill.schemas.rollout import FORMAT, ROLLOUT_SCHEMA, SETTINGS, Rollout, Settings, rollout_from_row
 from taskmill.schemas.task import Json
 
-SETTINGS = "rollouts.json"
 EPISODES = "episodes"
 ERRORS = f"{EPISODES}/errors.parquet"
 JOURNAL = ".journal"
