@@ -10,7 +10,7 @@ from taskmill.episodes.rubrics.checks import Attempt, Setting, passes, rehearse
 from taskmill.episodes.rubrics.files import alike
 from taskmill.episodes.rubrics.text import names, steady_lines
 from taskmill.generators.vera.commands import runnable_parts, runs_code, runs_tests
-from taskmill.generators.vera.deliverables import is_source, was_typed
+from taskmill.generators.vera.deliverables import has_own_words, is_source, is_test, was_typed
 from taskmill.generators.vera.request import Request
 from taskmill.schemas.rubric import Delivered, Facet, Paths, Runs
 from taskmill.schemas.trajectory import Unfit
@@ -19,8 +19,9 @@ from taskmill.schemas.workspace import Workspace
 MAX_PROBES, MAX_TRIED = 4, 12
 MAX_PROBE_CHARS = 600  # a probe is quoted in the prompt
 
-_TEST = re.compile(r"(?:^|/)(?:tests?|spec)/|(?:^|/)test_|[_.](?:test|spec)\.\w+$|conftest")
+_STRING = re.compile(r"([\"']).*?\1|(?<=echo ).*")
 _MECHANICAL = r"\b(?:renam|replac|bump|releas|version|header|comment|whitespace|shebang|licen[cs]e|typo)"
+_FEATURE = r"\badd\b[^.]{0,40}\b(?:flag|option|function|method|support)\b"
 _REPAIR = r"\b(?:fix|bug|implement|refactor|repair|debug|optimi[sz]|crash|fail)"
 
 
@@ -29,6 +30,7 @@ class Behaviour:
     probes: tuple[Runs, ...] = ()
     graded: Paths = ()  # sources that the probes answer for
     free: Paths = ()  # sources that another right way might change, or leave alone
+    tests: Paths = ()  # those that the run wrote or changed
 
 
 def acceptance(check: str, carried: Paths, supplied: Paths, setting: Setting, end: Workspace) -> Runs | None:
@@ -65,11 +67,13 @@ class CodeChange:
         graded = self._answered_for(telling[:MAX_PROBES]) if telling else []
         if graded and self._repairs:
             idle = [path for path in self._code if path not in graded]
-            return Behaviour(tuple(probes), tuple(graded), (*idle, *self._tests, *self._bystanders))
+            return Behaviour(
+                tuple(probes), tuple(graded), (*idle, *self._tests, *self._bystanders), self._tests
+            )
         if graded:
             added = [path for path in self._tests if path not in self.setting.start]
-            return Behaviour(tuple(probes), tuple(graded), tuple(added))
-        has_one_text = not self._repairs or (
+            return Behaviour(tuple(probes), tuple(graded), tuple(added), self._tests)
+        has_one_text = not (self._repairs or self._extends) or (
             self.request.says(_MECHANICAL) and not self.request.says(r"\bbug")
         )
         if not has_one_text or any(path not in self.setting.start for path in self._written):
@@ -90,6 +94,12 @@ class CodeChange:
     @cached_property
     def _repairs(self) -> bool:
         return bool(re.search(_REPAIR, self.request.text, re.IGNORECASE))
+
+    @property
+    def _extends(self) -> bool:
+        """Whether the agent thought up new code, which another would word otherwise."""
+        code, typed = "\n".join(self.end[path].text for path in self._written), "\n".join(self.commands)
+        return self.request.says(_FEATURE) or has_own_words(code, typed, self.request, 1)
 
     @cached_property
     def _written(self) -> list[str]:
@@ -117,7 +127,7 @@ class CodeChange:
 
     @cached_property
     def _tests(self) -> Paths:
-        return tuple(path for path in self._written if _TEST.search(path))
+        return tuple(path for path in self._written if is_test(path))
 
     @cached_property
     def _code(self) -> list[str]:
@@ -136,7 +146,7 @@ class CodeChange:
             path
             for path, entry in request.workspace.files.items()
             if is_source(path, entry) and posixpath.splitext(path)[1] in suffixes
-            if not (path in self.files or _TEST.search(path) or request.spells(path))
+            if not (path in self.files or is_test(path) or request.spells(path))
             if not names(run, path, request.mount, folders=False)
         ]
 
@@ -178,9 +188,23 @@ class CodeChange:
             }
             if made:
                 return bare.model_copy(update={"then": (Delivered(files=made),)})
-            lines = tuple(steady_lines(ran.output))
-            return bare.model_copy(update={"output": lines}) if lines else None
+            return self._printing(bare, ran.output)
         return None
+
+    def _printing(self, bare: Runs, output: str) -> Runs | None:
+        """Held to its output, but not to a wording or an order that the agent chose."""
+        (command,), request = bare.commands, self.request
+        code = "\n".join(self.end[path].text for path in self._code)
+        messages = " ".join(match[0] for match in _STRING.finditer(code))
+        given = " ".join([command, *request.workspace])
+        if output.lower().startswith("usage:") or has_own_words(output, messages, request, 1, given):
+            return None
+        rows = request.asks_for_list or any(path.endswith(".sql") for path in self._code)
+        if rows and request.leaves_order and "\n" not in command and len(steady_lines(output)) > 1:
+            bare = bare.model_copy(update={"commands": (f"{command} | sort",)})
+            output = rehearse(bare, self.setting, self.end)[0].output
+        lines = tuple(steady_lines(output))
+        return bare.model_copy(update={"output": lines}) if lines else None
 
     def _undone(self, paths: Sequence[str]) -> Attempt:
         return Attempt(self.end.changed({path: self.setting.start.get(path) for path in paths}))

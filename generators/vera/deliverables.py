@@ -11,12 +11,17 @@ from taskmill.schemas.workspace import Entry, Workspace, ancestors
 _SOURCE = re.compile(
     r"(?:\.(?:py|sh|bash|awk|sed|jq|sql|[cm]?js|ts|rb|pl|php|go|rs|java|c|cc|cpp|h|mk)|Makefile)$"
 )
+_TEST = re.compile(r"(?:^|/)(?:tests?|spec)/|(?:^|/)test_|[_.](?:test|spec)\.\w+$|conftest")
 _LEFTOVER = re.compile(r"\.(?:bak|orig|tmp|old|new|swp|rej)(?:/|$)|~$")
 _OWN_WORDS = 8  # in a file, from which on its wording was the agent's choice
 
 
 def is_source(path: str, entry: Entry | None) -> bool:
     return bool(entry and entry.kind == "file" and (_SOURCE.search(path) or entry.data.startswith(b"#!")))
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))
 
 
 def was_typed(entry: Entry, commands: str) -> bool:
@@ -41,6 +46,8 @@ def deliverables(request: Request, end: Workspace, commands: str) -> list[str]:
         if after.kind == "folder":
             return path not in filled and (request.spells(path) or request.names_folder(path))
         helper = is_source(path, after) and was_typed(after, commands)
+        if helper and is_test(path) and request.asks_for_tests:
+            return True
         return request.gives(path) or (not helper and _called_for(path, after, request, gone))
 
     return [path for path, after in changes.items() if counts(path, after)]
@@ -81,13 +88,18 @@ def closed_folders(request: Request, end: Workspace, delivered: Collection[str])
 
 def is_free_text(path: str, end: Workspace, request: Request, commands: str) -> bool:
     """Whether the agent worded the file itself, so that another right version would not be like it."""
+    return has_own_words(end[path].text, commands, request, _OWN_WORDS)
+
+
+def has_own_words(text: str, typed: str, request: Request, least: int, given: str = "") -> bool:
+    """Whether so many of its words were typed by the agent, and come from no task, file or `given` text."""
 
     def words(text: str) -> set[str]:
         return set(re.findall(r"[a-z]{3,}", text.lower()))
 
-    own = (words(end[path].text) & words(commands)) - words(request.in_full)
+    own = (words(text) & words(typed)) - words(f"{request.in_full} {given}")
     for entry in request.workspace.files.values():
-        if len(own) < _OWN_WORDS:
+        if len(own) < least:
             break
         own -= words(entry.text)
-    return len(own) >= _OWN_WORDS
+    return len(own) >= least

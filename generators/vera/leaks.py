@@ -1,5 +1,7 @@
 """What the earlier stages may show: enough to go on with, and not this stage's result."""
 
+import re
+
 from taskmill.episodes.rubrics.values import shows
 from taskmill.generators.vera.job import Job
 from taskmill.generators.vera.stage import Stage
@@ -22,7 +24,7 @@ def giveaway(stage: Stage) -> Unfit | None:
     if stage.kind == "submit" and not job.files:
         return Unfit(_GIVEN_AWAY, "the run does nothing but find its answer")
     # A small number in a command is nearly always there for another reason.
-    telling = answer and not all(len(value) < 3 and value.isdigit() for value in answer.values)
+    telling = answer and not all(re.fullmatch(r"\d\d?%?", value) for value in answer.values)
     earlier = job.replay.steps[: stage.steps.start]
     if telling and any(gives_away(job, stage.kind, step.command) for step in earlier):
         return Unfit(_GIVEN_AWAY, "an earlier command holds the answer")

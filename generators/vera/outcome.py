@@ -1,9 +1,11 @@
 """The items that say what a finished job looks like, and what must be left alone on the way."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from taskmill.episodes.rubrics.checks import Attempt, passes
 from taskmill.episodes.rubrics.files import is_litter
+from taskmill.episodes.rubrics.forms import decimals, header, table
 from taskmill.generators.shellops.wording import listed
 from taskmill.generators.vera.behaviour import acceptance
 from taskmill.generators.vera.commands import runs_tests
@@ -13,6 +15,7 @@ from taskmill.schemas.rubric import END_TO_END, Delivered, Intact, Item, Runs
 from taskmill.schemas.workspace import Workspace
 
 _MAX_NAMED = 5
+_ONE_TEST = re.compile(r"::| -k |\.test_?[A-Za-z]")
 
 
 def quoted(paths: Sequence[str], joint: str = "and") -> str:
@@ -35,7 +38,8 @@ def deliverable_items(stage: Stage) -> Iterator[Item]:
     named = named if len(named) <= _MAX_NAMED else []
     for number, path in enumerate(named, 1):
         check = Delivered(files={path: job.compared[path]})
-        yield stage.item(f"file_{number}", f"`{path}` is as the job describes.", check, 2)
+        demand = f"`{path}` is as the job describes.{_number_forms(path, job)}"
+        yield stage.item(f"file_{number}", demand, check, 2)
     if rest := {path: facets for path, facets in job.compared.items() if path not in named}:
         demand = (
             f"Every {'other ' if named else ''}file that the job has you create, edit, move or remove is as "
@@ -44,10 +48,48 @@ def deliverable_items(stage: Stage) -> Iterator[Item]:
         yield stage.item("files", demand, Delivered(files=rest), 3)
     for number, probe in enumerate(job.behaviour.probes, 1):
         yield stage.item(f"runs_{number}", _runs(probe, job), probe, 2 * stage.achieves(probe))
+    yield from _test_items(stage)
     if job.check and job.files and all(probe.commands != (job.check,) for probe in job.behaviour.probes):
         own = acceptance(job.check, (*job.files, *job.behaviour.free), (), setting, job.end)
         if own and not passes(own, setting, wrecked(setting.start, job.expected)):
             yield stage.item("check", _runs(own, job), own, 2 * stage.achieves(own))
+
+
+def _number_forms(path: str, job: Job) -> str:
+    """A new table's decimal places, where they count. Tasks seldom say whether 2.5 is to be 2.50."""
+    if path in job.start or not header(path, job.end[path].data):
+        return ""
+    forms = ""
+    for title, *cells in zip(*table(path, job.end[path].data), strict=False):
+        places = decimals(cells)
+        if any(places) and len(places) == 1:
+            forms += f" Its `{title}` is written with exactly {_places(max(places))}."
+        elif any(places) and not job.request.says(r"\bround|decimal"):
+            forms += f" Its `{title}` has at most {_places(max(places))}."
+    return forms
+
+
+def _places(count: int) -> str:
+    return f"{count} decimal place{'s' * (count != 1)}"
+
+
+def _test_items(stage: Stage) -> Iterator[Item]:
+    """Tests that the task asks for must tell the new code from the old."""
+    job, tests = stage.job, stage.job.behaviour.tests
+    if not tests or not job.request.asks_for_tests:
+        return
+    for probe in job.behaviour.probes:
+        (command,) = probe.commands
+        if not runs_tests(command) or "\n" in command or _ONE_TEST.search(command):
+            continue
+        red = Runs(commands=probe.commands, carried=tests, exit_code=1)
+        green = Runs(commands=probe.commands, carried=(*probe.carried, *tests))
+        if stage.achieves(red) and passes(green, stage.setting, stage.recorded):
+            demand = f"With your tests, in {quoted(tests)}, `{command}` fails on the original code."
+            yield stage.item("tests_fail_before", demand, red, 2)
+            demand = "With your tests and your code, it passes."
+            yield stage.item("tests_pass_after", demand, green, int(stage.achieves(green)))
+            return
 
 
 def _runs(check: Runs, job: Job) -> str:
@@ -68,6 +110,9 @@ def answer_items(stage: Stage) -> list[Item]:
         return []
     order = ", in the order asked" if len(answer.values) > 1 else ""
     demand = f"Your answer starts with what the job asks to be told{order}, with no alternatives."
+    places = max(max(decimals([value.rstrip("%")]), default=0) for value in answer.values)
+    if places and not stage.job.request.says(r"\bround|decimal"):
+        demand += f" Do not round a fraction to fewer than {_places(places)}."
     return [stage.item("answer", demand, answer, 3)]
 
 

@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from taskmill.engines.contents import parse, same_content
+from taskmill.episodes.rubrics.forms import RULE_LIST, reading, same_reading
 from taskmill.episodes.rubrics.text import covers, names, path_words
 from taskmill.schemas.rubric import Facet
 from taskmill.schemas.workspace import Entry, Workspace
@@ -15,9 +17,13 @@ _GUIDES = re.compile(
 _MAX_GUIDE_BYTES = 20_000
 _PLACEHOLDER = re.compile(r"<[\w -]+>|\{\w+\}|\$\{?\w+\}?|(?<![a-zA-Z])[A-Z]{2,}(?![a-zA-Z])")
 _ORDER = (
-    r"sort|\border(?!s\b|_| id)|rank|\btop\b|\bfirst\b|scending|chronolog|sequence|append|concatenat|alphabet"
-    r"|est to \w+est|creasing"
+    r"sort|(?<!\ban )(?<!\bper )(?<!each )\border(?!s\b|_| id)|rank|\btop\b|\bfirst\b|scending"
+    r"|chronolog|sequence|append|\bat the end|\bbottom\b|concatenat|alphabet|est to \w+est|creasing|revers"
 )
+_LISTS = r"\blists? (?:the|all|every|each|of)\b|\bdistinct\b|\bunique\b"
+_LAYOUT = r"\balign|\bindent|whitespace|blank lines?|pretty|formatting"
+_BINDS_OTHERS = re.compile(r"^[!\s]|^\w+=(?!=)|\\$")  # an exception, a variable, or a line that goes on
+_SETTING = re.compile(r"([A-Z][A-Z\d_]*)=[^$`\\]*")
 _UNCHANGED = r"byte[- ]for[- ]byte|exactly as|nothing else|everything else|the rest"
 _VERBATIM: tuple[Facet, ...] = ("line_ends", "text")
 _ARCHIVE = re.compile(r"\.(?:zip|tar|tgz|tar\.\w+)$")
@@ -26,6 +32,7 @@ _ARCHIVE = re.compile(r"\.(?:zip|tar|tgz|tar\.\w+)$")
 _FACETS: tuple[tuple[Facet, str, str], ...] = (
     ("line_ends", r"", r"\b(?:CR)?LF\b|line[- ]end|unix line|dos2unix|carriage return|byte[- ]for[- ]byte"),
     ("comments", r"\.(?:ya?ml|toml|ini|cfg|properties)$", _UNCHANGED),
+    ("comments", RULE_LIST.pattern, rf"{_UNCHANGED}|\bcomment"),
     ("final_newline", r"", r"(?:final|trailing|ending|single|one) newline|end\w* (?:with|in) a newline"),
     ("text", r"\.[ct]sv$", r"quot\w+ (?:only|every|all|each)|minimal quot|only where needed"),
     (
@@ -54,6 +61,15 @@ _FACETS: tuple[tuple[Facet, str, str], ...] = (
     ),
     ("member_folders", _ARCHIVE.pattern, r"no (?:directory|folder) entries"),
 )
+
+
+def _gains_settings(before: str, after: str) -> bool:
+    """Whether a file of `KEY=value` lines has new ones, and none that repeats or refers to another."""
+    old, new = (
+        [_SETTING.fullmatch(line) for line in text.splitlines() if line.strip() and line[0] != "#"]
+        for text in (before, after)
+    )
+    return len({found[1] for found in new if found}) == len(new) > len(old)
 
 
 @dataclass(frozen=True)
@@ -117,13 +133,49 @@ class Request:
             facets -= {"comments", "mode", "executable"} if after.mode == 0o644 else {"comments"}
         if before and before.executable and after.executable:
             facets |= {"executable"}
-        listing = path.endswith((".csv", ".tsv", ".jsonl")) or self.says(
-            r"one (?:\w+ )?(?:per|a|on each) line"
-        )
-        free = self.says(r"\bany order|order (?:does not|doesn't) matter") or not self.says(_ORDER)
-        if listing and free and not before and "text" not in facets:
+        if self._fixes_layout(path, before, after):
+            facets |= {"text"}
+        if self.leaves_order and "text" not in facets and self._is_collection(path, before, after):
             facets |= {"any_order"}
         return tuple(sorted(facets))
+
+    def _fixes_layout(self, path: str, before: Entry | None, after: Entry) -> bool:
+        """Whether the task speaks of a layout that would not count otherwise, or changes nothing else."""
+        if reading(path, after.data) and self.says(rf"{_LAYOUT}|byte[- ]for[- ]byte|exactly as"):
+            return True
+        return (
+            before is not None
+            and same_reading(path, after.data, before.data, any_order=False)
+            and not same_content(path, after.data, before.data)
+        )
+
+    def _is_collection(self, path: str, before: Entry | None, after: Entry) -> bool:
+        """Whether the file's rows, lines or members mean the same in any order."""
+        if RULE_LIST.search(path):
+            return not any(map(_BINDS_OTHERS.search, reading(path, after.data)))
+        if before:
+            return _gains_settings(before.text, after.text) and not self.says(
+                r"\b(?:after|before|below|above)\b"
+            )
+        if path.endswith(".json"):
+            members = parse(path, after.data)
+            return isinstance(members, list) and all(isinstance(each, str | dict) for each in members)
+        if path.endswith((".csv", ".tsv", ".jsonl")) or self.says(r"one (?:\w+ )?(?:per|a|on each) line"):
+            return True
+        items = all(line in self.workspace or len(line.split()) == 1 for line in after.text.splitlines())
+        return path.endswith((".txt", ".lst", ".list")) and self.asks_for_list and items
+
+    @property
+    def asks_for_list(self) -> bool:
+        return self.says(_LISTS)
+
+    @property
+    def asks_for_tests(self) -> bool:
+        return self.says(r"(?<!not )(?<!n't )\b(?:add|write|include) (?:[\w-]+ ){0,3}tests?\b")
+
+    @property
+    def leaves_order(self) -> bool:
+        return self.says(r"\bany order|order (?:does not|doesn't) matter") or not self.says(_ORDER)
 
     @property
     def forbids_scratch(self) -> bool:

@@ -10,6 +10,7 @@ from taskmill.corpora.secrets import find_secret
 from taskmill.episodes.rubrics.files import alike
 from taskmill.episodes.rubrics.text import lines_of
 from taskmill.episodes.rubrics.values import shows
+from taskmill.generators.vera.choices import require_no_open_choice
 from taskmill.generators.vera.commands import runnable_parts, runs_tests
 from taskmill.generators.vera.fidelity import departure, faithful_replay
 from taskmill.generators.vera.job import Job
@@ -150,6 +151,7 @@ class Study:
         if not job.files and not job.answer and re.search(_CANNOT, self.run.reply or ""):
             raise Unfit("agent gives up", (self.run.reply or "")[:160])
         job.require_gradable()
+        require_no_open_choice(job)
         # An agent may count the lines of an output for itself.
         seen = "\n".join(f"{ran.output} {len(lines_of(ran.output))} yes no" for ran in job.replay.results)
         if not job.files and job.answer and not shows(seen, job.answer.values):

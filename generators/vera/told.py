@@ -4,7 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from taskmill.episodes.rubrics.values import Token, gives, is_aside, tokens
+from taskmill.episodes.rubrics.values import (
+    CLOCK,
+    Token,
+    gives,
+    is_aside,
+    is_percentage,
+    tokens,
+    with_times_apart,
+)
 from taskmill.schemas.rubric import Answered
 
 MAX_RIVALS = 600
@@ -14,6 +22,8 @@ _NUMERIC = re.compile(
     r"^\W*(?:how (?:many|much|long|large|big|often)|(?:what(?:'s| is| was| are)? )?(?:\w+ ){0,3}"
     r"(?:total|number|count|sum|average|mean|median|percentage|size|amount|balance)\b)"
 )
+_SHARE = re.compile(r"(?!which|who)(?:\w+ ){0,3}(?:percent|share|proportion)")
+_TIME = re.compile(r"(?:what|which|the) (?:(?:is|was) the )?time\b")
 _FORM = re.compile(
     r"\b(?:answer|reply|respond|tell me|give me)\b(?:(?!\. )[^\n`])*?"
     r"\b(?:form(?:at)?|as|like|with|exactly):? [`\"]([^`\"]+)[`\"]",
@@ -60,6 +70,8 @@ class _Reading:
         self.stated = {token.text for token in tokens(task)}
         # A comma in a table parts two cells, though it may look like part of a number.
         self.seen = Counter(token.text for token in tokens(seen.replace(",", " ")))
+        self.seen.update(time for time in CLOCK.findall(with_times_apart(seen)) if time not in self.seen)
+        self.days = set(re.findall(r"\d{4}-\d\d-\d\d", seen))
         for text in list(self.seen):
             parts = {*re.split(r"[/:]|\.(?=\w+$)", text), text.rpartition("/")[2]}
             self.seen.update(sorted(part for part in parts if part not in self.seen))
@@ -82,10 +94,16 @@ class _Reading:
         free = [token for token in self.tokens if token not in after and not is_aside(self.reply, token)]
         if free and free[0].text in ("yes", "no") and not re.match(r"wh[aio]|how", question):
             return free[:1]
+        if _SHARE.match(question) and (shares := [t for t in free if is_percentage(self.reply, t)]):
+            return self._number(question, shares)
         if _NUMERIC.match(question) and not re.match(r"which|who", question):
             return self._number(question, [token for token in free if token.sort == "number"])
         values = [t for t in free if self._is_name(t) or (t.sort != "name" and t.text not in self.stated)]
         values = self._in_best_sentence(question, values)
+        times = [token for token in values if CLOCK.fullmatch(token.text)]
+        # Where all happened on one day, the date tells nothing.
+        if times and (_TIME.match(question) or (question.startswith("when") and len(self.days) == 1)):
+            return times[:1]
         if re.match(r"when|(?:\w+ ){1,2}(?:date|day|month)\b", question):
             values = [token for token in values if token.sort == "date"] or values
         elif _CHOICE.match(question):  # "28 errors" is a quantity, where "order 28" is a name
@@ -165,7 +183,9 @@ class _Reading:
         ]
         alternatives = {"yes", "no"} if texts[0] in ("yes", "no") else self.options
         named = sorted(({*rivals[:MAX_RIVALS]} | alternatives) - {*texts})
-        return Answered(values=tuple(texts), rivals=tuple(named), context=tuple(context))
+        signs = ("%" * is_percentage(self.reply, token) for token in values)
+        signed = tuple(text + sign for text, sign in zip(texts, signs, strict=True))
+        return Answered(values=signed, rivals=tuple(named), context=tuple(context))
 
 
 def _key_words(question: str) -> list[str]:

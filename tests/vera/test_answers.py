@@ -7,7 +7,7 @@ from taskmill.generators.vera.asked import questions
 from taskmill.generators.vera.told import expected_answer
 
 SEEN = "auth 12\nmailer 9\nsearch 3\nweb-1 web-2\n/api/cart /api/login\nAda Byron,Ada King\n1042 Berlin"
-SEEN += "\nlogs/a.log logs/b.log"
+SEEN += "\nlogs/a.log logs/b.log\n2024-05-01T14:05:09Z 2024-05-01T14:07:40Z"
 
 
 def expected(task, reply):
@@ -55,6 +55,18 @@ def expected(task, reply):
         ("Which order is largest?", "Order 1042, from Berlin.", ["1042"], ["Berlin"]),
         ("Who wrote most?", "Ada King did.", ["King, Ada"], ["Ada", "Ada Byron"]),
         ("When did it start?", "After 3 tries, on 2024-05-01.", ["2024-05-01"], ["2024-05-10", "2024"]),
+        (
+            "What time did it fail?",
+            "On 2024-05-01 at 14:05:09.",
+            ["2024-05-01T14:05:09Z"],
+            ["2024-05-01 14:07:40"],
+        ),
+        (
+            "What percentage failed?",
+            "3 of 8, so 37.5%.",
+            ["37.5", "5 passed; 37.5% failed"],
+            ["3", "25%, 37.5%"],
+        ),
         ("Is the backup whole?", "No, it is cut short.", ["no"], ["yes", "yes or no"]),
         ("Which is busier, web-1 or web-2?", "web-2 is.", ["web-2"], ["web-1", "web-1 or web-2"]),
         (

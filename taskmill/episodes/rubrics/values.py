@@ -1,7 +1,7 @@
 """Finds the values in a free answer. The first of a sort is what counts, so listing guesses is no use."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
@@ -15,6 +15,9 @@ MAX_TOKENS = 400  # an answer's values come early
 _TOKEN = re.compile(r"(?:(?<![\w.])[-/.](?=\w))?\w+(?:(?:[-./:@+']|(?<=\d),(?=\d{3}(?!\d)))\w+)*")
 _NUMBER = re.compile(r"(-?\d+(?:,\d{3})*(?:\.\d+)?)(?:ms|s|[kmg]i?b|x)?")
 _DATE = re.compile(r"\d{4}-\d\d(?:-\d\d(?:t[\d:.]+z?)?)?")
+CLOCK = re.compile(r"(?<![\d:])\d\d?:\d\d(?::\d\d)?")
+_STAMP = re.compile(r"(?<=\d{4}-\d\d-\d\d)T(\d\d:[\d:]+)Z?")
+_PERCENT = re.compile(r"\**\s?(?:%|per ?cent)")
 _COUNTS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _SPELT = {"zero": "0"} | {word: str(number) for number, word in enumerate(_COUNTS, 2)}
 # "Of 48 rows, 21 remain": the first number only sets the scene.
@@ -43,19 +46,32 @@ def is_aside(text: str, token: Token) -> bool:
     return token.sort != "name" and bool(_ASIDE.search(text[: token.start].casefold()[-200:]))
 
 
-def shows(text: str, values: Iterable[str]) -> bool:
+def is_percentage(text: str, token: Token) -> bool:
+    return token.sort == "number" and bool(_PERCENT.match(text, token.end))
+
+
+def with_times_apart(text: str) -> str:
+    """Each timestamp as a date and a time of day."""
+    return _STAMP.sub(r" \1", text)
+
+
+def shows(text: str, values: Sequence[str]) -> bool:
     """Whether every value is somewhere in the text."""
-    found = tokens(text)
+    found = tokens(with_times_apart(text) if any(map(CLOCK.fullmatch, values)) else text)
     return all(any(_same(wanted, token) for token in found) for wanted in tokens(" ".join(values)))
 
 
 def gives(answer: str, check: Answered) -> bool:
-    wanted, given = tokens(" ".join(check.values)), tokens(answer)[:MAX_TOKENS]
+    answer = with_times_apart(answer) if any(map(CLOCK.fullmatch, check.values)) else answer
+    values = " ".join(check.values)
+    wanted, given = tokens(values), tokens(answer)[:MAX_TOKENS]
     for sort in {token.sort for token in wanted}:
         expected = [token for token in wanted if token.sort == sort]
         offered = [
             token for token in given if token.sort == sort and _competes(answer, token, expected, check)
         ]
+        if all(is_percentage(values, token) for token in expected):  # "3 of 8, or 37.5%" gives one value
+            offered = [token for token in offered if is_percentage(answer, token)] or offered
         if not _leads(answer, expected, offered):
             return False
     return True
