@@ -50,7 +50,7 @@ def _suits(chore: Chore) -> bool:
     plan = chore.plan
     try:
         afterwards = replace(plan, scene=replace(plan.scene, workspace=plan.expected)).answers
-    except Unclear:
+    except (Unclear, KeyError):  # the edit may rename a field that the question reads
         return False
     return afterwards == plan.answers and not any(isinstance(gate(chore), Reject) for gate in _SOUND)
 
