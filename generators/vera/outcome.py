@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from taskmill.engines.contents import header, table
 from taskmill.episodes.rubrics.checks import Attempt, passes
 from taskmill.episodes.rubrics.files import is_litter
-from taskmill.episodes.rubrics.forms import decimals, header, table
+from taskmill.episodes.rubrics.forms import decimals
 from taskmill.generators.shellops.wording import listed
 from taskmill.generators.vera.behaviour import acceptance
 from taskmill.generators.vera.commands import runs_tests

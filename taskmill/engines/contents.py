@@ -39,7 +39,8 @@ def same_content(path: str, expected: bytes, actual: bytes, form: Form = "conten
                 same_content(name, data, found[name], form) for name, data in members.items()
             )
         if (value := parse(path, expected)) is not None:
-            return _same(value, parse(path, actual), any_order=form == "unordered")
+            same = _same(value, parse(path, actual), any_order=form == "unordered")
+            return same and keeps_header(path, expected, actual)
     return b"\0" not in expected and _same(_lines(expected), _lines(actual), any_order=form == "unordered")
 
 
@@ -50,6 +51,26 @@ def parse(path: str, data: bytes) -> Any:
         return parser(data.decode("utf-8-sig").replace("\r\n", "\n")) if parser else None
     except (ValueError, RecursionError, csv.Error, configparser.Error, yaml.YAMLError):
         return None
+
+
+def table(path: str, data: bytes) -> list[list[str]]:
+    return (parse(path, data) or []) if path.endswith((".csv", ".tsv")) else []
+
+
+def header(path: str, data: bytes) -> list[str]:
+    """A table's first row, if it has a word above a column of figures."""
+    columns = zip(*(rows := table(path, data)), strict=False)
+    titled = any(
+        not re.search(r"\d", title) and any(cells) and all(re.search(r"\d|^$", cell) for cell in cells)
+        for title, *cells in columns
+    )
+    return rows[0] if titled else []
+
+
+def keeps_header(path: str, expected: bytes, actual: bytes) -> bool:
+    """Rows may be in any order, but not above their header."""
+    titles = header(path, expected)
+    return not titles or table(path, actual)[:1] == [titles]
 
 
 def _same(expected: Any, actual: Any, any_order: bool = False) -> bool:

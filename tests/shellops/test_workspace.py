@@ -62,6 +62,8 @@ def test_changes_lead_from_one_tree_to_the_other():
         ("a.txt", b"x\ny\n", b"y\nx\n", "content", False),
         ("a.txt", b"x\ny\n", b"y\nx\n", "unordered", True),
         ("a.txt", b"x\ny\n", b"y\ny\n", "unordered", False),
+        ("a.csv", b"team,count\nb,1\na,2\n", b"team,count\na,2\nb,1\n", "unordered", True),
+        ("a.csv", b"team,count\nb,1\na,2\n", b"a,2\nb,1\nteam,count\n", "unordered", False),
         ("a.json", b'{"a": 1, "b": [2]}', b'{\n "b": [2.0],\n "a": 1}', "content", True),
         ("a.json", b'{"a": 1}', b'{ "a": 1 }', "lines", False),
         ("a.json", b'{"a": 1}', b'{"a": true}', "content", False),

@@ -13,7 +13,7 @@ from contextlib import closing
 from typing import Any
 
 from taskmill.engines.contents import MAX_UNPACKED, Form, parse, same_content
-from taskmill.episodes.rubrics.forms import header, same_reading, table
+from taskmill.episodes.rubrics.forms import same_reading
 from taskmill.schemas.rubric import Facet
 from taskmill.schemas.workspace import Entry
 
@@ -44,8 +44,6 @@ def alike(path: str, wanted: Entry | None, found: Entry | None, facets: Collecti
     same = same_content(path, wanted.data, found.data, form) or (
         form != "lines" and same_reading(path, wanted.data, found.data, any_order=form == "unordered")
     )
-    if same and form == "unordered" and (titles := header(path, wanted.data)):
-        same = table(path, found.data)[:1] == [titles]
     return same and all(view(path, wanted.data) == view(path, found.data) for view in views)
 
 

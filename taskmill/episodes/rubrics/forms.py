@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from xml.etree import ElementTree
 
-from taskmill.engines.contents import parse
+from taskmill.engines.contents import keeps_header, table
 
 _CRONTAB = r"(?:(?:^|/)crontab(?:\.txt)?|\.cron)$"
 RULE_LIST = re.compile(rf"(?:^|/)(?:\.\w+ignore|(?:requirements|constraints)[\w-]*\.txt)$|{_CRONTAB}")
@@ -24,7 +24,9 @@ def same_reading(path: str, wanted: bytes, found: bytes, *, any_order: bool) -> 
         ours, theirs = (_by_value(each, loose) for each in (rows, table(path, found)))
     else:
         ours, theirs = reading(path, wanted), reading(path, found)
-    return bool(ours) and (Counter(ours) == Counter(theirs) if any_order else ours == theirs)
+    if not ours or not any_order:
+        return bool(ours) and ours == theirs
+    return Counter(ours) == Counter(theirs) and keeps_header(path, wanted, found)
 
 
 def reading(path: str, data: bytes) -> list[str]:
@@ -34,20 +36,6 @@ def reading(path: str, data: bytes) -> list[str]:
         return reader(data.decode("utf-8-sig").replace("\r\n", "\n")) if reader else []
     except (ValueError, ElementTree.ParseError):
         return []
-
-
-def table(path: str, data: bytes) -> list[list[str]]:
-    return (parse(path, data) or []) if path.endswith((".csv", ".tsv")) else []
-
-
-def header(path: str, data: bytes) -> list[str]:
-    """A table's first row, if it has a word above a column of figures."""
-    columns = zip(*(rows := table(path, data)), strict=False)
-    titled = any(
-        not re.search(r"\d", title) and any(cells) and all(re.search(r"\d|^$", cell) for cell in cells)
-        for title, *cells in columns
-    )
-    return rows[0] if titled else []
 
 
 def decimals(column: Sequence[str]) -> set[int]:
