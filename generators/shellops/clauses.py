@@ -183,7 +183,7 @@ class Latest(Clause):
 
     @property
     def phrase(self) -> str:
-        return f"that came last of all the {self.among.many} for the same {self.group.noun}"
+        return f"that came last in time of all the {self.among.many} for the same {self.group.noun}"
 
     def predicate(self, scene: Scene) -> Predicate:
         records, date, group = scene.records(self.among), self.date.name, self.group.name

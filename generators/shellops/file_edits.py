@@ -141,4 +141,6 @@ def _on_files(*commands: str) -> str:
 
 
 def _files_of(collection: Collection, subject: str) -> str:
-    return subject if collection.key.name == "path" else f"the files of {subject}"
+    """Names the files, or a package's whole folder could be meant."""
+    globs = " or ".join(f"`{glob}`" for glob in collection.parts)
+    return subject if collection.key.name == "path" else f"the {globs} files of {subject}"
