@@ -14,6 +14,8 @@ from taskmill.schemas.seeds import SearchSeed
 
 _ANSWER = "\0\0"  # as long as a short word, so that a sentence can end on it
 _IN_LIFE_DATES = rf"\([^)]*{_ANSWER}"  # as in "Ada Quill (Leeds, 1893)"
+_AS_SECOND_NAME = rf"\b[A-Z]\w+ \((born |née )?{_ANSWER}"  # the first name would be kept, and be as right
+_TWO_ANSWERS = "paragraphs give another answer too"
 _WHERE_OR_WHEN = r"^(where|when|in (what|which) \w+) (is|was|did) (?!.*\b(where|when)\b).*"
 _THE = r"^(what|where|when) (is|was) the"
 _WHO = r"^who (is|was)"
@@ -68,13 +70,15 @@ _RELATIONS = (
 
 def require_support(seed: SearchSeed, subject: Entity, answer: Entity) -> None:
     """A question that asks for a relation not known here passes."""
+    texts = _answer_paragraphs(seed, subject, answer)
+    if answer.sort == "person" and any(re.search(_AS_SECOND_NAME, text) for text in texts):
+        raise Unfit("seed", _TWO_ANSWERS)
     for relation in (each for each in _RELATIONS if re.search(each.asked, seed.question, re.I)):
-        texts = _answer_paragraphs(seed, subject, answer)
         telling = [each for text in texts for each in sentences(text) if _ANSWER in each]
         if not any(re.search(relation.stated, each, re.I) for each in telling):
             raise Unfit("seed", "paragraphs do not state the answer")
         if relation.rival and any(re.search(relation.rival, text) for text in texts):
-            raise Unfit("seed", "paragraphs give another answer too")
+            raise Unfit("seed", _TWO_ANSWERS)
 
 
 def _answer_paragraphs(seed: SearchSeed, subject: Entity, answer: Entity) -> list[str]:

@@ -210,6 +210,7 @@ def asking(question, life, answer="Ada Quill"):
         (WITH_ADA | {"question": "Who is the mother of the director of film Blue Harbour?"}, UNSTATED),
         (asking(SCHOOL, "Jones made a film about Elm College.", "Elm College"), UNSTATED),
         (asking(SPOUSE, "Jones married Bea Lowe. In 1929 he married Ada Quill."), TWO_ANSWERS),
+        (asking(SPOUSE, "His wife was Adele of Baux (Ada Quill)."), TWO_ANSWERS),
         (asking(CHILD, "His children were Bea Lowe and Ada Quill."), TWO_ANSWERS),
         (asking(SCHOOL, "Jones studied at Elm College and Oak University.", "Elm College"), TWO_ANSWERS),
         (asking(AWARD, "Jones won the Elm Prize and the Oak Medal.", "Elm Prize"), TWO_ANSWERS),
