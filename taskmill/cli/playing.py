@@ -47,11 +47,12 @@ def play(
             show(f"\n[turn {episode.turns}: {call['name']}]\n{reply['content']}")
             if episode.done:
                 break
-        score = episode.score()
+        score, ended = episode.score(), episode.done
     if as_json:
         say_json(asdict(score) | {"turns": episode.turns})
     else:
-        say(f"\n{'Solved' if score.success else 'Not solved'}: reward {score.reward:g}, {score.status}")
+        verdict = "Solved" if score.success else "Not solved" if ended else "Left unanswered"
+        say(f"\n{verdict}: reward {score.reward:g}, {score.status}")
         say(json.dumps(score.parts, ensure_ascii=False))
     if score.status == "error":
         raise TaskmillError(f"{task_id}: the environment failed: {score.parts['reason']}")

@@ -107,6 +107,7 @@ def test_play_hides_the_reference(out, task):
     shown = taskmill("play", out, task.id, stdin="submit select 1\n").stdout
     assert task.prompt[-1]["content"] in shown and "Not solved" in shown
     assert task.reference[-1]["arguments"]["answer"] not in shown
+    assert "Left unanswered" in taskmill("play", out, task.id, stdin="").stdout
 
 
 def test_verify_passes_a_corpus_and_names_a_damaged_shard(out, tmp_path):
