@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-import duckdb
 from sqlglot import exp
 
 from taskmill.engines.results import Cell, Row
@@ -48,6 +47,8 @@ def quoted(name: str) -> str:
 
 @cache
 def _keywords() -> frozenset[str]:
+    import duckdb  # no other family's worker needs it
+
     with duckdb.connect(config={"threads": 1}) as connection:
         query = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'"
         return frozenset(keyword for (keyword,) in connection.execute(query).fetchall())

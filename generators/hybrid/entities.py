@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from taskmill.generators.hybrid.names import Sort
-from taskmill.generators.sources.words import vocabulary
+from taskmill.generators.words import vocabulary
 from taskmill.schemas.seeds import Paragraph
 
 _NOUNS: dict[Sort, str] = {

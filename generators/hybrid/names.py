@@ -3,7 +3,7 @@
 import random
 from typing import Literal
 
-from taskmill.generators.sources.words import vocabulary
+from taskmill.generators.words import vocabulary
 
 Sort = Literal["person", "place", "work", "organisation", "thing", "year", "quantity"]
 

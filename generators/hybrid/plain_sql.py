@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from taskmill.generators.sources.words import singular, words
+from taskmill.generators.words import singular, words
 from taskmill.schemas.canonical import digest
 from taskmill.schemas.database import Column, Database, Role, Table
 from taskmill.schemas.seeds import SqlSeed

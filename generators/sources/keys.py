@@ -5,7 +5,7 @@ from functools import cache
 
 import polars as pl
 
-from taskmill.generators.sources.words import (
+from taskmill.generators.words import (
     CODES,
     IDS,
     NAMING,

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from taskmill.generators.sources.words import (
+from taskmill.generators.words import (
     NUMBERS,
     head_word,
     names_a_code,

@@ -13,7 +13,7 @@ import polars as pl
 from taskmill.generators.sources.dates import read_dates
 from taskmill.generators.sources.numbers import Reading, is_plain_number, readings
 from taskmill.generators.sources.raw import counted
-from taskmill.generators.sources.words import head_word, names_an_identifier, vocabulary, words
+from taskmill.generators.words import head_word, names_an_identifier, vocabulary, words
 
 _PLACEHOLDERS = vocabulary(r"""
     na n/a n.a. n.a n/d nan nat <na> null (null) <null> none nil \n missing unknown undefined tbd (blank)

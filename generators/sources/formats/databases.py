@@ -16,7 +16,7 @@ import polars as pl
 from taskmill.generators.sources.formats.records import from_arrow
 from taskmill.generators.sources.formats.western import WESTERN
 from taskmill.generators.sources.raw import RawTable, in_batches, series_of
-from taskmill.generators.sources.words import vocabulary
+from taskmill.generators.words import vocabulary
 from taskmill.schemas.database import ForeignKey
 
 _ANY_TEXT = methodcaller("decode", "utf-8", WESTERN)
