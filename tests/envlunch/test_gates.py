@@ -9,7 +9,16 @@ from taskmill.gates.gate import Reject
 from taskmill.generators.envlunch import dialects
 from taskmill.generators.envlunch.conditions import Beyond, Like, Range, Referenced
 from taskmill.generators.envlunch.generator import GATES
-from taskmill.generators.envlunch.steps import Arithmetic, Filter, Group, Join, Rank, RunningTotal, Top
+from taskmill.generators.envlunch.steps import (
+    Arithmetic,
+    Combine,
+    Filter,
+    Group,
+    Join,
+    Rank,
+    RunningTotal,
+    Top,
+)
 from tests.envlunch.tiny import ITEMS, SHOPS, Tiny, computed, total
 
 NEW_RED = (11, "kettle", "red", 51.25, 28, 3)
@@ -143,6 +152,16 @@ REJECTIONS = [
         "list succeeds",
         Tiny(add=[NEW_RED]),
         lambda t: t.puzzle(Group((t.colour,), (part := total("sum", t.price),)), Top(part.out, True, 2)),
+    ),
+    (
+        # On the visible data the cut matters to the green side alone.
+        envlunch.twins,
+        "a filter on one side only",
+        Tiny(add=[(11, "kettle", "red", 1.25, 28, 4)], add_shops=[(4, "Bath")]),
+        lambda t: t.puzzle(
+            Filter(Range(t.price, low=30.0)),
+            Combine("except", (t.shop_id,), t.coloured("red").condition, t.coloured("green").condition),
+        ),
     ),
     (envlunch.twins, "threshold in the gap", Tiny(add=[NEW_RED]), lambda t: priced(t, 60.0)),
     (

@@ -28,6 +28,7 @@ from taskmill.generators.envlunch.steps import (
 )
 from taskmill.generators.envlunch.variants.groupings import other_groupings
 from taskmill.generators.envlunch.variants.rivals import reworded_conditions, rival_conditions
+from taskmill.generators.envlunch.variants.sides import other_sides
 from taskmill.generators.envlunch.variants.variant import Improvised, Variant, is_plain_filter
 from taskmill.schemas.database import Role
 
@@ -47,6 +48,7 @@ def twins(chain: Chain) -> Iterator[Variant]:
         reworded_conditions,
         _careful_habits,
         _other_steps,
+        other_sides,
         _other_orders,
         _sibling_outputs,
         _sibling_operands,
@@ -85,8 +87,6 @@ def _other_steps(chain: Chain) -> Iterator[Variant]:
         elif isinstance(step, Rank):
             for ties in ("dense", "first", "average"):
                 yield Variant("another rule for ties", ties, chain.swap(place, replace(step, ties=ties)))
-        elif isinstance(step, Combine) and step.kind == "union":
-            yield Variant("OR for UNION", step.keys[0], chain.swap(place, _either(step)))
         elif isinstance(step, Filter) and isinstance(step.condition, Beyond):
             yield from _averages_of_rows(chain, place, step.condition)
         elif isinstance(step, Filter) and isinstance(test := step.condition, Referenced) and not test.negated:
@@ -100,13 +100,6 @@ def _other_routes(chain: Chain, join: Join) -> Iterator[Join]:
             yield replace(join, uses=link.child_fields, theirs=link.parent_fields)
         if link.child == join.table and link.child_fields != join.theirs:
             yield replace(join, uses=link.parent_fields, theirs=link.child_fields)
-
-
-def _either(union: Combine) -> Step:
-    def change(frame: Frame, data: Dataset) -> Frame:
-        return frame.where(union.condition.mask(frame, data) | union.other.mask(frame, data))
-
-    return Improvised(union.uses, change)
 
 
 def _averages_of_rows(chain: Chain, place: int, condition: Beyond) -> Iterator[Variant]:
