@@ -11,6 +11,7 @@ import socket
 import sys
 import threading
 from collections import OrderedDict
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache, partial
 
@@ -62,7 +63,7 @@ class Datasets:
         return used
 
 
-def open_locked(limits: Limits) -> duckdb.DuckDBPyConnection:
+def open_locked(limits: Limits, without_optimizers: Iterable[str] = ()) -> duckdb.DuckDBPyConnection:
     database = duckdb.connect(
         config={
             "threads": 1,
@@ -74,7 +75,7 @@ def open_locked(limits: Limits) -> duckdb.DuckDBPyConnection:
         }
     )
     known = {name for (name,) in database.execute("FROM duckdb_optimizers()").fetchall()}
-    database.execute("SET disabled_optimizers = ?", [",".join(known.intersection(_IDLE_OPTIMIZERS))])
+    database.execute("SET disabled_optimizers = ?", [",".join(known.intersection(without_optimizers))])
     database.execute(
         "SET GLOBAL TimeZone = 'UTC'; SET temp_directory = '';"
         "SET enable_external_access = false; SET lock_configuration = true"
@@ -101,7 +102,7 @@ def _run(
 
 
 def _serve(channel: Channel, limits: Limits) -> None:
-    database = open_locked(limits)
+    database = open_locked(limits, _IDLE_OPTIMIZERS)
     datasets = Datasets(database, limits)
     parse = lru_cache(maxsize=16)(partial(_parse, database))  # a query is graded on several datasets
     channel.send(b"ready")
