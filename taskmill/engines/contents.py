@@ -21,7 +21,7 @@ from taskmill.engines.limits import MB
 Form = Literal["content", "lines", "unordered"]
 
 MAX_UNPACKED = 64 * MB
-_MAX_GROWTH, _SLACK = 20, 10_000  # a file so much longer than the right one is not worth parsing
+_MAX_GROWTH, _SLACK = 20, 10_000
 _MAX_YAML_DEPTH = 100
 _YAML = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -30,7 +30,7 @@ def same_content(path: str, expected: bytes, actual: bytes, form: Form = "conten
     """Line ends and final newlines never count. A file that is not what its name says is compared as text."""
     if expected == actual:
         return True
-    if len(actual) > _MAX_GROWTH * len(expected) + _SLACK:
+    if is_overgrown(expected, actual):
         return False
     if form != "lines":
         if (members := _members(path, expected)) is not None:
@@ -40,8 +40,13 @@ def same_content(path: str, expected: bytes, actual: bytes, form: Form = "conten
             )
         if (value := parse(path, expected)) is not None:
             same = _same(value, parse(path, actual), any_order=form == "unordered")
-            return same and keeps_header(path, expected, actual)
+            return same and (form != "unordered" or keeps_header(path, expected, actual))
     return b"\0" not in expected and _same(_lines(expected), _lines(actual), any_order=form == "unordered")
+
+
+def is_overgrown(expected: bytes, actual: bytes) -> bool:
+    """A file so much longer than the right one is not worth parsing."""
+    return len(actual) > _MAX_GROWTH * len(expected) + _SLACK
 
 
 def parse(path: str, data: bytes) -> Any:

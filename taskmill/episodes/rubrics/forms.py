@@ -5,19 +5,18 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from xml.etree import ElementTree
 
-from taskmill.engines.contents import keeps_header, table
+from taskmill.engines.contents import is_overgrown, keeps_header, table
 
 _CRONTAB = r"(?:(?:^|/)crontab(?:\.txt)?|\.cron)$"
 RULE_LIST = re.compile(rf"(?:^|/)(?:\.\w+ignore|(?:requirements|constraints)[\w-]*\.txt)$|{_CRONTAB}")
 
-_MAX_GROWTH, _SLACK = 20, 10_000  # a file so much longer than the right one is not worth reading
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?")
 _DIVIDER = re.compile(r"(?=.*\|)(?=.*-)[-|: ]+")
 
 
 def same_reading(path: str, wanted: bytes, found: bytes, *, any_order: bool) -> bool:
     """False too where the recorded file is of no format that is known here."""
-    if b"\0" in wanted or len(found) > _MAX_GROWTH * len(wanted) + _SLACK:
+    if b"\0" in wanted or is_overgrown(wanted, found):
         return False
     if rows := table(path, wanted):
         loose = [place for place, column in enumerate(zip(*rows[1:], strict=False)) if _is_unpadded(column)]
