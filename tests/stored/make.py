@@ -1,36 +1,55 @@
-"""Stores a recipe, a tiny corpus and its rollouts, as this release writes them.
+"""Stores a recipe, a small corpus with every kind of task, and its rollouts, as this release writes them.
 
-Run `python -m tests.stored.make tests/stored/VERSION` for a new family or format. Never remake a folder.
+Run `python -m tests.stored.make tests/stored/NAME` for a new family, kind or format. Never remake a folder.
 """
 
+import json
 import shutil
 import sqlite3
 import sys
 import tempfile
+from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
-from taskmill import load
-from taskmill.corpora.release import release
+from taskmill import Corpus, load
+from taskmill.corpora.release import Draft, release
 from taskmill.engines.chat import ChatModel
 from taskmill.generators.ledger import Ledger
 from taskmill.generators.sources import read_sources
 from taskmill.generators.sources.worlds import built_in_worlds
 from taskmill.generators.spool import Spool
+from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.recipe_file import load_recipe
 from taskmill.schemas.rollout import Settings
 from taskmill.trainers.rollouts.player import Player
 from taskmill.trainers.rollouts.run import roll_out
-from tests.chat_server import ChatServer
+from tests.chat_server import ChatServer, Reply, calling
+from tests.hybrid.samples import FILM
 from tests.trainers.policies import Policy
+from tests.vera.recording import record
+from tests.vera.runs import RUNS
 
 RECIPE = """\
 name: stored
 seed: 1
 sources:
   databases: [{path: library.sqlite, name: library, licence: CC0-1.0}]
+  search: [films.json]
+  trajectories:
+    - {path: runs/raise-prices/run.json, name: raise-prices}
+    - {path: runs/fix-a-bug/run.json, name: fix-a-bug}
+    - {path: runs/answer-two-questions/run.json, name: answer-two-questions}
+    - {path: runs/write-a-script/run.json, name: write-a-script}
+    - {path: runs/unpack-an-archive/run.json, name: unpack-an-archive}
 exclude: {environments: [], columns: ["*.email"]}
-tasks: {envlunch_sql: 1, envlunch_pandas: 1, hybrid: 2, shellops: {count: 2, tier: standard}, vera: 1}
+tasks:
+  envlunch_sql: 600
+  envlunch_pandas: 600
+  hybrid: {count: 10, closed_book: {base_url: "URL", model: m}}
+  shellops: {count: 8, tier: standard}
+  vera: {count: 30, writer: {base_url: "URL", model: m}}
 splits: {by: skeleton}
 """
 CUTS = """
@@ -40,30 +59,63 @@ DELETE FROM loans WHERE book_id NOT IN (SELECT book_id FROM books)
     OR member_id NOT IN (SELECT member_id FROM members);
 DELETE FROM authors WHERE author_id NOT IN (SELECT author_id FROM books);
 """
+RUBRIC_ITEMS = [
+    {"demand": "The slugs are tidy."},
+    {"demand": "It has hyphens.", "path": "slugs.txt", "text": "ti"},
+]
 
 
 def make(folder: Path, work: Path) -> None:
-    _small_library(work / "library.sqlite")
-    (work / "recipe.yaml").write_text(RECIPE)
-    recipe = load_recipe(work / "recipe.yaml")
-    ledger = Ledger(recipe, read_sources(recipe, work), Spool(work / "spool", ""))
+    write_sources(work)
+    with ChatServer(build_model) as server:
+        (work / "recipe.yaml").write_text(RECIPE.replace("URL", server.url))
+        draft = build_draft(load_recipe(work / "recipe.yaml"), work)
+    corpus = load(release(_one_of_each_kind(draft), work / "corpus", verify=lambda _: None).folder)
+    with ChatServer(Policy(corpus.tasks(), passes=lambda _: 1)) as server:
+        player = Player(corpus, ChatModel(server.url, "m"), Settings(corpus=corpus.version, model="m"))
+        roll_out(player, corpus.tasks(), 2, work / "rollouts", concurrency=1)
+    ignored = shutil.ignore_patterns(".*", "*.sqlite", "films.json", "runs", "spool", "trajectories")
+    shutil.copytree(work, folder, ignore=ignored)
+
+
+def build_draft(recipe: Recipe, work: Path, parent: Corpus | None = None) -> Draft:
+    ledger = Ledger(recipe, read_sources(recipe, work), Spool(work / "spool", ""), parent)
     while ledger.round:
         for shard in ledger.round:
             ledger.spool.run(shard)
         ledger.settle()
-    corpus = load(release(ledger.draft(), work / "corpus", verify=lambda _: None).folder)
-    with ChatServer(Policy(corpus.tasks(), passes=lambda _: 1)) as server:
-        player = Player(corpus, ChatModel(server.url, "m"), Settings(corpus=corpus.version, model="m"))
-        roll_out(player, corpus.tasks(), 2, work / "rollouts", concurrency=1)
-    shutil.copytree(work, folder, ignore=shutil.ignore_patterns(".*", "*.sqlite", "spool", "trajectories"))
+    return ledger.draft()
 
 
-def _small_library(file: Path) -> None:
+def _one_of_each_kind(draft: Draft) -> Draft:
+    """EnvLunch's rarest kinds take hundreds of tasks to turn up, and one of each is enough to store."""
+    many = ("envlunch_sql", "envlunch_pandas")
+    kept = {(task.family, task.kind) if task.family in many else task.id: task for task in draft.tasks}
+    reasons = {(each.family, each.gate, each.reason): each for each in draft.rejections}
+    counts = Counter(task.family for task in kept.values())
+    return replace(draft, tasks=list(kept.values()), rejections=list(reasons.values()), wanted=counts)
+
+
+def build_model(request: dict) -> Reply:
+    """A scripted model for builds: a wrong closed-book guess, two rubric items, and a judge of the first."""
+    last = request["messages"][-1]
+    if last["role"] == "tool":
+        return json.dumps({"verdicts": {"extra_1": "hello-world" in last["content"]}})
+    if "tools" in request:
+        return calling("read_file", path="slugs.txt")
+    return json.dumps({"answer": "no idea"} if "no tools" in last["content"] else {"items": RUBRIC_ITEMS})
+
+
+def write_sources(folder: Path) -> None:
+    """Writes the database, the questions and the recorded runs that the stored recipes name."""
     [world] = [source for source in built_in_worlds() if source.name == "library"]
-    with closing(sqlite3.connect(file)) as copy:
+    with closing(sqlite3.connect(folder / "library.sqlite")) as copy:
         for table in world.content.tables:
             table.data.to_pandas().to_sql(table.name, copy, index=False)
         copy.executescript(CUTS)
+    (folder / "films.json").write_text(json.dumps([FILM]))
+    for name, run in RUNS.items():
+        record(run, folder / "runs" / name.replace(" ", "-"))
 
 
 if __name__ == "__main__":

@@ -1,16 +1,23 @@
 """What earlier releases stored still opens, and is graded as it was. Mend the code, never these folders."""
 
+import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 import taskmill
 from taskmill.corpora.parent import open_parent, programs_of
+from taskmill.corpora.provenance import recipe_record
+from taskmill.corpora.release import release as release_version
+from taskmill.corpora.verify import check_files
 from taskmill.episodes.registry import FAMILIES
 from taskmill.schemas import manifest, rollout
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.recipe_file import load_recipe
 from taskmill.trainers.rollouts.folder import Rollouts
+from tests.chat_server import ChatServer
+from tests.stored.make import build_draft, build_model, write_sources
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -28,7 +35,8 @@ def test_every_format_that_is_written_now_is_stored_here():
 def test_the_corpus_is_sound_and_its_recipe_means_what_it_did(release):
     corpus = open_parent(release / "corpus")  # which works out every id and the digest afresh
     assert len(set(programs_of(corpus))) == len(corpus.tasks())
-    assert load_recipe(release / "recipe.yaml") == Recipe.model_validate(corpus.manifest.recipe)
+    recorded = Recipe.model_validate(corpus.manifest.recipe)
+    assert recipe_record(load_recipe(release / "recipe.yaml")) == recipe_record(recorded)
 
 
 @each_release
@@ -44,3 +52,18 @@ def test_each_rollout_played_again_gets_the_score_that_it_had(release):
                     episode.step(message)
         score = episode.score()
         assert (score.status, score.reward) == (stored.status, stored.reward), task.id
+
+
+@each_release
+def test_the_corpus_extends_with_its_own_recipe(release, tmp_path):
+    out, file = shutil.copytree(release / "corpus", tmp_path / "corpus"), tmp_path / "recipe.yaml"
+    write_sources(tmp_path)
+    parent = open_parent(out)
+    with ChatServer(build_model) as server:
+        text = re.sub(r"http://[\d.:]+/v1", server.url, (release / "recipe.yaml").read_text())
+        file.write_text(text.replace(": 600", ": 2"))
+        draft = build_draft(load_recipe(file), tmp_path, parent)
+    released = release_version(draft, out, verify=lambda _: None)
+    child = taskmill.load(out)
+    assert (released.holds, child.manifest.parent, check_files(child)) == ((), parent.version, [])
+    assert set(child.tasks()) > set(parent.tasks())
