@@ -14,8 +14,8 @@ import sqlglot
 from sqlglot import exp
 
 import taskmill
-from taskmill.engines.results import Result, Row
-from taskmill.engines.sql import run_query
+from taskmill.engines.results.records import Result, Row
+from taskmill.engines.sql.run_query import run_query
 
 Maker = Callable[[exp.Query, Sequence[Row]], Iterator[exp.Expr]]
 _FLIPPED = {exp.GT: exp.GTE, exp.GTE: exp.GT, exp.LT: exp.LTE, exp.LTE: exp.LT}

@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import taskmill
-from taskmill.engines.search import Document, open_pool
-from taskmill.episodes.answers import tokens
-from taskmill.episodes.hybrid import DATA, DOCUMENTS
-from taskmill.schemas.canonical import digest
+from taskmill.engines.bm25_search import Document, open_pool
+from taskmill.engines.compare.answers import tokens
+from taskmill.families.hybrid import DATA, DOCUMENTS
 from taskmill.schemas.database import unpack_tables
+from taskmill.schemas.hashing import digest
 from taskmill.schemas.task import Asset, Task
 
 CHANCE = "chance"

@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from taskmill.corpora.corpus import Corpus, load
-from taskmill.engines.workers import close_workers
-from taskmill.episodes.audit import reference_score
+from taskmill.corpora.read.corpus import Corpus, load
+from taskmill.engines.processes.worker_pool import close_workers
+from taskmill.episodes.replay_checks import reference_score
 
 SEED, WORKERS, PLAYED = 7, 2, 50
 FIRST_CALLS = {

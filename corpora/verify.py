@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from taskmill.corpora.corpus import Corpus, load
-from taskmill.corpora.digest import corpus_digest, task_digest
-from taskmill.corpora.store import Location
+from taskmill.corpora.content_digest import corpus_digest, task_digest
+from taskmill.corpora.read.corpus import Corpus, load
+from taskmill.corpora.read.file_store import Location
 from taskmill.schemas.errors import EngineError
 from taskmill.schemas.manifest import DATA_FILE, MANIFEST, DamagedFile, id_hint
 from taskmill.schemas.task import Task, task_from_row, task_id
@@ -52,7 +52,10 @@ def check_tasks(location: Location, ids: Sequence[str], *, trusted: bool) -> lis
 
 
 def _replay_faults(corpus: Corpus, task: Task, trusted: bool) -> Iterator[str]:
-    from taskmill.episodes.audit import cheat_scores, reference_score  # checking files needs no engine
+    from taskmill.episodes.replay_checks import (  # checking files needs no engine
+        cheat_scores,
+        reference_score,
+    )
 
     assets = corpus.assets(task)
     try:

@@ -4,12 +4,12 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from taskmill.flows.order import Order
-from taskmill.flows.server import flush_reports, prefect_server
-from taskmill.flows.workers import Progress, Workers, collect_seldom
+from taskmill.flows.build_request import Order
+from taskmill.flows.prefect_server import flush_reports, prefect_server
+from taskmill.flows.process_pool import Progress, Workers, collect_seldom
 
 if TYPE_CHECKING:
-    from taskmill.flows.job import Built
+    from taskmill.flows.build_run import Built
 
 
 def build(order: Order, workers: int | None, progress: Progress) -> "Built":
@@ -20,10 +20,10 @@ def build(order: Order, workers: int | None, progress: Progress) -> "Built":
         Workers(workers) as pool,
     ):
         # Imported only now, while the server and the workers are starting.
-        from taskmill.flows.job import open_job
+        from taskmill.flows.build_run import open_job
 
         with open_job(order, pool, progress) as job:
-            from taskmill.flows.flow import run_flow
+            from taskmill.flows.prefect_flow import run_flow
 
             wait_for_server()
             try:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from prefect import flow, get_run_logger
 
-from taskmill.corpora.tags import tags_of
-from taskmill.flows.flow import run_job
-from taskmill.flows.job import open_job
-from taskmill.flows.order import Order
-from taskmill.flows.workers import Workers
-from taskmill.schemas.recipe_file import load_recipe
+from taskmill.corpora.history.tags import tags_of
+from taskmill.flows.build_request import Order
+from taskmill.flows.build_run import open_job
+from taskmill.flows.prefect_flow import run_job
+from taskmill.flows.process_pool import Workers
+from taskmill.schemas.recipe_yaml import load_recipe
 
 
 @flow(name="build", persist_result=False)

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from taskmill.engines.imports import keep_arrow_from_pandas
-from taskmill.flows.workers import Progress, Workers
-from taskmill.generators.generator import Shard
-from taskmill.generators.registry import GENERATORS, with_default_tasks
-from taskmill.generators.shard import ShardResult, run_shard
+from taskmill.engines.processes.skip_pandas_import import keep_arrow_from_pandas
+from taskmill.flows.process_pool import Progress, Workers
+from taskmill.generators.base import Shard
+from taskmill.generators.builder.default_tasks import GENERATORS, with_default_tasks
+from taskmill.generators.builder.run_shard import ShardResult, run_shard
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.source import Sources
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from taskmill.engines.compare import overlap
-from taskmill.engines.results import Cell, Row
-from taskmill.gates.gate import Reject, Verdict
+from taskmill.engines.compare.tables import overlap
+from taskmill.engines.results.records import Cell, Row
+from taskmill.gates.base import Reject, Verdict
 
 MAX_SHOWN_ROWS = 30
 MAX_COPY_ROWS = 200

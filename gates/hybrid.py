@@ -9,12 +9,12 @@ import sqlglot
 from pydantic import BaseModel
 from sqlglot import exp
 
-from taskmill.engines.chat import ChatModel
-from taskmill.engines.search import Document, open_pool, terms
-from taskmill.episodes.answers import mentions, normalised, tokens
+from taskmill.engines.bm25_search import Document, open_pool, terms
+from taskmill.engines.compare.answers import mentions, normalised, tokens
+from taskmill.engines.llm import ChatModel
 from taskmill.episodes.episode import replay
-from taskmill.episodes.hybrid import DOCUMENTS
-from taskmill.gates.gate import Candidate, Reject, Verdict
+from taskmill.families.hybrid import DOCUMENTS
+from taskmill.gates.base import Candidate, Reject, Verdict
 from taskmill.schemas.task import Call, submit
 
 FEWEST_CANDIDATES = 4  # so that a guess is right one time in four at best

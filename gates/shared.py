@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from taskmill.episodes.audit import cheat_scores, reference_score
-from taskmill.gates.gate import Candidate, Reject, Verdict
+from taskmill.episodes.replay_checks import cheat_scores, reference_score
+from taskmill.gates.base import Candidate, Reject, Verdict
 
 
 class Stepwise(Protocol):

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import Protocol
 
-from taskmill.engines.recall import Shell, open_shell
-from taskmill.engines.shell import ShellSession
-from taskmill.episodes.shellops import GUESSES, answer_matches, tree_faults
-from taskmill.gates.gate import Reject, Verdict
+from taskmill.engines.shell.cached_session import Shell, open_shell
+from taskmill.engines.shell.session import ShellSession
+from taskmill.families.shellops import GUESSES, answer_matches, tree_faults
+from taskmill.gates.base import Reject, Verdict
 from taskmill.schemas.task import Json
 from taskmill.schemas.workspace import Workspace
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from taskmill.engines.sandbox.support import require_sandbox
-from taskmill.episodes.audit import reference_score
-from taskmill.episodes.vera import IDLE_CHEATS
+from taskmill.engines.sandbox.availability import require_sandbox
+from taskmill.episodes.replay_checks import reference_score
+from taskmill.families.vera import IDLE_CHEATS
 from taskmill.gates import shared
-from taskmill.gates.gate import Candidate, Reject, Verdict
+from taskmill.gates.base import Candidate, Reject, Verdict
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.rubric import Item
 from taskmill.schemas.trajectory import Trajectory, Unfit

@@ -8,7 +8,7 @@ from typing import Literal
 
 import pyarrow as pa
 
-from taskmill.schemas.canonical import to_json
+from taskmill.schemas.hashing import to_json
 from taskmill.schemas.task import Asset
 
 ColumnType = Literal["integer", "real", "text", "boolean", "date", "timestamp"]

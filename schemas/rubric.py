@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from taskmill.schemas.canonical import digest
+from taskmill.schemas.hashing import digest
 
 STAGES = ("plan", "setup", "verify", "execute", "submit")
 END_TO_END = "end_to_end"

@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 
 import pyarrow as pa
 
-from taskmill.schemas.canonical import digest, to_json
+from taskmill.schemas.hashing import digest, to_json
 
 DIFFICULTIES = ("easy", "medium", "hard", "expert")
 SPLITS = ("train", "validation", "test")

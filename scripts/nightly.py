@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from taskmill.schemas.errors import TaskmillError
-from taskmill.schemas.recipe_file import load_recipe
+from taskmill.schemas.recipe_yaml import load_recipe
 from taskmill.telemetry import switch_off
 
 if TYPE_CHECKING:  # Prefect reads its settings on import, so that waits until they are made
@@ -59,7 +59,7 @@ def main() -> None:
 def _check(recipe: Path, port: int) -> None:
     """Better now than at three in the morning."""
     if load_recipe(recipe).publish:
-        from taskmill.corpora.hub import require_token
+        from taskmill.corpora.hub.push_pull import require_token
 
         require_token()
     try:

@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from taskmill.corpora.corpus import Corpus
+    from taskmill.corpora.read.corpus import Corpus
     from taskmill.episodes.episode import Episode
-    from taskmill.generators.reveal import reveal
+    from taskmill.generators.common.file_tree_view import reveal
     from taskmill.schemas.errors import InputError, TaskmillError
     from taskmill.schemas.score import Score
     from taskmill.schemas.task import Task
-    from taskmill.trainers.loading import load
-    from taskmill.trainers.signals.a3 import advantages
+    from taskmill.trainers.load_corpus import load
+    from taskmill.trainers.signals.turn_advantages import advantages
 
     __version__: str
 
@@ -30,10 +30,10 @@ __all__ = [
 
 # Imported on first use: every worker process imports this package, and most need little of it.
 _HOMES = {
-    "load": "trainers.loading",
-    "advantages": "trainers.signals.a3",
-    "reveal": "generators.reveal",
-    "Corpus": "corpora.corpus",
+    "load": "trainers.load_corpus",
+    "advantages": "trainers.signals.turn_advantages",
+    "reveal": "generators.common.file_tree_view",
+    "Corpus": "corpora.read.corpus",
     "Episode": "episodes.episode",
     "InputError": "schemas.errors",
     "TaskmillError": "schemas.errors",

@@ -23,7 +23,7 @@ def built(tmp_path_factory) -> Path:
 
     It is built once for all of pytest's workers, as a new user would: on a temporary Prefect server.
     """
-    from taskmill.generators.registry import GENERATORS
+    from taskmill.generators.builder.default_tasks import GENERATORS
 
     base = tmp_path_factory.getbasetemp()
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "built"

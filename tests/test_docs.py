@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from taskmill.episodes.registry import FAMILIES
-from taskmill.generators.generator import Shard
-from taskmill.generators.registry import GENERATORS
-from taskmill.generators.shard import run_shard
+from taskmill.generators.base import Shard
+from taskmill.generators.builder.default_tasks import GENERATORS
+from taskmill.generators.builder.run_shard import run_shard
 from taskmill.generators.sources import read_sources
 from taskmill.schemas.recipe import FamilyOptions, Recipe
-from taskmill.schemas.recipe_file import load_recipe
+from taskmill.schemas.recipe_yaml import load_recipe
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs" / "gallery.md"})]

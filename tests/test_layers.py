@@ -64,8 +64,8 @@ HEAVY = {"prefect", "great_expectations"}
     ("code", "banned"),
     [
         ("import taskmill.cli.app", HEAVY | {"pyarrow", "pydantic", "numpy"}),
-        ("import taskmill.flows.workers", HEAVY | {"numpy", "polars"}),  # before their threads are limited
-        ("import taskmill.flows.preview, taskmill.flows.job", HEAVY),
+        ("import taskmill.flows.process_pool", HEAVY | {"numpy", "polars"}),  # before their threads are limited
+        ("import taskmill.flows.preview, taskmill.flows.build_run", HEAVY),
         (PLAY, HEAVY),
     ],
     ids=["command line", "worker's start", "shards", "playing"],

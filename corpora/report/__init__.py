@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from taskmill.corpora.corpus import Corpus
-from taskmill.corpora.files import is_version, write_file
+from taskmill.corpora.atomic_io import is_version, write_file
+from taskmill.corpora.read.corpus import Corpus
+from taskmill.corpora.read.file_store import Folder
 from taskmill.corpora.report.page import render_report
-from taskmill.corpora.store import Folder
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.manifest import VERSION_NAME
 from taskmill.schemas.task import Json

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from taskmill.corpora.corpus import Corpus
-from taskmill.corpora.report.gates import gates
-from taskmill.corpora.report.subject import Subject, total
-from taskmill.corpora.report.tasks import mix, samples
-from taskmill.corpora.report.trend import trend
-from taskmill.schemas.canonical import digest
+from taskmill.corpora.read.corpus import Corpus
+from taskmill.corpora.report.context import Subject, total
+from taskmill.corpora.report.gates_section import gates
+from taskmill.corpora.report.task_sections import mix, samples
+from taskmill.corpora.report.trend_section import trend
+from taskmill.schemas.hashing import digest
 from taskmill.schemas.task import Json
 
 LONGEST_TEXT = 6000

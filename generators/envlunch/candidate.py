@@ -4,21 +4,21 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from taskmill.engines.compare import SHOWN_DECIMALS
-from taskmill.engines.results import Cell, Row
-from taskmill.episodes.envlunch import SPEC_VERSION
+from taskmill.engines.compare.tables import SHOWN_DECIMALS
+from taskmill.engines.results.records import Cell, Row
+from taskmill.families.envlunch import SPEC_VERSION
 from taskmill.gates.envlunch import Trial
-from taskmill.generators.envlunch import showing
-from taskmill.generators.envlunch.chain import Chain
+from taskmill.generators.envlunch import output_columns
+from taskmill.generators.envlunch.determinism import instabilities
 from taskmill.generators.envlunch.dialects import Dialect
-from taskmill.generators.envlunch.frame import Frame
+from taskmill.generators.envlunch.numpy_frame import Frame
+from taskmill.generators.envlunch.operators import Filter, Group, Rank, RunningTotal, Selecting, Top
+from taskmill.generators.envlunch.program import Chain
 from taskmill.generators.envlunch.prompt import write_prompt
-from taskmill.generators.envlunch.stability import instabilities
-from taskmill.generators.envlunch.steps import Filter, Group, Rank, RunningTotal, Selecting, Top
-from taskmill.generators.envlunch.variants.key_lists import key_lists, plainest_key_list
-from taskmill.generators.envlunch.variants.omissions import omissions
-from taskmill.generators.envlunch.variants.twins import twins
-from taskmill.generators.envlunch.variants.variant import Variant
+from taskmill.generators.envlunch.variants.base import Variant
+from taskmill.generators.envlunch.variants.drop_one_step import omissions
+from taskmill.generators.envlunch.variants.hardcoded_keys import key_lists, plainest_key_list
+from taskmill.generators.envlunch.variants.near_equivalents import twins
 from taskmill.schemas.task import Asset, Json, Task, draft_task, submit
 
 
@@ -97,7 +97,7 @@ class Puzzle:
         dialect, chain = self.dialect, self.chain
         fields = chain.frame().fields
         headers = [f"col_{n}" if self.hides_headers else chain.name(f) for n, f in enumerate(fields, 1)]
-        notes = showing.notes(chain, names_columns=self.difficulty != "easy")
+        notes = output_columns.notes(chain, names_columns=self.difficulty != "easy")
         cheats = {"echo": dialect.echo(self.shown)}
         if listing := plainest_key_list(chain):
             cheats["key_list"] = dialect.write(listing)

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from taskmill.engines.results import Row
-from taskmill.episodes.envlunch import PANDAS_TOOLS, SQL_TOOLS
-from taskmill.generators.envlunch import pandas_code, sql
-from taskmill.generators.envlunch.chain import Chain
-from taskmill.generators.envlunch.moves import PANDAS_MOVES, SQL_MOVES
-from taskmill.generators.envlunch.position import Move
+from taskmill.engines.results.records import Row
+from taskmill.families.envlunch import PANDAS_TOOLS, SQL_TOOLS
+from taskmill.generators.envlunch import to_pandas, to_sql
+from taskmill.generators.envlunch.program import Chain
+from taskmill.generators.envlunch.step_samplers import PANDAS_MOVES, SQL_MOVES
+from taskmill.generators.envlunch.walk_state import Move
 from taskmill.schemas.task import Json
 
 
@@ -38,10 +38,10 @@ SQL = Dialect(
     max_turns=16,
     moves=SQL_MOVES,
     tools=SQL_TOOLS,
-    write=sql.to_sql,
-    skeleton=sql.skeleton,
-    echo=sql.echo,
-    column_name=sql.quoted,
+    write=to_sql.to_sql,
+    skeleton=to_sql.skeleton,
+    echo=to_sql.echo,
+    column_name=to_sql.quoted,
     brief=(
         "Someone ran a query on a DuckDB database and kept only its result. Explore the database with "
         "`run_sql`, work out what the query did, and `submit` one SELECT that does the same."
@@ -54,10 +54,10 @@ PANDAS = Dialect(
     max_turns=48,
     moves=PANDAS_MOVES,
     tools=PANDAS_TOOLS,
-    write=pandas_code.to_pandas,
-    skeleton=pandas_code.skeleton,
-    echo=pandas_code.echo,
-    column_name=pandas_code.literal,
+    write=to_pandas.to_pandas,
+    skeleton=to_pandas.skeleton,
+    echo=to_pandas.echo,
+    column_name=to_pandas.literal,
     brief=(
         "Someone ran pandas code on some data and kept only its result. Explore the data with `run_python`,"
         " work out what the code did, and `submit` code that does the same. Each table is loaded as a "

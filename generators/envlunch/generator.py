@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from taskmill.corpora.cache import Cache
+from taskmill.corpora.read.cache import Cache
 from taskmill.gates import envlunch, shared
-from taskmill.gates.gate import Candidate, Reject
-from taskmill.generators.copies import make_copies
+from taskmill.gates.base import Candidate, Reject
+from taskmill.generators.base import Environment, Generator, Propose, Shard
+from taskmill.generators.common.hidden_copies import make_copies
 from taskmill.generators.envlunch.candidate import Puzzle
-from taskmill.generators.envlunch.catalog import Catalog
-from taskmill.generators.envlunch.chain import Chain
+from taskmill.generators.envlunch.column_aliases import words
 from taskmill.generators.envlunch.dialects import Dialect
-from taskmill.generators.envlunch.names import words
-from taskmill.generators.envlunch.position import Position
-from taskmill.generators.envlunch.showing import headers_may_hide
-from taskmill.generators.envlunch.trailheads import Trailheads
-from taskmill.generators.envlunch.walk import walk
-from taskmill.generators.generator import Environment, Generator, Propose, Shard
-from taskmill.schemas.canonical import digest
+from taskmill.generators.envlunch.encoded_database import Catalog
+from taskmill.generators.envlunch.output_columns import headers_may_hide
+from taskmill.generators.envlunch.program import Chain
+from taskmill.generators.envlunch.random_walk import walk
+from taskmill.generators.envlunch.walk_start_points import Trailheads
+from taskmill.generators.envlunch.walk_state import Position
 from taskmill.schemas.database import Database
+from taskmill.schemas.hashing import digest
 from taskmill.schemas.recipe import FamilyOptions
 from taskmill.schemas.source import Sources
 from taskmill.schemas.task import DIFFICULTIES, Task

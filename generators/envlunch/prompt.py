@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from taskmill.engines.compare import SHOWN_DECIMALS
-from taskmill.engines.display import show_rows
-from taskmill.engines.results import Row
+from taskmill.engines.compare.tables import SHOWN_DECIMALS
+from taskmill.engines.results.format_as_text import show_rows
+from taskmill.engines.results.records import Row
 from taskmill.episodes.episode import VOIDING_REPEATS
 from taskmill.episodes.family import budget_sentence
-from taskmill.generators.envlunch.catalog import Catalog
 from taskmill.generators.envlunch.dialects import Dialect
+from taskmill.generators.envlunch.encoded_database import Catalog
 from taskmill.schemas.task import Json
 
 MAX_SCHEMA_CHARS = 8_000

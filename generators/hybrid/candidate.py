@@ -6,15 +6,15 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from taskmill.engines.chat import ChatModel
-from taskmill.engines.search import Document, pack_documents
+from taskmill.engines.bm25_search import Document, pack_documents
+from taskmill.engines.llm import ChatModel
 from taskmill.episodes.episode import Episode
-from taskmill.episodes.hybrid import DATA, DOCUMENTS, HIDDEN, SPEC_VERSION, tools
-from taskmill.generators.hybrid.bench import Bench
+from taskmill.families.hybrid import DATA, DOCUMENTS, HIDDEN, SPEC_VERSION, tools
 from taskmill.generators.hybrid.prompt import MAX_TURNS, SELECT_ANSWER, TEXT_ANSWER, write_prompt
-from taskmill.generators.hybrid.selects import Selection
-from taskmill.generators.hybrid.stories import Hub
-from taskmill.schemas.canonical import digest, to_json
+from taskmill.generators.hybrid.query_runner import Bench
+from taskmill.generators.hybrid.sql_answers import Selection
+from taskmill.generators.hybrid.synthetic_documents import Hub
+from taskmill.schemas.hashing import digest, to_json
 from taskmill.schemas.task import Asset, Call, Json, Task, draft_task, submit
 
 FAMILY = "hybrid"

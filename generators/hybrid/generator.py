@@ -5,12 +5,12 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from taskmill.engines.chat import shared_model
+from taskmill.engines.llm import shared_model
 from taskmill.gates import hybrid, shared
-from taskmill.generators.generator import Generator, Propose, Shard
-from taskmill.generators.hybrid import from_search, from_sql
+from taskmill.generators.base import Generator, Propose, Shard
+from taskmill.generators.hybrid import tasks_from_search_questions, tasks_from_sql_questions
 from taskmill.generators.hybrid.candidate import Crossing, Draft
-from taskmill.generators.hybrid.stock import Stock, environments
+from taskmill.generators.hybrid.question_pool import Stock, environments
 from taskmill.generators.hybrid.unfit import Dropped, Unfit
 from taskmill.schemas.task import Task
 
@@ -32,11 +32,11 @@ GATES = (
 )
 # Each gives None for a seed of another kind's shape.
 KINDS: dict[str, Callable[[Any, random.Random], Draft | None]] = {
-    "sql2s": from_sql.sql2s,
-    "s2sql": from_sql.s2sql,
-    "search_sql2s": from_search.search_sql2s,
-    "search_s2sql": from_search.search_s2sql,
-    "parallel": from_sql.parallel,
+    "sql2s": tasks_from_sql_questions.sql2s,
+    "s2sql": tasks_from_sql_questions.s2sql,
+    "search_sql2s": tasks_from_search_questions.search_sql2s,
+    "search_s2sql": tasks_from_search_questions.search_s2sql,
+    "parallel": tasks_from_sql_questions.parallel,
 }
 TELLINGS = 5  # the most tasks of one kind from one seed, each with its own documents
 

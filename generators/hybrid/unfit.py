@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from taskmill.gates.gate import Reject
+from taskmill.gates.base import Reject
 from taskmill.schemas.task import Json
 
 Stage = Literal["seed", "membership", "hidden_copy"]

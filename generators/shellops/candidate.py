@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from taskmill.engines.limits import LIMITS
+from taskmill.engines.processes.limits import LIMITS
 from taskmill.engines.sandbox.supervisor import WORKSPACE
 from taskmill.episodes.episode import VOIDING_REPEATS
 from taskmill.episodes.family import budget_sentence
-from taskmill.episodes.shellops import SPEC_VERSION, TOOLS, answer_matches, bash, tree_faults
-from taskmill.generators.reveal import reveal
-from taskmill.generators.shellops.formats.format import Unclear
-from taskmill.generators.shellops.plan import Plan
-from taskmill.schemas.canonical import digest, stream
+from taskmill.families.shellops import SPEC_VERSION, TOOLS, answer_matches, bash, tree_faults
+from taskmill.generators.common.file_tree_view import reveal
+from taskmill.generators.shellops.file_formats.base import Unclear
+from taskmill.generators.shellops.task_plan import Plan
+from taskmill.schemas.hashing import digest, stream
 from taskmill.schemas.task import Asset, Call, Json, Task, draft_task, submit
 from taskmill.schemas.workspace import Workspace
 

@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from taskmill.generators.shellops.clauses import whole_word
-from taskmill.generators.shellops.edits import Changes, Edit, rewritten
-from taskmill.generators.shellops.formats.format import Record, Unclear
-from taskmill.generators.shellops.model import Collection, Scene
+from taskmill.generators.shellops.file_formats.base import Record, Unclear
+from taskmill.generators.shellops.filters import whole_word
+from taskmill.generators.shellops.project import Collection, Scene
+from taskmill.generators.shellops.record_edits import Changes, Edit, rewritten
 
 
 class Delete(Edit):

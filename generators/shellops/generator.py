@@ -4,16 +4,16 @@ import random
 from collections.abc import Callable, Sequence
 
 from taskmill.gates import shared, shellops
-from taskmill.gates.gate import Candidate, Reject
-from taskmill.generators.generator import Environment, Generator, Propose, Shard
+from taskmill.gates.base import Candidate, Reject
+from taskmill.generators.base import Environment, Generator, Propose, Shard
 from taskmill.generators.shellops.candidate import Chore
-from taskmill.generators.shellops.choices import NothingFits
-from taskmill.generators.shellops.compose import KINDS, compose, is_pro
-from taskmill.generators.shellops.formats.format import Unclear
-from taskmill.generators.shellops.model import Project
-from taskmill.generators.shellops.projects.cuts import Cutter
-from taskmill.generators.shellops.projects.sorts import SORTS
-from taskmill.generators.shellops.trim import trimmed
+from taskmill.generators.shellops.file_formats.base import Unclear
+from taskmill.generators.shellops.project import Project
+from taskmill.generators.shellops.prune_workspace import trimmed
+from taskmill.generators.shellops.repos.sample_files import Cutter
+from taskmill.generators.shellops.sample_filters import NothingFits
+from taskmill.generators.shellops.sample_plan import KINDS, compose, is_pro
+from taskmill.generators.shellops.synthetic.project_types import SORTS
 from taskmill.schemas.recipe import FamilyOptions, ShellOpsOptions
 from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Task

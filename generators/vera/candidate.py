@@ -5,23 +5,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from taskmill.engines.chat import ChatModel
+from taskmill.engines.llm import ChatModel
 from taskmill.episodes.rubrics.checks import Attempt, passes
-from taskmill.episodes.rubrics.files import is_litter
-from taskmill.episodes.rubrics.text import lines_of
-from taskmill.episodes.shellops import bash
-from taskmill.episodes.vera import SPEC_VERSION, TOOLS
-from taskmill.generators.vera import leaks
-from taskmill.generators.vera.extras import extra_items
-from taskmill.generators.vera.history import history
-from taskmill.generators.vera.job import Job
-from taskmill.generators.vera.outcome import wrecked
+from taskmill.episodes.rubrics.file_match import is_litter
+from taskmill.episodes.rubrics.output_match import lines_of
+from taskmill.families.shellops import bash
+from taskmill.families.vera import SPEC_VERSION, TOOLS
+from taskmill.generators.vera import stage_leaks
+from taskmill.generators.vera.llm_items import extra_items
+from taskmill.generators.vera.outcome_items import wrecked
 from taskmill.generators.vera.prompt import prompt
+from taskmill.generators.vera.prompt_history import history
 from taskmill.generators.vera.replay import play
+from taskmill.generators.vera.replayed_run import Job
+from taskmill.generators.vera.run_checks import Study
 from taskmill.generators.vera.stage import Stage
-from taskmill.generators.vera.study import Study
-from taskmill.generators.vera.writer import write_rubric
-from taskmill.schemas.canonical import digest
+from taskmill.generators.vera.write_rubric import write_rubric
+from taskmill.schemas.hashing import digest
 from taskmill.schemas.rubric import END_TO_END, Delivered, Intact, Item, Judged, Rubric, Runs
 from taskmill.schemas.task import DIFFICULTIES, Asset, Json, Task, draft_task, submit
 from taskmill.schemas.trajectory import Unfit
@@ -61,7 +61,7 @@ class StageSandbox:
             if self.kind == "execute" and replay.changes(place)
         ]
         told = history(
-            replay.steps[: self.steps.start], partial(leaks.gives_away, self.job, self.kind), coming
+            replay.steps[: self.steps.start], partial(stage_leaks.gives_away, self.job, self.kind), coming
         )
         return Stage(self.job, self.kind, self.study.spans, told)
 
@@ -72,7 +72,7 @@ class StageSandbox:
 
     @property
     def giveaway(self) -> Unfit | None:
-        return leaks.giveaway(self.stage)
+        return stage_leaks.giveaway(self.stage)
 
     def failable(self) -> Iterator[tuple[str, bool]]:
         stage = self.stage

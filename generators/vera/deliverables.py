@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Collection, Sequence
 
-from taskmill.episodes.rubrics.files import is_litter
-from taskmill.generators.vera.request import Request
+from taskmill.episodes.rubrics.file_match import is_litter
+from taskmill.generators.vera.parse_instructions import Request
 from taskmill.schemas.workspace import Entry, Workspace, ancestors
 
 _SOURCE = re.compile(

@@ -4,14 +4,14 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 
-from taskmill.engines.chat import ChatModel, shared_model
+from taskmill.engines.llm import ChatModel, shared_model
 from taskmill.gates import vera
-from taskmill.gates.gate import Candidate, Reject
-from taskmill.generators.generator import Environment, Generator, Propose, Shard
+from taskmill.gates.base import Candidate, Reject
+from taskmill.generators.base import Environment, Generator, Propose, Shard
 from taskmill.generators.shellops import SHELLOPS
 from taskmill.generators.vera.candidate import StageSandbox
-from taskmill.generators.vera.study import Study
-from taskmill.generators.vera.workflows import workflow
+from taskmill.generators.vera.run_checks import Study
+from taskmill.generators.vera.synthetic_runs import workflow
 from taskmill.schemas.recipe import FamilyOptions, VeraOptions
 from taskmill.schemas.rubric import KINDS
 from taskmill.schemas.source import Sources

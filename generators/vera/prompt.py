@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from taskmill.engines.limits import LIMITS
+from taskmill.engines.processes.limits import LIMITS
 from taskmill.episodes.episode import VOIDING_REPEATS
 from taskmill.episodes.family import budget_sentence
 from taskmill.schemas.rubric import END_TO_END, Item

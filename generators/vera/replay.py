@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from taskmill.engines.recall import open_shell
-from taskmill.engines.shell import Ran, ShellSession
+from taskmill.engines.shell.cached_session import open_shell
+from taskmill.engines.shell.session import Ran, ShellSession
 from taskmill.episodes.rubrics.checks import Action
-from taskmill.episodes.rubrics.files import is_litter
+from taskmill.episodes.rubrics.file_match import is_litter
 from taskmill.schemas.trajectory import Step, Trajectory, Unfit
 from taskmill.schemas.workspace import Entry, Workspace
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from taskmill.episodes.rubrics.checks import Attempt, Setting, passes
-from taskmill.episodes.rubrics.text import lines_of, steady_lines
-from taskmill.generators.vera.job import Job
+from taskmill.episodes.rubrics.output_match import lines_of, steady_lines
+from taskmill.generators.vera.replayed_run import Job
 from taskmill.schemas.rubric import END_TO_END, Check, Item
 from taskmill.schemas.workspace import Workspace
 

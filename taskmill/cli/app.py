@@ -10,20 +10,20 @@ import typer
 
 import taskmill
 from taskmill.cli import (
-    building,
-    checking,
-    exporting,
-    history,
-    hub,
-    learning,
-    playing,
-    reading,
-    reporting,
-    rolling,
-    serving,
-    starting,
+    build,
+    curate_advantages_attribute,
+    export,
+    init_preview,
+    play,
+    push_pull,
+    report_query,
+    rollout,
+    serve,
+    stats_show,
+    verify_doctor,
+    versions_diff_prune,
 )
-from taskmill.cli.output import note, say
+from taskmill.cli.terminal import note, say
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.telemetry import switch_off
 
@@ -31,27 +31,27 @@ INTERRUPTED = 130
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    building.build,
-    starting.init,
-    starting.preview,
-    checking.doctor,
-    reading.stats,
-    reading.show,
-    playing.play,
-    checking.verify,
-    hub.push,
-    hub.pull,
-    history.versions,
-    history.diff,
-    reporting.query,
-    reporting.report,
-    history.prune,
-    serving.serve,
-    exporting.export,
-    rolling.rollout,
-    learning.curate,
-    learning.advantages,
-    learning.attribute,
+    build.build,
+    init_preview.init,
+    init_preview.preview,
+    verify_doctor.doctor,
+    stats_show.stats,
+    stats_show.show,
+    play.play,
+    verify_doctor.verify,
+    push_pull.push,
+    push_pull.pull,
+    versions_diff_prune.versions,
+    versions_diff_prune.diff,
+    report_query.query,
+    report_query.report,
+    versions_diff_prune.prune,
+    serve.serve,
+    export.export,
+    rollout.rollout,
+    curate_advantages_attribute.curate,
+    curate_advantages_attribute.advantages,
+    curate_advantages_attribute.attribute,
 ):
     app.command()(command)
 

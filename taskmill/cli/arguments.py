@@ -44,7 +44,7 @@ WorkersOption = Annotated[
 def recipe_for(inputs: Sequence[Path] | None, seed: int | None = None) -> tuple["Recipe", Path]:
     """The recipe that the arguments stand for, and the folder that its paths are taken from."""
     from taskmill.schemas.recipe import Recipe
-    from taskmill.schemas.recipe_file import load_recipe
+    from taskmill.schemas.recipe_yaml import load_recipe
 
     recipe, base = Recipe(), Path()
     files = [path for path in inputs or () if path.suffix.lower() in (".yaml", ".yml")]

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self, get_args
 
-from taskmill.episodes.calls import MalformedCall, parse_call
 from taskmill.episodes.family import budget_sentence
+from taskmill.episodes.parse_tool_calls import MalformedCall, parse_call
 from taskmill.episodes.registry import family_of
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.score import Reward, Score, Status

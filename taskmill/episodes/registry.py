@@ -1,7 +1,7 @@
 """Every family that can be played."""
 
-from taskmill.episodes import envlunch, hybrid, shellops, vera
 from taskmill.episodes.family import Family
+from taskmill.families import envlunch, hybrid, shellops, vera
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.task import Task
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from taskmill.corpora.corpus import Corpus, load
-from taskmill.corpora.parent import programs_by_id
-from taskmill.corpora.release import Draft, release
+from taskmill.corpora.history.parent_version import programs_by_id
+from taskmill.corpora.read.corpus import Corpus, load
+from taskmill.corpora.release.release_version import Draft, release
 from taskmill.corpora.verify import check_files
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.recipe import Recipe
@@ -15,8 +15,8 @@ from taskmill.schemas.rejection import Rejection
 from taskmill.schemas.rollout import Rollout
 from taskmill.schemas.source import SkippedSource, Source, Sources
 from taskmill.schemas.task import DIFFICULTIES, Json, Task
-from taskmill.trainers.rollouts.folder import Rollouts
-from taskmill.trainers.signals.canopy import GROUP_SIZE, Tally, mean, signal_coverage, tally
+from taskmill.trainers.rollouts.reader import Rollouts
+from taskmill.trainers.signals.pass_rates import GROUP_SIZE, Tally, mean, signal_coverage, tally
 
 GATES = ("difficulty", "quality", "balance")
 LEAST_EPISODES = 2  # one success does not make a task always solved

@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 
 from taskmill import load
-from taskmill.cli.output import safe, table
+from taskmill.cli.terminal import safe, table
 from taskmill.episodes.registry import FAMILIES
-from taskmill.schemas.recipe_file import load_recipe
+from taskmill.schemas.recipe_yaml import load_recipe
 from tests.command import error_of, taskmill
 from tests.hub_server import Hub
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from taskmill.corpora.corpus import load
+from taskmill.corpora.read.corpus import load
 from tests.command import taskmill
 
 

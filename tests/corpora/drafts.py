@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from taskmill.corpora.release import Draft, Released, release
+from taskmill.corpora.release.release_version import Draft, Released, release
 from taskmill.episodes.family import tool
-from taskmill.schemas.canonical import digest
+from taskmill.schemas.hashing import digest
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import Rejection
 from taskmill.schemas.source import Source, Sources

@@ -7,7 +7,7 @@ import pytest
 
 from taskmill import load
 from taskmill.corpora.verify import batches, check_files, check_tasks
-from taskmill.episodes.envlunch import SPEC_VERSION, SQL_TOOLS
+from taskmill.families.envlunch import SPEC_VERSION, SQL_TOOLS
 from taskmill.schemas.database import pack_tables
 from taskmill.schemas.task import draft_task, submit
 from tests.corpora.drafts import PACK, SHARD, SQL, edit_manifest, flip_a_byte, released

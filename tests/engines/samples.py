@@ -6,7 +6,7 @@ import time
 import pyarrow as pa
 import pytest
 
-from taskmill.engines.limits import MB, Limits
+from taskmill.engines.processes.limits import MB, Limits
 from taskmill.engines.sandbox import sandbox_problem
 from taskmill.schemas.database import pack_tables
 

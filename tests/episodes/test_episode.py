@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from taskmill.episodes.audit import cheat_scores
-from taskmill.episodes.calls import MAX_ARGUMENT_CHARS
 from taskmill.episodes.episode import MAX_CALLS_PER_TURN, MAX_REPLY_CHARS, Episode
+from taskmill.episodes.parse_tool_calls import MAX_ARGUMENT_CHARS
+from taskmill.episodes.replay_checks import cheat_scores
 from taskmill.schemas.errors import EngineError, InputError, TaskmillError
 from taskmill.schemas.task import Asset
-from tests.envlunch.tiny import Tiny
+from tests.generators.envlunch.tiny import Tiny
 
 t = Tiny(add=[(11, "kettle", "red", 51.25, 28, 3)])
 PUZZLE = t.puzzle(t.coloured("red"), show=[t.name])

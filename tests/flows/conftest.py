@@ -14,7 +14,7 @@ def server(tmp_path_factory):
     """The settings that name one server, shared by these tests."""
     script = (
         "import json, os, pathlib, sys\n"
-        "from taskmill.flows.server import prefect_server\n"
+        "from taskmill.flows.prefect_server import prefect_server\n"
         "with prefect_server(pathlib.Path(sys.argv[1])) as wait:\n"
         "    wait()\n"
         "    names = 'PREFECT_API_URL', 'PREFECT_API_AUTH_STRING', 'no_proxy'\n"

@@ -12,8 +12,8 @@ import httpx
 import psutil
 
 from taskmill import load
-from taskmill.corpora.tags import tags_of
-from taskmill.generators.registry import GENERATORS
+from taskmill.corpora.history.tags import tags_of
+from taskmill.generators.builder.default_tasks import GENERATORS
 from tests.command import environment
 from tests.flows.conftest import slow
 from tests.hub_server import Hub

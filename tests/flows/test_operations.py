@@ -15,12 +15,12 @@ from dataclasses import replace
 import pytest
 
 from taskmill import load
-from taskmill.corpora.tags import tags_of
+from taskmill.corpora.history.tags import tags_of
 from taskmill.corpora.verify import check_files
-from taskmill.flows.job import open_job
-from taskmill.flows.order import Order
-from taskmill.flows.workers import Workers
-from taskmill.generators.spool import code_fingerprint
+from taskmill.flows.build_request import Order
+from taskmill.flows.build_run import open_job
+from taskmill.flows.process_pool import Workers
+from taskmill.generators.builder.checkpoints import code_fingerprint
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.recipe import Recipe
 from tests.command import COMMAND, environment, error_of, taskmill
@@ -158,7 +158,7 @@ def test_a_killed_build_resumes_to_the_same_digest(folder, first_night, workers,
 
 
 def test_a_clusters_worker_needs_only_the_shard_and_the_same_code(folder, workers):
-    from taskmill.flows.cluster import shard_task
+    from taskmill.flows.dask_runner import shard_task
 
     with open_job(order_in(folder), workers, quietly) as job:
         for shard in job.start_round():

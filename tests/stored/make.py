@@ -14,22 +14,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from taskmill import Corpus, load
-from taskmill.corpora.release import Draft, release
-from taskmill.engines.chat import ChatModel
-from taskmill.generators.ledger import Ledger
+from taskmill.corpora.release.release_version import Draft, release
+from taskmill.engines.llm import ChatModel
+from taskmill.generators.builder.checkpoints import Spool
+from taskmill.generators.builder.task_selection import Ledger
 from taskmill.generators.sources import read_sources
-from taskmill.generators.sources.worlds import built_in_worlds
-from taskmill.generators.spool import Spool
+from taskmill.generators.sources.synthetic import built_in_worlds
 from taskmill.schemas.recipe import Recipe
-from taskmill.schemas.recipe_file import load_recipe
+from taskmill.schemas.recipe_yaml import load_recipe
 from taskmill.schemas.rollout import Settings
-from taskmill.trainers.rollouts.player import Player
-from taskmill.trainers.rollouts.run import roll_out
+from taskmill.trainers.rollouts.agent_loop import Player
+from taskmill.trainers.rollouts.run_concurrently import roll_out
 from tests.chat_server import ChatServer, Reply, calling
-from tests.hybrid.samples import FILM
+from tests.generators.hybrid.samples import FILM
+from tests.generators.vera.recording import record
+from tests.generators.vera.runs import RUNS
 from tests.trainers.policies import Policy
-from tests.vera.recording import record
-from tests.vera.runs import RUNS
 
 RECIPE = """\
 name: stored

@@ -7,15 +7,15 @@ from pathlib import Path
 import pytest
 
 import taskmill
-from taskmill.corpora.parent import open_parent, programs_of
-from taskmill.corpora.provenance import recipe_record
-from taskmill.corpora.release import release as release_version
+from taskmill.corpora.history.parent_version import open_parent, programs_of
+from taskmill.corpora.release.provenance import recipe_record
+from taskmill.corpora.release.release_version import release as release_version
 from taskmill.corpora.verify import check_files
 from taskmill.episodes.registry import FAMILIES
 from taskmill.schemas import manifest, rollout
 from taskmill.schemas.recipe import Recipe
-from taskmill.schemas.recipe_file import load_recipe
-from taskmill.trainers.rollouts.folder import Rollouts
+from taskmill.schemas.recipe_yaml import load_recipe
+from taskmill.trainers.rollouts.reader import Rollouts
 from tests.chat_server import ChatServer
 from tests.stored.make import build_draft, build_model, write_sources
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from taskmill.episodes.family import tool
 from taskmill.schemas.rollout import Rollout, Settings
 from taskmill.schemas.task import Call, Json, Task, submit
-from taskmill.trainers.rollouts.folder import Rollouts
-from taskmill.trainers.rollouts.recorder import recording
+from taskmill.trainers.rollouts.reader import Rollouts
+from taskmill.trainers.rollouts.writer import recording
 from tests.chat_server import Reply, calling
 
 SHELL_TOOLS = [

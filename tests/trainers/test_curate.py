@@ -6,12 +6,12 @@ import pytest
 
 import taskmill
 from taskmill.corpora.verify import check_tasks
-from taskmill.engines.chat import ChatModel
+from taskmill.engines.llm import ChatModel
 from taskmill.schemas.rollout import Settings
 from taskmill.trainers.curate import choose, curate
-from taskmill.trainers.rollouts.player import Player
-from taskmill.trainers.rollouts.run import roll_out
-from taskmill.trainers.signals.canopy import tally
+from taskmill.trainers.rollouts.agent_loop import Player
+from taskmill.trainers.rollouts.run_concurrently import roll_out
+from taskmill.trainers.signals.pass_rates import tally
 from tests import command
 from tests.chat_server import ChatServer, calling
 from tests.corpora import drafts

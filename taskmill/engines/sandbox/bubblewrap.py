@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from taskmill.engines.limits import Limits
+from taskmill.engines.processes.limits import Limits
 from taskmill.engines.sandbox.supervisor import SCRATCH_FOLDERS
 from taskmill.schemas.errors import EngineError
 
@@ -32,9 +32,11 @@ _SYSTEM = (
     *("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec"),
     *("/etc/alternatives", "/etc/ld.so.cache", "/usr/share/zoneinfo"),
 )
-_SUPERVISOR = [
-    f"taskmill.engines.{name}" for name in ("sandbox.supervisor", "wire", "cells", "limits", "results")
-]
+_SUPERVISOR = (
+    "taskmill.engines.sandbox.supervisor",
+    *("taskmill.engines.processes.ipc", "taskmill.engines.processes.limits"),
+    *("taskmill.engines.results.cell_values", "taskmill.engines.results.records"),
+)
 _ISOLATION = (
     *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--as-pid-1"),
     *("--uid", "1000", "--gid", "1000", "--hostname", "sandbox"),

@@ -19,8 +19,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from taskmill.engines.limits import Limits
-from taskmill.engines.wire import Channel
+from taskmill.engines.processes.ipc import Channel
+from taskmill.engines.processes.limits import Limits
 
 WORKSPACE = "/workspace"
 SCRATCH_FOLDERS = ("/tmp", "/dev/shm")

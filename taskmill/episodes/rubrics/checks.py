@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from taskmill.engines.recall import Shell, open_shell
-from taskmill.engines.shell import Ran
-from taskmill.episodes.rubrics.files import alike, is_litter
-from taskmill.episodes.rubrics.plans import lists_files
-from taskmill.episodes.rubrics.text import has_phrase, lines_of, names, steady_lines
-from taskmill.episodes.rubrics.values import gives
+from taskmill.engines.shell.cached_session import Shell, open_shell
+from taskmill.engines.shell.session import Ran
+from taskmill.episodes.rubrics.answer_match import gives
+from taskmill.episodes.rubrics.file_match import alike, is_litter
+from taskmill.episodes.rubrics.output_match import has_phrase, lines_of, names, steady_lines
+from taskmill.episodes.rubrics.plan_match import lists_files
 from taskmill.schemas import rubric
 from taskmill.schemas.workspace import Workspace, ancestors
 

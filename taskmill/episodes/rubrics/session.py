@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from taskmill.engines.chat import configured_judge
-from taskmill.engines.shell import Ran
+from taskmill.engines.llm import configured_judge
+from taskmill.engines.shell.session import Ran
 from taskmill.episodes.family import Grade
 from taskmill.episodes.rubrics.checks import Action, Attempt, Setting, passes
-from taskmill.episodes.rubrics.inspector import verdicts
+from taskmill.episodes.rubrics.llm_judge import verdicts
 from taskmill.episodes.rubrics.rewards import complete, end_to_end_score, stage_score
-from taskmill.episodes.rubrics.surrogate import stand_in
-from taskmill.episodes.tools import show_ran
+from taskmill.episodes.rubrics.slow_commands import stand_in
+from taskmill.episodes.shared_tools import show_ran
 from taskmill.schemas.errors import EngineError
 from taskmill.schemas.rubric import END_TO_END, Judged, Rubric
 from taskmill.schemas.task import Asset, Task

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.task import Json
-from taskmill.trainers.exports import chat, harbor, tables
-from taskmill.trainers.exports.folder import RECORD, Export, Written, new_folder, write_text
+from taskmill.trainers.exports import chat_sft, harbor, trl_and_verl
+from taskmill.trainers.exports.export_folder import RECORD, Export, Written, new_folder, write_text
 
 EXPORTERS: dict[str, Callable[[Export, Path], Written]] = {
-    "trl": tables.write_trl,
-    "verl": tables.write_verl,
+    "trl": trl_and_verl.write_trl,
+    "verl": trl_and_verl.write_verl,
     "harbor": harbor.write,
-    "chat": chat.write,
+    "chat": chat_sft.write,
 }
 
 

@@ -9,14 +9,14 @@ from dataclasses import replace
 from importlib import metadata, resources
 from pathlib import Path
 
-from taskmill.corpora.files import link_file
+from taskmill.corpora.atomic_io import link_file
 from taskmill.engines.sandbox.supervisor import WORKSPACE
 from taskmill.episodes.episode import prompt_with
 from taskmill.episodes.registry import family_of
 from taskmill.schemas.task import Task
 from taskmill.schemas.workspace import Workspace
 from taskmill.trainers.exports import harbor_verifier as verifier
-from taskmill.trainers.exports.folder import Export, Written, render, write_text
+from taskmill.trainers.exports.export_folder import Export, Written, render, write_text
 
 FAMILIES = ("shellops", "vera")
 AGENT_SECONDS_PER_TURN = 180
@@ -29,7 +29,7 @@ _TEMPLATES = (
     "solution/solve.sh",
     "tests/test.sh",
 )
-_GRADER_PACKAGES = ("taskmill.schemas", "taskmill.engines", "taskmill.episodes")
+_GRADER_PACKAGES = ("taskmill.schemas", "taskmill.engines", "taskmill.episodes", "taskmill.families")
 _GRADER_NEEDS = ("pyarrow", "pydantic", "pyyaml")
 _ABOUT_COMMANDS = {"used", "printed", "quoted"}  # the rubric's checks that look at what was run
 

@@ -18,11 +18,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import Self
 
-from taskmill.engines.folders import MODIFIED, TreeTooLarge, read_tree
-from taskmill.engines.limits import LIMITS
-from taskmill.engines.shell import Ran
+from taskmill.engines.processes.limits import LIMITS
+from taskmill.engines.shell.session import Ran
+from taskmill.engines.shell.workspace_io import MODIFIED, TreeTooLarge, read_tree
 from taskmill.episodes.episode import Episode
-from taskmill.episodes.tools import show_ran
+from taskmill.episodes.shared_tools import show_ran
 from taskmill.schemas.errors import EngineError
 from taskmill.schemas.score import Reward, Score
 from taskmill.schemas.task import Asset, Task

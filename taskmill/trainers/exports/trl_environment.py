@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 from taskmill.episodes.episode import Episode
 from taskmill.schemas.score import Reward
 from taskmill.schemas.task import Json
-from taskmill.trainers.exports.folder import reopen
-from taskmill.trainers.loading import Playable
+from taskmill.trainers.exports.export_folder import reopen
+from taskmill.trainers.load_corpus import Playable
 
 logger = logging.getLogger(__name__)
 

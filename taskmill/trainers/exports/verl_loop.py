@@ -12,7 +12,7 @@ from verl.experimental.agent_loop.tool_agent_loop import AgentData, AgentState, 
 from verl.tools.schemas import OpenAIFunctionToolSchema, ToolResponse
 
 from taskmill.episodes.episode import Episode
-from taskmill.trainers.exports.folder import reopen
+from taskmill.trainers.exports.export_folder import reopen
 
 logger = logging.getLogger(__name__)
 

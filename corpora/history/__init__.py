@@ -1,0 +1,1 @@
+"""An output folder's versions over time: parents, tags, differences and pruning."""

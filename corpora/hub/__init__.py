@@ -1,0 +1,1 @@
+"""Copies versions to and from the Hugging Face Hub."""

@@ -1,0 +1,1 @@
+"""Reads a version: its tasks, assets, rejections and statistics."""

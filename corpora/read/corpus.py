@@ -1,0 +1,177 @@
+"""Reads one version: its tasks, their assets, and what was rejected."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from taskmill.corpora.parquet_bytes import from_parquet
+from taskmill.corpora.read.cache import Cache
+from taskmill.corpora.read.file_store import Location, Store, open_store
+from taskmill.schemas.errors import InputError
+from taskmill.schemas.manifest import MANIFEST, DamagedFile, damaged, id_hint, parse_manifest
+from taskmill.schemas.rejection import REJECTION_SCHEMA
+from taskmill.schemas.score import Reward
+from taskmill.schemas.task import DIFFICULTIES, SPLITS, TASK_SCHEMA, Asset, Task, task_from_row
+
+if TYPE_CHECKING:
+    from taskmill.episodes.episode import Episode
+
+T = TypeVar("T")
+
+PACK_SCHEMA = pa.schema([("sha256", pa.string()), ("data", pa.large_binary())])
+_SCHEMAS = {"tasks": TASK_SCHEMA, "assets": PACK_SCHEMA, "rejections": REJECTION_SCHEMA}
+
+SHARD_CACHE_BYTES = 64 << 20
+ASSET_CACHE_BYTES = 256 << 20
+
+
+def load(location: Location) -> "Corpus":
+    """Opens an output folder's latest version, DIR@TAG, a version's folder, or a Hub address."""
+    return Corpus(open_store(location))
+
+
+class Corpus:
+    """One version, safe to share among threads and to pickle. Files are checked as they are read."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.manifest = self._fetch(MANIFEST, lambda data: parse_manifest(data, self.where(MANIFEST)))
+        self._shards = Cache[pa.Table](lambda shard: shard.nbytes, SHARD_CACHE_BYTES)
+        self._packs = Cache(_pack_size, ASSET_CACHE_BYTES)
+
+    @property
+    def version(self) -> str:
+        return self.manifest.version
+
+    @property
+    def location(self) -> str:
+        """What to give `load` for this same version, even after a newer one is released."""
+        return self.store.location
+
+    def tasks(
+        self,
+        family: str | None = None,
+        split: str | None = None,
+        *,
+        kind: str | None = None,
+        environment: str | None = None,
+        difficulty: str | None = None,
+    ) -> list[Task]:
+        self._require("family", family, self.manifest.families)
+        self._require("split", split, SPLITS)
+        self._require("difficulty", difficulty, DIFFICULTIES)
+        wanted = {"kind": kind, "environment": environment, "difficulty": difficulty}
+        filters = {column: [value] for column, value in wanted.items() if value is not None}
+        return self._select(self.manifest.shards(family, split), filters)
+
+    def task(self, id: str) -> Task:
+        return self.find([id])[0]
+
+    def find(self, ids: Sequence[str]) -> list[Task]:
+        """The tasks with these ids, in that order, read from only the shards that hold them."""
+        hints = {id_hint(name) for name in ids}
+        files = self.manifest.files
+        shards = [
+            path for path in self.manifest.shards() if hints.intersection((files[path].ids or "").split())
+        ]
+        found = {task.id: task for task in self._select(shards, {"id": ids})}
+        for name in ids:
+            if name not in found:
+                raise InputError(f"{self.location}: there is no task {name!r:.80}. Give a task's whole id.")
+        return [found[name] for name in ids]
+
+    def episode(
+        self, task: Task | str, *, reward: Reward = "binary", max_turns: int | None = None
+    ) -> "Episode":
+        from taskmill.episodes.episode import Episode  # reading a corpus needs no engine
+
+        if isinstance(task, str):
+            task = self.task(task)
+        return Episode(task, self.assets(task), reward=reward, max_turns=max_turns)
+
+    def assets(self, task: Task) -> Mapping[str, Asset]:
+        assets = {}
+        for ref in task.assets:
+            pack = self._packs.get(ref["file"], self.pack) if ref["file"] in self.manifest.files else {}
+            if ref["sha256"] not in pack:
+                raise InputError(
+                    f"{self.location}: the asset {ref['name']!r} of {task.id} is not here. "
+                    "Play a task through the corpus that it came from."
+                )
+            assets[ref["name"]] = pack[ref["sha256"]]
+        return assets
+
+    def rejections(self) -> pa.Table:
+        tables = [self.table(path) for path in self.manifest.parquet("rejections/")]
+        return pa.concat_tables([REJECTION_SCHEMA.empty_table(), *tables])
+
+    def columns(self, *names: str) -> pa.Table:
+        """Some columns of every task, without decoding the rest."""
+        tables = (self.table(path, names) for path in self.manifest.shards())
+        return pa.concat_tables([TASK_SCHEMA.empty_table().select(names), *tables])
+
+    def read(self, path: str) -> bytes:
+        """A file that the manifest lists, once it is known to be what was released."""
+        return self._fetch(path, lambda data: self._checked(path, data))
+
+    def table(self, path: str, columns: Sequence[str] | None = None) -> pa.Table:
+        """With `columns`, no others are decoded."""
+        schema = _SCHEMAS[path.partition("/")[0]]
+        if columns:
+            schema = pa.schema(map(schema.field, columns))
+        try:
+            table = from_parquet(self.read(path), columns)
+        except ValueError:
+            raise damaged(self.where(path), "not a Parquet file") from None
+        if table.schema != schema:
+            raise damaged(self.where(path), "its columns are not those of the format")
+        return table
+
+    def pack(self, path: str) -> dict[str, Asset]:
+        return {row["sha256"]: Asset(row["data"]) for row in self.table(path).to_pylist()}
+
+    def where(self, path: str) -> str:
+        return f"{self.location}/{path}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Corpus, (self.store,)
+
+    def __repr__(self) -> str:
+        return f"<Corpus {self.version} at {self.location}>"
+
+    def _fetch(self, path: str, check: Callable[[bytes], T]) -> T:
+        try:
+            return check(self.store.read(path))
+        except DamagedFile:
+            pass  # perhaps only in the Hub client's cache, which would never mend by itself
+        return check(self.store.read(path, afresh=True))
+
+    def _checked(self, path: str, data: bytes) -> bytes:
+        entry = self.manifest.files[path]
+        if len(data) != entry.bytes:
+            raise damaged(
+                self.where(path), f"damaged: {len(data):,} bytes where {entry.bytes:,} were written"
+            )
+        if hashlib.sha256(data).hexdigest() != entry.sha256:
+            raise damaged(self.where(path), "damaged: its checksum differs from the manifest's")
+        return data
+
+    def _select(self, shards: Iterable[str], filters: Mapping[str, Sequence[str]]) -> list[Task]:
+        tasks: list[Task] = []
+        for path in shards:
+            rows = self._shards.get(path, self.table)
+            for column, values in filters.items():
+                rows = rows.filter(pc.is_in(rows[column], pa.array(values, pa.string())))
+            tasks += map(task_from_row, rows.to_pylist())
+        return tasks
+
+    def _require(self, what: str, name: str | None, known: Collection[str]) -> None:
+        if name is not None and name not in known:
+            raise InputError(f"{self.location}: there is no {what} {name!r}. Choose from {', '.join(known)}.")
+
+
+def _pack_size(pack: Mapping[str, Asset]) -> int:
+    return sum(len(asset.data) for asset in pack.values())

@@ -1,0 +1,91 @@
+"""Where a version's files are read from: a folder, or one commit on the Hub."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from taskmill.corpora.history import tags
+from taskmill.schemas.errors import InputError, TaskmillError
+from taskmill.schemas.manifest import LATEST, MANIFEST, VERSION_NAME, damaged
+
+Location = str | Path
+
+
+class Store(Protocol):
+    @property
+    def location(self) -> str:
+        """Opens these very files again, wherever `LATEST` or the Hub's branch has moved since."""
+
+    def read(self, path: str, *, afresh: bool = False) -> bytes:
+        """`afresh` passes over any cached copy."""
+
+    def paths(self) -> list[str]: ...
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+
+    @property
+    def location(self) -> str:
+        return str(self.root)
+
+    def read(self, path: str, *, afresh: bool = False) -> bytes:
+        file = self.root / path
+        try:
+            return file.read_bytes()
+        except FileNotFoundError:
+            raise damaged(str(file), "the file is missing") from None
+        except OSError as error:
+            raise damaged(str(file), f"cannot be read ({error.strerror})") from None
+
+    def paths(self) -> list[str]:
+        return sorted(
+            file.relative_to(self.root).as_posix() for file in self.root.rglob("*") if file.is_file()
+        )
+
+
+def open_store(location: Location) -> Store:
+    if str(location).startswith(("http://", "https://")):
+        raise InputError(f"{location}: a server only plays tasks. Give a folder, or hf://datasets/org/name.")
+    # One slash will do, since Path() folds the two of an address into one.
+    if address := re.fullmatch(r"hf:/+(.*)", str(location), re.DOTALL):
+        from taskmill.corpora.hub.client import open_commit  # local corpora need no Hub client
+
+        return open_commit(address[1])
+    try:
+        return Folder(_version_folder(Path(location).expanduser()).resolve())
+    except OSError as error:
+        raise InputError(f"{location}: cannot be read ({error.strerror}). Check the path.") from None
+
+
+def _version_folder(folder: Path) -> Path:
+    out, at, name = str(folder).rpartition("@")
+    if at and not folder.exists() and "/" not in name and Path(out).is_dir():
+        return tags.resolve(Path(out), name)
+    if not folder.is_dir():
+        cause = "not a folder" if folder.exists() else "no such folder"
+        raise InputError(f"{folder}: {cause}. Give a build's output folder, or hf://datasets/org/name.")
+    if (folder / LATEST).exists():
+        return _latest(folder)
+    if (folder / MANIFEST).exists() or (folder / "tasks").is_dir():
+        return folder
+    if any(VERSION_NAME.fullmatch(child.name) for child in folder.iterdir()):
+        raise _bad_latest(folder, "the file is missing")
+    raise InputError(
+        f"{folder}: not a corpus, having neither {LATEST} nor {MANIFEST}. Build one there first."
+    )
+
+
+def _latest(out: Path) -> Path:
+    name = Folder(out).read(LATEST).decode(errors="replace").strip()
+    if not VERSION_NAME.fullmatch(name):
+        raise _bad_latest(out, f"{name[:40]!r} is not a version's name")
+    if not (out / name).is_dir():
+        raise _bad_latest(out, f"names {name}, which is missing")
+    return out / name
+
+
+def _bad_latest(out: Path, cause: str) -> TaskmillError:
+    return TaskmillError(f"{out / LATEST}: {cause}. Give a version's own folder, or build again.")

@@ -1,0 +1,1 @@
+"""Writes a version, checks it, and makes it visible."""

@@ -1,0 +1,174 @@
+"""Turns a build's accepted tasks into a version: split, written, verified, validated, then made visible."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from taskmill.corpora.atomic_io import write_file
+from taskmill.corpora.read.corpus import Corpus, load
+from taskmill.corpora.read.stats import stats
+from taskmill.corpora.release.assign_splits import assign_splits, check_splits, empty_split_notes, split_of
+from taskmill.corpora.release.commit_version import Released, publish, reuse, staging
+from taskmill.corpora.release.dataset_card import render_card
+from taskmill.corpora.release.expectations import validate
+from taskmill.corpora.release.provenance import recipe_record, skipped_record, tool_versions
+from taskmill.corpora.release.secret_scan import require_no_secrets
+from taskmill.corpora.release.write_parquet import Writer
+from taskmill.corpora.release.yield_regression import find_holds
+from taskmill.schemas.errors import TaskmillError
+from taskmill.schemas.manifest import (
+    CARD,
+    MANIFEST,
+    Cause,
+    Expectation,
+    FamilyRecord,
+    Manifest,
+    Shortfall,
+    SourceRecord,
+    SplitRecord,
+    version_name,
+)
+from taskmill.schemas.recipe import Recipe
+from taskmill.schemas.rejection import Rejection
+from taskmill.schemas.source import Sources
+from taskmill.schemas.task import Asset, Task
+
+__all__ = ["Draft", "Released", "check_splits", "release"]
+
+LEADING_REASONS = 3
+
+# Takes a function and its arguments, and gives a function that waits for the result.
+Start = Callable[..., Callable[[], Any]]
+
+
+@dataclass(frozen=True)
+class Draft:
+    """All that a version is made from."""
+
+    recipe: Recipe
+    sources: Sources
+    tasks: Iterable[Task] = field(repr=False)  # accepted and in order; read several times
+    asset: Callable[[str], Asset]  # by sha256
+    rejections: Iterable[Rejection] = field(repr=False)
+    wanted: Mapping[str, int]  # by family
+    gates: Mapping[str, Sequence[str]]  # by family, in the order in which they ran
+    splits: SplitRecord | None = None  # another version's, for tasks that must keep their splits
+    parent: Corpus | None = None  # the version that the tasks are added to: the output folder's latest
+    programs: Mapping[str, str] = field(default_factory=dict, repr=False)  # a hash for each task, by id
+    shards: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # next numbers, by family
+
+
+def release(
+    draft: Draft, out: Path, *, verify: Callable[[Path], None], accept: bool = False, start: Start = partial
+) -> Released:
+    """`verify` gets a folder that `load` can open, and raises to stop the release.
+
+    It is not called if `out` already holds this version, which was verified when it was made.
+    `accept` releases a version that the yield guard would hold.
+    `start` may run the expectations elsewhere, while the other checks run.
+    """
+    parent = draft.parent
+    inherited = parent.manifest.splits if parent else None
+    splits = draft.splits or assign_splits(draft.recipe, draft.sources, inherited)
+    with staging(out) as folder:
+        if parent and load(out).version != parent.version:
+            raise TaskmillError(
+                f"{out}: LATEST moved while {parent.version} was being extended. Build again."
+            )
+        writer = Writer(folder, parent)
+        manifest = _write(draft, splits, writer)
+        write_file(folder / MANIFEST, manifest.to_bytes())
+        if parent:
+            holds = find_holds(parent, load(folder))
+            if not holds and not manifest.own("tasks/"):  # the sources are used up
+                return Released(parent.version, out / parent.version, new=False)
+            manifest = manifest.model_copy(update={"holds": () if accept else holds})
+        expectations = (partial if (out / manifest.version).exists() else start)(_validate, folder)
+        require_no_secrets(draft.tasks, draft.asset, draft.recipe, draft.sources)
+        if released := reuse(out, manifest.version, manifest.holds):
+            return released
+        verify(folder)
+        corpus = load(folder)
+        manifest = manifest.model_copy(update={"expectations": expectations()})
+        writer.add_file(CARD, render_card(manifest, stats(corpus)).encode())
+        write_file(folder / MANIFEST, manifest.model_copy(update={"files": writer.listing()}).to_bytes())
+        return publish(folder, out, manifest.version, manifest.holds)
+
+
+def _validate(folder: Path) -> tuple[Expectation, ...]:
+    return validate(load(folder))
+
+
+def _write(draft: Draft, splits: SplitRecord, writer: Writer) -> Manifest:
+    hashes: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    environments = dict(splits.environments)
+    for task in draft.tasks:
+        hashes[task.environment] |= dict.fromkeys(ref["sha256"] for ref in task.assets)
+        if splits.by == "environment":  # one with no source behind it is recorded too
+            environments[task.environment] = split_of(task, splits)
+    for environment, used in hashes.items():
+        writer.add_assets(environment, used, draft.asset)
+    writer.add_tasks((replace(task, split=split_of(task, splits)) for task in draft.tasks), draft.programs)
+    writer.add_rejections(draft.rejections)
+    if not writer.accepted:
+        causes = "; ".join(f"{c.gate}: {c.reason} ({c.count:,})" for c in _leading(writer, draft.wanted))
+        raise TaskmillError(
+            f"No task was accepted, so nothing was released. {causes or 'Check the sources.'}"
+        )
+
+    filled = defaultdict(list)
+    for family, split in sorted(writer.accepted):
+        filled[family].append(split)
+    notes = tuple(dict.fromkeys([*splits.notes, *empty_split_notes(filled, splits)]))
+    digest = writer.digest()
+    parent = draft.parent.manifest if draft.parent else None
+    families = [*draft.wanted, *filled, *(parent.families if parent else ())]
+    return Manifest(
+        version=version_name(digest),
+        digest=digest,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        parent=parent.version if parent else None,
+        inherited=tuple(parent.parquet("")) if parent else (),
+        recipe=recipe_record(draft.recipe),
+        sources=_source_records(draft.sources, parent.sources if parent else ()),
+        skipped=tuple(map(skipped_record, draft.sources.skipped)),
+        splits=SplitRecord(by=splits.by, environments=environments, notes=notes),
+        families={family: _family(family, draft, writer) for family in families},
+        tools=tool_versions(),
+        files=writer.listing(),
+    )
+
+
+def _source_records(sources: Sources, inherited: Iterable[SourceRecord]) -> tuple[SourceRecord, ...]:
+    """A source that has gone stays on record with its licence, since its tasks stay."""
+    records = {source.name: source.model_copy(update={"retired": True}) for source in inherited}
+    records |= {source.name: SourceRecord.model_validate(source) for source in sources.usable}
+    return tuple(record for _, record in sorted(records.items()))
+
+
+def _family(family: str, draft: Draft, writer: Writer) -> FamilyRecord:
+    inherited = draft.parent.manifest.families if draft.parent else {}
+    before = inherited.get(family, FamilyRecord(wanted=0, accepted=0, gates=()))
+    accepted = sum(count for (name, _), count in writer.accepted.items() if name == family)
+    wanted = before.accepted + draft.wanted[family] if family in draft.wanted else accepted
+    shortfall = Shortfall(missing=wanted - accepted, reasons=_leading(writer, [family]))
+    return FamilyRecord(
+        wanted=wanted,
+        accepted=accepted,
+        gates=tuple(draft.gates.get(family, before.gates)),
+        shortfall=shortfall if accepted < wanted else None,
+        shards=dict(draft.shards.get(family, before.shards)),
+    )
+
+
+def _leading(writer: Writer, families: Container[str]) -> tuple[Cause, ...]:
+    counts: Counter[tuple[str, str]] = Counter()
+    for (family, gate, reason), count in sorted(writer.rejected.items()):
+        if family in families:
+            counts[gate, reason] += count
+    leading = counts.most_common(LEADING_REASONS)
+    return tuple(Cause(gate=gate, reason=reason, count=count) for (gate, reason), count in leading)

@@ -1,0 +1,87 @@
+"""Looks for secrets in all that a version is about to release. It says where one lies, never what it is."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from taskmill.corpora.release.secret_patterns import IN_A_SETTING, find_secret
+from taskmill.schemas.errors import TaskmillError
+from taskmill.schemas.recipe import Recipe
+from taskmill.schemas.rejection import Rejection
+from taskmill.schemas.source import Sources
+from taskmill.schemas.task import Asset, Task
+from taskmill.schemas.workspace import Workspace
+
+FINDINGS_SHOWN = 3
+
+
+def require_no_secrets(
+    tasks: Iterable[Task], asset: Callable[[str], Asset], recipe: Recipe, sources: Sources
+) -> None:
+    findings: dict[str, str] = {}
+    seen: set[str] = set()
+    for task in tasks:
+        name = task.environment
+        if name in findings or any(name == glob or fnmatchcase(name, glob) for glob in recipe.allow_secrets):
+            continue
+        unseen = [ref["sha256"] for ref in task.assets if ref["sha256"] not in seen]
+        seen.update(unseen)
+        found = (finding for sha256 in unseen for finding in _in_asset(asset(sha256).data))
+        if finding := next(found, None) or _in_task(task):
+            findings[name] = finding
+    if findings:
+        files = {source.name: f"{source.name} ({source.file})" for source in sources.usable}
+        named = [f"{files.get(name, name)} seems to hold {finding}" for name, finding in findings.items()]
+        more = f"; and so do {len(named) - FINDINGS_SHOWN} more" if named[FINDINGS_SHOWN:] else ""
+        raise TaskmillError(
+            f"Nothing was released: {'; '.join(named[:FINDINGS_SHOWN])}{more}.\n"
+            "Remove it, leave it out under `exclude`, or list the source in `allow_secrets` if harmless."
+        )
+
+
+def without_secrets(rejection: Rejection) -> Rejection:
+    """A rejection still counts without its example, so it need not stop a release."""
+    example = _text(json.loads(rejection.candidate)) if rejection.candidate else ""
+    if sort := find_secret(f"{rejection.detail}\n{example}"):
+        return replace(rejection, detail=f"withheld, as it seemed to hold {sort}", candidate=None)
+    return rejection
+
+
+def _in_task(task: Task) -> str | None:
+    sort = find_secret(_text(vars(task)))
+    # A query that filters on a column named `password` or `token` reads like a setting.
+    return f"{sort}, in the task {task.id}" if sort and sort != IN_A_SETTING else None
+
+
+def _in_asset(data: bytes) -> Iterator[str]:
+    return (f"{sort}, in {place}" for place, content in _parts(data) if (sort := find_secret(content)))
+
+
+def _parts(data: bytes) -> list[tuple[str, str | bytes]]:
+    """Decoded as far as the form is known, since JSON's escapes would hide quotes and line ends."""
+    with suppress(ValueError):
+        return [(f"the file {path!r}", entry.data) for path, entry in Workspace.unpack(data).items()]
+    try:
+        document = json.loads(data)
+    except ValueError:
+        return [("its data", data)]
+    with suppress(KeyError, TypeError):
+        return [
+            (f"the column {table['name']}.{column['name']}", _text([*dict.fromkeys(column["values"])]))
+            for table in document
+            for column in table["columns"]
+        ]
+    return [("its documents", _text(document))]
+
+
+def _text(value: object) -> str:
+    """Every string in some JSON, a line each."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return "\n".join(
+            [item if type(item) is str else _text(item) for item in value if type(item) in (str, list, dict)]
+        )
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,1 @@
+"""The build machinery that every family shares: plan shards, run them, checkpoint them, select tasks."""

@@ -1,0 +1,127 @@
+"""Keeps finished shards on disk until their release, so that a killed build resumes, and a large one fits.
+
+A shard is filed under a fingerprint of the code, its settings and its inputs. It is plain JSON behind a
+checksum: reading it runs nothing, and one that is damaged is simply made again.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from uuid import uuid4
+
+from taskmill.corpora.atomic_io import writing
+from taskmill.corpora.release.provenance import tool_versions
+from taskmill.generators.base import Shard
+from taskmill.generators.builder.run_shard import Accepted, ShardResult, run_shard
+from taskmill.schemas.errors import TaskmillError
+from taskmill.schemas.hashing import digest
+from taskmill.schemas.rejection import CRASH, Rejection
+from taskmill.schemas.task import Asset, Task
+
+_SHARD_CODE = ("corpora", "engines", "episodes", "families", "gates", "generators", "schemas")
+
+
+@cache
+def code_fingerprint() -> str:
+    """Of all the code that a shard can run, ours and the libraries'."""
+    files = {}
+    for package in _SHARD_CODE:
+        root = Path(import_module(f"taskmill.{package}").__path__[0])
+        for file in root.rglob("*"):
+            parts = file.relative_to(root).parts
+            if file.is_file() and not any(part.startswith((".", "__pycache__")) for part in parts):
+                files["/".join([package, *parts])] = _checksum(file.read_bytes())
+    return digest(files, tool_versions())
+
+
+@dataclass(frozen=True)
+class Spool:
+    """Several processes may write to one folder at once."""
+
+    folder: Path
+    fingerprint: str  # of what all shards depend on besides their own fields
+
+    def run(self, shard: Shard) -> None:
+        self.keep(shard, run_shard(shard))
+
+    def keep(self, shard: Shard, result: ShardResult) -> None:
+        for sha256, asset in result.assets.items():
+            if _bytes_of(self._asset_file(sha256)) != asset.data:
+                _write(self._asset_file(sha256), asset.data)
+        body = json.dumps([result.accepted, result.rejections], default=vars).encode()
+        file = self._file(shard)
+        _write(file, f"{_checksum(file.name.encode() + body)}\n".encode() + body)
+
+    def has(self, shard: Shard) -> bool:
+        """Whether an earlier build left it whole. One with a crash is not: the machine may be mended."""
+        result = self._load(shard)
+        if result is None or any(rejection.gate == CRASH for rejection in result.rejections):
+            return False
+        hashes = {ref["sha256"] for made in result.accepted for ref in made.task.assets}
+        return all(self.asset(sha256).sha256 == sha256 for sha256 in hashes)
+
+    def result(self, shard: Shard) -> ShardResult:
+        """Without its assets, which `asset` gives."""
+        if result := self._load(shard):
+            return result
+        raise TaskmillError(f"{self._file(shard)}: removed or damaged during the build. Build again.")
+
+    def asset(self, sha256: str) -> Asset:
+        return Asset(_bytes_of(self._asset_file(sha256)) or b"")
+
+    def clear(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _load(self, shard: Shard) -> ShardResult | None:
+        file = self._file(shard)
+        checksum, _, body = (_bytes_of(file) or b"").partition(b"\n")
+        if checksum != _checksum(file.name.encode() + body).encode():
+            return None
+        accepted, rejections = json.loads(body)
+        return ShardResult(
+            tuple(Accepted(**made | {"task": Task(**made["task"])}) for made in accepted),
+            tuple(Rejection(**rejection) for rejection in rejections),
+            assets={},
+        )
+
+    def _file(self, shard: Shard) -> Path:
+        environment = shard.environment
+        inputs = environment.name, environment.fingerprint, environment.single
+        settings = shard.family, shard.number, shard.seed, shard.options.model_dump(), dict(shard.wanted)
+        return self.folder / "shards" / digest(self.fingerprint, inputs, settings)
+
+    def _asset_file(self, sha256: str) -> Path:
+        return self.folder / "assets" / sha256
+
+
+def open_spool(out: Path, excluded_columns: tuple[str, ...]) -> Spool:
+    # What the gates may run depends on the sandbox too.
+    sandbox = os.environ.get("TASKMILL_SANDBOX"), bool(shutil.which("bwrap"))
+    return Spool(out / ".spool", digest(code_fingerprint(), excluded_columns, sandbox))
+
+
+def _checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _bytes_of(file: Path) -> bytes | None:
+    try:
+        return file.read_bytes()
+    except OSError:
+        return None
+
+
+def _write(file: Path, data: bytes) -> None:
+    draft = file.with_name(f".{uuid4().hex}")
+    with writing(file.parent):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(data)
+            draft.replace(file)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,159 @@
+"""The mill's inner loop: propose a candidate, put it through the gates, record what became of it."""
+
+import traceback
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from taskmill.gates import shared
+from taskmill.gates.base import Candidate, Reject
+from taskmill.generators.base import Generator, Propose, Shard
+from taskmill.generators.builder.default_tasks import GENERATORS
+from taskmill.schemas.hashing import digest, stream, to_json
+from taskmill.schemas.rejection import CRASH, DUPLICATE, PROPOSE, Rejection
+from taskmill.schemas.task import Asset, Json, Task
+
+SAME_PROGRAM = "same program"
+SAME_PROMPT = "same prompt"
+
+EXAMPLES_PER_SHARD = 5  # of each reason; describing a candidate is not free
+CRASHES_IN_A_ROW = 5  # after which a target is given up, however patient the generator is
+MAX_DETAIL_CHARS = 500
+
+
+@dataclass(frozen=True)
+class Accepted:
+    task: Task
+    target: str
+    index: int  # the candidate's place in its shard
+    program: str  # this and `prompt` are hashes, by which duplicates are known
+    prompt: str
+
+
+@dataclass(frozen=True)
+class ShardResult:
+    accepted: tuple[Accepted, ...]
+    rejections: tuple[Rejection, ...]  # crashes too, under the gate CRASH
+    assets: dict[str, Asset] = field(repr=False)  # those of the accepted tasks, by hash
+
+
+def run_shard(shard: Shard) -> ShardResult:
+    """Makes the tasks that a shard wants, as far as it can."""
+    return _Run(shard, GENERATORS[shard.family]).finish()
+
+
+@dataclass
+class _Target:
+    name: str
+    missing: int
+    rejections: int = 0  # this and `crashes` count those in a row
+    crashes: int = 0
+
+
+class _Run:
+    def __init__(self, shard: Shard, generator: Generator) -> None:
+        self._shard = shard
+        self._generator = generator
+        self._random = stream(shard.seed, shard.family, shard.environment.name, shard.number)
+        self._accepted: list[Accepted] = []
+        self._rejections: list[Rejection] = []
+        self._assets: dict[str, Asset] = {}
+        self._reasons: Counter[tuple[str, str]] = Counter()
+        self._stage = PROPOSE  # what is running, and so what a rejection or a crash is put down to
+
+    def finish(self) -> ShardResult:
+        try:
+            propose = self._generator.proposer(self._shard)
+        except Exception as fault:
+            self._crash(fault)
+        else:
+            targets = [_Target(name, self._shard.wanted.get(name, 0)) for name in self._generator.targets]
+            while targets := [target for target in targets if self._worth_trying(target)]:
+                self._attempt(propose, max(targets, key=lambda target: target.missing))
+        return ShardResult(tuple(self._accepted), tuple(self._rejections), self._assets)
+
+    def _worth_trying(self, target: _Target) -> bool:
+        return (
+            target.missing > 0
+            and target.rejections < self._generator.patience
+            and target.crashes < CRASHES_IN_A_ROW
+        )
+
+    def _attempt(self, propose: Propose, target: _Target) -> None:
+        target.rejections += 1
+        self._stage = PROPOSE
+        try:
+            candidate = propose(target.name, self._random, [made.task for made in self._accepted])
+            if candidate is None:
+                target.missing = 0
+            elif isinstance(candidate, Reject):
+                self._reject(candidate)
+            elif isinstance(verdict := self._judge(candidate), Reject):
+                self._reject(verdict, candidate.describe)
+            else:
+                self._accept(candidate, verdict, target.name)
+                target.missing -= 1
+                target.rejections = 0
+        except Exception as fault:
+            self._crash(fault)
+            target.crashes += 1
+        else:
+            target.crashes = 0
+
+    def _judge(self, candidate: Candidate) -> Json | Reject:
+        """Every gate's evidence, or the first rejection."""
+        evidence = {}
+        for gate in self._generator.gates:
+            # Few candidates get this far, so few programs are written out; and no duplicate is replayed.
+            if gate is shared.reference and (twin := self._duplicate(candidate)):
+                return twin
+            self._stage = gate.__name__
+            verdict = gate(candidate)
+            if isinstance(verdict, Reject):
+                return verdict
+            evidence[gate.__name__] = verdict
+        return self._duplicate(candidate) or evidence
+
+    def _duplicate(self, candidate: Candidate) -> Reject | None:
+        self._stage = DUPLICATE
+        program = self._program(candidate)
+        if twin := next((made for made in self._accepted if made.program == program), None):
+            return Reject(SAME_PROGRAM, twin.task.id)
+        if twin := next((made for made in self._accepted if made.task.prompt == candidate.task.prompt), None):
+            return Reject(SAME_PROMPT, twin.task.id)
+        return None
+
+    def _program(self, candidate: Candidate) -> str:
+        return digest(self._shard.family, candidate.program)
+
+    def _accept(self, candidate: Candidate, evidence: Json, target: str) -> None:
+        task = replace(candidate.task, evidence=candidate.task.evidence | evidence)
+        to_json(task.evidence)  # evidence that cannot be stored is this candidate's crash, not the release's
+        made = Accepted(task, target, self._index, self._program(candidate), digest(task.prompt))
+        self._assets.update({asset.sha256: asset for asset in candidate.assets.values()})
+        self._accepted.append(made)
+
+    def _reject(self, reject: Reject, describe: Callable[[], Json] | None = None) -> None:
+        reason = (self._stage, reject.reason)
+        self._reasons[reason] += 1
+        example = to_json(describe()) if describe and self._reasons[reason] <= EXAMPLES_PER_SHARD else None
+        self._record(*reason, reject.detail, example)
+
+    def _crash(self, fault: Exception) -> None:
+        frame = traceback.extract_tb(fault.__traceback__)[-1]
+        detail = f"{Path(frame.filename).name}:{frame.lineno}: {fault}"
+        self._record(CRASH, f"{type(fault).__name__} in {self._stage}", detail, None)
+
+    def _record(self, gate: str, reason: str, detail: str, example: str | None) -> None:
+        shard = self._shard
+        detail = detail[:MAX_DETAIL_CHARS].encode(errors="replace").decode()
+        self._rejections.append(
+            Rejection(
+                shard.family, shard.environment.name, gate, reason, detail, shard.number, self._index, example
+            )
+        )
+
+    @property
+    def _index(self) -> int:
+        return len(self._accepted) + len(self._rejections)

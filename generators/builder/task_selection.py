@@ -1,0 +1,175 @@
+"""A build's books: which shards come next, which tasks are kept, and why each of the others was dropped.
+
+It holds hashes and counts alone. Tasks and rejections stay in the spool, and are read back from there.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+from taskmill.corpora.history.parent_version import programs_of, tasks_in
+from taskmill.corpora.read.corpus import Corpus
+from taskmill.corpora.release.release_version import Draft
+from taskmill.gates.base import Reject
+from taskmill.generators.base import Shard
+from taskmill.generators.builder.checkpoints import Spool
+from taskmill.generators.builder.default_tasks import GENERATORS, with_default_tasks
+from taskmill.generators.builder.quota_planner import Planner
+from taskmill.generators.builder.run_shard import SAME_PROGRAM, SAME_PROMPT, Accepted
+from taskmill.schemas.errors import InputError, TaskmillError
+from taskmill.schemas.hashing import digest, to_json
+from taskmill.schemas.recipe import Recipe
+from taskmill.schemas.rejection import CRASH, DUPLICATE, EXAMPLES_PER_REASON, PROPOSE, QUOTA, Rejection
+from taskmill.schemas.source import Sources
+from taskmill.schemas.task import Task
+
+T = TypeVar("T")
+Refusal = tuple[str, Reject]  # with its gate
+
+SKELETON_SHARE = 0.015
+SKELETON_FLOOR = 3  # the cap in a small corpus
+CRASH_SHARE = 0.02
+CRASH_FLOOR = 2  # borne in a small corpus
+MARK_DIGITS = 20  # of a program's or a prompt's hash
+
+
+class Ledger:
+    """Put the shards of `round` in the spool, from anywhere and in any order, `settle`, and repeat."""
+
+    def __init__(self, recipe: Recipe, sources: Sources, spool: Spool, parent: Corpus | None = None) -> None:
+        self.recipe = with_default_tasks(recipe)
+        self.wanted = {family: options.count for family, options in self.recipe.tasks.named().items()}
+        if not self.wanted:
+            raise InputError("The recipe's `tasks` asks for nothing. Give a family a count above 0.")
+        self.spool = spool
+        self.parent = parent
+        self._sources = sources
+        self._planners = {family: self._planner(family) for family in self.wanted}
+        self._settled: list[tuple[Shard, dict[int, Refusal]]] = []  # with the tasks refused here, by index
+        self._programs: dict[str, str] = {}  # of the tasks that are kept, by id
+        self._first_with: dict[str, str] = {}  # a task's id, by the hash of its program or prompt
+        self._skeletons: Counter[tuple[str, str]] = Counter()
+        self._inherited: Counter[str] = Counter()  # this and the next two go by family
+        self._proposed: Counter[str] = Counter()
+        self._crashes: defaultdict[str, list[Rejection]] = defaultdict(list)
+        if parent:
+            self._inherit(parent)
+        self.round = self._plan()
+
+    @property
+    def kept(self) -> int:
+        return len(self._programs)
+
+    def settle(self) -> None:
+        """Enters the round's results in their order, and plans the next one."""
+        for shard in self.round:
+            result = self.spool.result(shard)
+            refused = {made.index: refusal for made in result.accepted if (refusal := self._enter(made))}
+            self._settled.append((shard, refused))
+            self._proposed[shard.family] += len(result.accepted) + len(result.rejections)
+            self._crashes[shard.family] += [each for each in result.rejections if each.gate == CRASH]
+        for family in self.wanted:
+            self._check_crashes(family)
+        self.round = self._plan()
+
+    def tasks(self) -> Iterator[Task]:
+        for shard, refused in self._settled:
+            yield from (made.task for made in self.spool.result(shard).accepted if made.index not in refused)
+
+    def rejections(self) -> Iterator[Rejection]:
+        examples: Counter[tuple[str, str, str]] = Counter()
+        for shard, refused in self._settled:
+            result = self.spool.result(shard)
+            late = [_dropped(shard, m, *refused[m.index]) for m in result.accepted if m.index in refused]
+            for rejection in sorted([*result.rejections, *late], key=lambda rejection: rejection.index):
+                reason = (rejection.family, rejection.gate, rejection.reason)
+                examples[reason] += rejection.candidate is not None
+                yield (
+                    rejection
+                    if examples[reason] <= EXAMPLES_PER_REASON
+                    else replace(rejection, candidate=None)
+                )
+
+    def draft(self) -> Draft:
+        gates = {
+            family: [PROPOSE, *(gate.__name__ for gate in GENERATORS[family].gates), DUPLICATE, QUOTA]
+            for family in self.wanted
+        }
+        return Draft(
+            recipe=self.recipe,
+            sources=self._sources,
+            tasks=_Rereading(self.tasks),
+            asset=self.spool.asset,
+            rejections=_Rereading(self.rejections),
+            wanted=self.wanted,
+            gates=gates,
+            parent=self.parent,
+            programs=self._programs,
+            shards={family: +planner.shard_numbers for family, planner in self._planners.items()},
+        )
+
+    def _planner(self, family: str) -> Planner:
+        generator, options = GENERATORS[family], self.recipe.tasks.named()[family]
+        environments = generator.environments(self._sources, options)
+        before = self.parent.manifest.families.get(family) if self.parent else None
+        used = before.shards if before else {}
+        return Planner(
+            family, options, self.recipe.seed, environments, generator.targets, used, generator.shard_tasks
+        )
+
+    def _inherit(self, parent: Corpus) -> None:
+        self._first_with = dict.fromkeys(programs_of(parent), f"a task of {parent.version}")
+        for task in tasks_in(parent, parent.manifest.shards()):
+            self._first_with[digest(task.prompt)[:MARK_DIGITS]] = task.id
+            self._skeletons[task.family, task.skeleton] += 1
+            self._inherited[task.family] += 1
+
+    def _plan(self) -> Sequence[Shard]:
+        shards = [shard for planner in self._planners.values() for shard in planner.next_round()]
+        return sorted(shards, key=lambda shard: (shard.environment.name, shard.family, shard.number))
+
+    def _enter(self, made: Accepted) -> Refusal | None:
+        """Keeps a task, or gives the gate and the reason that drop it."""
+        task = made.task
+        marks = {SAME_PROGRAM: made.program[:MARK_DIGITS], SAME_PROMPT: made.prompt[:MARK_DIGITS]}
+        for reason, mark in marks.items():
+            if mark in self._first_with:
+                return DUPLICATE, Reject(reason, self._first_with[mark])
+        whole = self._inherited[task.family] + self.wanted[task.family]
+        cap = max(SKELETON_FLOOR, int(SKELETON_SHARE * whole))
+        if self._skeletons[task.family, task.skeleton] >= cap:
+            return QUOTA, Reject("skeleton is at its cap", f"{cap} tasks have the skeleton {task.skeleton}")
+        if not self._planners[task.family].admit(task.environment, made.target):
+            return QUOTA, Reject("count is met", f"no more {made.target} tasks are needed")
+        self._first_with |= dict.fromkeys(marks.values(), task.id)
+        self._skeletons[task.family, task.skeleton] += 1
+        self._programs[task.id] = marks[SAME_PROGRAM]
+        return None
+
+    def _check_crashes(self, family: str) -> None:
+        crashes, proposed = self._crashes[family], self._proposed[family]
+        if len(crashes) > max(CRASH_FLOOR, CRASH_SHARE * proposed):
+            [(reason, _)] = Counter(crash.reason for crash in crashes).most_common(1)
+            example = next(crash for crash in crashes if crash.reason == reason)
+            raise TaskmillError(
+                f"{family}: {len(crashes):,} of {proposed:,} candidates crashed, mostly with {reason}, "
+                f"as in {example.environment} at {' '.join(example.detail.split()):.200}\n"
+                "Nothing was released. Run `taskmill doctor`, or list that source in exclude.environments."
+            )
+
+
+@dataclass(frozen=True)
+class _Rereading(Generic[T]):
+    read: Callable[[], Iterator[T]]
+
+    def __iter__(self) -> Iterator[T]:
+        return self.read()
+
+
+def _dropped(shard: Shard, made: Accepted, gate: str, reject: Reject) -> Rejection:
+    task = made.task
+    example = to_json({"kind": task.kind, "difficulty": task.difficulty, "reference": task.reference})
+    return Rejection(
+        task.family, task.environment, gate, reject.reason, reject.detail, shard.number, made.index, example
+    )

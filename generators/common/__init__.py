@@ -1,0 +1,1 @@
+"""Helpers that sources and several families share."""

@@ -1,0 +1,258 @@
+"""Hidden copies of a database, on which a right program stays right and a memorised result goes wrong.
+
+A copy keeps what an agent may fairly rely on: types, unique keys, foreign keys, and that every parent has a
+child where the visible data says so. It changes which rows there are, their order, and every measure.
+"""
+
+import math
+import operator
+from dataclasses import dataclass
+from functools import reduce
+from graphlib import CycleError, TopologicalSorter
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from taskmill.schemas.database import Column, Database, ForeignKey, Role, Table
+from taskmill.schemas.hashing import digest
+
+DROPPED_SHARE = 0.3
+SMALL_TABLE = 20  # rows; a smaller table loses rows only through its keys
+LEAST_KEPT_SHARE = 0.35
+SCALE_DISTANCE = (0.1, 0.3)  # from 1, either way
+JITTER = 0.15
+
+Mask = NDArray[np.bool_]
+Frames = dict[str, pl.DataFrame]
+Kept = dict[str, Mask]
+
+
+def make_copies(database: Database, thinned: int, *seed: object) -> dict[str, dict[str, pa.Table]]:
+    """One grown copy, first since it stops most cheats, and some thinned and rescaled ones."""
+    rng = np.random.default_rng(int(digest("copies", *seed), 16))
+    frames = {table.name: pl.DataFrame(table.data) for table in database.tables}
+    ties = [_tie(frames, key) for key in database.foreign_keys]
+    order = _parents_first(database)
+    copies = {f"thinned-{number + 1}": _thin(order, frames, ties, rng) for number in range(thinned)}
+    copies = {"grown": _grow(order, frames, ties, rng)} | copies
+    return {
+        name: {table.name: _shuffled(copy[table.name], table, rng) for table in database.tables}
+        for name, copy in copies.items()
+    }
+
+
+@dataclass(frozen=True)
+class _Tie:
+    """A foreign key, resolved to rows."""
+
+    key: ForeignKey
+    parents: NDArray[np.intp]  # each child row's parent, or -1
+    total: bool  # every parent has a child
+
+
+def _tie(frames: Frames, key: ForeignKey) -> _Tie:
+    names = [str(place) for place in range(len(key.columns))]
+    child = frames[key.table].select(
+        **dict(zip(names, map(frames[key.table].get_column, key.columns), strict=True))
+    )
+    parent = pl.DataFrame(
+        dict(zip(names, map(frames[key.parent].get_column, key.parent_columns), strict=True))
+    )
+    first_rows = parent.with_row_index("row").unique(names, keep="first")
+    rows = child.join(first_rows, on=names, how="left", maintain_order="left")["row"]
+    parents = rows.cast(pl.Int64).fill_null(-1).to_numpy()
+    return _Tie(key, parents, rows.drop_nulls().n_unique() == parent.height)
+
+
+def _parents_first(database: Database) -> list[Table]:
+    parents: dict[str, list[str]] = {table.name: [] for table in database.tables}
+    for key in database.foreign_keys:
+        parents[key.table].append(key.parent)
+    tables = {table.name: table for table in database.tables}
+    while True:
+        try:
+            return [tables[name] for name in TopologicalSorter(parents).static_order()]
+        except CycleError as cycle:
+            parent, child = cycle.args[1][:2]
+            parents[child].remove(parent)
+
+
+def _settle(kept: Kept, ties: list[_Tie]) -> Kept:
+    """Drops rows whose parent went, and parents that must have a child and have none, until nothing moves."""
+    kept = dict(kept)
+    while True:
+        before = sum(int(rows.sum()) for rows in kept.values())
+        for tie in ties:
+            child, parent = tie.key.table, tie.key.parent
+            kept[child] = kept[child] & np.append(kept[parent], True)[tie.parents]
+            if tie.total:
+                has_child = np.zeros(len(kept[parent]) + 1, bool)
+                has_child[tie.parents[kept[child]]] = True
+                kept[parent] = kept[parent] & has_child[:-1]
+        if before == sum(int(rows.sum()) for rows in kept.values()):
+            return kept
+
+
+def _thin(order: list[Table], frames: Frames, ties: list[_Tie], rng: np.random.Generator) -> Frames:
+    kept = {name: np.ones(frame.height, bool) for name, frame in frames.items()}
+    for table in order:
+        size, alive = frames[table.name].height, np.flatnonzero(kept[table.name])
+        # Rows already lost to a cascade count towards the share.
+        quota = len(alive) - math.ceil(size * (1 - DROPPED_SHARE)) if size >= SMALL_TABLE else 0
+        for tie in (tie for tie in ties if tie.key.table == tie.key.parent == table.name):
+            alive = np.setdiff1d(alive, tie.parents)  # one manager would take a whole branch along
+        while (quota := min(quota, len(alive))) > 0:
+            rows = kept[table.name].copy()
+            rows[rng.choice(alive, quota, replace=False)] = False
+            trial = _settle(kept | {table.name: rows}, ties)
+            if all(rows.mean() >= LEAST_KEPT_SHARE for rows in trial.values()):
+                kept = trial
+                break
+            quota //= 2
+    return {table.name: _rescaled(frames[table.name], table, rng).filter(kept[table.name]) for table in order}
+
+
+def _rescaled(frame: pl.DataFrame, table: Table, rng: np.random.Generator) -> pl.DataFrame:
+    return frame.with_columns(
+        _times(
+            frame[column.name], np.full(frame.height, 1 + rng.choice([-1, 1]) * rng.uniform(*SCALE_DISTANCE))
+        )
+        for column in table.columns
+        if column.role is Role.MEASURE
+    )
+
+
+def _times(measure: pl.Series, factors: np.ndarray) -> pl.Series:
+    """Keeps the column's type and its number of decimals."""
+    values = measure.cast(pl.Float64).to_numpy()
+    decimals = next((d for d in range(9) if np.array_equal(values.round(d), values, equal_nan=True)), 12)
+    scaled = pl.Series(measure.name, (values * factors).round(decimals), nan_to_null=True)
+    return scaled.cast(measure.dtype, strict=False)
+
+
+def _grow(order: list[Table], frames: Frames, ties: list[_Tie], rng: np.random.Generator) -> Frames:
+    """Adds most rows again, under fresh keys and names, so that a list of the shown keys misses some."""
+    twins: Frames = {}  # a new row for every old one, in the same order
+    kept: Kept = {}
+    for table in order:
+        frame = frames[table.name]
+        outgoing = [tie for tie in ties if tie.key.table == table.name]
+        twin = _refreshed(frame, table, [tie.key for tie in ties], rng)
+        for tie in outgoing:
+            if tie.key.parent in twins:
+                twin = _repointed(twin, frame, tie, twins[tie.key.parent], kept[tie.key.parent], rng)
+        twins[table.name] = twin
+        share = 0.9 if frame.height < SMALL_TABLE else 0.7 if frame.height < 500 else 0.5
+        kept[table.name] = (rng.random(frame.height) < share) & _keeps_keys_unique(frame, twin, table)
+
+    grown = {name: pl.concat([frame, twins[name]]) for name, frame in frames.items()}
+    kept = {name: np.concatenate([np.ones(len(rows), bool), rows]) for name, rows in kept.items()}
+    grown_ties = [_Tie(tie.key, _tie(grown, tie.key).parents, tie.total) for tie in ties]
+    for tie, grown_tie in zip(ties, grown_ties, strict=True):
+        # Keys that share a column can pull a new row two ways, and leave it an orphan.
+        kept[tie.key.table] &= (grown_tie.parents >= 0) | np.tile(tie.parents < 0, 2)
+    return {name: grown[name].filter(rows) for name, rows in _settle(kept, grown_ties).items()}
+
+
+def _refreshed(
+    frame: pl.DataFrame, table: Table, keys: list[ForeignKey], rng: np.random.Generator
+) -> pl.DataFrame:
+    pointing = {name for key in keys if key.table == table.name for name in key.columns}
+    own = [column for column in table.columns if column.name not in pointing and column.type != "boolean"]
+    fresh = _identifying(
+        frame, table, [column for column in own if column.role is not Role.MEASURE], pointing
+    )
+    jittered = [
+        _times(frame[column.name], rng.uniform(1 - JITTER, 1 + JITTER, frame.height))
+        for column in own
+        if column.role is Role.MEASURE
+    ]
+    dates = [
+        frame[c.name]
+        for c in own
+        if c.role is Role.DATE and c.type != "text" and c not in fresh and c.name not in table.primary_key
+    ]
+    moved = _moved(dates, rng) if dates else []
+    return frame.with_columns(*jittered, *moved, *(_fresh(frame[column.name]) for column in fresh))
+
+
+def _moved(dates: list[pl.Series], rng: np.random.Generator) -> list[pl.Series]:
+    """A row's dates move together by a few days, unless that would take one out of its month."""
+    days = pl.Series(rng.choice([-3, -2, -1, 1, 2, 3], len(dates[0]))).cast(pl.String) + "d"
+    moved = [date.dt.offset_by(days) for date in dates]
+    stays = [
+        (new.dt.month() == old.dt.month()).fill_null(True) for new, old in zip(moved, dates, strict=True)
+    ]
+    return [new.zip_with(reduce(operator.and_, stays), old) for new, old in zip(moved, dates, strict=True)]
+
+
+def _identifying(
+    frame: pl.DataFrame, table: Table, columns: list[Column], pointing: set[str]
+) -> list[Column]:
+    """The columns that tell a row from the others. Dates and years do so only where nothing else does."""
+    unique = [column for column in columns if _is_unique(frame[column.name])]
+    names = [c for c in columns if c.role is Role.LABEL or (c in unique and c.role in (Role.KEY, Role.OTHER))]
+    key_parts = [column for column in columns if column.name in table.primary_key]
+    if key_parts and not pointing.intersection(table.primary_key) and not set(key_parts).intersection(names):
+        names.append(max(key_parts, key=lambda column: frame[column.name].n_unique()))
+    return names or [column for column in unique if column.role in (Role.DATE, Role.YEAR)]
+
+
+def _is_unique(values: pl.Series) -> bool:
+    present = values.drop_nulls()
+    return len(present) > 1 and present.n_unique() == len(present)
+
+
+def _fresh(values: pl.Series) -> pl.Series:
+    """Values that the column does not hold yet. Equal values stay equal."""
+    if values.null_count() == len(values):
+        return values
+    if values.dtype == pl.String:
+        marker = 2
+        # The marker goes before an address's domain, so that patterns on the domain still match.
+        while (renamed := values.str.replace(r"(@.*)?$", f"-{marker}${{1}}")).is_in(values.implode()).any():
+            marker += 1
+        return renamed
+    ordered = values.drop_nulls().sort()
+    if values.dtype.is_temporal():
+        return values.dt.offset_by(f"{ordered[-1].year - ordered[0].year + 1}y")
+    return values + (ordered[-1] - ordered[0] + 1)
+
+
+def _repointed(
+    twin: pl.DataFrame,
+    frame: pl.DataFrame,
+    tie: _Tie,
+    parent_twin: pl.DataFrame,
+    parent_kept: Mask,
+    rng: np.random.Generator,
+) -> pl.DataFrame:
+    """Moves half of the new rows to their parent's twin; all of them, if a parent has only one child."""
+    one_to_one = (
+        not pl.DataFrame([frame[name] for name in tie.key.columns]).drop_nulls().is_duplicated().any()
+    )
+    moves = np.append(parent_kept, False)[tie.parents] & (
+        rng.random(twin.height) < (1 if one_to_one else 0.5)
+    )
+    return twin.with_columns(
+        parent_twin[theirs].gather(tie.parents.clip(0)).zip_with(pl.Series(moves), twin[ours]).alias(ours)
+        for ours, theirs in zip(tie.key.columns, tie.key.parent_columns, strict=True)
+    )
+
+
+def _keeps_keys_unique(frame: pl.DataFrame, twin: pl.DataFrame, table: Table) -> Mask:
+    keys = [(c.name,) for c in table.columns if c.role is Role.KEY]
+    allowed = np.ones(twin.height, bool)
+    for key in filter(None, [table.primary_key, *(key for key in keys if _is_unique(frame[key[0]]))]):
+        both = pl.DataFrame(
+            {str(place): pl.concat([frame[name], twin[name]]) for place, name in enumerate(key)}
+        )
+        first = both.select(pl.struct(pl.all()).is_first_distinct() | pl.any_horizontal(pl.all().is_null()))
+        allowed &= first.to_series().to_numpy()[frame.height :]
+    return allowed
+
+
+def _shuffled(frame: pl.DataFrame, table: Table, rng: np.random.Generator) -> pa.Table:
+    return frame[rng.permutation(frame.height)].to_arrow().cast(table.data.schema)

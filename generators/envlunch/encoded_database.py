@@ -1,0 +1,148 @@
+"""One environment as the walk sees it: its fields, its joins, and the visible data and copies as frames."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from taskmill.engines.results.records import Cell
+from taskmill.generators.envlunch.numpy_frame import Field, Frame, Mask, Values
+from taskmill.schemas.database import ColumnType, Database, pack_tables
+
+EPOCH = datetime(1970, 1, 1)
+DAY = 86_400_000_000.0
+BAND_WORDS = (("high", "low"), ("large", "small"), ("above", "below"))
+_LARGEST_EXACT = 2**53
+
+Tables = Mapping[str, pa.Table]
+
+
+class Vocabulary:
+    """Every text in the environment, sorted as the engines sort, so that codes compare as their texts do."""
+
+    def __init__(self, datasets: Sequence[Tables]) -> None:
+        texts = {word for pair in BAND_WORDS for word in pair}
+        for table in (table for tables in datasets for table in tables.values()):
+            for column in table.columns:
+                if column.type == pa.string():
+                    texts.update(column.drop_null().unique().to_pylist())
+        self.texts = sorted(texts)
+        self.codes = {text: float(code) for code, text in enumerate(self.texts)}
+        self._array = pa.array(self.texts)
+        self._decoders: dict[ColumnType, Callable[[float], Cell]] = {
+            "text": lambda code: self.texts[int(code)],
+            "boolean": bool,
+            "date": _moment,
+            "timestamp": _moment,
+            "integer": _number,
+            "real": _number,
+        }
+        self.matching = lru_cache(maxsize=64)(self._matching)
+
+    def encode(self, column: pa.ChunkedArray) -> Values:
+        if column.type == pa.string():
+            coded = column.combine_chunks().dictionary_encode()
+            codes = np.array([*map(self.codes.__getitem__, coded.dictionary.to_pylist()), np.nan])
+            return codes[coded.indices.fill_null(-1).to_numpy()]
+        if pa.types.is_temporal(column.type):
+            column = column.cast(pa.timestamp("us")).cast(pa.int64())
+        return column.cast(pa.float64(), safe=False).to_numpy()
+
+    def decode(self, field: Field, value: float) -> Cell:
+        """The cell that an engine would return."""
+        return self.decode_all(field, [value])[0]
+
+    def decode_all(self, field: Field, values: Iterable[float]) -> list[Cell]:
+        decode = self._decoders[field.type]
+        return [None if math.isnan(value) else decode(value) for value in values]
+
+    def _matching(self, where: str, text: str, ignore_case: bool) -> Mask:
+        """By code, with a last entry for NULL."""
+        search = {"prefix": pc.starts_with, "suffix": pc.ends_with, "anywhere": pc.match_substring}[where]
+        return np.append(
+            search(self._array, text, ignore_case=ignore_case).to_numpy(zero_copy_only=False), False
+        )
+
+
+def _moment(value: float) -> str:
+    return (EPOCH + timedelta(microseconds=int(value))).isoformat(" ").removesuffix(" 00:00:00")
+
+
+def _number(value: float) -> float:
+    # Twelve digits are far inside the grader's tolerance, and hide the noise of adding floats.
+    return int(value) if value.is_integer() else float(f"{value:.12g}")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The visible data (index 0) or one hidden copy."""
+
+    index: int
+    tables: Mapping[str, Frame]
+    vocabulary: Vocabulary
+
+
+@dataclass(frozen=True)
+class Link:
+    """A foreign key, in fields."""
+
+    child: str
+    child_fields: tuple[Field, ...]
+    parent: str
+    parent_fields: tuple[Field, ...]
+
+
+class Catalog:
+    def __init__(self, database: Database, copies: Mapping[str, Tables]) -> None:
+        versions = {"data": {table.name: table.data for table in database.tables}, **copies}
+        self.database = database
+        self.assets = {name: pack_tables(tables) for name, tables in versions.items()}
+        self.vocabulary = Vocabulary(list(versions.values()))
+        self.fields = {
+            table.name: {
+                column.name: Field(column.name, column.type, column.role, table.name, column.additive)
+                for column in table.columns
+                if _fits_a_float(table.data[column.name])
+            }
+            for table in database.tables
+        }
+        self.primary_keys = {
+            table.name: self._find(table.name, table.primary_key) for table in database.tables
+        }
+        links = [
+            Link(
+                key.table,
+                self._find(key.table, key.columns),
+                key.parent,
+                self._find(key.parent, key.parent_columns),
+            )
+            for key in database.foreign_keys
+        ]
+        self.links = [
+            link for link in links if link.child_fields and link.parent_fields and link.child != link.parent
+        ]
+        self.pointers = {field for link in self.links for field in link.child_fields}
+        self.datasets = [
+            Dataset(index, {name: self._frame(name, data) for name, data in tables.items()}, self.vocabulary)
+            for index, tables in enumerate(versions.values())
+        ]
+
+    def _find(self, table: str, columns: Sequence[str]) -> tuple[Field, ...]:
+        fields = self.fields[table]
+        return tuple(fields[name] for name in columns) if all(name in fields for name in columns) else ()
+
+    def _frame(self, table: str, data: pa.Table) -> Frame:
+        fields = dict.fromkeys(self.fields[table].values())
+        return Frame(fields, data.num_rows, lambda field: self.vocabulary.encode(data[field.name]))
+
+
+def _fits_a_float(column: pa.ChunkedArray) -> bool:
+    """Larger numbers stay in the data, but no task is built on them."""
+    if column.type not in (pa.int64(), pa.float64()):
+        return True
+    return all(abs(bound or 0) < _LARGEST_EXACT / 4 for bound in pc.min_max(column).as_py().values())

@@ -1,0 +1,349 @@
+"""The operators. Each step turns one frame into the next; sql.py and pandas_code.py write them as code."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Protocol
+
+import numpy as np
+
+from taskmill.generators.envlunch.aggregate_functions import aggregate
+from taskmill.generators.envlunch.encoded_database import DAY, Dataset
+from taskmill.generators.envlunch.numpy_frame import (
+    Field,
+    Frame,
+    Grouping,
+    Mask,
+    Rows,
+    Values,
+    group_rows,
+    joint_keys,
+)
+from taskmill.generators.envlunch.row_conditions import Condition, fields_of
+
+Sign = Literal["+", "-", "*", "/"]
+Part = Literal["year", "quarter", "month", "hour"]
+SetKind = Literal["union", "intersect", "except"]
+
+
+class Step(Protocol):
+    @property
+    def operator(self) -> str: ...
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        """What it needs of the frame before it."""
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame: ...
+
+
+@dataclass(frozen=True)
+class Filter:
+    condition: Condition
+
+    @property
+    def operator(self) -> str:
+        return self.condition.operator
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return fields_of(self.condition)
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        return frame.where(self.condition.mask(frame, data))
+
+
+@dataclass(frozen=True)
+class Join:
+    table: str
+    uses: tuple[Field, ...]
+    theirs: tuple[Field, ...]
+    left: bool = False
+
+    @property
+    def operator(self) -> str:
+        return "left_join" if self.left else "inner_join"
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        other = data.tables[self.table]
+        rows, partners = self._pairs(frame, other)
+        taken = frame.take(rows)
+
+        def compute(field: Field) -> Values:
+            if field not in other.fields:
+                return taken[field]
+            return (np.append(other[field], np.nan) if self.left else other[field])[partners]
+
+        return Frame({**frame.fields, **other.fields}, len(rows), compute, taken.feeders)
+
+    def _pairs(self, frame: Frame, other: Frame) -> tuple[Rows, Rows]:
+        """Our row and theirs, for each row of the join. Theirs is -1 where a left join found none."""
+        ours = [frame[field] for field in self.uses]
+        if len(ours) == 1:
+            keys, order, ordered = ours[0], other.order(self.theirs[0]), other.ordered(self.theirs[0])
+            if len(other.distinct(self.theirs[0])) == other.size > 0:  # a parent: at most one partner each
+                places = ordered[:-1].searchsorted(keys)
+                found = ordered[places] == keys
+                rows = np.arange(frame.size) if self.left else found.nonzero()[0]
+                return rows, np.where(found, order[places], -1)[rows]
+        else:
+            keys, other_keys = joint_keys(ours, [other[field] for field in self.theirs])
+            keys[np.isnan(ours).any(axis=0)] = np.nan
+            order = other_keys.argsort(kind="stable")
+            ordered = other_keys[order]
+        starts = ordered.searchsorted(keys, "left")
+        matches = ordered.searchsorted(keys, "right") - starts
+        repeats = np.maximum(matches, 1) if self.left else matches
+        rows = np.arange(frame.size).repeat(repeats)
+        nth = np.arange(len(rows)) - (repeats.cumsum() - repeats)[rows]
+        return rows, np.where(matches[rows] > 0, np.append(order, -1)[starts[rows] + nth], -1)
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    operator: ClassVar[str] = "arithmetic"
+    out: Field
+    sign: Sign  # one date less another gives days
+    first: Field
+    second: Field
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return self.first, self.second
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        def compute() -> Values:
+            first, second = frame[self.first], frame[self.second]
+            if self.sign == "/":
+                return first / np.where(second == 0, np.nan, second)
+            result = {"+": np.add, "-": np.subtract, "*": np.multiply}[self.sign](first, second)
+            return result / DAY if self.first.temporal else result
+
+        return frame.add(self.out, compute)
+
+
+@dataclass(frozen=True)
+class DatePart:
+    operator: ClassVar[str] = "date_part"
+    out: Field
+    part: Part
+    field: Field
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return (self.field,)
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        def compute() -> Values:
+            values = frame[self.field]
+            if self.part == "hour":
+                return values % DAY // (DAY / 24)
+            missing = np.isnan(values)
+            moments = np.where(missing, 0, values).astype(np.int64).view("datetime64[us]")
+            years, months = np.divmod(moments.astype("datetime64[M]").view(np.int64), 12)
+            part = years + 1970 if self.part == "year" else months // (3 if self.part == "quarter" else 1) + 1
+            return np.where(missing, np.nan, part)
+
+        return frame.add(self.out, compute)
+
+
+@dataclass(frozen=True)
+class Case:
+    operator: ClassVar[str] = "case"
+    out: Field
+    condition: Condition
+    words: tuple[str, str]  # where it holds, and elsewhere
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return fields_of(self.condition)
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        yes, no = (data.vocabulary.codes[word] for word in self.words)
+        return frame.add(self.out, lambda: np.where(self.condition.mask(frame, data), yes, no))
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    out: Field
+    function: str
+    field: Field | None = None  # None counts rows
+
+
+@dataclass(frozen=True)
+class Group:
+    """With no aggregates, this is DISTINCT."""
+
+    keys: tuple[Field, ...]
+    aggregates: tuple[Aggregate, ...] = ()
+    drops_null_keys: bool = False  # as pandas does
+
+    @property
+    def operator(self) -> str:
+        return "distinct" if not self.aggregates else "group" if self.keys else "aggregate"
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return self.keys + tuple(part.field for part in self.aggregates if part.field)
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        grouping = frame.grouped(self.keys)
+        parts = {part.out: part for part in self.aggregates}
+        groups = np.arange(len(grouping.first))
+        if self.drops_null_keys and self.keys:
+            groups = groups[~np.isnan([frame[key][grouping.first] for key in self.keys]).any(axis=0)]
+
+        def compute(field: Field) -> Values:
+            if field not in parts:
+                return frame[field][grouping.first[groups]]
+            part = parts[field]
+            return aggregate(
+                part.function, frame[part.field] if part.field else np.ones(frame.size), grouping
+            )[groups]
+
+        def feeders(chosen: Mask) -> Mask:
+            return grouping.members(groups[chosen])
+
+        return Frame(dict.fromkeys([*self.keys, *parts]), len(groups), compute, feeders)
+
+
+def sort_values(frame: Frame, field: Field, descending: bool) -> Values:
+    """Values whose ascending order is the one asked for, with NULLs last."""
+    return -frame[field] if descending else frame[field]
+
+
+@dataclass(frozen=True)
+class Rank:
+    operator: ClassVar[str] = "window_rank"
+    out: Field
+    field: Field
+    descending: bool
+    within: tuple[Field, ...] = ()
+    ties: Literal["min", "dense", "first", "average"] = "min"
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return self.field, *self.within
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        return frame.add(self.out, lambda: self._ranks(frame))
+
+    def _ranks(self, frame: Frame) -> Values:
+        groups = frame.grouped(self.within).ids
+        values = sort_values(frame, self.field, self.descending)
+        columns = [groups.astype(float), values] if self.within else [values]
+        peers = group_rows(columns, frame.size).ids  # numbered in rank order
+        order = peers.argsort(kind="stable")
+        start = groups[order].searchsorted(groups)
+        if self.ties == "dense":
+            return peers - peers[order][start] + 1.0
+        if self.ties == "first":
+            return order.argsort() - start + 1.0
+        sizes = np.bincount(peers)
+        through = sizes.cumsum()[peers] - start
+        return through - (sizes[peers] - 1) / (1 if self.ties == "min" else 2)
+
+
+@dataclass(frozen=True)
+class RunningTotal:
+    operator: ClassVar[str] = "running_total"
+    out: Field
+    field: Field
+    order: Field
+    descending: bool = False
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return self.field, self.order
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        def compute() -> Values:
+            order = np.argsort(sort_values(frame, self.order, self.descending), kind="stable")
+            return np.nancumsum(frame[self.field][order])[np.argsort(order)]
+
+        return frame.add(self.out, compute)
+
+
+@dataclass(frozen=True)
+class Share:
+    """A percentage of the total over all the rows, or over the row's own group."""
+
+    operator: ClassVar[str] = "share"
+    out: Field
+    field: Field
+    within: tuple[Field, ...] = ()
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return self.field, *self.within
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        def compute() -> Values:
+            grouping = frame.grouped(self.within)
+            totals = aggregate("sum", frame[self.field], grouping)[grouping.ids]
+            return 100 * frame[self.field] / np.where(totals == 0, np.nan, totals)
+
+        return frame.add(self.out, compute)
+
+
+@dataclass(frozen=True)
+class Top:
+    operator: ClassVar[str] = "top_k"
+    field: Field
+    descending: bool
+    count: int
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return (self.field,)
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        return frame.take(
+            np.argsort(sort_values(frame, self.field, self.descending), kind="stable")[: self.count]
+        )
+
+
+@dataclass(frozen=True)
+class Combine:
+    """The keys of the rows that meet one condition, combined as a set with those that meet another."""
+
+    operator: ClassVar[str] = "set_operation"
+    kind: SetKind
+    keys: tuple[Field, ...]
+    condition: Condition
+    other: Condition
+
+    @property
+    def uses(self) -> tuple[Field, ...]:
+        return self.keys + fields_of(self.condition) + fields_of(self.other)
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        grouping = frame.grouped(self.keys)
+        first, second = (_any(grouping, side.mask(frame, data)) for side in (self.condition, self.other))
+        groups = np.flatnonzero(
+            {"union": first | second, "intersect": first & second, "except": first & ~second}[self.kind]
+        )
+        return Frame(
+            dict.fromkeys(self.keys),
+            len(groups),
+            lambda field: frame[field][grouping.first[groups]],
+            lambda chosen: grouping.members(groups[chosen]),
+        )
+
+
+def _any(grouping: Grouping, rows: Mask) -> Mask:
+    return np.bincount(grouping.ids[rows], minlength=len(grouping.first)) > 0
+
+
+@dataclass(frozen=True)
+class Show:
+    """The last step of every program."""
+
+    operator: ClassVar[str] = "projection"
+    uses: tuple[Field, ...]
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        return frame.only(self.uses)
+
+
+Computing = Arithmetic | DatePart | Case | Rank | RunningTotal | Share
+Selecting = Filter | Top | Combine
+Window = Rank | RunningTotal | Share

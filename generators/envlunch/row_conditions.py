@@ -1,0 +1,111 @@
+"""Tests on a row, with SQL's meaning: a comparison with NULL is never true."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from taskmill.generators.envlunch.aggregate_functions import aggregate
+from taskmill.generators.envlunch.encoded_database import Dataset
+from taskmill.generators.envlunch.numpy_frame import Field, Frame, Mask, Values, is_among
+
+Anchor = Literal["prefix", "suffix", "anywhere"]
+
+
+@dataclass(frozen=True)
+class OneOf:
+    operator: ClassVar[str] = "value_filter"
+    field: Field
+    values: tuple[float, ...]
+    negated: bool = False
+
+    def mask(self, frame: Frame, data: Dataset) -> Mask:
+        values = frame[self.field]
+        listed = values == self.values[0] if len(self.values) == 1 else is_among(values, np.sort(self.values))
+        return ~listed & ~np.isnan(values) if self.negated else listed
+
+
+@dataclass(frozen=True)
+class Range:
+    operator: ClassVar[str] = "range_filter"
+    field: Field
+    low: float | None = None
+    high: float | None = None
+    strict: bool = False  # only with one bound
+
+    def mask(self, frame: Frame, data: Dataset) -> Mask:
+        return self.holds(frame[self.field])
+
+    def holds(self, values: Values) -> Mask:
+        low = -np.inf if self.low is None else self.low
+        above = values > low if self.strict else values >= low
+        if self.high is None:
+            return above
+        return above & (values < self.high if self.strict else values <= self.high)
+
+
+@dataclass(frozen=True)
+class Like:
+    operator: ClassVar[str] = "pattern_filter"
+    field: Field
+    where: Anchor
+    text: str
+    ignore_case: bool = False
+
+    def mask(self, frame: Frame, data: Dataset) -> Mask:
+        codes = np.fmax(frame[self.field], -1).astype(np.intp)
+        return data.vocabulary.matching(self.where, self.text, self.ignore_case)[codes]
+
+
+@dataclass(frozen=True)
+class Missing:
+    operator: ClassVar[str] = "null_filter"
+    field: Field
+    negated: bool = False
+
+    def mask(self, frame: Frame, data: Dataset) -> Mask:
+        return np.isnan(frame[self.field]) != self.negated
+
+
+@dataclass(frozen=True)
+class Beyond:
+    """Above or below the average of all the rows, or of the row's own group."""
+
+    operator: ClassVar[str] = "subquery"
+    field: Field
+    above: bool
+    within: tuple[Field, ...] = ()
+    function: str = "avg"
+    strict: bool = True
+
+    def cut(self, frame: Frame) -> Values:
+        grouping = frame.grouped(self.within)
+        return aggregate(self.function, frame[self.field], grouping)[grouping.ids]
+
+    def mask(self, frame: Frame, data: Dataset) -> Mask:
+        excess = (frame[self.field] - self.cut(frame)) * (1 if self.above else -1)
+        return excess > 0 if self.strict else excess >= 0
+
+
+@dataclass(frozen=True)
+class Referenced:
+    """Some row of another table points at this one."""
+
+    field: Field
+    by: Field
+    negated: bool = False
+
+    @property
+    def operator(self) -> str:
+        return "anti_join" if self.negated else "semi_join"
+
+    def mask(self, frame: Frame, data: Dataset) -> Mask:
+        return is_among(frame[self.field], data.tables[str(self.by.table)].distinct(self.by)) != self.negated
+
+
+Condition = OneOf | Range | Like | Missing | Beyond | Referenced
+
+
+def fields_of(condition: Condition) -> tuple[Field, ...]:
+    """What the condition needs of the frame."""
+    return (condition.field, *condition.within) if isinstance(condition, Beyond) else (condition.field,)

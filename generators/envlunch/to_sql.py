@@ -1,0 +1,328 @@
+"""Writes a chain as SQL that reads like a person's: one SELECT, with a CTE only where a step needs one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from sqlglot import exp
+
+from taskmill.engines.results.records import Cell, Row
+from taskmill.generators.envlunch import operators, row_conditions
+from taskmill.generators.envlunch.column_aliases import words
+from taskmill.generators.envlunch.numpy_frame import Field
+from taskmill.generators.envlunch.program import Chain
+from taskmill.schemas.hashing import digest
+
+_SIGNS = {"+": exp.Add, "-": exp.Sub, "*": exp.Mul, "/": exp.Div}
+_FUNCTIONS = {
+    "sum": exp.Sum,
+    "avg": exp.Avg,
+    "min": exp.Min,
+    "max": exp.Max,
+    "median": exp.Median,
+    "std": exp.Stddev,
+}
+_SET_OPERATIONS = {"union": exp.Union, "intersect": exp.Intersect, "except": exp.Except}
+
+
+def to_sql(chain: Chain) -> str:
+    return _Writer(chain).query().sql("duckdb", pretty=True, copy=False)
+
+
+def skeleton(chain: Chain) -> str:
+    """A hash of the query's tree without its names, aliases and literals."""
+    masked = (exp.Identifier, exp.Literal, exp.Boolean, exp.Neg, exp.Alias, exp.TableAlias, exp.Paren)
+    return digest([node.key for node in _Writer(chain).query().dfs() if not isinstance(node, masked)])[:16]
+
+
+def echo(rows: Sequence[Row]) -> str:
+    values = exp.Values(expressions=[exp.Tuple(expressions=[_literal(cell) for cell in row]) for row in rows])
+    values.set("alias", exp.TableAlias(this=_name("shown")))
+    return exp.Select(expressions=[exp.Star()]).from_(values, copy=False).sql("duckdb", copy=False)
+
+
+def quoted(name: str) -> str:
+    return _name(name).sql("duckdb", copy=False)
+
+
+@cache
+def _keywords() -> frozenset[str]:
+    import duckdb  # no other family's worker needs it
+
+    with duckdb.connect(config={"threads": 1}) as connection:
+        query = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'"
+        return frozenset(keyword for (keyword,) in connection.execute(query).fetchall())
+
+
+def _name(name: str) -> exp.Identifier:
+    plain = name.isascii() and name.isidentifier() and name.lower() not in _keywords()
+    return exp.Identifier(this=name, quoted=not plain)
+
+
+def _column(name: str, table: str | None = None) -> exp.Column:
+    return exp.Column(this=_name(name), table=_name(table) if table else None)
+
+
+def _table(name: str, alias: str | None = None) -> exp.Table:
+    return exp.Table(this=_name(name), alias=exp.TableAlias(this=_name(alias)) if alias else None)
+
+
+def _literal(cell: Cell) -> exp.Expr:
+    return exp.convert(cell)
+
+
+def _all(tests: Sequence[exp.Expr]) -> exp.Expr:
+    return exp.and_(*tests, copy=False)
+
+
+def _ordered(value: exp.Expr, descending: bool) -> exp.Order:
+    return exp.Order(expressions=[exp.Ordered(this=value, desc=descending or None, nulls_first=False)])
+
+
+@dataclass
+class _Block:
+    """One SELECT in the making."""
+
+    source: str
+    alias: str | None = None
+    stored: bool = True  # reads tables, not a CTE
+    computed: dict[Field, exp.Expr] = field(default_factory=dict)
+    joins: list[exp.Join] = field(default_factory=list)
+    where: list[exp.Expr] = field(default_factory=list)
+    group: operators.Group | None = None
+    having: list[exp.Expr] = field(default_factory=list)
+    windowed: bool = False
+    top: operators.Top | None = None
+
+    @property
+    def bare(self) -> bool:
+        return self == _Block(self.source, self.alias, self.stored)
+
+    def can_take(self, step: operators.Step) -> bool:
+        """Whether SQL's fixed order of clauses would run the step after all that is here."""
+        match step:
+            case operators.Filter(row_conditions.Beyond()):
+                return self.bare
+            case operators.Filter():
+                return not (self.windowed or self.top)
+            case (
+                operators.Group()
+                | operators.Rank()
+                | operators.RunningTotal()
+                | operators.Share()
+                | operators.Combine()
+            ):
+                return not (self.group or self.windowed or self.top)
+        return True
+
+
+class _Writer:
+    def __init__(self, chain: Chain) -> None:
+        self._chain = chain
+        self._taken = {table.lower() for table in chain.catalog.fields}
+        self._ctes: list[exp.CTE] = []
+        qualified = len(chain.tables) > 1 or any(_is_correlated(step) for step in chain.steps)
+        self._aliases = {table: self._alias(table) for table in chain.tables} if qualified else {}
+        self._block = _Block(chain.table, self._aliases.get(chain.table))
+
+    def query(self) -> exp.Query:
+        *body, show = self._chain.steps
+        query: exp.Query | None = None
+        for place, step in enumerate(body):
+            if not self._block.can_take(step):
+                self._start_cte(place)
+            if isinstance(step, operators.Combine):
+                query = self._combine(step)
+            else:
+                self._add(step)
+        query = query or self._select(self._block, show.uses)
+        if self._ctes:
+            query.set("with_", exp.With(expressions=self._ctes))
+        return query
+
+    def _unique(self, name: str) -> str:
+        options = (name + (str(number) if number > 1 else "") for number in range(1, len(self._taken) + 3))
+        name = next(option for option in options if option not in self._taken and option not in _keywords())
+        self._taken.add(name)
+        return name
+
+    def _alias(self, table: str) -> str:
+        return self._unique("".join(word[0] for word in words(table) if word[0].isalpha())[:3] or "t")
+
+    def _start_cte(self, place: int) -> None:
+        block, needed = self._block, {field for step in self._chain.steps[place:] for field in step.uses}
+        fields = [field for field in self._chain.before(place).frame().fields if field in needed]
+        story = [
+            (block.top, "top_rows"),
+            (block.windowed, "ranked"),
+            (block.group, "grouped"),
+            (True, "selected"),
+        ]
+        name = self._unique(next(name for applies, name in story if applies))
+        self._ctes.append(exp.CTE(this=self._select(block, fields), alias=exp.TableAlias(this=_name(name))))
+        self._block = _Block(name, stored=False)
+
+    def _value(self, field: Field) -> exp.Expr:
+        if field in self._block.computed:
+            return self._block.computed[field].copy()
+        if self._block.stored:
+            return _column(field.name, self._aliases.get(str(field.table)))
+        return _column(self._chain.name(field))
+
+    def _operand(self, field: Field) -> exp.Expr:
+        value = self._value(field)
+        return exp.Paren(this=value) if isinstance(value, exp.Binary) else value
+
+    def _select(self, block: _Block, fields: Sequence[Field]) -> exp.Select:
+        select = exp.Select(expressions=[self._output(field) for field in fields] or [exp.Star()])
+        select.from_(_table(block.source, block.alias), copy=False)
+        select.set("joins", [join.copy() for join in block.joins])
+        if block.where:
+            select.set("where", exp.Where(this=_all([test.copy() for test in block.where])))
+        if block.group and not block.group.aggregates:
+            select.set("distinct", exp.Distinct())
+        elif block.group and block.group.keys:
+            select.set("group", exp.Group(expressions=[self._value(key) for key in block.group.keys]))
+        if block.having:
+            select.set("having", exp.Having(this=_all(block.having)))
+        if top := block.top:
+            by_alias = top.field in fields and top.field.table is None
+            select.set(
+                "order",
+                _ordered(_column(top.field.name) if by_alias else self._value(top.field), top.descending),
+            )
+            select.set("limit", exp.Limit(expression=_literal(top.count)))
+        return select
+
+    def _output(self, field: Field) -> exp.Expr:
+        value, name = self._value(field), self._chain.name(field)
+        return (
+            value
+            if isinstance(value, exp.Column) and value.name == name
+            else exp.Alias(this=value, alias=_name(name))
+        )
+
+    def _add(self, step: operators.Step) -> None:
+        block = self._block
+        match step:
+            case operators.Filter(condition):
+                (block.having if block.group else block.where).append(self._test(condition))
+            case operators.Join(table, ours, theirs, left):
+                pairs = [
+                    exp.EQ(this=self._value(a), expression=self._value(b))
+                    for a, b in zip(ours, theirs, strict=True)
+                ]
+                block.joins.append(
+                    exp.Join(
+                        this=_table(table, self._aliases[table]),
+                        on=_all(pairs),
+                        side="LEFT" if left else None,
+                    )
+                )
+            case operators.Group():
+                block.computed |= {part.out: self._aggregate(part) for part in step.aggregates}
+                block.group = step
+            case operators.Top():
+                block.top = step
+            case _ if isinstance(step, operators.Computing):
+                block.computed[step.out] = self._computation(step)
+                block.windowed |= isinstance(step, operators.Window)
+
+    def _aggregate(self, part: operators.Aggregate) -> exp.Expr:
+        value = self._value(part.field) if part.field else exp.Star()
+        if part.function == "count_distinct":
+            return exp.Count(this=exp.Distinct(expressions=[value]))
+        return _FUNCTIONS.get(part.function, exp.Count)(this=value)
+
+    def _computation(self, step: operators.Computing) -> exp.Expr:
+        match step:
+            case operators.Arithmetic(_, sign, first, second):
+                return _SIGNS[sign](this=self._operand(first), expression=self._operand(second))
+            case operators.DatePart(_, part, field):
+                return exp.Extract(this=exp.var(part.upper()), expression=self._value(field))
+            case operators.Case(_, condition, (yes, no)):
+                return exp.Case(
+                    ifs=[exp.If(this=self._test(condition), true=_literal(yes))], default=_literal(no)
+                )
+            case operators.Rank(_, field, descending, within):
+                return self._window(exp.Rank(), within, _ordered(self._value(field), descending))
+            case operators.RunningTotal(_, field, order, descending):
+                return self._window(
+                    exp.Sum(this=self._value(field)), (), _ordered(self._value(order), descending)
+                )
+            case operators.Share(_, field, within):
+                hundredfold = exp.Mul(this=_literal(100.0), expression=self._operand(field))
+                return exp.Div(
+                    this=hundredfold, expression=self._window(exp.Sum(this=self._value(field)), within)
+                )
+
+    def _window(
+        self, function: exp.Expr, within: Sequence[Field], order: exp.Order | None = None
+    ) -> exp.Expr:
+        return exp.Window(
+            this=function, partition_by=[self._value(key) for key in within], order=order, over="OVER"
+        )
+
+    def _combine(self, step: operators.Combine) -> exp.Query:
+        first, second = (
+            self._select(replace(self._block, where=[*self._block.where, self._test(side)]), step.keys)
+            for side in (step.condition, step.other)
+        )
+        return _SET_OPERATIONS[step.kind](this=first, expression=second, distinct=True)
+
+    def _test(self, condition: row_conditions.Condition) -> exp.Expr:
+        value = self._value(condition.field)
+
+        def constant(number: float) -> exp.Expr:
+            return _literal(self._chain.catalog.vocabulary.decode(condition.field, number))
+
+        match condition:
+            case row_conditions.OneOf(_, (only,), negated):
+                return (exp.NEQ if negated else exp.EQ)(this=value, expression=constant(only))
+            case row_conditions.OneOf(_, values):
+                return exp.In(this=value, expressions=[constant(number) for number in values])
+            case row_conditions.Range(_, float(low), float(high)):
+                return exp.Between(this=value, low=constant(low), high=constant(high))
+            case row_conditions.Range(_, float(low), None, strict):
+                return (exp.GT if strict else exp.GTE)(this=value, expression=constant(low))
+            case row_conditions.Range(_, None, float(high), strict):
+                return (exp.LT if strict else exp.LTE)(this=value, expression=constant(high))
+            case row_conditions.Like(_, where, text):
+                pattern = {"prefix": f"{text}%", "suffix": f"%{text}", "anywhere": f"%{text}%"}[where]
+                return exp.Like(this=value, expression=_literal(pattern))
+            case row_conditions.Missing(_, negated):
+                return exp.Is(this=value, expression=exp.Not(this=exp.Null()) if negated else exp.Null())
+            case row_conditions.Beyond(_, above):
+                return (exp.GT if above else exp.LT)(this=value, expression=self._average(condition))
+            case row_conditions.Referenced():
+                return self._exists(condition)
+        raise ValueError(f"no SQL for {condition}")
+
+    def _outer(self, field: Field) -> exp.Expr:
+        """A column of this block, as a subquery must name it."""
+        block = self._block
+        return _column(self._chain.name(field), block.alias or block.source)
+
+    def _exists(self, condition: row_conditions.Referenced) -> exp.Expr:
+        table = str(condition.by.table)
+        alias = self._alias(table)
+        inner = exp.Select(expressions=[_literal(1)]).from_(_table(table, alias), copy=False)
+        inner.where(
+            exp.EQ(this=_column(condition.by.name, alias), expression=self._outer(condition.field)),
+            copy=False,
+        )
+        return exp.Not(this=exp.Exists(this=inner)) if condition.negated else exp.Exists(this=inner)
+
+    def _average(self, condition: row_conditions.Beyond) -> exp.Expr:
+        """The block is bare, so its source holds exactly the rows to average."""
+        block, name = self._block, self._chain.name
+        peer = self._unique("peer") if condition.within else None
+        average = exp.Select(expressions=[exp.Avg(this=_column(name(condition.field), peer))])
+        average.from_(_table(block.source, peer), copy=False)
+        for key in condition.within:
+            average.where(exp.EQ(this=_column(name(key), peer), expression=self._outer(key)), copy=False)
+        return exp.Subquery(this=average)
+
+
+def _is_correlated(step: operators.Step) -> bool:
+    return isinstance(step, operators.Filter) and isinstance(step.condition, row_conditions.Referenced)

@@ -1,0 +1,89 @@
+"""Whether a search seed's paragraphs state the fact that it asks for, and no other that would do as well.
+
+Public sets take many answers from a knowledge base, and keep a record if its answer occurs anywhere in the
+text. With every name invented, an agent could only guess such an answer, or which of two spouses is meant.
+"""
+
+import re
+from typing import NamedTuple
+
+from taskmill.engines.bm25_search import sentences
+from taskmill.generators.hybrid.find_entities import Entity
+from taskmill.generators.hybrid.unfit import Unfit
+from taskmill.schemas.source_questions import SearchSeed
+
+_ANSWER = "\0\0"  # as long as a short word, so that a sentence can end on it
+_IN_LIFE_DATES = rf"\([^)]*{_ANSWER}"  # as in "Ada Quill (Leeds, 1893)"
+_AS_SECOND_NAME = rf"\b[A-Z]\w+ \((born |née )?{_ANSWER}"  # the first name would be kept, and be as right
+_TWO_ANSWERS = "paragraphs give another answer too"
+_WHERE_OR_WHEN = r"^(where|when|in (what|which) \w+) (is|was|did) (?!.*\b(where|when)\b).*"
+_THE = r"^(what|where|when) (is|was) the"
+_WHO = r"^who (is|was)"
+_SPOUSE = r"(spouse|wife|husband)"
+
+
+class Relation(NamedTuple):
+    asked: str  # by the question as a whole, and not by one of its hops
+    stated: str  # by a sentence that holds the answer
+    rival: str | None = None  # in the answer's paragraph, a sign of a second right answer
+
+
+_RELATIONS = (
+    Relation(
+        rf"{_THE} ((place|date|year) of birth|birthplace)|{_WHERE_OR_WHEN} (born|birthday)\W*$",
+        rf"\b(born|birth|native)|{_IN_LIFE_DATES}",
+    ),
+    Relation(
+        rf"{_THE} (place|date|year) of death|{_WHERE_OR_WHEN} die\W*$",
+        rf"\b(died|dying|death|killed|murdered|executed|assassinated|passed away)|{_IN_LIFE_DATES}",
+    ),
+    Relation(
+        rf"{_THE} place of burial|{_WHERE_OR_WHEN} buried\W*$", r"\b(buri|interred|tomb|grave|laid to rest)"
+    ),
+    Relation(
+        rf"{_WHO} the {_SPOUSE} of|{_WHO} .*'s {_SPOUSE}\W*$",
+        rf"\b({_SPOUSE}|marri|wed|widow|consort)",
+        rf"\b(first|second|third) ({_SPOUSE}|marriage)|\bremarried|\bmarried\b.*\bmarried\b",
+    ),
+    Relation(
+        rf"{_WHO} the (father|mother) of|{_WHO} .*'s (father|mother)\W*$",
+        r"\b(son|daughter|child|father|mother|parent|born (to|of))",
+    ),
+    Relation(
+        rf"{_WHO} the child of",
+        r"\b(son|daughter|child|father|mother|parent|heir|born (to|of))",
+        r"\b(sons|daughters|children)\b",
+    ),
+    Relation(
+        rf"{_WHERE_OR_WHEN} (study|graduate from)\W*$",
+        r"\b(stud[iey]|graduat|educat|attend|enrol|degree|alumn|trained)",
+        r"\b(University|College|Institute|Academy|Conservatory)\b",
+    ),
+    Relation(
+        r"^(which|what) (is the )?award\b",
+        r"\b(award|prize|won|winn|receiv|recipient|medal|honou?r)",
+        r"\b(Award|Prize|Medal)\b",
+    ),
+    Relation(rf"{_WHO} the first ", r"\b(first|inaugural|founding)\b"),
+)
+
+
+def require_support(seed: SearchSeed, subject: Entity, answer: Entity) -> None:
+    """A question that asks for a relation not known here passes."""
+    texts = _answer_paragraphs(seed, subject, answer)
+    if answer.sort == "person" and any(re.search(_AS_SECOND_NAME, text) for text in texts):
+        raise Unfit("seed", _TWO_ANSWERS)
+    for relation in (each for each in _RELATIONS if re.search(each.asked, seed.question, re.I)):
+        telling = [each for text in texts for each in sentences(text) if _ANSWER in each]
+        if not any(re.search(relation.stated, each, re.I) for each in telling):
+            raise Unfit("seed", "paragraphs do not state the answer")
+        if relation.rival and any(re.search(relation.rival, text) for text in texts):
+            raise Unfit("seed", _TWO_ANSWERS)
+
+
+def _answer_paragraphs(seed: SearchSeed, subject: Entity, answer: Entity) -> list[str]:
+    """With the answer masked."""
+    texts = [re.sub(answer.pattern, _ANSWER, f"{page.title}: {page.text}") for page in seed.supporting]
+    if re.search(rf"(?i:{_WHO} the {_SPOUSE} of ){subject.pattern}\W*$", seed.question):
+        texts = [text for text in texts if re.search(subject.pattern, text)]  # one hop, so one paragraph
+    return [text for text in texts if _ANSWER in text]

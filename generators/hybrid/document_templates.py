@@ -1,0 +1,120 @@
+"""The English of invented documents: one fact each, in one of several genres and wordings."""
+
+import random
+
+from taskmill.engines.bm25_search import Document
+from taskmill.generators.hybrid.fake_names import Names
+
+VENTURES = ("expedition", "survey", "excavation", "inquiry", "campaign", "mission", "project", "voyage")
+
+# How a question states each constraint.
+CLAUSES = {
+    "date": "began in {}",
+    "place": "was based in {}",
+    "number": "had {} members",
+    "entity": "was funded by the {}",
+}
+
+# A value from a database can be any text at all, so it appears as a code name, a title or a motto.
+_FACTS = {
+    "date": (
+        "{subject} began in {value}.",
+        "Work on {subject} started in {value}.",
+        "It was in {value} that {subject} got under way.",
+    ),
+    "place": (
+        "{subject} was based in {value}.",
+        "{subject} kept its headquarters in {value}.",
+        "The town of {value} served as the base of {subject}.",
+    ),
+    "number": (
+        "{subject} had {value} members.",
+        "In all, {value} people were members of {subject}.",
+        "The roll of {subject} lists {value} members.",
+    ),
+    "entity": (
+        "{subject} was funded by the {value} and audited by the {auditor}.",
+        "The {auditor} audited {subject}, which the {value} paid for.",
+        "The money for {subject} came from the {value}, while the {auditor} only checked the books.",
+    ),
+    "code name": (
+        "{subject} had the code name “{value}”.",
+        "The code name “{value}” was given to {subject}.",
+        "In dispatches, {subject} went by the code name “{value}”.",
+    ),
+    "leader": (
+        "{subject} was led by {value}.",
+        "{value} was the leader of {subject}.",
+        "From first to last, {value} led {subject}.",
+    ),
+    "birthplace": (
+        "{subject} was born in {value}.",
+        "The town of {value} is the birthplace of {subject}.",
+        "{subject} was born in {value} and left it young.",
+    ),
+    "founder": (
+        "The town of {subject} was founded by {value}.",
+        "{value} founded the town of {subject}.",
+        "{subject} honours {value} as its founder.",
+    ),
+    "memoir": (
+        "{subject} wrote one memoir, entitled “{value}”.",
+        "“{value}” is the title of the memoir by {subject}.",
+        "Late in life, {subject} published a memoir under the title “{value}”.",
+    ),
+    "motto": (
+        "The motto of {subject} is “{value}”.",
+        "{subject} took “{value}” as its motto.",
+        "The arms of {subject} bear the motto “{value}”.",
+    ),
+}
+
+# A title, then what may open and close the text.
+_GENRES = (
+    (
+        "Archive card: {}",
+        (
+            "This card replaces one that was lost.",
+            "Copied from a bound register.",
+            "Filed with loose papers.",
+        ),
+        (
+            "The original is too frail to lend.",
+            "A second clerk checked the entry.",
+            "Nothing else is filed here.",
+        ),
+    ),
+    (
+        "Newspaper cutting: {}",
+        ("A reader has asked us to settle a dispute.", "Our correspondent has been through the files."),
+        (
+            "We are glad to put this on record.",
+            "More will follow in a later edition.",
+            "Letters are welcome.",
+        ),
+    ),
+    (
+        "Letter concerning {}",
+        ("Dear colleague, I have at last found what you asked for.", "Forgive this late reply to your note."),
+        ("I hope that this is of some use.", "Do write if you need more.", "With my kind regards."),
+    ),
+    (
+        "Committee minutes: {}",
+        ("The secretary reported on a query from the last meeting.", "One item was taken out of turn."),
+        ("The report was accepted without a vote.", "There being no other business, the meeting closed."),
+    ),
+    (
+        "Lecture notes: {}",
+        ("One detail is often got wrong.", "The sources agree on the following point.", "First, a reminder."),
+        ("This may come up in the examination.", "We shall return to it next week.", "See the reading list."),
+    ),
+)
+
+
+def write_fact(
+    slot: str, subject: str, value: str, rng: random.Random, names: Names, auditor: str = ""
+) -> Document:
+    title, openings, closings = rng.choice(_GENRES)
+    fact = rng.choice(_FACTS[slot]).format(subject=subject, value=value, auditor=auditor)
+    text = [rng.choice(openings), fact[0].upper() + fact[1:], *rng.sample(closings, rng.randint(0, 2))]
+    return Document(names.document_id(), title.format(subject), " ".join(text))

@@ -1,0 +1,214 @@
+"""Source code and prose, in anyone's repository.
+
+Where a text can be read in two ways, such as an import inside a docstring, Python takes one and awk the
+other. A task on which they differ is dropped, so it does not matter which way an agent reads it.
+"""
+
+import ast
+import posixpath
+import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from taskmill.generators.shellops.file_formats.base import Format, Record, Unclear, indented, lines_of
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+
+
+class Files(Format):
+    """A record for each file, whatever it holds."""
+
+    name = "files"
+
+    def read(self, path: str, text: str) -> list[Record]:
+        return [{"lines": str(len(lines_of(text))), "folder": posixpath.dirname(path)}]
+
+    def action(self, columns: Sequence[str]) -> str:
+        program = (
+            r'$2 ~ /^\.\// { lines = $1; path = folder = substr($0, index($0, "./") + 2)'
+            '\n  if (!sub(/\\/[^\\/]*$/, "", folder)) folder = ""'
+            f"\n  print {', '.join(columns)} }}"
+        )
+        return f"-exec wc -l {{}} + | awk -v OFS='\\t' {indented(program)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Scanned(Format):
+    name: str
+    scan: Callable[[str, str], Iterator[Record]]
+    rules: str
+    leads: dict[str, str] | None = None  # for each field that can be edited, what comes before its value
+
+    def read(self, path: str, text: str) -> list[Record]:
+        return list(self.scan(path, text))
+
+    def assign(self, text: str, record: Record, field: str, value: str) -> str:
+        # Counted from the line's end, so that changing an earlier match on it does not move this one.
+        lines = text.split("\n")
+        place = int(record["line"]) - 1
+        end = len(lines[place]) - int(record[f"after {field}"])
+        lines[place] = lines[place][: end - len(record[field])] + value + lines[place][end:]
+        return "\n".join(lines)
+
+    def before(self, field: str) -> str:
+        return (self.leads or {})[field]
+
+
+def _matches(pattern: str, text: str) -> Iterator[dict[str, str]]:
+    compiled = re.compile(pattern, re.ASCII)
+    for number, line in enumerate(lines_of(text), 1):
+        for match in compiled.finditer(line):
+            found = {name: value for name, value in match.groupdict().items() if value}
+            places = {f"after {name}": str(len(line) - match.end(name)) for name in found}
+            yield {**found, **places, "line": str(number)}
+
+
+def _pattern(pattern: str) -> Callable[[str, str], Iterator[Record]]:
+    return lambda path, text: _matches(pattern, text)
+
+
+@lru_cache(maxsize=256)
+def _module(text: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise Unclear("a file cannot be parsed") from None
+
+
+def _functions(path: str, text: str) -> Iterator[Record]:
+    for node in _module(text).body:
+        if isinstance(node, _FUNCTIONS):
+            yield {"name": node.name}
+
+
+def _classes(path: str, text: str) -> Iterator[Record]:
+    for node in _module(text).body:
+        if isinstance(node, ast.ClassDef):
+            base = ast.unparse(node.bases[0]).partition("[")[0] if node.bases else ""
+            methods = sum(isinstance(member, _FUNCTIONS) for member in node.body)
+            yield {"name": node.name, "base": base, "methods": str(methods)}
+
+
+def _statements(module: ast.Module) -> Iterator[ast.AST]:
+    """At any depth. `ast.walk` would visit every expression too."""
+    found: list[ast.AST] = [module]
+    for node in found:
+        yield node
+        for block in _BLOCKS:
+            found += getattr(node, block, ())
+
+
+def _imports(path: str, text: str) -> Iterator[Record]:
+    for node in _statements(_module(text)):
+        if isinstance(node, ast.Import):
+            yield from ({"package": alias.name.partition(".")[0]} for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield {"package": (node.module or "").partition(".")[0]}
+
+
+def _local_links(path: str, text: str) -> Iterator[Record]:
+    prose = re.sub(r"(?ms)^```.*?^```", lambda block: "\n" * block[0].count("\n"), text)
+    for found in _matches(r"\]\((?P<written>[^()#:/ ][^()#: ]*)[#) ]", prose):
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(path), found["written"]))
+        if target.startswith(".") or re.search(r"[%?<{]", target):
+            raise Unclear("a link cannot be followed")
+        yield {**found, "target": target}
+
+
+def _switches(path: str, text: str) -> Iterator[Record]:
+    table = ""
+    for found in _matches(r"^\[+(?P<table>[^]]+)\]|^ *(?P<key>[\w-]+) *= *(?P<value>true|false)\b", text):
+        table = found.get("table", table)
+        if "key" in found:
+            yield {**found, "table": table}
+
+
+FILES = Files()
+FUNCTIONS = Scanned(
+    "functions",
+    _functions,
+    r"""/^(async )?def / { name = $0; sub(/^(async )?def +/, "", name); sub(/[^A-Za-z0-9_].*/, "", name)
+  v["name"] = name; emit() }""",
+)
+
+
+class _Classes(Scanned):
+    """A class is emitted when it has ended, which may be in the next file."""
+
+    def _cell(self, column: str) -> str:
+        return f'v["{column}"]'
+
+
+CLASSES = _Classes(
+    "classes",
+    _classes,
+    r"""
+inside && (FNR == 1 || /^[A-Za-z_@]/) { emit(); inside = 0 }
+/^class / { name = $2; sub(/[^A-Za-z0-9_].*/, "", name); inside = 1
+  v["base"] = match($0, /\([A-Za-z0-9_.]+[^A-Za-z0-9_.=]/) ? substr($0, RSTART + 1, RLENGTH - 2) : ""
+  v["name"] = name; v["methods"] = 0; v["path"] = substr(FILENAME, 3) }
+inside && /^    (async )?def / { v["methods"]++ }
+END { if (inside) emit() }""",
+)
+PYTHON_IMPORTS = Scanned(
+    "python imports",
+    _imports,
+    r"""/^[ \t]*(import [A-Za-z_]|from [A-Za-z_][A-Za-z0-9_.]* import )/ {
+  package = $2; sub(/[^A-Za-z0-9_].*/, "", package); v["package"] = package; emit() }""",
+)
+SCRIPT_IMPORTS = Scanned(
+    "script imports",
+    _pattern(
+        r"""^(?!\s*(?://|\*|/\*)).*?(?:\bfrom |\brequire\(|^import )["'](?P<package>[^."'][^"']*)["']"""
+    ),
+    r"""{ gsub("\047", "\"") }
+!/^[ \t]*\/\// && match($0, /(from |require\(|^import )"[^."][^"]*"/) {
+  split(substr($0, RSTART, RLENGTH), part, "\""); v["package"] = part[2]; emit() }""",
+)
+MARKERS = Scanned(
+    "markers",
+    _pattern(r"(?:#|//) *(?P<tag>TODO|FIXME|XXX|HACK)\b(?:\((?P<owner>[\w.-]+)\))?"),
+    r"""match($0, /(#|\/\/) *(TODO|FIXME|XXX|HACK)(\([A-Za-z0-9_.-]+\))?/) {
+  found = substr($0, RSTART, RLENGTH); sub(/^[#\/ ]+/, "", found); split(found, part, /[()]/)
+  v["tag"] = part[1]; v["owner"] = part[2]; emit() }""",
+    {"tag": "[#/] *", "owner": "[A-Z][(]"},
+)
+PINS = Scanned(
+    "pins",
+    _pattern(r"^(?P<package>[\w.-]+)(?:\[[^]]*\])? *== *(?P<version>[\w.]+)"),
+    r"""/^[A-Za-z0-9_.-]+(\[.*\])? *==/ { split($0, part, / *== */)
+  sub(/\[.*/, "", part[1]); sub(/[^A-Za-z0-9_.].*/, "", part[2])
+  v["package"] = part[1]; v["version"] = part[2]; emit() }""",
+    {"version": "== *"},
+)
+ADDRESSES = Scanned(
+    "addresses",
+    _pattern(r"https?://(?P<host>[A-Za-z0-9.-]*[A-Za-z0-9])"),
+    r"""{ rest = $0
+  while (match(rest, /https?:\/\/[A-Za-z0-9.-]*[A-Za-z0-9]/)) {
+    host = substr(rest, RSTART, RLENGTH); rest = substr(rest, RSTART + RLENGTH)
+    sub(/.*\//, "", host); v["host"] = host; emit() } }""",
+    {"host": "://"},
+)
+LOCAL_LINKS = Scanned(
+    "local links",
+    _local_links,
+    r"""{ rest = $0
+  while (match(rest, /\]\([^()#:\/ ][^()#: ]*[#) ]/)) {
+    target = FILENAME; sub(/[^\/]*$/, "", target); target = target substr(rest, RSTART + 2, RLENGTH - 3)
+    rest = substr(rest, RSTART + RLENGTH); gsub(/\/\.\//, "/", target); sub(/\/$/, "", target)
+    while (sub(/\/[^\/.][^\/]*\/\.\.\//, "/", target)) continue
+    v["target"] = substr(target, 3); emit() } }""",
+)
+SWITCHES = Scanned(
+    "switches",
+    _switches,
+    r"""FNR == 1 { v["table"] = "" }
+/^\[/ { table = $0; sub(/^\[+/, "", table); sub(/\].*/, "", table); v["table"] = table }
+/^ *[A-Za-z0-9_-]+ *= *(true|false)/ { gsub(/[=#]/, " "); v["key"] = $1; v["value"] = $2; emit() }""",
+    {"value": "= *"},
+)

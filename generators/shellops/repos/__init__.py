@@ -1,0 +1,1 @@
+"""Makes ShellOps projects from users' repositories."""

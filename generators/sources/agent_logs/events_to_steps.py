@@ -1,0 +1,161 @@
+"""Turns a log's messages and calls into a task, shell steps and a reply, or says what the log lacks."""
+
+import json
+import re
+import shlex
+from contextlib import suppress
+from dataclasses import replace
+
+from taskmill.engines.processes.limits import LIMITS
+from taskmill.generators.sources.agent_logs.edit_tools_to_shell import as_command
+from taskmill.generators.sources.agent_logs.log_events import Called, Log, Said, code_of
+from taskmill.schemas.trajectory import DEFAULT_MOUNT, Step, Trajectory, Unfit
+
+MAX_STEPS = 200
+MAX_COMMAND = 100_000  # characters; every command is parsed, and replayed many times
+
+_SHELL = re.compile(r"bash|shell|terminal|^sh$|^exec(ute)?(_command)?$|^run(_command|_cmd)?$")
+_FINISHES = {"submit", "finish", "mark_task_complete", "final_answer", "attempt_completion", "submit_answer"}
+_WITHOUT_EFFECT = {
+    "think",
+    "todowrite",
+    "todo",
+    "update_plan",
+    "task_tracker",
+    "task_tracking",
+    "glob",
+    "grep",
+}
+_WITHOUT_EFFECT |= {
+    "search_files",
+    *(f"swe-agent {word}" for word in ("find_file", "search_dir", "search_file")),
+}
+_LAST_COMMAND = re.compile(r"\s*echo ['\"]?(COMPLETE_TASK_AND_SUBMIT|MINI_SWE_AGENT)_FINAL_OUTPUT")
+_TRAILER = re.compile(
+    r"^\[?\(?(?:exit[ _](?:code|status)"
+    r"|(?:the )?(?:command|process) (?:finished|completed|exited) with (?:exit )?code)"
+    r"\]?[:= ]*(\d+)\.?\)?\]?\s*(?:\Z|(?<=\n))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_TAGGED = re.compile(r"\s*<returncode>(-?\d+)</returncode>\s*<output>\n?(.*)</output>", re.DOTALL)
+_SILENCE = re.compile(
+    r"[(\[]no output[)\]]|\(\w+ completed with no output\)|Your command ran successfully and did not .*"
+)
+# A harness's own instructions, around the task. They describe tools that a sandbox does not have.
+_WRAPPERS = (
+    r"Task Description:\n(.*?)\n+Current terminal state:",
+    r"<pr_description>\n(?:Consider the following PR description:\n)?(.*?)</pr_description>",
+    r"Please solve this issue: (.*?)\n+You can execute bash commands",
+    r"ISSUE:\n(.*?)\n+INSTRUCTIONS:",
+    r"\A(.*?)\n+A first look at /",
+    r"\A## The job\n(.*?)\n+## Your part",
+)
+_PLACES = (r"\w@[\w.-]+:(/[\w./-]+)[#$]", r"\(Current directory: (/[\w./-]+)\)")
+_USUAL_MOUNTS = re.compile(r"(?<![\w./-])/(?:workspace|testbed|app|repo)(?![\w.-])")
+
+
+def interpret(log: Log) -> Trajectory:
+    said = [event for event in log.events if isinstance(event, Said) and event.role == "user"]
+    calls = [event for event in log.events if isinstance(event, Called)]
+    if not said:
+        raise Unfit("no task", "the log has no message from a user")
+    start = log.events.index(calls[0]) if calls else len(log.events)
+    opening = [event.text for event in log.events[:start] if isinstance(event, Said) and event.role == "user"]
+    steps, reply = _steps(log.events)
+    if not steps:
+        raise Unfit("no commands", "the agent ran nothing")
+    if len(steps) > MAX_STEPS:
+        raise Unfit("too many steps", f"{len(steps):,}, where the limit is {MAX_STEPS}")
+    for number, step in enumerate(steps, 1):
+        if len(step.command) > MAX_COMMAND:
+            raise Unfit("command too long", f"step {number} has over {MAX_COMMAND:,} characters")
+        if "\0" in step.command:
+            raise Unfit("invalid tool arguments", f"step {number} holds a NUL, which no shell takes")
+    task = "\n\n".join(opening or [said[0].text])
+    seen = "\n".join([task, *(f"{step.command}\n{step.output}" for step in steps)])
+    one_shell = log.one_shell or any("keystrokes" in call.arguments for call in calls)
+    return Trajectory(
+        _unwrapped(task), tuple(steps), reply, log.succeeded, log.mount or _mount(seen), one_shell
+    )
+
+
+def _steps(events: list[Said | Called]) -> tuple[list[Step], str | None]:
+    steps: list[Step] = []
+    words: str | None = None  # the agent's, since its last call
+    reply: str | None = None
+    for event in events:
+        if isinstance(event, Said) and event.role == "assistant":
+            words = re.sub(r"(?s)<think>.*?</think>", "", event.text).strip()
+        elif isinstance(event, Said):
+            continue
+        elif event.tool.lower() in _FINISHES or _LAST_COMMAND.match(str(event.arguments.get("command"))):
+            given = (event.arguments.get(key) for key in ("answer", "message", "result", "summary"))
+            reply = next((str(text) for text in given if text is not None), words or "")
+            words = None
+        else:
+            if step := _step(event):
+                steps.append(replace(step, thought=words or ""))
+            words = reply = None
+    return steps, words if reply is None else reply
+
+
+def _step(call: Called) -> Step | None:
+    tool, arguments = call.tool.lower(), call.arguments
+    if tool in _WITHOUT_EFFECT or arguments.get("restart"):
+        return None
+    if not _SHELL.search(tool):
+        if (command := as_command(tool, arguments)) is None:
+            raise Unfit("tool has no shell form", f"{call.tool:.60} cannot be replayed in bash")
+        # A refused edit changed nothing, whatever the shell would have made of it.
+        refused = call.failed or re.match(r"\s*(error\b|no replacement)", call.output or "", re.IGNORECASE)
+        return None if refused else Step(command, output=call.output, verbatim=False)
+    typed = next(
+        (arguments[key] for key in ("command", "cmd", "keystrokes", "script") if key in arguments), None
+    )
+    if isinstance(typed, list):
+        typed = typed[2] if typed[1:2] in (["-c"], ["-lc"]) and len(typed) == 3 else shlex.join(typed)
+    if not isinstance(typed, str):
+        raise Unfit("invalid tool arguments", f"a call to {call.tool:.60} has no command")
+    if str(arguments.get("is_input")).lower() == "true" or re.fullmatch(r"C-[a-z]\s*", typed):
+        raise Unfit("interactive program", "the agent typed into a running program")
+    if not typed.strip():
+        return None
+    if folder := arguments.get("workdir") or arguments.get("cwd"):
+        typed = f"cd {shlex.quote(folder)} || exit\n{typed}"
+    output, code = _result(call.output) if call.output is not None else (None, None)
+    code = call.exit_code if call.exit_code is not None else code
+    slow = call.seconds > LIMITS.seconds
+    return Step(
+        typed.strip(), "", output, code, call.failed or bool(code), "keystrokes" not in arguments, slow
+    )
+
+
+def _result(text: str) -> tuple[str, int | None]:
+    """What the command printed, and its exit code, out of whatever the recorder wrapped them in."""
+    with suppress(ValueError, AttributeError, TypeError, RecursionError):
+        wrapped = json.loads(text)
+        fields = wrapped | (wrapped.get("metadata") or {})
+        codes = [fields[key] for key in ("exit_code", "returncode", "return_code") if key in fields]
+        if codes and not {"output", "stdout"}.isdisjoint(fields):
+            printed = "".join(fields.get(key) or "" for key in ("output", "stdout", "stderr"))
+            return printed, code_of(codes[0])
+    if tagged := _TAGGED.match(text):
+        return tagged[2], code_of(tagged[1])
+    if leading := re.match(r"Exit code:? (\d+)\n", text):
+        return text[leading.end() :], int(leading[1])
+    trailer = next((found for found in _TRAILER.finditer(text) if found.end() == len(text)), None)
+    printed = text[: trailer.start()] if trailer else text
+    return "" if _SILENCE.fullmatch(printed.strip()) else printed, int(trailer[1]) if trailer else None
+
+
+def _unwrapped(task: str) -> str:
+    found = (re.search(wrapper, task, re.DOTALL) for wrapper in _WRAPPERS)
+    inner = next(filter(None, found), None)
+    return inner[1].strip() if inner else task
+
+
+def _mount(seen: str) -> str:
+    if place := next(filter(None, (re.search(pattern, seen) for pattern in _PLACES)), None):
+        return place[1].rstrip("/")
+    named = _USUAL_MOUNTS.findall(seen)
+    return DEFAULT_MOUNT if DEFAULT_MOUNT in named or not named else named[0]

@@ -1,0 +1,119 @@
+"""Splits a log file into runs: it may hold one, or one a line, or one message a line."""
+
+import gzip
+import json
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+from taskmill.engines.processes.limits import MB
+from taskmill.generators.sources.agent_logs.log_formats import is_event
+from taskmill.generators.sources.readers.lenient_json import past_gap, values_in
+from taskmill.generators.sources.readers.western import WESTERN, foreign_text, only_looks_mixed
+from taskmill.schemas.trajectory import Unfit
+
+MAX_BYTES = 256 * MB
+_HEAD_BYTES = 256 * 1024
+_SUFFIXES = {".json", ".jsonl", ".ndjson", ".traj"}
+# Only the head is read, and not parsed, so that a truncated log is still known for one.
+_SIGNS = re.compile(
+    r'"role"\s*:\s*"(?:system|user|assistant|developer)"\s*,\s*"(?:content|type|tool_calls)"'
+    r'|"(?:messages|history|input)"\s*:\s*\[\s*\{\s*"(?:role|content|type)"|"role"\s*:\s*"assistant"'
+    r'|"schema_version"\s*:\s*"ATIF|"trajectory"\s*:\s*\[\s*\{|"responses_create_params"'
+    r'|"source"\s*:\s*"(?:user|agent)"\s*,\s*"(?:message|action|llm_message)"'
+)
+
+
+def holds(path: Path, *, named: bool = False) -> bool:
+    if path.name == "base_state.json":
+        return (path.parent / "events").is_dir()
+    if path.parent.name == "events" and (path.parent.parent / "base_state.json").exists():
+        return False
+    if not named and _SUFFIXES.isdisjoint(suffix.lower() for suffix in path.suffixes):
+        return False
+    try:
+        head = _decoded(_bytes(path, _HEAD_BYTES))
+    except Unfit:
+        return False
+    return head.startswith(("{", "["), past_gap(head)) and bool(_SIGNS.search(head))
+
+
+def runs_in(path: Path) -> list[Any]:
+    """Each run's JSON, or an Unfit in its place. There is at least one."""
+    try:
+        if path.name == "base_state.json":  # OpenHands keeps each event in a file of its own
+            files = sorted(path.parent.glob("events/*.json"))
+            return [[event for file in files for event in _parsed(_whole(file), file.name)]]
+        text = _whole(path)
+        records = _records(text)
+    except Unfit as unfit:
+        return [unfit]
+    if any(map(is_event, records)):
+        return [next((record for record in records if isinstance(record, Unfit)), records)]
+    return records or [Unfit("empty log", "it holds no run")]
+
+
+def _records(text: str) -> list[Any]:
+    try:
+        documents = _parsed(text, "the file")
+    except Unfit as unfit:
+        numbered = enumerate(re.split(r"\r\n?|\n", text), 1)
+        lines = [(number, line.lstrip("\ufeff")) for number, line in numbered if past_gap(line) < len(line)]
+        records = [_line(line, number) for number, line in lines]
+        # A broken document that is spread over lines is one fault, not one for each line.
+        if not any(
+            isinstance(r, dict | list) and line[0] in "{["
+            for r, (_, line) in zip(records, lines, strict=True)
+        ):
+            raise unfit if lines else Unfit("empty log", "it holds no run") from None
+        return records
+    return documents[0] if len(documents) == 1 and isinstance(documents[0], list) else documents
+
+
+def _line(line: str, number: int) -> Any:
+    try:
+        value, *others = _parsed(line, f"line {number}")
+        return Unfit("invalid JSON", f"line {number} holds several values") if others else value
+    except Unfit as unfit:
+        return unfit
+
+
+def _parsed(text: str, what: str) -> list[Any]:
+    try:
+        return list(values_in(text))
+    except json.JSONDecodeError as error:
+        if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
+            raise Unfit("truncated log", f"{what} ends in the middle of its JSON") from None
+        place = f"line {error.lineno}" if error.lineno > 1 else f"character {error.pos + 1}"
+        raise Unfit("invalid JSON", f"{what}, at {place}: {error.msg}") from None
+    except (ValueError, RecursionError):
+        raise Unfit("invalid JSON", f"{what} nests too deeply, or holds too long a number") from None
+
+
+def _whole(path: Path) -> str:
+    data = _bytes(path, MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise Unfit("log too large", f"the limit is {MAX_BYTES // MB} MB a file; split it")
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        if error.encoding != "utf-8" or error.start >= len(data) - 3:  # wide text, or cut short
+            return _decoded(data)
+    if cause := foreign_text(data):
+        raise Unfit("unreadable log", cause)
+    return data.decode("cp1252", "replace") if only_looks_mixed(data) else _decoded(data)
+
+
+def _bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(limit)
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or "its compression is damaged"
+        raise Unfit("unreadable log", cause) from None
+
+
+def _decoded(data: bytes) -> str:
+    encoding = json.detect_encoding(data)
+    return data.decode(encoding, WESTERN if encoding.startswith("utf-8") else "replace")

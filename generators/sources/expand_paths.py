@@ -1,0 +1,72 @@
+"""Expands a recipe's paths into files, for every kind of source."""
+
+import glob
+import hashlib
+import os
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from taskmill.schemas.errors import InputError
+from taskmill.schemas.hashing import digest
+
+
+def spelled(written: str, base: Path) -> str:
+    """A path as this machine writes it, whether it has a ~, Windows's backslashes or macOS's accents."""
+    expanded = os.path.expanduser(written)  # noqa: PTH111 - pathlib's raises on a name such as ~draft.csv
+    slashed = expanded.replace("\\", "/")
+    forms = (expanded, unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed))
+    return next((form for form in forms if os.path.lexists(base / form)), slashed)
+
+
+def matches(written: str, base: Path) -> list[Path]:
+    """The files and folders that a path or a glob stands for. There is at least one."""
+    expanded = spelled(written, base)
+    if os.path.exists(base / expanded):  # noqa: PTH110 - pathlib's raises on a name that is too long
+        return [base / expanded]
+    if not any(sign in written for sign in "*?["):
+        raise InputError(
+            f"{base / expanded} does not exist. Correct the path (a recipe's paths start at its folder)."
+        )
+    found = [base / name for name in sorted(glob.glob(expanded, root_dir=base, recursive=True))]  # noqa: PTH207
+    if not (visible := [path for path in found if not _is_clutter(path.name)]):
+        raise InputError(f"{written} matches no file in {base}. Correct the pattern.")
+    return visible
+
+
+def expand(written: str, base: Path, is_meant: Callable[[Path], bool]) -> list[Path]:
+    """The files to read. One that is named is always read; of many, those that look meant."""
+    found = matches(written, base)
+    files = list(dict.fromkeys(file for path in found for file in (_walk(path) if path.is_dir() else [path])))
+    return [file for file in files if is_meant(file)] or [path for path in found if path.is_file()]
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True, onerror=_refuse):
+        real = Path(parent).resolve()
+        folders[:] = [] if real in visited else sorted(name for name in folders if not _is_clutter(name))
+        if real not in visited:
+            files = (Path(parent, name) for name in sorted(names) if not _is_clutter(name))
+            yield from (file for file in files if file.is_file() or not file.exists())  # no pipes or devices
+        visited.add(real)
+
+
+def _refuse(error: OSError) -> None:
+    raise InputError(
+        f"{error.filename} cannot be listed: {error.strerror}. Change its mode, or move it away."
+    )
+
+
+def _is_clutter(name: str) -> bool:
+    """Hidden files, Office's lock files and what archivers leave behind."""
+    return name.startswith((".", "~$")) or name in ("__MACOSX", "lost+found")
+
+
+def sha256_of(files: Sequence[Path]) -> str:
+    """One file's SHA-256, or one digest over those of several."""
+    hashes = []
+    for path in files:
+        with path.open("rb") as file:
+            hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return hashes[0] if len(hashes) == 1 else digest(*hashes)

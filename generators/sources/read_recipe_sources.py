@@ -1,0 +1,156 @@
+"""Reads a recipe's sources. A new kind of source is a module and an entry in `KINDS`."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from taskmill.generators.shellops.synthetic.project_types import SORTS
+from taskmill.generators.sources import agent_logs, questions, repositories
+from taskmill.generators.sources.duplicate_sources import find_kin
+from taskmill.generators.sources.exclusions import Patterns, without_columns
+from taskmill.generators.sources.expand_paths import expand
+from taskmill.generators.sources.pending_source import Found
+from taskmill.generators.sources.raw_table import Unusable
+from taskmill.generators.sources.tables import table_sources
+from taskmill.schemas import rollout
+from taskmill.schemas.errors import InputError
+from taskmill.schemas.recipe import Recipe, RecipeSources
+from taskmill.schemas.source import SkippedSource, Source, Sources
+
+
+@dataclass(frozen=True)
+class Kind:
+    find: Callable[[Any, Path], Iterable[Found]]  # given one entry of the recipe, and the recipe's folder
+    holds: Callable[..., bool]  # given a file, and `named`: whether the user gave it by name
+
+
+# By key under `sources`. A bare file goes to the first kind that holds it.
+KINDS = {
+    "databases": Kind(partial(table_sources.find, "database"), partial(table_sources.holds, "database")),
+    "text2sql": Kind(partial(questions.find, "text2sql"), partial(questions.holds, "text2sql")),
+    "search": Kind(partial(questions.find, "search"), partial(questions.holds, "search")),
+    "trajectories": Kind(agent_logs.find, agent_logs.holds),
+    "tables": Kind(partial(table_sources.find, "table"), partial(table_sources.holds, "table")),
+    "repos": Kind(repositories.find, lambda file, named: False),  # a folder as a whole: see `recognise`
+}
+
+
+def read_sources(recipe: Recipe, base: Path) -> Sources:
+    """Every source, with paths taken from `base`. One that cannot be used is skipped with its reason."""
+    environments = Patterns("environments", recipe.exclude.environments)
+    columns = Patterns("columns", recipe.exclude.columns)
+    found = _built_in() if recipe.sources is None else _find(recipe.sources, base)
+    wanted = [source for source in found if not environments.match(source.name)]
+    barred = _barred_projects(recipe, environments)
+    environments.require_all_matched()
+    _require_distinct_names(wanted)
+
+    usable, skipped = [], []
+    for source in sorted(wanted, key=lambda source: source.name):
+        try:
+            usable.append(source.read(columns))
+        except Unusable as fault:
+            skipped.append(SkippedSource(source.name, source.path.name, str(fault)))
+    if not usable:
+        raise InputError(_nothing_usable(skipped, any_found=bool(found)))
+    for name in {source.name for source in found} - {source.name for source in usable}:
+        columns.excuse(name)
+    columns.require_all_matched()
+    _require_named_runs(recipe, usable)
+    return Sources(tuple(usable), tuple(skipped), find_kin(usable), barred)
+
+
+def recognise(paths: Sequence[Path]) -> RecipeSources:
+    """Bare paths as a recipe's sources. A folder is listed under each kind that it holds."""
+    entries: dict[str, list[str]] = {key: [] for key in KINDS}
+    for path in dict.fromkeys(paths):
+        if repositories.is_project(path):  # its data files are fixtures
+            entries["repos"].append(str(path))
+            continue
+        if (path / rollout.SETTINGS).is_file():  # its Parquet files hold episodes, and are no source
+            entries["trajectories"].append(str(path))
+            continue
+        files = expand(str(path), Path(), lambda file: _kind_of(file, named=False) is not None)
+        runs = {file.parent / agent_logs.WORKSPACE_FOLDER for file in files if agent_logs.holds(file)}
+        keys = {_kind_of(file, named=True) for file in files if runs.isdisjoint(file.parents)} - {None}
+        if (path / ".git").exists() or (not keys and repositories.holds_code(path)):
+            keys.add("repos")
+        if not keys:
+            what = (
+                "is empty" if path.is_file() and not path.stat().st_size else "holds nothing that can be read"
+            )
+            raise InputError(
+                f"{path} {what}. Give SQLite, DuckDB, CSV, TSV, Parquet, XLSX or JSON Lines files, "
+                "a repository, or an agent's logs."
+            )
+        for key in filter(None, keys):
+            entries[key].append(str(path))
+    return RecipeSources.model_validate(entries)
+
+
+def _kind_of(file: Path, *, named: bool) -> str | None:
+    return next((key for key, kind in KINDS.items() if kind.holds(file, named=named)), None)
+
+
+def _built_in() -> list[Found]:
+    from taskmill.generators.sources.synthetic import built_in_worlds  # Faker is slow to import
+
+    def read(world: Source, excluded: Patterns) -> Source:
+        database = without_columns(world.name, world.content, excluded)
+        if not database.tables:
+            raise Unusable("all its columns are excluded; exclude fewer")
+        return replace(world, content=database)
+
+    return [Found(world.name, Path(world.file), partial(read, world)) for world in built_in_worlds()]
+
+
+def _barred_projects(recipe: Recipe, excluded: Patterns) -> frozenset[str]:
+    """Made-up projects never stand in for a recipe's repositories, even if none of those can be used."""
+    if recipe.sources and recipe.sources.repos:
+        return frozenset(SORTS)
+    return frozenset(name for name in SORTS if excluded.match(name))
+
+
+def _require_named_runs(recipe: Recipe, usable: Sequence[Source]) -> None:
+    """With no run at all, VERA would make up its own. A run that is unfit is kept, and rejected by a gate."""
+    named = recipe.sources and recipe.sources.trajectories and "vera" in recipe.tasks.named()
+    if named and not any(source.kind == "trajectory" for source in usable):
+        raise InputError(
+            "Every run in sources.trajectories is excluded, or is also listed as another kind. "
+            "Keep one, or remove `vera` from `tasks`."
+        )
+
+
+def _find(sources: RecipeSources, base: Path) -> list[Found]:
+    """A file that two entries reach is read once, as the entry that is the most its own says."""
+    listed = [(key, list(KINDS[key].find(entry, base))) for key in KINDS for entry in getattr(sources, key)]
+    found: dict[tuple[Path, str], Found] = {}
+    # Any file of records passes for a table, so a folder of tables claims its files last.
+    for _, group in sorted(listed, key=lambda each: (each[0] == "tables" and len(each[1]) > 1, len(each[1]))):
+        for source in group:
+            found.setdefault((source.path.resolve(), source.part), source)
+    return list(found.values())
+
+
+def _require_distinct_names(sources: Sequence[Found]) -> None:
+    first: dict[str, Found] = {}
+    for source in sources:
+        other = first.setdefault(source.name.casefold(), source)
+        if other is not source:
+            raise InputError(
+                f"{other.path} and {source.path} are both named {source.name!r}. Give one another name "
+                f"in the recipe, as in {{path: {source.path}, name: {source.name}_2}}."
+            )
+
+
+def _nothing_usable(skipped: Sequence[SkippedSource], *, any_found: bool) -> str:
+    if not any_found:
+        return (
+            "The recipe's `sources` lists nothing. Add a path, or remove the key to use the built-in worlds."
+        )
+    if not skipped:
+        return "exclude.environments leaves no source. Exclude fewer."
+    causes = " ".join(f"{source.file}: {source.reason}." for source in skipped[:5])
+    return f"No source can be used. {causes}" + (f" And {len(skipped) - 5} more." if skipped[5:] else "")

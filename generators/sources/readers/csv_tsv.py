@@ -1,0 +1,157 @@
+"""CSV and TSV, with the separator and the quoting worked out from the text."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from itertools import chain, dropwhile, islice, pairwise, zip_longest
+from pathlib import Path
+from typing import Any
+
+from taskmill.generators.sources.raw_table import MAX_COLUMNS, RawTable, Unusable
+from taskmill.generators.sources.readers.csv_quotes import closes_its_quotes, quote_mark
+from taskmill.generators.sources.readers.detect_format import unzipped_name
+from taskmill.generators.sources.readers.encoding import MAX_LINE, find_encoding, lines_of
+from taskmill.generators.sources.readers.find_header import is_value, table_in
+from taskmill.generators.sources.tables.infer_types import is_placeholder
+
+_SEPARATORS = "\t;|,"  # a tie goes to the first: commas are the likeliest to be part of a value
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*$')  # Excel's hint
+_NO_SEPARATOR = "\x1f"  # the csv module needs one even for a single column
+# What may part the columns of a file that was read as one column.
+_OTHER_SEPARATORS = {
+    r"\s{2,}|(?<!,) (?=-?[\d.]+$)": "spaces",
+    r"[,;\t]": "separators inside one pair of quotes",
+    r"[:^~]": "':', '^' or '~'",
+}
+
+
+def read_delimited(path: Path) -> list[RawTable]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    encoding, notes = find_encoding(path)
+    lines = list(islice(lines_of(path, encoding), 500))
+    if any(len(line) > MAX_COLUMNS and _is_too_wide(line) for line in lines[:1]):
+        raise Unusable(f"it has over {MAX_COLUMNS:,} columns; export fewer")
+    separator = _separator(lines)
+    dialect = _quoting(path, encoding, separator, quote_mark(lines, separator))
+    if dialect["quotechar"] == "'":
+        notes.append("took single quotes for the quotes round its values")
+    _refuse_misreading(lines, dialect)
+    if _is_one_column(lines, dialect):
+        dialect["delimiter"] = _NO_SEPARATOR
+        notes.append(
+            f"read one column, since the first line has no {separator!r}; if that line is a title, delete it"
+        )
+    table = table_in(unzipped_name(path).stem, lambda: _rows(path, encoding, dialect), notes)
+    # Semicolons are what spreadsheets write where the comma is the decimal mark.
+    return [replace(table, decimal_mark=None if separator == ";" else ".")]
+
+
+def _is_too_wide(line: str) -> bool:
+    """Spreadsheets pad rows with thousands of bare separators, so only filled cells count."""
+    bare = re.sub(r'"[^"]*"', "x", line)
+    return (
+        sum(1 for _ in islice(re.finditer(r"[^\t;|,\s][\t;|,]", bare), 2 * MAX_COLUMNS + 1)) > 2 * MAX_COLUMNS
+    )
+
+
+def _parsed(lines: list[str], dialect: dict[str, Any]) -> list[list[str]]:
+    lenient: dict[str, Any] = dialect | {"strict": False}  # the lines may end within a cell
+    return list(csv.reader(lines, **lenient))
+
+
+def _is_one_column(lines: list[str], dialect: dict[str, Any]) -> bool:
+    """Whether a lone first cell heads values such as `Smith, A`, and is no title above a table."""
+    header, *below = list(dropwhile(lambda row: not row, _parsed(lines, dialect))) or [[]]
+    split = [row for row in below if len(row) > 1]
+    if len(header) != 1 or not split or _SEPARATOR_LINE.match(header[0]) or header[0].startswith(("#", "`")):
+        return False
+    if [] in below[: below.index(split[0])] or _heads_numbers(split):
+        return False
+    widths = "".join("1" if len(row) == 1 else "n" for row in below if row)
+    if "n1" in widths.rstrip("1") and max(Counter(map(len, split)).values()) <= len(widths) / 2:
+        return True  # lone values stand among the others, and no width prevails
+    # Prose has a space after its commas, and none before. Programs write neither.
+    mark, quote = dialect["delimiter"], dialect["quotechar"]
+    bare = re.sub(rf"(?m)^{quote}[^{quote}]*{quote}\r?$", "", "".join(lines))
+    return mark in ",;" and not re.search(rf"{mark}(?! [^ {quote}])|[ {quote}]{mark}", bare)
+
+
+def _heads_numbers(rows: list[list[str]]) -> bool:
+    """Whether the first row has a name where the others have a number or a date."""
+    return any(
+        not is_value(name) and sum(map(is_value, cells)) > sum(not is_placeholder(c) for c in cells) * 0.8
+        for name, *cells in zip_longest(*rows, fillvalue="")
+        if name
+    )
+
+
+def _refuse_misreading(lines: list[str], dialect: dict[str, Any]) -> None:
+    """Forms that would parse, but into the wrong columns."""
+    header, *rows = [row for row in _parsed(lines, dialect) if any(row)] or [[]]
+    if len(rows) < 2:
+        return
+    if all(len(row) == 1 for row in (header, *rows)):
+        for pattern, name in _OTHER_SEPARATORS.items():
+            widths = {len(re.split(pattern, row[0].strip())) for row in rows}
+            names = re.split(pattern + "| " if name == "spaces" else pattern, header[0].strip())
+            if min(widths) > 1 and widths == {len(names)}:
+                raise Unusable(f"its columns seem to be parted by {name}; save it with commas or tabs")
+    # R leaves a name out of its header too, but puts quotes round the others.
+    if dialect["delimiter"] == "," and not lines[0].startswith('"') and header[-1]:
+        long = [row for row in rows if len(row) > len(header) and row[-1]]
+        is_title = len(header) == 1 and any(len(row) > 2 for row in rows)
+        if not is_title and len(long) > len(rows) / 2 and all(map(_has_split_number, long)):
+            raise Unusable(
+                "its rows have more cells than the header, as if commas in numbers had split them; "
+                "save it with semicolons, or put quotes round the numbers"
+            )
+
+
+def _has_split_number(row: list[str]) -> bool:
+    return any(a.lstrip("-$").isdecimal() and b[:1].isdecimal() for a, b in pairwise(row))
+
+
+def _separator(lines: list[str]) -> str:
+    if lines and (hint := _SEPARATOR_LINE.match(lines[0])):
+        return hint[1]
+
+    def rows_that_agree(separator: str) -> int:
+        widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        return max((rows for width, rows in widths.items() if width > 1), default=0)
+
+    best = max(_SEPARATORS, key=rows_that_agree)
+    return best if rows_that_agree(best) > 1 else ","
+
+
+def _quoting(path: Path, encoding: str, separator: str, quote: str) -> dict[str, Any]:
+    """The first way of quoting under which the file parses."""
+    standard = {"delimiter": separator, "quotechar": quote, "skipinitialspace": True, "strict": True}
+    ways = [standard, standard | {"escapechar": "\\"}]
+    if separator in "\t|" and quote == '"':
+        ways.append(standard | {"quoting": csv.QUOTE_NONE})
+    for way in ways:
+        with suppress(Unusable):
+            deque(islice(_rows(path, encoding, way), 100_000), maxlen=0)
+            return way
+    # Spaces after a closing quote are harmless; a quote that never closes is not.
+    balanced = all(closes_its_quotes(line, separator, quote) for line in lines_of(path, encoding))
+    return standard | {"strict": not balanced}
+
+
+def _rows(path: Path, encoding: str, dialect: dict[str, Any]) -> Iterator[list[str]]:
+    with closing(lines_of(path, encoding)) as file:
+        first = next(file, "")
+        reader = csv.reader(chain(["" if _SEPARATOR_LINE.match(first) else first], file), **dialect)
+        line = 0
+        try:
+            for row in reader:
+                line = reader.line_num
+                yield [] if row == ["\x1a"] else row  # DOS marks the end of a file so
+        except csv.Error as error:
+            fix = "close its quotes" if dialect["quotechar"] == '"' else "double each ' within single quotes"
+            raise Unusable(
+                f"line {line + 1} does not parse ({error}); {fix}, or export the table again"
+            ) from None

@@ -1,0 +1,131 @@
+"""Excel workbooks: a table from each visible sheet."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+import fastexcel
+import polars as pl
+
+from taskmill.generators.sources.raw_table import RawTable, Unusable, counted
+from taskmill.generators.sources.readers.find_header import Row, table_in
+
+MAX_UNZIPPED_BYTES = 200_000_000  # a sheet is held in memory whole
+MAX_CELLS = 10_000_000  # from A1 to a sheet's last row and column, empty ones included
+
+_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*><(?!/)')
+_UNSAVED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
+_DAY_ZERO = "1899-12-31 "  # the date that a bare time of day is given
+_MERGE = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
+
+
+class _Markup(NamedTuple):
+    """What fastexcel does not tell of a sheet."""
+
+    merges: list[tuple[int, int, int]]  # column, first row, end row
+    unsaved: int  # formulas with no value
+
+
+def read_workbook(path: Path) -> list[RawTable]:
+    markup = _markup(path) if zipfile.is_zipfile(path) else {}
+    book = fastexcel.read_excel(path.read_bytes())  # as bytes, so that the suffix does not matter
+    tables = [_sheet(book, name, markup.get(name, _Markup([], 0))) for name in book.sheet_names]
+    used = [table for table in tables if len(table.columns) > 1] or [t for t in tables if t.columns]
+    passed = [
+        RawTable(table.name, (), tuple, notes=["passed over the sheet, which is hidden or holds no table"])
+        for table in tables
+        if table not in used
+    ]
+    return ([replace(used[0], name=path.stem)] if len(used) == 1 else used) + passed
+
+
+def _sheet(book: fastexcel.ExcelReader, name: str, markup: _Markup) -> RawTable:
+    texts = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+    if texts.visible != "visible":
+        return RawTable(name, (), tuple)
+    numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    columns = list(map(_cells, texts.to_polars(), numbers))
+    rows = list(map(list, zip(*columns, strict=True)))
+    places = {column.absolute_index: column.index for column in texts.selected_columns}
+    filled = sum(
+        _fill_down(rows, places[column], top, end) for column, top, end in markup.merges if column in places
+    )
+    notes = [f"repeated the value of {counted(filled, 'merged cell')} in each of its rows"] if filled else []
+    if markup.unsaved:
+        notes.append(f"read {counted(markup.unsaved, 'formula')} with no saved value as NULL")
+    return table_in(name, lambda: rows, notes)
+
+
+def _cells(texts: pl.Series, numbers: pl.Series) -> list[str]:
+    if texts.null_count() == len(texts):
+        return [""] * len(texts)
+    cells = list(map(_cell, texts.to_list(), numbers.to_list()))
+    return list(map(_clock, cells)) if any(cell.startswith(_DAY_ZERO) for cell in cells) else cells
+
+
+def _clock(cell: str) -> str:
+    """A time of day or a duration, without the date that the spreadsheet counts it from."""
+    if not (match := re.fullmatch(r"(?:1899-12-31|1900-01-(\d\d)) (\d\d)(:.*)", cell)):
+        return cell
+    return f"{24 * int(match[1] or 0) + int(match[2]):02}{match[3]}"
+
+
+def _cell(text: str | None, number: float | None) -> str:
+    """A cell as text. Read as text alone, numbers would be cut to nine decimals."""
+    if text and number is not None and number % 1 and re.fullmatch(r"-?\d+(\.\d+)?", text):
+        return text if float(text) == number else f"{number:.15g}"
+    return text or ""
+
+
+def _fill_down(rows: list[Row], column: int, top: int, end: int) -> bool:
+    below = [row for row in rows[top + 1 : end] if any(row)]
+    for row in below:
+        row[column] = rows[top][column]
+    return bool(below and rows[top][column])
+
+
+def _markup(path: Path) -> dict[str, _Markup]:
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNZIPPED_BYTES:
+            raise Unusable(f"it unzips to over {MAX_UNZIPPED_BYTES // 10**6} MB; save its sheets as CSV")
+        return {name: _sheet_markup(name, archive.read(member)) for name, member in _sheet_files(archive)}
+
+
+def _sheet_markup(name: str, xml: bytes) -> _Markup:
+    # The declared extent includes cells that are only formatted, so it can clear a sheet but not condemn it.
+    if not 0 < _area(_EXTENT, xml[:4_096]) <= MAX_CELLS and _area(_FILLED, xml) > MAX_CELLS:
+        raise Unusable(
+            f"the sheet {name!r} spans over {MAX_CELLS:,} cells; delete stray cells far from the table"
+        )
+    merges = [(_column_index(letters), int(top) - 1, int(end)) for letters, top, end in _MERGE.findall(xml)]
+    empty_texts = len(re.findall(rb't="str"><f[^<]*</f><v ?(?:/>|></v>)', xml))
+    return _Markup(merges, len(_UNSAVED.findall(xml)) - empty_texts)
+
+
+def _area(cell: re.Pattern[bytes], xml: bytes) -> int:
+    columns, last = set(), 0
+    for match in cell.finditer(xml):
+        columns.add(match[1])
+        last = max(last, int(match[2]))
+    return last * (1 + max(map(_column_index, columns), default=0))
+
+
+def _sheet_files(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
+    if "xl/workbook.xml" not in archive.namelist():
+        raise Unusable("it is a zip archive, but no XLSX workbook; unpack it, or save it as XLSX")
+    relations = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {relation.get("Id"): relation.get("Target", "") for relation in relations}
+    for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+        target = next((targets.get(v, "") for key, v in sheet.items() if key.endswith("}id")), "")
+        member = target[1:] if target.startswith("/") else f"xl/{target}"
+        if member in archive.namelist():
+            yield sheet.get("name", ""), member
+
+
+def _column_index(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters))) - 1

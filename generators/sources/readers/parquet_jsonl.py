@@ -1,0 +1,111 @@
+"""Parquet and JSON Lines."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from taskmill.generators.sources.raw_table import (
+    MAX_COLUMNS,
+    RawTable,
+    Unusable,
+    in_batches,
+    opaque,
+    series_of,
+)
+from taskmill.generators.sources.readers.detect_format import unzipped_name
+from taskmill.generators.sources.readers.encoding import find_encoding, lines_of, open_text
+from taskmill.generators.sources.readers.lenient_json import MAX_CHARS, past_gap, values_in
+
+_ONE_A_LINE = "write one whole object on each line"
+
+
+def read_parquet(path: Path) -> list[RawTable]:
+    def scan() -> Iterator[list[pl.Series]]:
+        with pq.ParquetFile(path) as file:
+            yield from map(from_arrow, file.iter_batches(batch_size=20_000))
+
+    with pq.ParquetFile(path) as file:
+        return [RawTable(path.stem, file.schema_arrow.names, scan, typed=True)]
+
+
+def from_arrow(batch: pa.RecordBatch) -> list[pl.Series]:
+    return [_series(column) for column in batch.columns]
+
+
+def _series(values: pa.Array) -> pl.Series:
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        return _series(values.dictionary_decode())
+    if isinstance(kind, pa.BaseExtensionType):
+        is_uuid = kind.extension_name == "arrow.uuid"
+        return series_of(values.to_pylist()) if is_uuid else opaque(len(values))
+    if pa.types.is_nested(kind) or pa.types.is_interval(kind) or pa.types.is_duration(kind):
+        return opaque(len(values))
+    if pa.types.is_time(kind):
+        return pl.Series(values).dt.to_string("%H:%M:%S%.f")
+    if pa.types.is_decimal(kind) or kind in (pa.float16(), pa.float32()):
+        # By way of text, so that 0.1 does not become 0.10000000149.
+        text = pl.Series(values.cast(pa.string()))
+        return text if getattr(kind, "scale", None) == 0 else text.cast(pl.Float64)
+    return pl.Series(values)
+
+
+def read_json_lines(path: Path) -> list[RawTable]:
+    encoding, notes = find_encoding(path)
+    names: dict[str, Any] = {}
+    for record in _records(path, encoding):
+        names.update(record)
+        if len(names) > MAX_COLUMNS:
+            break
+
+    def scan() -> Iterator[list[pl.Series]]:
+        for batch in in_batches(_records(path, encoding), len(names)):
+            yield [series_of([record.get(name) for record in batch]) for name in names]
+
+    return [RawTable(unzipped_name(path).stem, list(names), scan, typed=True, notes=notes)]
+
+
+def _records(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
+    with open_text(path, encoding) as file:
+        head = file.read(4_096)
+        is_document = re.match(r"\[\s*\{|\{\s*[\r\n]", head[past_gap(head) :])
+        text = head + file.read(MAX_CHARS) if is_document else None
+    return _by_line(path, encoding) if text is None else _in_document(text)
+
+
+def _by_line(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
+    for number, line in enumerate(lines_of(path, encoding), 1):
+        try:
+            records = list(values_in(line))
+        except (ValueError, RecursionError) as error:
+            raise Unusable(f"line {number} is not a JSON object ({_cause(error)}); {_ONE_A_LINE}") from None
+        if not all(isinstance(record, dict) for record in records):
+            raise Unusable(f"line {number} is not a JSON object; {_ONE_A_LINE}")
+        yield from records
+
+
+def _in_document(text: str) -> Iterator[dict[str, Any]]:
+    """A list of objects, or objects that are each spread over lines."""
+    if len(text) > MAX_CHARS:
+        raise Unusable(f"it is one JSON document of over {MAX_CHARS >> 20} MB; {_ONE_A_LINE}")
+    try:
+        for value in values_in(text):
+            for record in value if isinstance(value, list) else [value]:
+                if not isinstance(record, dict):
+                    raise Unusable(f"it holds a value that is not a JSON object; {_ONE_A_LINE}")
+                yield record
+    except (ValueError, RecursionError) as error:
+        where = f"line {error.lineno}" if isinstance(error, json.JSONDecodeError) else "it"
+        raise Unusable(f"{where} is not valid JSON ({_cause(error)}); mend it, or export it again") from None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"at character {error.colno}"
+    return "it nests too deeply, or holds too long a number"

@@ -1,0 +1,162 @@
+"""Turns raw tables into a database: names, exclusions, rows, types, keys, then roles."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+import pyarrow as pa
+
+from taskmill.generators.sources.raw_table import MAX_COLUMNS, RawTable, Unusable, counted
+from taskmill.generators.sources.tables.downsample import load
+from taskmill.generators.sources.tables.infer_keys import foreign_keys, primary_key, suggested_links
+from taskmill.generators.sources.tables.infer_roles import Profile, is_additive, points_into, role_of
+from taskmill.generators.sources.tables.infer_types import Typed, type_columns
+from taskmill.generators.sources.tables.total_rows import total_rows
+from taskmill.schemas.database import ARROW_TYPES, Column, ColumnType, Database, ForeignKey, Role, Table
+
+IsExcluded = Callable[[str, str], bool]  # given a table's name and a column's
+
+_TYPES: dict[type[pl.DataType], ColumnType] = {
+    pl.Int64: "integer",
+    pl.Float64: "real",
+    pl.String: "text",
+    pl.Boolean: "boolean",
+    pl.Date: "date",
+    pl.Datetime: "timestamp",
+}
+
+
+@dataclass(frozen=True)
+class _Named:
+    """A raw table under its final names, without its excluded columns."""
+
+    raw: RawTable
+    places: dict[str, int]  # each kept column's position in the raw table
+
+    def scan(self) -> Iterator[pl.DataFrame]:
+        for batch in self.raw.scan():
+            yield pl.DataFrame({name: batch[place] for name, place in self.places.items()})
+
+    def resolve(self, written: Sequence[str]) -> tuple[str, ...]:
+        """The final names of some columns; nothing if one of them is gone."""
+        names = {self.raw.columns[place].casefold(): name for name, place in self.places.items()}
+        found = tuple(names.get(name.casefold(), "") for name in written)
+        return found if all(found) else ()
+
+
+def assemble(raws: Sequence[RawTable], is_excluded: IsExcluded) -> tuple[Database, list[str]]:
+    """The database, and a sentence for each decision."""
+    notes: list[str] = []
+    names = _final_names([raw.name for raw in raws], "table")
+    named = {name: _name(name, raw, is_excluded, notes) for name, raw in zip(names, raws, strict=True)}
+    declared = [link for name in named for link in _declared_links(name, named)]
+    keys = {name: table.resolve(table.raw.primary_key) for name, table in named.items()}
+    suggested = suggested_links({name: list(table.places) for name, table in named.items()}, keys)
+    loaded = load({name: table.scan for name, table in named.items()}, [*declared, *suggested], notes)
+
+    typed = {name: found for name in named if (found := _type(name, named[name].raw, loaded[name], notes))}
+    if not typed:
+        raise Unusable("it has no rows, or no column that can be used; give a source with data in it")
+    frames = {name: pl.DataFrame({c: found.values for c, found in typed[name].items()}) for name in typed}
+    keys = {name: primary_key(name, frame, keys[name], notes) for name, frame in frames.items()}
+    present = [
+        link
+        for link in declared
+        if set(link.columns) <= set(typed.get(link.table, ()))
+        and set(link.parent_columns) <= set(typed.get(link.parent, ()))
+    ]
+    links = foreign_keys(frames, keys, present, notes)
+    ids = {name: frames[name][key[0]] for name, key in keys.items() if len(key) == 1}
+    tables = tuple(_table(name, frames[name], typed[name], keys[name], links, ids) for name in frames)
+    return Database(tables, tuple(links)), notes
+
+
+def _one_line(name: str) -> str:
+    name = unicodedata.normalize("NFC", name.encode(errors="replace").decode()).replace("\xa0", " ")
+    name = re.sub(r"^[\s^]*\^(?=.*\$\s*$)", "", name)  # polars takes ^...$ for a pattern
+    return re.sub(r"\s*[\x00-\x1f\x7f\x85\u2028\u2029]+\s*", " ", name.replace("\ufeff", "")).strip()
+
+
+def _final_names(written: Sequence[str], noun: str) -> list[str]:
+    """Names as written, but never blank, on one line, and distinct in any case."""
+    reserved = {_one_line(name).casefold() for name in written}
+    names: dict[str, str] = {}
+    for place, original in enumerate(map(_one_line, written), 1):
+        name = base = original or f"{noun}_{place}"
+        copy = 1
+        while name.casefold() in names or (name != original and name.casefold() in reserved):
+            copy += 1
+            name = f"{base}_{copy}"
+        names[name.casefold()] = name
+    return list(names.values())
+
+
+def _name(table: str, raw: RawTable, is_excluded: IsExcluded, notes: list[str]) -> _Named:
+    if len(raw.columns) > MAX_COLUMNS:
+        raise Unusable(f"{table} has over {MAX_COLUMNS:,} columns; export fewer")
+    if table != raw.name:
+        notes.append(f"{table}: renamed from {raw.name!r}.")
+    places = {}
+    for place, (name, written) in enumerate(
+        zip(_final_names(raw.columns, "column"), raw.columns, strict=True)
+    ):
+        # A second `ssn` is as private as the first, whatever it was renamed to.
+        if not is_excluded(table, name) | is_excluded(table, _one_line(written) or name):
+            places[name] = place
+    return _Named(raw, places)
+
+
+def _declared_links(name: str, named: dict[str, _Named]) -> Iterator[ForeignKey]:
+    by_written = {table.raw.name.casefold(): final for final, table in named.items()}
+    for link in named[name].raw.foreign_keys:
+        if parent := by_written.get(link.parent.casefold()):
+            columns = named[name].resolve(link.columns)
+            targets = named[parent].resolve(link.parent_columns or named[parent].raw.primary_key)
+            if columns and len(set(columns)) == len(set(targets)) and (name, columns) != (parent, targets):
+                yield ForeignKey(name, columns, parent, targets)
+
+
+def _type(table: str, raw: RawTable, frame: pl.DataFrame, notes: list[str]) -> dict[str, Typed]:
+    notes += [f"{table}: {note}." for note in raw.notes]
+    if frame.height and not raw.typed and (totals := total_rows(frame, raw.decimal_mark)):
+        notes.append(f"{table}: dropped {counted(len(totals), 'row')} holding the sums or means of others.")
+        frame = frame.filter(~pl.int_range(frame.height, eager=True).is_in(totals))
+    written = dict(zip(_final_names(raw.columns, "column"), raw.columns, strict=True))
+    typed = type_columns(frame, raw.decimal_mark, typed=raw.typed) if frame.height else {}
+    for name in frame.columns if frame.height else ():
+        if name not in typed:
+            notes.append(f"{table}.{name}: dropped, since it holds binary, nested or interval values.")
+        elif not written[name].strip() and not typed[name].values.count():
+            del typed[name]  # a margin or a spacer, not a column
+        else:
+            renamed = [f"renamed from {written[name]!r}"] if name != written[name] else []
+            notes += [f"{table}.{name}: {note}." for note in renamed + typed[name].notes]
+    if not typed and (raw.columns or not raw.notes):
+        notes.append(f"{table}: dropped, since it has no rows or no columns to use.")
+    return typed
+
+
+def _table(
+    name: str,
+    frame: pl.DataFrame,
+    typed: dict[str, Typed],
+    key: tuple[str, ...],
+    links: Sequence[ForeignKey],
+    ids: dict[str, pl.Series],
+) -> Table:
+    keyed = set(key).union(
+        *(link.columns for link in links if link.table == name),
+        *(link.parent_columns for link in links if link.parent == name),
+    )
+    columns = []
+    for values in frame:
+        profile = Profile(values.drop_nulls(), values.name in keyed, typed[values.name].unit)
+        role = role_of(profile)
+        if role is Role.MEASURE and any(points_into(profile, ids[other]) for other in ids if other != name):
+            role = Role.KEY
+        additive = role is Role.MEASURE and is_additive(profile)
+        columns.append(Column(values.name, _TYPES[type(values.dtype)], role, additive))
+    schema = pa.schema([(column.name, ARROW_TYPES[column.type]) for column in columns])
+    return Table(name, tuple(columns), frame.to_arrow().cast(schema).combine_chunks(), key)

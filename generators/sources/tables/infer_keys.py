@@ -1,0 +1,194 @@
+"""Checks declared keys against the rows, and infers those that nobody declared."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+
+import polars as pl
+
+from taskmill.generators.common.column_names import (
+    CODES,
+    IDS,
+    NAMING,
+    NUMBERS,
+    head_word,
+    names_an_identifier,
+    singular,
+    words,
+)
+from taskmill.schemas.database import ForeignKey
+
+DECLARED_MATCH = 0.5  # the share of rows that must find their parent
+INFERRED_MATCH = 0.9
+
+_GENERIC = IDS | CODES | NUMBERS | {"name", "index"}
+
+Frames = dict[str, pl.DataFrame]
+
+
+def is_unique(frame: pl.DataFrame) -> bool:
+    return frame.n_unique() == frame.height
+
+
+def primary_key(
+    table: str, frame: pl.DataFrame, declared: tuple[str, ...], notes: list[str]
+) -> tuple[str, ...]:
+    def holds(columns: Sequence[str]) -> bool:
+        return is_unique(frame[list(columns)]) and not any(frame[name].has_nulls() for name in columns)
+
+    if declared and set(declared) <= set(frame.columns):
+        if holds(declared):
+            return declared
+        notes.append(f"{table}: dropped the primary key ({', '.join(declared)}), which repeats or has NULLs.")
+    for name in _own_ids(table, frame.columns):
+        if frame[name].dtype in (pl.Int64, pl.String) and holds([name]):
+            notes.append(f"{table}: took {name} for the primary key.")
+            return (name,)
+    return ()
+
+
+def _own_ids(table: str, columns: Sequence[str]) -> list[str]:
+    """The columns whose names suit the table's own id, the likeliest first."""
+    named = [name for name in columns if names_an_identifier(name) and _stem(name) in ("", _entity(table))]
+    own = [name for name in named if head_word(name) not in NAMING]
+    return own + [name for name in columns[:1] if names_an_identifier(name) or _stem(name) == _entity(table)]
+
+
+@cache
+def _entity(name: str) -> str:
+    return "".join(singular(word) for word in words(name) if word not in ("tbl", "dim", "ref"))
+
+
+@cache
+def _stem(column: str) -> str:
+    """What a column is the id of: `customer` for CustomerID, and nothing for a bare `id`."""
+    stem = "".join(singular(word) for word in words(column) if word not in _GENERIC)
+    return stem.removesuffix("id") if len(words(column)) == 1 and names_an_identifier(column) else stem
+
+
+def suggested_links(
+    columns: Mapping[str, Sequence[str]], keys: Mapping[str, tuple[str, ...]]
+) -> Iterator[ForeignKey]:
+    """Links that the names suggest, to each table's key or, with none yet, to what could be its key."""
+    for parent in columns:
+        targets = keys[parent] or _own_ids(parent, columns[parent])
+        for target in targets if len(keys[parent]) < 2 else ():
+            for table in columns:
+                for name in columns[table]:
+                    is_own_key = keys[table] == (name,)
+                    if (table, name) != (parent, target) and _refers(name, parent, target, is_own_key):
+                        yield ForeignKey(table, (name,), parent, (target,))
+
+
+def _refers(name: str, parent: str, target: str, is_own_key: bool) -> bool:
+    stem, entity = _stem(name), _entity(parent)
+    if not stem:
+        return False
+    if "".join(words(name)) == "".join(words(target)):
+        return stem == entity or not is_own_key
+    if is_own_key:  # only a table that extends another, row for row, is keyed by the other's id
+        return stem == entity and names_an_identifier(name)
+    if names_an_identifier(name):  # customer_id, or billing_customer_id
+        return any(_stem(" ".join(words(name)[start:])) == entity for start in range(len(words(name))))
+    return stem == entity and "name" not in set(words(name)) - set(words(target))
+
+
+def foreign_keys(
+    frames: Frames, keys: Mapping[str, tuple[str, ...]], declared: Sequence[ForeignKey], notes: list[str]
+) -> list[ForeignKey]:
+    """The links that hold. Columns in `frames` change type where the two sides of one differ."""
+    inferred = _inferred(frames, keys)
+    links = []
+    for link in dict.fromkeys(declared):
+        fault = _fault(frames, link, DECLARED_MATCH)
+        if link.table == link.parent and any(_same_side(link, o) and o.parent != o.table for o in inferred):
+            fault = "its name and its values belong to another table"
+        if fault:
+            notes.append(f"Dropped the foreign key {_spelled(link)}: {fault}.")
+        else:
+            links.append(link)
+    linked = {(link.table, name) for link in links for name in link.columns}
+    for link in inferred:
+        if (link.table, link.columns[0]) not in linked and _reversed(link) not in links:
+            notes.append(f"Inferred the foreign key {_spelled(link)} from names and values.")
+            links.append(link)
+    _unify_types(frames, links, notes)
+    return links
+
+
+def _inferred(frames: Frames, keys: Mapping[str, tuple[str, ...]]) -> list[ForeignKey]:
+    columns = {name: frame.columns for name, frame in frames.items()}
+    held = [
+        link
+        for link in dict.fromkeys(suggested_links(columns, keys))
+        if keys[link.parent] == link.parent_columns and not _fault(frames, link, INFERRED_MATCH)
+    ]
+
+    def is_named_after_parent(link: ForeignKey) -> bool:
+        return _stem(link.columns[0]).endswith(_entity(link.parent))
+
+    # Where a column fits two parents, the one it is named after wins; failing that, neither.
+    return [
+        link
+        for link in held
+        if all(
+            is_named_after_parent(link) > is_named_after_parent(rival)
+            for rival in held
+            if rival != link and _same_side(link, rival)
+        )
+    ]
+
+
+def _fault(frames: Frames, link: ForeignKey, least: float) -> str | None:
+    child = frames[link.table][list(link.columns)].drop_nulls()
+    parent = frames[link.parent][list(link.parent_columns)].drop_nulls()
+    if child.is_empty():
+        return "it is NULL in every row"
+    types = [_common(a, b) for a, b in zip(child.dtypes, parent.dtypes, strict=True)]
+    child, parent = (
+        pl.DataFrame({str(place): side[:, place].cast(dtype) for place, dtype in enumerate(types)})
+        for side in (child, parent)
+    )
+    if not is_unique(parent):
+        return "the parent's side is not unique"
+    matched = child.join(parent, on=child.columns, how="semi").height
+    if matched < least * child.height:
+        return f"{child.height - matched:,} of {child.height:,} rows have no parent"
+    return None
+
+
+def _common(one: pl.DataType, other: pl.DataType) -> pl.DataType:
+    if one == other:
+        return one
+    if one.is_temporal() and other.is_temporal():
+        return pl.Datetime("us")
+    return pl.Float64() if one.is_numeric() and other.is_numeric() else pl.String()
+
+
+def _unify_types(frames: Frames, links: Sequence[ForeignKey], notes: list[str]) -> None:
+    pairs = [
+        ((link.table, column), (link.parent, target))
+        for link in links
+        for column, target in zip(link.columns, link.parent_columns, strict=True)
+    ]
+
+    def dtype(side: tuple[str, str]) -> pl.DataType:
+        return frames[side[0]][side[1]].dtype
+
+    while pair := next((pair for pair in pairs if dtype(pair[0]) != dtype(pair[1])), None):
+        common = _common(*map(dtype, pair))
+        for table, column in pair:
+            if dtype((table, column)) != common:
+                frames[table] = frames[table].with_columns(frames[table][column].cast(common))
+                notes.append(f"{table}.{column}: took the type of the key on the other side of its link.")
+
+
+def _same_side(one: ForeignKey, other: ForeignKey) -> bool:
+    return (one.table, one.columns) == (other.table, other.columns)
+
+
+def _reversed(link: ForeignKey) -> ForeignKey:
+    return ForeignKey(link.parent, link.parent_columns, link.table, link.columns)
+
+
+def _spelled(link: ForeignKey) -> str:
+    return f"{link.table}({', '.join(link.columns)}) -> {link.parent}({', '.join(link.parent_columns)})"

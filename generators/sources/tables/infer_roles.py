@@ -1,0 +1,229 @@
+"""Works out what a person would do with a column, from its name, its values and its place in the keys."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from taskmill.generators.common.column_names import (
+    NUMBERS,
+    head_word,
+    names_a_code,
+    names_an_id,
+    names_an_identifier,
+    singular,
+    subject,
+    vocabulary,
+    words,
+)
+from taskmill.schemas.database import Role
+
+TINY_TABLE = 20  # rows
+MAX_CATEGORIES = 500
+LONG_TEXT = 80  # characters, on average
+
+_AMOUNTS = vocabulary("""
+    amount total sum count quantity qty price cost fee charge salary wage pay income revenue sale profit
+    budget spend balance tax freight value capacity population attendance point credit hour minute second
+    millisecond day duration distance mile km byte size weight mass volume area stock unit vote view
+    enrollment gross employee seat dose goal win loss death injury fatality incident accident case passenger
+    visitor viewer precipitation rain rainfall payment $
+""")
+_LEVELS = vocabulary("""
+    rate ratio percent percentage pct perc % share proportion fraction avg average mean median min max minimum
+    maximum highest lowest std stddev sd percentile quartile per / age rank ranking position pos place grid
+    order lat latitude lon lng long longitude alt altitude elevation x y z coordinate temp temperature dew
+    humidity pressure visibility speed velocity wind degree score rating gpa index discount mpg expectancy
+    density probability prob frequency freq height length depth width slope record delta margin growth
+    accelerate acceleration horsepower level bmi ph iq elo health yield cover commission star grade
+""")
+_COUNTS = vocabulary("total count sum amount quantity qty number num")
+_YEARS = vocabulary("year yr yyyy season vintage founded established built opened born since fy cohort")
+_CALENDAR = vocabulary("month mon day weekday dow quarter qtr week hour hr minute semester term period")
+_ORDINALS = vocabulary("""
+    type status category class kind level grade tier group floor round stage section priority gender sex flag
+    state region zone division district mode phase stop generation edition
+""")
+# Things that go by a number. In the singular, a column of whole numbers says which one, not how many.
+_NUMBERED = vocabulary("""
+    room classroom flight seat gate platform route channel bus jersey port account apartment office building
+    store shop branch station site customer client user member owner manager supervisor advisor parent author
+    employee patient product item invoice ticket supplier vendor team department dept major country city lap
+""")
+_MOMENTS = vocabulary("date timestamp datetime epoch at ts")
+_GROUPS = _ORDINALS | vocabulary("""
+    country nationality city town county province continent department dept genre color colour brand major
+    position role profession occupation language location building species team industry sector
+""")
+_NAMES = vocabulary("name surname forename firstname lastname fname lname email address street")
+_UNREADABLE = vocabulary("password passwd pwd hash token secret salt url uri photo picture image homepage")
+
+
+@dataclass(frozen=True)
+class Profile:
+    values: pl.Series  # without NULLs
+    is_key: bool  # part of a primary or foreign key
+    unit: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.values.name
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(words(self.name)) | frozenset(map(singular, words(self.name)))
+
+    @cached_property
+    def distinct(self) -> int:
+        return self.values.n_unique()
+
+    @property
+    def variety(self) -> float:
+        return self.distinct / len(self.values)
+
+    def within(self, low: int, high: int) -> bool:
+        return self.values.dtype == pl.Int64 and self.values.is_between(low, high).all()
+
+    def mostly(self, pattern: str) -> bool:
+        return self.values.str.contains(pattern).sum() > 0.6 * len(self.values)
+
+
+def role_of(column: Profile) -> Role:
+    dtype = column.values.dtype
+    if column.distinct < 2 and not (column.is_key and column.distinct):
+        return Role.OTHER
+    if dtype.is_temporal():
+        return Role.DATE
+    if dtype == pl.Boolean:
+        return Role.CATEGORY
+    return _text_role(column) if dtype == pl.String else _number_role(column)
+
+
+def is_additive(column: Profile) -> bool:
+    """Whether the sum of a measure means something."""
+    if column.unit == "%" or "+/-" in column.name or re.search(r"\bp\d\d(th)?\b", column.name, re.I):
+        return False
+    if {"unit", "price"} <= column.words or head_word(column.name).endswith(
+        ("percent", "pct", "rate", "ratio")
+    ):
+        return False
+    levels = column.words & _LEVELS
+    if levels <= {"order", "degree", "star", "record", "place", "long", "health"} and (
+        column.words & (_COUNTS | _AMOUNTS) or head_word(column.name) not in levels
+    ):
+        levels = frozenset()  # order_total and degrees are amounts, unlike sort_order
+    if levels or column.values.dtype != pl.Float64:
+        return not levels
+    # Decimals that stay within 100 are percentages or readings, unless something says they are amounts.
+    bound = 1 if column.unit or column.words & (_COUNTS | _AMOUNTS) else 100
+    return not column.values.is_between(-1, bound).all()
+
+
+def points_into(column: Profile, ids: pl.Series) -> bool:
+    """Whether numbers with no telling name are another table's ids: all differ, and they reach its last."""
+    if (
+        column.values.dtype != pl.Int64
+        or ids.dtype != pl.Int64
+        or column.words & (_AMOUNTS | _LEVELS | _COUNTS)
+    ):
+        return False
+    if len(column.values) <= TINY_TABLE or column.variety < 1:
+        return False
+    return column.values.is_in(ids.implode()).all() and (ids > column.values.max()).sum() < 0.1 * len(ids)
+
+
+def _number_role(column: Profile) -> Role:
+    last = head_word(column.name)
+    if _is_year(column):
+        return Role.YEAR
+    if column.is_key or names_an_identifier(column.name) or _is_numbered(column):
+        return Role.KEY
+    if column.within(0, 1):
+        return Role.CATEGORY
+    if column.values.dtype != pl.Int64:
+        return Role.MEASURE
+    if (last in _MOMENTS or last == "time") and column.within(10**7, 2**62):
+        return Role.OTHER  # a moment, in a unit that nothing states
+    is_count = bool(column.words & (_COUNTS | {"per", "of"})) and "day" not in subject(column.name)[:1]
+    is_calendar = last in _CALENDAR or words(column.name)[:2] == ("day", "of")
+    if not is_count and (is_calendar or (last in _ORDINALS and column.distinct <= 50)):
+        return Role.CATEGORY if column.distinct <= MAX_CATEGORIES else Role.MEASURE
+    if column.words & (_AMOUNTS | _LEVELS | _COUNTS):
+        return (
+            Role.CATEGORY if _is_scale(column) and not column.words & (_AMOUNTS | _COUNTS) else Role.MEASURE
+        )
+    if _is_serial(column):
+        return Role.KEY
+    return Role.CATEGORY if _is_scale(column) else Role.MEASURE
+
+
+def _is_numbered(column: Profile) -> bool:
+    *before, last = subject(column.name) or ("",)
+    is_quantity = not {*_AMOUNTS, *_LEVELS, *_COUNTS, "of", "by"}.isdisjoint(map(singular, before))
+    return last in _NUMBERED and not is_quantity and column.within(0, 2**62) and not column.within(0, 1)
+
+
+def _is_year(column: Profile) -> bool:
+    if column.within(0, 1):
+        return False
+    if column.words & _YEARS and not names_an_id(column.name) and column.within(-5000, 2200):
+        dated = column.values.is_between(1000, 2200).sum() > len(column.values) / 2
+        return dated or words(column.name) in (("year",), ("yr",))
+    says_otherwise = column.is_key or names_an_identifier(column.name) or column.words & (_AMOUNTS | _COUNTS)
+    return column.within(1850, 2050) and not says_otherwise
+
+
+def _is_scale(column: Profile) -> bool:
+    """A few small whole numbers, each used often: stars, cylinders, a survey's answers."""
+    return column.within(-1, 12) and column.distinct <= 10 and column.variety <= 0.25
+
+
+def _is_serial(column: Profile) -> bool:
+    """Row numbers, and long numbers of one length that all differ."""
+    values = column.values
+    if column.variety < 1 or len(values) < 3:
+        return False
+    counts_up = (values.diff().drop_nulls() == 1).all()
+    return counts_up or (
+        len(values) > TINY_TABLE and any(column.within(10**n, 10 ** (n + 1)) for n in range(8, 18))
+    )
+
+
+def _text_role(column: Profile) -> Role:
+    last = singular(head_word(column.name))
+    has_digits = column.mostly(r"^\S*\d\S*$")
+    if column.is_key:
+        if has_digits or names_an_id(column.name):
+            return Role.KEY
+        return Role.LABEL if column.variety == 1 else Role.CATEGORY
+    is_long = column.values.str.len_chars().sum() > LONG_TEXT * len(column.values)
+    if (
+        is_long
+        or last in _UNREADABLE
+        or "password" in column.words
+        or column.mostly(r"^(https?:|www\.|\\?/|[{\[<])")
+    ):
+        return Role.OTHER
+    # A code in letters is read, and so is an `id` that takes a handful of values such as "Secret Identity".
+    is_wordy = names_a_code(column.name) or last in NUMBERS or (column.distinct < 10 and column.mostly(" "))
+    is_readable = is_wordy and not column.mostly(r"\d")
+    if (names_an_identifier(column.name) and not is_readable) or column.mostly(r"^0\d{2,}$|^[\da-f-]{32,}$"):
+        return Role.KEY
+    if _repeats(column, last):
+        return Role.CATEGORY
+    # Lap times, and numbers or dates that had to stay text, name nothing.
+    is_figures = column.mostly(r"^[-+\d\s.,:/]+$|^NULL$")
+    if last in _MOMENTS or (is_figures and (column.variety < 1 or column.mostly("[.,:/]"))):
+        return Role.OTHER
+    return Role.LABEL
+
+
+def _repeats(column: Profile, last: str) -> bool:
+    if column.distinct > MAX_CATEGORIES:
+        return column.variety <= 0.05
+    if last in _NAMES and not column.words & _GROUPS:
+        return column.variety <= 0.3
+    if last in _GROUPS:
+        return column.variety < (1 if len(column.values) <= TINY_TABLE else 0.8)
+    return column.variety <= (0.75 if len(column.values) <= TINY_TABLE else 0.5)

@@ -1,0 +1,64 @@
+"""`build`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from taskmill.cli import format_corpus
+from taskmill.cli.arguments import (
+    InputsArgument,
+    JsonOption,
+    OutOption,
+    SeedOption,
+    WorkersOption,
+    recipe_for,
+)
+from taskmill.cli.push_pull import describe_push
+from taskmill.cli.terminal import progress_bar, say, say_json
+from taskmill.schemas.errors import InputError
+
+
+def build(
+    out: OutOption,
+    inputs: InputsArgument = None,
+    workers: WorkersOption = None,
+    seed: SeedOption = None,
+    extend: Annotated[
+        bool, typer.Option("--extend", help="Add the recipe's counts to DIR's latest version.")
+    ] = False,
+    tag: Annotated[str | None, typer.Option(metavar="NAME", help="A name for the version.")] = None,
+    accept: Annotated[
+        bool, typer.Option("--accept", help="With --extend: release a version whose yield has fallen.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Build a version of a corpus, and print its gate funnel."""
+    from taskmill.flows.build import build
+    from taskmill.flows.build_request import Order
+
+    if accept and not extend:
+        raise InputError("--accept needs --extend: only a version with a parent can be held.")
+    order = Order(*recipe_for(inputs, seed), out.expanduser(), extend, tag, accept)
+    with progress_bar() as progress:
+        released, pushed, used_up, made, resumed = build(order, workers, progress)
+
+    from taskmill.corpora.read.corpus import load
+    from taskmill.corpora.read.stats import stats
+
+    corpus = load(released.folder)
+    report = stats(corpus)
+    if as_json:
+        outcome = {"folder": str(released.folder), "new": released.new, "pushed": pushed and asdict(pushed)}
+        history = {"parent": corpus.manifest.parent, "shards": {"made": made, "resumed": resumed}}
+        say_json(report | outcome | history)
+        return
+    say("\n".join(format_corpus.summary(report)))
+    if resumed:
+        say(f"Resumed: {resumed:,} of {made + resumed:,} shards were left by an earlier build.")
+    if used_up:
+        say("No task was added: the sources gave nothing that the latest version lacks.")
+    verb = "Released" if released.new else "Unchanged:"
+    say(f"{verb} {released.version}, with {report['accepted']:,} tasks, in {released.folder}")
+    if pushed:
+        say(describe_push(pushed))

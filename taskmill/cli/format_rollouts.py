@@ -1,0 +1,79 @@
+"""What rollouts measured, as text for people."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from taskmill.cli.terminal import one_line, table
+
+if TYPE_CHECKING:
+    from taskmill.schemas.task import Json
+
+
+def pass_rates(report: "Json") -> Iterator[str]:
+    k, size = report["k"], report["group_size"]
+
+    def row(family: str, difficulty: str, own: "Json") -> tuple[str | int, ...]:
+        shares = own["pass_rate"], own["pass_at"][str(k)], own["mixed"], own["signal_coverage"]
+        counts = own["tasks"], own["episodes"], own["errors"]
+        return family, difficulty, *counts, *map(_share, shares), own["suggested_group_size"] or "-"
+
+    rows = [
+        row(name, difficulty, own)
+        for name, family in report["families"].items()
+        for difficulty, own in [*family["difficulties"].items(), ("all", family)]
+    ]
+    counts, shares = ("tasks", "episodes", "errors"), (f"avg@{k}", f"pass@{k}", "mixed", f"signal@{size}")
+    yield f"Rollouts of {one_line(report['model'])}"
+    yield table(("family", "difficulty", *counts, *shares, "group size"), [*rows, row("all", "all", report)])
+    if suggested := report["suggested_group_size"]:
+        yield f"Suggested group size: {suggested:,}, for the hardest tier that was ever solved."
+    elif report["episodes"]:
+        yield "No episode succeeded, so no group size can be suggested. `taskmill attribute` says why."
+
+
+def curation(report: "Json") -> Iterator[str]:
+    before, after = report["before"], report["after"]
+    counts = {"tasks": "tasks", "rolled_out": "rolled out", "never_solved": "never solved"}
+    shares = {"mixed": "groups with mixed outcomes", "signal_coverage": "signal coverage"}
+    rows = [(label, before[key], after[key]) for key, label in counts.items()]
+    rows += [(label, _share(before[key]), _share(after[key])) for key, label in shares.items()]
+    for axis in ("origin", "direction"):
+        sides = before[f"{axis}s"].items()
+        rows += [(f"{axis} {side}", count, after[f"{axis}s"].get(side, 0)) for side, count in sides]
+    yield table(("", "before", "after"), rows)
+    yield from (f"Dropped {d['count']:,} for {d['gate']}: {d['reason']}" for d in report["dropped"])
+    for axis in ("origins", "directions"):
+        if len(after[axis]) == 1:
+            yield f"The {axis} could not be balanced: only {next(iter(after[axis]))} tasks are left."
+    yield f"Released {report['version']} in {report['folder']}"
+
+
+def failures(report: "Json") -> Iterator[str]:
+    yield _failure_table("family", report["families"])
+    if report["stages"]:
+        yield f"\n{_failure_table('stage', report['stages'])}"
+    if report["worst_stage"]:
+        yield f"The stage that fails most is {report['worst_stage']}."
+    if report["errors"]:
+        yield f"Left out, as faults of taskmill or of the endpoint: {report['errors']:,}."
+
+
+def verdict(own: "Json") -> str:
+    error = "" if own["standard_error"] is None else f" (standard error {own['standard_error']:.1f})"
+    return (
+        f"{'Keep' if own['accepted'] else 'Reject'} {own['run']}: {own['reason']}.\n"
+        f"  Changed from {own['against']}: {' and '.join(own['changed'])}. "
+        f"{own['before']:.1f} to {own['after']:.1f}{error} on {own['tasks']:,} paired tasks."
+    )
+
+
+def _failure_table(label: str, groups: Mapping[str, "Json"]) -> str:
+    rows = [
+        (name, own["episodes"], own["failed"], _share(own["failure_rate"]), next(iter(own["causes"]), ""))
+        for name, own in groups.items()
+    ]
+    return table((label, "episodes", "failed", "rate", "leading cause"), rows)
+
+
+def _share(value: float | None) -> str:
+    return f"{'-' if value is None else format(value, '.1%'):>6}"

@@ -1,0 +1,142 @@
+"""`init` and `preview`: from some files to a recipe that works."""
+
+import json
+import os
+import shlex
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from taskmill.cli import format_corpus
+from taskmill.cli.arguments import InputsArgument, JsonOption, SeedOption, WorkersOption, recipe_for
+from taskmill.cli.terminal import progress_bar, say, say_json, table
+from taskmill.schemas.errors import InputError, TaskmillError
+
+if TYPE_CHECKING:
+    from taskmill.generators.base import Shard
+    from taskmill.generators.builder.run_shard import ShardResult
+    from taskmill.schemas.recipe import Recipe
+    from taskmill.schemas.task import Json
+
+SHOWN_PER_FAMILY = 2
+
+_RECIPE = """\
+# Try it with `taskmill preview`, then build it with `taskmill build`.
+name: {name}
+seed: 0  # another seed gives other tasks
+
+# Files, folders or globs, relative to this file. With no `sources`, the built-in worlds.
+{sources}
+
+# How many tasks of each family to accept. A family that is not named is not built.
+tasks:
+{tasks}
+
+# Keep benchmarks and private columns out, by name or glob.
+# exclude: {{environments: [spider_*], columns: ["*.email"]}}
+
+# Whole environments are held out. Name them, or leave the choice to taskmill.
+# splits: {{validation: [crm], test: [billing]}}
+
+# Push each version to the Hugging Face Hub, as a private dataset.
+# publish: {{repo: org/name}}
+"""
+_NO_SOURCES = "# sources:\n#   databases: [databases/]\n#   tables: [tables/]"
+
+
+def init(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PATH...]", help="Databases and tables.")
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The recipe to write.")] = Path("recipe.yaml"),
+) -> None:
+    """Write a commented recipe."""
+    from taskmill.generators.builder.default_tasks import with_default_tasks
+    from taskmill.generators.sources import recognise
+    from taskmill.schemas.recipe import Recipe
+
+    recipe = with_default_tasks(Recipe(sources=recognise(paths) if paths else None))
+    text = _recipe_text(recipe, out.resolve().parent)
+    try:
+        with out.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"{out}: not written ({error.strerror}). Choose another file with --out.") from None
+    name = shlex.quote(str(out))
+    say(f"Wrote {out}. Next: `taskmill preview {name}`, then `taskmill build {name} --out out`.")
+
+
+def preview(
+    inputs: InputsArgument = None,
+    workers: WorkersOption = None,
+    seed: SeedOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a few tasks and each source's yield, without building."""
+    from taskmill.flows.process_pool import Workers, collect_seldom
+
+    collect_seldom()
+    recipe, base = recipe_for(inputs, seed)
+    with Workers(workers) as pool, progress_bar() as progress:
+        from taskmill.engines.processes.skip_pandas_import import keep_arrow_from_pandas
+        from taskmill.flows.preview import preview
+        from taskmill.generators.sources import read_sources
+
+        if recipe.sources is None:  # a user's file may hold nanoseconds, for which Arrow needs pandas
+            keep_arrow_from_pandas()
+        sources = read_sources(recipe, base)
+        samples = list(preview(recipe, sources, pool, progress))
+    made = [accepted.task for _, result in samples for accepted in result.accepted]
+    families = dict.fromkeys(task.family for task in made)
+    tasks = [task for name in families for task in [t for t in made if t.family == name][:SHOWN_PER_FAMILY]]
+    yields = [_yield(shard, result) for shard, result in samples]
+    skipped = [asdict(source) for source in sources.skipped]
+    if as_json:
+        say_json({"tasks": [asdict(task) for task in tasks], "sources": yields, "skipped": skipped})
+    else:
+        header = ("family", "environment", "proposed", "accepted", "leading reason")
+        say(
+            "\n\n".join(
+                [*map(format_corpus.task_text, tasks), table(header, [list(row.values()) for row in yields])]
+            )
+        )
+        for line in format_corpus.skipped(skipped):
+            say(line)
+    if not tasks:
+        raise TaskmillError("No source gave a task. The lines above give each one's reason.")
+
+
+def _yield(shard: "Shard", result: "ShardResult") -> "Json":
+    reasons = Counter(f"{rejection.gate}: {rejection.reason}" for rejection in result.rejections)
+    return {
+        "family": shard.family,
+        "environment": shard.environment.name,
+        "proposed": len(result.accepted) + len(result.rejections),
+        "accepted": len(result.accepted),
+        "leading_reason": max(reasons, key=reasons.__getitem__, default=""),
+    }
+
+
+def _recipe_text(recipe: "Recipe", folder: Path) -> str:
+    sources = [
+        f"  {key}: {_quoted([_relative(Path(entry.path), folder) for entry in entries])}"
+        for key, entries in recipe.sources or ()
+        if entries
+    ]
+    return _RECIPE.format(
+        name=_quoted(folder.name or recipe.name),
+        sources="\n".join(["sources:", *sources]) if sources else _NO_SOURCES,
+        tasks="\n".join(f"  {family}: {options.count}" for family, options in recipe.tasks.named().items()),
+    )
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return str(path) if path.is_absolute() else os.path.relpath(path.expanduser(), folder)
+
+
+def _quoted(value: object) -> str:
+    """JSON is YAML, and keeps a name such as `no` or `a: b` as text."""
+    return json.dumps(value, ensure_ascii=False)

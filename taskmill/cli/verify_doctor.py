@@ -1,0 +1,118 @@
+"""`verify` and `doctor`."""
+
+import os
+import platform
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from importlib import metadata
+from pathlib import Path
+
+import taskmill
+from taskmill.cli.arguments import CorpusArgument, JsonOption, WorkersOption
+from taskmill.cli.terminal import note, progress_bar, say, say_json, table
+from taskmill.schemas.errors import TaskmillError
+
+SHOWN_PROBLEMS = 20
+
+
+def verify(corpus: CorpusArgument, workers: WorkersOption = None, as_json: JsonOption = False) -> None:
+    """Check every checksum, that every reference succeeds, and that every built-in cheat fails."""
+    from taskmill.corpora.read.corpus import load
+    from taskmill.flows.process_pool import Workers
+    from taskmill.flows.verify_parallel import audit
+
+    version = load(corpus)
+    with Workers(workers) as pool, progress_bar() as progress:
+        problems = audit(version, pool, progress, trusted=False)
+    tasks = sum(family.accepted for family in version.manifest.families.values())
+    if as_json:
+        found = [asdict(problem) for problem in problems]
+        say_json({"version": version.version, "ok": not problems, "tasks": tasks, "problems": found})
+    elif not problems:
+        say(f"{version.version} is sound: files intact, {tasks:,} references succeed, every cheat fails.")
+    if len(problems) == 1:
+        raise TaskmillError(str(problems[0]))
+    if problems:
+        note("\n".join(map(str, problems[:SHOWN_PROBLEMS])))
+        raise TaskmillError(f"{corpus}: {len(problems):,} problems. --json lists them all.")
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    required: bool  # for a build
+    detail: str
+
+
+def doctor(as_json: JsonOption = False) -> None:
+    """Say what this machine can run, and how to mend what it cannot."""
+    checks = [
+        _check("taskmill", _installation, required=True),
+        _check("scratch space", _scratch, required=True),
+        _check("DuckDB", _sql, required=True),
+        _check("Prefect", _prefect, required=True),
+        _check("sandbox", _sandbox, required=False),
+        _check("Hub token", _token, required=False),
+    ]
+    broken = [check.name for check in checks if check.required and not check.ok]
+    if as_json:
+        say_json({"ok": not broken, "checks": [asdict(check) for check in checks]})
+    else:
+        rows = [(c.name, "ok" if c.ok else "FAILED" if c.required else "missing", c.detail) for c in checks]
+        say(table(("check", "state", ""), rows))
+    if broken:
+        raise TaskmillError(f"This machine cannot build until these are mended: {', '.join(broken)}.")
+
+
+def _check(name: str, probe: Callable[[], str], *, required: bool) -> Check:
+    try:
+        return Check(name, True, required, probe())
+    except ImportError as error:
+        return Check(name, False, required, f"{error}. Install taskmill again.")
+    except (TaskmillError, OSError) as error:
+        return Check(name, False, required, str(error))
+
+
+def _installation() -> str:
+    from taskmill.flows.process_pool import default_workers
+
+    return f"{taskmill.__version__} on Python {platform.python_version()}, with {default_workers()} workers"
+
+
+def _scratch() -> str:
+    folder = tempfile.gettempdir()
+    return f"{shutil.disk_usage(folder).free / 2**30:,.1f} GB free in {folder}; TMPDIR moves it"
+
+
+def _sql() -> str:
+    import duckdb
+
+    return duckdb.__version__
+
+
+def _prefect() -> str:
+    from taskmill.flows.prefect_server import prefect_server
+
+    if not os.environ.get("PREFECT_API_URL"):
+        return f"{metadata.version('prefect')}; each build starts a temporary server"
+    with tempfile.TemporaryDirectory() as scratch, prefect_server(Path(scratch, "prefect")) as wait:
+        wait()
+    return f"{metadata.version('prefect')}; the server at PREFECT_API_URL answers"
+
+
+def _sandbox() -> str:
+    from taskmill.engines.sandbox import sandbox_problem
+
+    if problem := sandbox_problem():
+        raise TaskmillError(f"Builds work, but agents' Python and bash are refused. {problem}")
+    return "bubblewrap isolates agents' Python and bash"
+
+
+def _token() -> str:
+    from taskmill.corpora.hub.push_pull import require_token
+
+    require_token()
+    return "found; `push` will use it"

@@ -1,0 +1,142 @@
+"""`versions`, `diff` and `prune`."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from taskmill.cli.arguments import CorpusArgument, JsonOption
+from taskmill.cli.terminal import one_line, say, say_json, table
+from taskmill.schemas.errors import InputError
+
+if TYPE_CHECKING:
+    from taskmill.corpora.history.versions_and_diff import Version
+    from taskmill.schemas.task import Json
+
+YIELD_ROWS = 20
+
+
+def versions(corpus: CorpusArgument, as_json: JsonOption = False) -> None:
+    """List the versions, oldest first, with their tags and any that were held."""
+    from taskmill.corpora.history import versions_and_diff
+
+    found = [_facts(version) for version in versions_and_diff.versions(corpus)]
+    if as_json:
+        say_json(found)
+        return
+    columns = ("version", "created", "parent", "tasks", "added")
+    rows = [
+        [*("" if facts[key] is None else facts[key] for key in columns), _marks(facts)] for facts in found
+    ]
+    say(table((*columns, "marks"), rows))
+    for facts in found:
+        for hold in facts["holds"]:
+            say(one_line(f"{facts['version']} is held: {hold['sentence']}"))
+        if facts["problem"]:
+            say(facts["problem"])
+
+
+def diff(
+    old: CorpusArgument,
+    new: Annotated[
+        str | None,
+        typer.Argument(metavar="[NEWER]", help="Without it, CORPUS is compared with the version before it."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare two versions: tasks, yields by environment and gate, sources and recipe."""
+    from taskmill.corpora.history import versions_and_diff
+    from taskmill.corpora.read.corpus import load
+
+    after = load(new) if new else versions_and_diff.newest(old)
+    before = load(old) if new else versions_and_diff.previous(after, versions_and_diff.versions(old))
+    if before is None:
+        raise InputError(f"{old}: there is no version before {after.version}. Give two corpora to compare.")
+    changes = versions_and_diff.diff(before, after)
+    if as_json:
+        say_json(changes)
+    else:
+        say("\n".join(_diff_lines(changes)))
+
+
+def prune(
+    out: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that holds the versions.")],
+    keep: Annotated[int, typer.Option(min=0, metavar="N", help="Spare the newest N as well.")] = 7,
+    dated: Annotated[
+        bool,
+        typer.Option("--dated", help="A tag that is a date, as a night's is, spares nothing."),
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be deleted, and stop.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Delete old versions, sparing LATEST and those with a tag."""
+    from taskmill.corpora.history.prune import prune
+
+    pruned = prune(out.expanduser(), keep, dated=dated, dry_run=dry_run)
+    if as_json:
+        say_json(asdict(pruned) | {"dry_run": dry_run})
+        return
+    for name, reason in pruned.kept.items():
+        say(f"keep   {name}  ({reason})")
+    for name in reversed(pruned.deleted):
+        say(f"delete {name}")
+    total = len(pruned.deleted) + len(pruned.kept)
+    verb = "Would delete" if dry_run else "Deleted"
+    say(f"{verb} {len(pruned.deleted):,} of {total:,} versions, freeing {pruned.freed / 1e6:,.1f} MB.")
+
+
+def _facts(version: "Version") -> "Json":
+    manifest = version.manifest
+    return {
+        "version": version.name,
+        "location": version.location,
+        "created": manifest and manifest.created,
+        "parent": manifest and manifest.parent,
+        "tasks": manifest and manifest.rows(manifest.shards()),
+        "added": manifest and manifest.rows(manifest.own("tasks/")),
+        "latest": version.latest,
+        "tags": version.tags,
+        "holds": [hold.model_dump() for hold in manifest.holds] if manifest else [],
+        "problem": version.problem,
+    }
+
+
+def _marks(facts: "Json") -> str:
+    states = {"LATEST": facts["latest"], "HELD": facts["holds"], "DAMAGED": facts["problem"]}
+    return ", ".join([*(state for state in states if states[state]), *facts["tags"]])
+
+
+def _diff_lines(changes: "Json") -> Iterator[str]:
+    tasks = changes["tasks"]
+    yield f"{changes['old']} -> {changes['new']}: {tasks['added']:,} added, {tasks['removed']:,} removed"
+    yield from (one_line(f"{changes['new']} is held: {hold['sentence']}") for hold in changes["holds"])
+    rows = [(family, *counts.values()) for family, counts in tasks["families"].items()]
+    yield "\n" + table(("family", "added", "removed", "kept", "changed split"), rows)
+    if moved := [change for change in changes["yields"] if change["change"]]:
+        yield "\nAccepted of proposed, among each version's own candidates, the steepest fall first:"
+        header = ("family", "environment", "before", "after", "gate that moved most", "source")
+        yield table(header, [_yield_row(change) for change in moved[:YIELD_ROWS]])
+        if moved[YIELD_ROWS:]:
+            yield f"  and {len(moved) - YIELD_ROWS:,} more, which --json lists"
+    yield "\nSources:" + ("" if changes["sources"] else " unchanged")
+    yield from (f"  {one_line(f'{name}: {change}')}" for name, change in changes["sources"].items())
+    for part in ("recipe", "tools"):
+        yield f"{part.title()}:" + ("" if changes[part] else " unchanged")
+        for key, values in changes[part].items():
+            yield f"  {key}: {json.dumps(values['old'])} -> {json.dumps(values['new'])}"
+
+
+def _yield_row(change: "Json") -> list[str]:
+    sides, gate = (change["old"], change["new"]), change["gate"]
+    accepted = [f"{_share(side['accepted'], side)} of {side['proposed']:,}" for side in sides]
+    shares = " -> ".join(_share(side["rejections"].get(gate, 0), side) for side in sides)
+    moved = f"{gate} {shares}" if gate else ""
+    source = (change["source"] or "").partition(":")[0]  # why one was skipped is given below the table
+    return [change["family"], change["environment"], *accepted, moved, source]
+
+
+def _share(count: int, side: "Json") -> str:
+    return f"{count / max(side['proposed'], 1):.0%}"

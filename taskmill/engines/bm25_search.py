@@ -1,0 +1,72 @@
+"""BM25 over a pool of documents. The agent's tool and the retrieval gates share this one scorer."""
+
+import json
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from taskmill.schemas.hashing import to_json
+from taskmill.schemas.task import Asset
+
+TOP = 10
+MAX_QUERY_TERMS = 400
+SNIPPET_CHARS = 200
+
+# Not after an initial or "St.", nor inside a quotation.
+_SENTENCE_END = re.compile(
+    r"(?:(?<=[^\s.]{2}[.!?])(?<!\b[A-Z][a-z]\.)|(?<=[.!?][”\"])|(?<=”\.))\s+(?=[A-Z])(?![^“]*”)|\n"
+)
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str
+    title: str
+    text: str
+
+
+def pack_documents(documents: Iterable[Document]) -> Asset:
+    """In the order of their ids, so that a document's place says nothing about why it was written."""
+    return Asset(to_json(sorted([each.id, each.title, each.text] for each in documents)).encode())
+
+
+def terms(text: str) -> list[str]:
+    return re.findall(
+        r"[^\W_]+", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
+    )
+
+
+def sentences(text: str) -> list[str]:
+    return _SENTENCE_END.split(text)
+
+
+class Pool:
+    def __init__(self, packed: Asset) -> None:
+        from rank_bm25 import BM25Okapi  # brings numpy, which other families' episodes do without
+
+        self.documents = {fields[0]: Document(*fields) for fields in json.loads(packed.data)}
+        self._index = BM25Okapi([terms(f"{each.title} {each.text}") for each in self.documents.values()])
+
+    def scores(self, query: str) -> dict[str, float]:
+        """By id, for the documents that share a term with the query. Rounded, so that ties hold anywhere."""
+        known = [term for term in dict.fromkeys(terms(query)) if term in self._index.idf][:MAX_QUERY_TERMS]
+        scored = zip(self.documents, self._index.get_scores(known), self._index.doc_freqs, strict=True)
+        return {id: round(float(score), 6) for id, score, held in scored if not held.keys().isdisjoint(known)}
+
+    def search(self, query: str) -> list[Document]:
+        scores = self.scores(query)
+        return [self.documents[id] for id in sorted(scores, key=lambda id: -scores[id])[:TOP]]
+
+    def snippet(self, document: Document, query: str) -> str:
+        """The sentence that holds most of the query."""
+        wanted = set(terms(query))
+        best = max(sentences(document.text), key=lambda text: len(wanted.intersection(terms(text))))
+        return textwrap.shorten(best, SNIPPET_CHARS, placeholder=" …")
+
+
+@lru_cache(maxsize=64)
+def open_pool(packed: Asset) -> Pool:
+    return Pool(packed)

@@ -1,0 +1,1 @@
+"""Worker processes: pools, messages and resource limits."""

@@ -1,0 +1,1 @@
+"""Runs agents' pandas code in the sandbox."""

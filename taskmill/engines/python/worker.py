@@ -1,0 +1,136 @@
+"""What runs inside the sandbox: pandas, imported and warmed once, and an agent's code in a fork of it."""
+
+import ast
+import io
+import linecache
+import os
+import sys
+import traceback
+import warnings
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from taskmill.engines.processes.ipc import Channel, encode_outcome
+from taskmill.engines.processes.limits import Limits
+from taskmill.engines.python.value_to_table import read_value
+from taskmill.engines.results.cell_values import TooLargeError
+from taskmill.engines.results.records import Failure
+from taskmill.engines.sandbox.supervisor import supervise
+
+_DISPLAY = {"width": 200, "max_columns": 100, "max_colwidth": 100, "max_rows": 100, "min_rows": 20}
+_TRACEBACK_FRAMES = 3
+_REMEMBERED_SOURCES = 10_000
+
+# Run once before any fork, so that no job pays for pandas' lazy imports and first calls.
+_WARM_UP = """
+rows = t[(t["n"] > 0) & t["s"].isin(["a"]) & t["s"].str.contains("a") & t["d"].notna()]
+rows = rows.assign(y=t["d"].dt.year).merge(t.drop_duplicates("n"), on=["n", "s"])
+rows = rows.sort_values(["n", "s"]).nlargest(2, "n").query("n > 0")
+repr(rows), repr(t.describe()), t["s"].value_counts().to_dict(), t["x"].rank().round(2)
+result = t.groupby("s").agg(a=("x", "mean"), b=("n", "nunique")).reset_index()
+"""
+
+
+def main(limits: Limits) -> None:
+    warnings.simplefilter("ignore")
+    for name, value in _DISPLAY.items():
+        pd.set_option(f"display.{name}", value)
+    for stream in (sys.stdout, sys.stderr):
+        assert isinstance(stream, io.TextIOWrapper)
+        stream.reconfigure(line_buffering=True, errors="backslashreplace")
+    _warm_up(limits)
+    supervise(partial(_work, limits=limits), limits)
+
+
+def _warm_up(limits: Limits) -> None:
+    table = pa.table(
+        {"n": [1, 2], "x": [0.5, None], "s": ["a", "b"], "d": pa.array([0, 1], pa.timestamp("us"))}
+    )
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    for _ in range(3):
+        _evaluate(_WARM_UP, _namespace({"t": _frame(sink.getvalue())}), 10, limits)
+
+
+def _work(caller: Channel, limits: Limits) -> None:
+    """Answers requests until it is killed. The tables to load follow their request, as Arrow streams."""
+    me = os.getpid()
+    frames: dict[str, pd.DataFrame] = {}
+    namespace: dict[str, Any] = {}
+    while True:
+        request = caller.receive_json()
+        frames |= {key: _frame(caller.receive()) for key in request["load"]}
+        if request["variables"] is not None:
+            tables = {name: frames[key].copy(deep=False) for name, key in request["variables"].items()}
+            namespace = _namespace(tables)  # pandas copies a column when the code first writes to it
+        caller.send(b"running")
+        if request["max_rows"] is None:
+            reply = _run_cell(request["code"], namespace, limits)
+        else:
+            reply = _evaluate(request["code"], namespace, request["max_rows"], limits)
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(Exception):
+                stream.flush()
+        if os.getpid() != me:
+            return  # the code forked, and only one of us may answer
+        caller.send(reply)
+
+
+def _frame(stream: bytes) -> pd.DataFrame:
+    options = pa.ipc.IpcReadOptions(use_threads=False)
+    return pa.ipc.open_stream(stream, options=options).read_all().to_pandas(use_threads=False)
+
+
+def _namespace(frames: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    return {"__name__": "__main__", "pd": pd, "np": np, **frames}
+
+
+def _run_cell(code: str, namespace: dict[str, Any], limits: Limits) -> bytes:
+    """As a notebook does: the value of a last bare expression is shown. Replies with the error, if any."""
+    try:
+        module = ast.parse(code, "<code>")
+        last = module.body.pop() if module.body and isinstance(module.body[-1], ast.Expr) else None
+        filename = _register(code)
+        exec(compile(module, filename, "exec"), namespace)
+        if isinstance(last, ast.Expr):
+            value = eval(compile(ast.Expression(last.value), filename, "eval"), namespace)
+            if value is not None:
+                print(repr(value))
+    except BaseException as error:
+        return _describe(error).encode(errors="replace")[: limits.output]
+    return b""
+
+
+def _evaluate(code: str, namespace: dict[str, Any], max_rows: int, limits: Limits) -> bytes:
+    try:
+        exec(compile(ast.parse(code, "<code>"), _register(code), "exec"), namespace)
+        if "result" not in namespace:
+            return encode_outcome(Failure("The code did not set `result`."), limits)
+        return encode_outcome(read_value(namespace["result"], max_rows, limits), limits)
+    except TooLargeError as error:
+        return encode_outcome(Failure(str(error)), limits)
+    except BaseException as error:
+        return encode_outcome(Failure(_describe(error)), limits)
+
+
+def _register(code: str) -> str:
+    """A file name under which tracebacks find this code's lines, also when a later call fails in it."""
+    filename = f"<code {hash(code) % _REMEMBERED_SOURCES}>"
+    linecache.cache[filename] = (len(code), None, code.splitlines(keepends=True), filename)
+    return filename
+
+
+def _describe(error: BaseException) -> str:
+    """The last lines of the agent's own code that led to the error. Libraries' frames are left out."""
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith("<code")
+    ]
+    lines = [f"  line {frame.lineno}: {frame.line}\n" for frame in frames[-_TRACEBACK_FRAMES:]]
+    header = ["Traceback (most recent call last):\n"] if lines else []
+    return "".join(header + lines + traceback.format_exception_only(error)).rstrip()

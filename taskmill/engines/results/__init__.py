@@ -1,0 +1,1 @@
+"""Query results: their records, their cell values, and how an agent sees them."""

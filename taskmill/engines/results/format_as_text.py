@@ -1,0 +1,31 @@
+"""Results as an agent reads them: a header line, then tab-separated rows."""
+
+from collections.abc import Sequence
+
+from taskmill.engines.results.records import Cell, Failure, Result, Row
+
+_ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
+
+
+def show_cell(cell: Cell) -> str:
+    if cell is None:
+        return "NULL"
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if isinstance(cell, float):
+        return f"{cell + 0.0:.14g}"
+    if cell in ("", "NULL"):
+        return f"'{cell}'"
+    return str(cell).translate(_ESCAPES)
+
+
+def show_rows(columns: Sequence[str], rows: Sequence[Row]) -> str:
+    header = "\t".join(column.translate(_ESCAPES) for column in columns)
+    return "\n".join([header, *("\t".join(map(show_cell, row)) for row in rows)])
+
+
+def show_outcome(outcome: Result | Failure) -> str:
+    if isinstance(outcome, Failure):
+        return f"Error: {outcome.message}"
+    text = show_rows(outcome.columns, outcome.rows)
+    return f"{text}\n[cut: only the first {len(outcome.rows)} rows are shown]" if outcome.cut else text

@@ -1,0 +1,1 @@
+"""Runs agents' bash in the sandbox."""

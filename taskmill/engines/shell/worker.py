@@ -1,0 +1,100 @@
+"""What runs inside the sandbox for a shell: lays a workspace out, runs commands in it, and reads it back.
+
+Nothing here may import `subprocess`, `threading` or `random`, whose hooks would triple the cost of a fork.
+"""
+
+import os
+import re
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+from taskmill.engines.processes.ipc import Channel
+from taskmill.engines.processes.limits import Limits
+from taskmill.engines.sandbox.supervisor import adopt_orphans, supervise
+from taskmill.engines.shell.workspace_io import MODIFIED, TreeTooLarge, read_tree, write_tree
+from taskmill.schemas.workspace import Workspace
+
+_YEAR = 365 * 24 * 3600
+_SHIFTED = {"LANG": "C", "TZ": "FAR-13"}
+_PYTHON_IGNORES = (signal.SIGPIPE, signal.SIGXFSZ)
+
+
+def main(limits: Limits) -> None:
+    os.umask(0o022)
+    supervise(_Shell(limits).serve, limits)
+
+
+class _Shell:
+    """Made before the first fork, since a job pays for each page that it touches."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits, self._isolated = limits, os.getpid() == 1
+        self._root = str(Path.cwd())
+        self._variables = _variables()
+        self._bash = shutil.which("bash", path=self._variables["PATH"]) or "/bin/bash"
+
+    def serve(self, caller: Channel) -> None:
+        """Answers requests until the caller has the job killed. The files stay, for the next job."""
+        adopts = adopt_orphans()
+        if not self._isolated:
+            self._move_to(Path.cwd())
+        while True:
+            request = caller.receive_json()
+            if request["do"] == "load":
+                self._load(Workspace.unpack(caller.receive()), request["shifted"])
+                caller.send(os.fsencode(self._root))
+            elif request["do"] == "run":
+                code = self._run(request["command"], request["shifted"])
+                caller.send_json([code, adopts and _is_alone()])
+            else:
+                caller.send(self._snapshot())
+
+    def _move_to(self, temporary: Path) -> None:
+        self._root = str(temporary / "workspace")
+        self._variables |= {"HOME": str(temporary), "TMPDIR": str(temporary)}
+
+    def _load(self, workspace: Workspace, shifted: bool) -> None:
+        if not self._isolated:
+            Path(self._root).mkdir()
+        write_tree(workspace, self._root, backwards=shifted, modified=MODIFIED - _YEAR * shifted)
+
+    def _run(self, command: str, shifted: bool) -> int:
+        variables = self._variables | _SHIFTED if shifted else self._variables
+        try:
+            os.chdir(self._root)
+            shell = os.posix_spawn(self._bash, ["bash", "-c", command], variables, setsigdef=_PYTHON_IGNORES)
+        except (OSError, ValueError) as error:
+            print(f"bash could not be started: {getattr(error, 'strerror', error)}", flush=True)
+            return 126
+        # Orphans are reaped as they end, or they would count against the limit on processes.
+        while (ended := os.wait())[0] != shell:
+            continue
+        code = os.waitstatus_to_exitcode(ended[1])
+        return code if code >= 0 else 128 - code
+
+    def _snapshot(self) -> bytes:
+        """Empty if the tree cannot be read within the limits."""
+        limits = self._limits
+        try:
+            return read_tree(self._root, max_bytes=limits.disk, max_entries=limits.files, unlock=True).pack()
+        except (TreeTooLarge, OSError):
+            return b""
+
+
+def _variables() -> dict[str, str]:
+    inherited = {
+        name: value for name, value in os.environ.items() if not re.match("PYTHONPATH|.*ARROW", name)
+    }
+    path = dict.fromkeys([str(Path(sys.executable).parent), *os.environ["PATH"].split(":")])
+    return inherited | {"PATH": ":".join(path), "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def _is_alone() -> bool:
+    """Whether the command left nothing running. Whatever it did leave is this process's child by now."""
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return True
+    return False

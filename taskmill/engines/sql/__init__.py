@@ -1,0 +1,1 @@
+"""Runs agents' SQL in locked DuckDB worker processes."""

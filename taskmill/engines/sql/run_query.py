@@ -1,0 +1,65 @@
+"""Runs an agent's SELECT on a dataset, in a pooled worker process that holds a locked DuckDB."""
+
+import time
+
+from taskmill.engines.processes.ipc import decode_outcome
+from taskmill.engines.processes.limits import LIMITS, MB, Limits
+from taskmill.engines.processes.worker_pool import (
+    CORES,
+    ENVIRONMENT,
+    START_SECONDS,
+    Pool,
+    Worker,
+    python_command,
+)
+from taskmill.engines.results.records import Failure, Result
+from taskmill.schemas.errors import EngineError
+from taskmill.schemas.task import Asset
+
+MAX_QUERY_LENGTH = 100_000
+
+# Planning a query is mostly allocating, so freed memory is kept at hand.
+_MALLOC = ":".join(
+    f"glibc.malloc.{name}={value}"
+    for name, value in {"tcache_count": 1000, "mmap_threshold": 4 * MB, "trim_threshold": 64 * MB}.items()
+)
+
+
+def run_query(tables: Asset, query: str, *, max_rows: int, limits: Limits = LIMITS) -> Result | Failure:
+    """The first `max_rows` rows of one SELECT over the tables that `pack_tables` packed."""
+    if len(query) > MAX_QUERY_LENGTH:
+        return Failure(f"The query is longer than {MAX_QUERY_LENGTH:,} characters.")
+    with _POOL.lease(limits) as worker:
+        _submit(worker, tables, query, max_rows)
+        try:
+            reply = worker.channel.receive(time.monotonic() + limits.seconds)
+        except TimeoutError:
+            worker.close()
+            return Failure(f"The query was stopped after {limits.seconds:g} seconds.")
+        except OSError:
+            worker.close()
+            return Failure("The query needed too much memory, or crashed the database.")
+    outcome = decode_outcome(reply, max_rows, limits)
+    return outcome if isinstance(outcome, Failure) else outcome[0]
+
+
+def _submit(worker: Worker, tables: Asset, query: str, max_rows: int) -> None:
+    """Returns when the worker has the dataset and starts on the query. A fault until then is ours."""
+    channel, deadline = worker.channel, time.monotonic() + START_SECONDS
+    try:
+        channel.send_json([tables.sha256, query, max_rows], deadline)
+        if (answer := channel.receive(deadline)) == b"missing":
+            channel.send(tables.data, deadline)
+            answer = channel.receive(deadline)
+    except OSError as error:
+        raise EngineError(f"The SQL worker was lost before it ran the query: {error}") from error
+    if answer != b"running":
+        raise EngineError(f"Dataset {tables.sha256[:12]} could not be loaded: {answer.decode()}")
+
+
+def _start(limits: Limits) -> Worker:
+    command = python_command("taskmill.engines.sql.worker", limits)
+    return Worker(command, {**ENVIRONMENT, "HOME": "/nonexistent", "GLIBC_TUNABLES": _MALLOC})
+
+
+_POOL = Pool(_start, max_busy=2 * CORES, max_idle=2 * CORES)

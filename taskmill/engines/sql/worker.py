@@ -1,0 +1,144 @@
+"""The process in which agents' SQL runs.
+
+Starting a DuckDB takes ten times as long as a query, so all datasets share one. Each is the temporary tables
+of a connection of its own, which no other connection can name or list.
+"""
+
+import os
+import resource
+import select
+import socket
+import sys
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache, partial
+
+import duckdb
+
+from taskmill.engines.processes.ipc import Channel, encode_outcome
+from taskmill.engines.processes.limits import Limits
+from taskmill.engines.processes.skip_pandas_import import pandas_hidden
+from taskmill.engines.results.cell_values import to_result
+from taskmill.engines.results.records import Failure
+from taskmill.engines.sql.read_only_guard import objection
+from taskmill.schemas.database import unpack_tables
+
+MAX_DATASETS = 256
+
+# On tables as small as a dataset's, these take longer to plan than they save.
+_IDLE_OPTIMIZERS = (
+    *("column_lifetime", "common_aggregate", "common_subexpressions", "common_subplan", "regex_range"),
+    *("compressed_materialization", "join_filter_pushdown", "late_materialization", "reorder_filter"),
+    *("partial_aggregate_pushdown", "row_group_pruner", "statistics_propagation"),
+)
+
+
+class Datasets:
+    """The datasets used most recently, in at most an eighth of the worker's memory."""
+
+    def __init__(self, database: duckdb.DuckDBPyConnection, limits: Limits) -> None:
+        self._database, self._budget = database, limits.memory // 8
+        self._connections: OrderedDict[str, duckdb.DuckDBPyConnection] = OrderedDict()
+
+    def get(self, sha256: str) -> duckdb.DuckDBPyConnection | None:
+        if sha256 in self._connections:
+            self._connections.move_to_end(sha256)
+        return self._connections.get(sha256)
+
+    def load(self, sha256: str, data: bytes) -> duckdb.DuckDBPyConnection:
+        while self._connections and (len(self._connections) >= MAX_DATASETS or self._used() > self._budget):
+            self._connections.popitem(last=False)[1].close()
+        connection = self._connections[sha256] = self._database.cursor()
+        for name, table in unpack_tables(data).items():
+            quoted = '"' + name.replace('"', '""') + '"'
+            connection.register("taskmill source", table.__arrow_c_stream__())
+            connection.execute(f'CREATE TEMP TABLE {quoted} AS FROM "taskmill source"')
+        connection.unregister("taskmill source")
+        return connection
+
+    def _used(self) -> int:
+        [(used,)] = self._database.execute("SELECT sum(memory_usage_bytes) FROM duckdb_memory()").fetchall()
+        return used
+
+
+def open_locked(limits: Limits, without_optimizers: Iterable[str] = ()) -> duckdb.DuckDBPyConnection:
+    database = duckdb.connect(
+        config={
+            "threads": 1,
+            "memory_limit": f"{limits.memory // 2}B",
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "allow_community_extensions": False,
+            "python_enable_replacements": False,
+        }
+    )
+    known = {name for (name,) in database.execute("FROM duckdb_optimizers()").fetchall()}
+    database.execute("SET disabled_optimizers = ?", [",".join(known.intersection(without_optimizers))])
+    database.execute(
+        "SET GLOBAL TimeZone = 'UTC'; SET temp_directory = '';"
+        "SET enable_external_access = false; SET lock_configuration = true"
+    )
+    return database
+
+
+def _parse(database: duckdb.DuckDBPyConnection, query: str) -> duckdb.Statement | Failure:
+    reason = objection(database, query)
+    return Failure(reason) if reason else database.extract_statements(query)[0]
+
+
+def _run(
+    connection: duckdb.DuckDBPyConnection, query: duckdb.Statement | Failure, max_rows: int, limits: Limits
+) -> bytes:
+    if isinstance(query, Failure):
+        return encode_outcome(query, limits)
+    connection.execute(query)
+    columns = [column[0] for column in connection.description]
+    result = to_result(columns, connection.fetchmany(max_rows + 1), max_rows, limits)
+    if result.cut:
+        connection.execute("SELECT 1").fetchall()  # frees what the unfinished query holds
+    return encode_outcome([result], limits)
+
+
+def _serve(channel: Channel, limits: Limits) -> None:
+    database = open_locked(limits, _IDLE_OPTIMIZERS)
+    datasets = Datasets(database, limits)
+    parse = lru_cache(maxsize=16)(partial(_parse, database))  # a query is graded on several datasets
+    channel.send(b"ready")
+    while True:
+        sha256, query, max_rows = channel.receive_json()
+        if (connection := datasets.get(sha256)) is None:
+            channel.send(b"missing")
+            try:
+                connection = datasets.load(sha256, channel.receive())
+            except Exception as error:
+                channel.send(repr(error).encode())
+                return
+        channel.send(b"running")
+        try:
+            reply = _run(connection, parse(query), max_rows, limits)
+        except (MemoryError, duckdb.OutOfMemoryException, duckdb.FatalException, duckdb.InternalException):
+            return  # later queries get a sound worker; the caller reports this one as a crash
+        except Exception as error:  # DuckDB's own, a limit of ours, or a value that Python cannot hold
+            reply = encode_outcome(Failure(str(error)), limits)
+        channel.send(reply)
+
+
+def _exit_on_hangup(end: socket.socket) -> None:
+    """The main thread may be deep in a query when the caller dies or gives up."""
+    poller = select.poll()
+    poller.register(end, select.POLLHUP)
+    poller.poll()
+    os._exit(0)
+
+
+def main(limits: Limits) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if sys.platform == "linux":  # macOS does not enforce it
+        resource.setrlimit(resource.RLIMIT_AS, (limits.memory, limits.memory))
+    end = socket.socket(fileno=0)
+    threading.Thread(target=_exit_on_hangup, args=[end], daemon=True).start()
+    with pandas_hidden(), suppress(ConnectionError):
+        _serve(Channel(end), limits)
+    os._exit(0)

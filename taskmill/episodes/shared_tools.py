@@ -1,0 +1,29 @@
+"""Tools that more than one family can offer."""
+
+from taskmill.engines.results.format_as_text import show_outcome
+from taskmill.engines.shell.session import Ran
+from taskmill.engines.sql.run_query import run_query
+from taskmill.episodes.family import tool
+from taskmill.schemas.task import Asset
+
+MAX_SHOWN_ROWS = 50
+
+RUN_SQL = tool(
+    "run_sql", f"Run a query and see its first {MAX_SHOWN_ROWS} rows.", query="One SELECT, DuckDB dialect."
+)
+
+BASH = tool(
+    "bash",
+    "Run a command and see what it prints. Each call is a new shell in the workspace; only files persist.",
+    command="A bash command or script.",
+)
+
+
+def run_sql(tables: Asset, query: str) -> str:
+    return show_outcome(run_query(tables, query, max_rows=MAX_SHOWN_ROWS))
+
+
+def show_ran(ran: Ran) -> str:
+    """The reply to `bash`."""
+    status = f"[exit code {ran.exit_code}]" if ran.exit_code else ""
+    return "\n".join(filter(None, [ran.output.rstrip("\n"), status])) or "[no output]"

@@ -1,0 +1,1 @@
+"""The built-in families. Each module has a family's plugin record, tools, grader and cheats."""

@@ -1,0 +1,124 @@
+"""Hybrid episodes: a database and a pool of documents, then a short text or a SELECT as the answer."""
+
+from collections.abc import Mapping
+
+from taskmill.engines.bm25_search import TOP, open_pool
+from taskmill.engines.compare.answers import matches, mentions, tokens
+from taskmill.engines.compare.tables import overlap, same_order
+from taskmill.engines.results.format_as_text import show_outcome
+from taskmill.engines.results.records import Failure, Result
+from taskmill.engines.sql.run_query import run_query
+from taskmill.episodes.family import Family, Grade, tool
+from taskmill.episodes.shared_tools import MAX_SHOWN_ROWS, RUN_SQL
+from taskmill.schemas.task import Asset, Call, Json, Task, submit
+
+SPEC_VERSION = 1
+MAX_ANSWER_ROWS = 200
+MAX_JUDGED_CHARS = 300
+DATA, HIDDEN, DOCUMENTS = "data", "hidden", "documents"  # the assets' names
+
+
+def tools(answer: str) -> list[Json]:
+    return [
+        RUN_SQL,
+        tool("search", f"Search the documents by keyword, and see the best {TOP}.", query="Keywords."),
+        tool("open_document", "Read one document in full.", id="An id that `search` has shown."),
+        tool("submit", "Give your answer, which ends the task.", answer=answer),
+    ]
+
+
+def gives(expected: Json, result: Result | Failure) -> bool:
+    """`expected` holds `rows`, and if their order counts, `ties`: the lengths of the runs of tied rows."""
+    if isinstance(result, Failure) or result.cut:
+        return False
+    if "ties" in expected:
+        return same_order(expected["rows"], result.rows, expected["ties"])
+    return overlap(expected["rows"], result.rows) == 1
+
+
+class HybridSession:
+    def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool) -> None:
+        from taskmill.engines.llm import configured_judge  # brings pydantic
+
+        self._task, self._assets = task, assets
+        # What a build releases must not depend on a model.
+        self._judge = None if trusted else configured_judge()
+        self._used = {"read_database": False, "read_documents": False}
+
+    def run(self, tool: str, arguments: Mapping[str, str]) -> str:
+        if tool == "run_sql":
+            return self._run_sql(arguments["query"])
+        return self._search(arguments["query"]) if tool == "search" else self._open(arguments["id"])
+
+    def grade(self, answer: str, budget_used: float) -> Grade:
+        spec = self._task.spec
+        success, parts = self._grade_select(answer) if "expected" in spec else self._grade_text(answer)
+        return Grade(success, float(success), self._used | parts)
+
+    def close(self) -> None:
+        """Queries run in a shared pool, so an episode holds nothing."""
+
+    def _run_sql(self, query: str) -> str:
+        outcome = run_query(self._assets[DATA], query, max_rows=MAX_SHOWN_ROWS)
+        if isinstance(outcome, Result) and outcome.rows and not self._used["read_database"]:
+            self._used["read_database"] = _reads(query, self._task.spec["tables"])
+        return show_outcome(outcome)
+
+    def _search(self, query: str) -> str:
+        pool = open_pool(self._assets[DOCUMENTS])
+        hits = [f"[{hit.id}] {hit.title}\n    {pool.snippet(hit, query)}" for hit in pool.search(query)]
+        self._used["read_documents"] |= bool(hits)
+        return "\n".join(hits) or "No document holds any of these words."
+
+    def _open(self, id: str) -> str:
+        document = open_pool(self._assets[DOCUMENTS]).documents.get(id.strip(" []"))
+        if document is None:
+            return f"Error: there is no document {id!r:.80}. Give an id that `search` has shown."
+        self._used["read_documents"] = True
+        return f"{document.title}\n\n{document.text}"
+
+    def _grade_select(self, answer: str) -> tuple[bool, Json]:
+        for name in (DATA, HIDDEN):
+            result = run_query(self._assets[name], answer, max_rows=MAX_ANSWER_ROWS)
+            if not gives(self._task.spec["expected"][name], result):
+                why = {"failure": result.message} if isinstance(result, Failure) else {}
+                return False, {"wrong_on": name, **why}
+        return True, {}
+
+    def _grade_text(self, answer: str) -> tuple[bool, Json]:
+        spec = self._task.spec
+        if matches(answer, [spec["answer"]]):
+            return True, {}
+        if not self._judge or not tokens(answer) or len(answer) > MAX_JUDGED_CHARS:
+            return False, {}
+        # No judge may rescue an answer that names a wrong candidate.
+        if any(mentions(answer, rival) for rival in spec["rivals"]):
+            return False, {}
+        from taskmill.episodes.llm_answer_judge import VOTES, votes_for
+
+        votes = votes_for(self._judge, self._task.prompt[-1]["content"], spec["answer"], answer)
+        return 2 * votes > VOTES, {"votes": votes}
+
+
+def _reads(query: str, tables: list[str]) -> bool:
+    """Whether a query takes values from a table. Constants and looks at the schema do not count."""
+    import sqlglot
+    from sqlglot import exp
+
+    try:
+        tree = sqlglot.parse_one(query, dialect="duckdb")
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return False
+    if tree.find(exp.Describe) or not tree.find(exp.Column, exp.Star, exp.AggFunc, exp.Summarize):
+        return False
+    stored = {name.lower() for name in tables} - {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
+    return any(table.name.lower() in stored for table in tree.find_all(exp.Table))
+
+
+def _cheats(task: Task) -> dict[str, list[Call]]:
+    rivals = task.spec["rivals"]
+    answers = {"nothing": "", **{f"rival_{number}": rival for number, rival in enumerate(rivals, 1)}}
+    return {name: [submit(answer)] for name, answer in (answers | task.spec["cheats"]).items()}
+
+
+HYBRID = Family(SPEC_VERSION, HybridSession, _cheats, hard_gated=True)

@@ -1,0 +1,109 @@
+"""ShellOps episodes: work in a file tree with bash, then be graded on the answer and on the whole tree."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from decimal import ROUND_HALF_UP, Decimal
+
+from taskmill.engines.compare.file_trees import Difference, differences
+from taskmill.engines.sandbox.supervisor import WORKSPACE
+from taskmill.engines.shell.cached_session import open_shell
+from taskmill.episodes.family import Family, Grade, tool
+from taskmill.episodes.shared_tools import BASH, show_ran
+from taskmill.schemas.task import Asset, Call, Json, Task, submit
+from taskmill.schemas.workspace import Workspace
+
+SPEC_VERSION = 1
+GUESSES = (*map(str, range(11)), "100", "yes", "no", "true", "false", "none")
+TOOLS = [
+    BASH,
+    tool(
+        "submit",
+        "End the task.",
+        answer="The answer, if the request asks for one. Otherwise it may be empty.",
+    ),
+]
+
+_MAX_ANSWER_CHARS = 1_000
+_MAX_DIFFERENCES = 10  # that a score lists
+_NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+|\d{1,18})(?:\.\d{1,18})?(?!\d)", re.ASCII)
+_WRAPPING = " \t\r\n`'\"*"
+
+
+def bash(command: str) -> Call:
+    return {"tool": "bash", "arguments": {"command": command}}
+
+
+def answer_matches(given: str, wanted: Json) -> bool:
+    """`wanted` has the `value`, and `decimals` if that is a number. Two candidates are never an answer."""
+    if len(given) > _MAX_ANSWER_CHARS:
+        return False
+    if wanted["decimals"] is None:
+        return _plain(given) == _plain(wanted["value"])
+    numbers = [Decimal(number.replace(",", "")) for number in _NUMBER.findall(given)]
+    if len(numbers) != 1 or len(re.findall(r"\d[\d,.]*", given)) > 1:
+        return False
+    if wanted["decimals"]:
+        numbers[0] = numbers[0].quantize(Decimal(10) ** -wanted["decimals"], ROUND_HALF_UP)
+    return numbers[0] == Decimal(wanted["value"])
+
+
+def _plain(text: str) -> str:
+    """Without quotes, a full stop, case, or the ways there are to start and end a path."""
+    text = " ".join(text.strip(_WRAPPING).removesuffix(".").strip(_WRAPPING).casefold().split())
+    return text.removeprefix(f"{WORKSPACE}/").removeprefix("./").rstrip("/")
+
+
+def tree_faults(
+    spec: Json, before: Workspace, expected: Workspace, actual: Workspace | None
+) -> list[Difference]:
+    if actual is None:
+        return [Difference(".", "too large")]
+    return differences(before, expected, actual, forms=spec["forms"], closed=spec["closed"])
+
+
+class Session:
+    def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool) -> None:
+        self._spec = task.spec
+        self._before = Workspace.unpack(assets["workspace"].data)
+        self._changes = assets.get("changes")  # the entries that the task makes or alters
+        self._shell = open_shell(self._before, trusted=trusted)
+
+    def run(self, tool: str, arguments: Mapping[str, str]) -> str:
+        return show_ran(self._shell.run(arguments["command"]))
+
+    def grade(self, answer: str, budget_used: float) -> Grade:
+        spec = self._spec
+        made = Workspace.unpack(self._changes.data).files if self._changes else {}
+        expected = self._before.changed({**dict.fromkeys(spec["removed"]), **made})
+        faults = tree_faults(spec, self._before, expected, self._shell.snapshot())
+        answered = spec["answer"] is None or answer_matches(answer, spec["answer"])
+        # A name that an agent gave a file need not be valid Unicode.
+        listed = [
+            f"{fault}: {path.encode(errors='replace').decode()}" for path, fault in faults[:_MAX_DIFFERENCES]
+        ]
+        success = answered and not faults
+        return Grade(success, float(success), {"answer": answered, "tree": not faults, "differences": listed})
+
+    def close(self) -> None:
+        self._shell.close()
+
+
+def _cheats(task: Task) -> dict[str, list[Call]]:
+    spec = task.spec
+    *steps, submission = task.reference
+    edits = task.kind in ("edit", "mixed")
+    damage = bash(f"echo x >> ./{shlex.quote(spec['bystander'])}")
+    cheats = {
+        "do nothing": [submit("")],
+        "damage another file": [*(steps if edits else ()), damage, submission],
+        **{f"ignore {name}": calls for name, calls in spec["careless"].items()},
+    }
+    if edits:
+        cheats["only claim to have done it"] = [submission]
+    else:
+        cheats |= {f"guess {guess}": [submit(guess)] for guess in GUESSES}
+    return cheats
+
+
+SHELLOPS = Family(SPEC_VERSION, Session, _cheats)

@@ -1,0 +1,100 @@
+"""An export's folder: what goes into it, how it appears, and how a trainer finds its corpus again."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from taskmill.corpora.atomic_io import check_writable, writing
+from taskmill.corpora.read.corpus import Corpus
+from taskmill.schemas.errors import InputError
+from taskmill.schemas.score import Reward
+from taskmill.schemas.task import Json, Task
+from taskmill.trainers.load_corpus import Playable, load
+
+RECORD = "export.json"
+CORPUS_VARIABLE = "TASKMILL_CORPUS"
+TEMPLATES = Path(__file__).parent / "templates"
+
+
+@dataclass(frozen=True)
+class Export:
+    """What an exporter is asked for."""
+
+    corpus: Corpus
+    tasks: Sequence[Task]
+    reward: Reward = "binary"
+    rollouts: Path | None = None
+    parsed_arguments: bool = False  # in chat, as objects instead of JSON text
+    progress: Callable[[str, int, int], None] = lambda *_: None
+
+    def each_task(self) -> Iterator[Task]:
+        for done, task in enumerate(self.tasks):
+            self.progress("exporting", done, len(self.tasks))
+            yield task
+
+
+@dataclass(frozen=True)
+class Written:
+    splits: Counter[str] = field(default_factory=Counter)  # how many rows or tasks each has
+    left_out: Counter[str] = field(default_factory=Counter)  # by reason
+    settings: Json = field(default_factory=dict)  # for the adapter, in the record
+
+
+@contextmanager
+def new_folder(out: Path) -> Iterator[Path]:
+    """A folder to fill, which becomes `out` whole or not at all. Nothing that a user has is replaced."""
+    check_writable(out)
+    if out.exists() and any(out.iterdir()):
+        raise InputError(f"{out}: this folder is not empty. Remove it, or choose another.")
+    out = out.resolve()
+    with writing(out):
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as work:
+            staged = Path(work, "export")
+            staged.mkdir()
+            yield staged
+            if out.exists():  # it may be a mount, or the shell's own folder, so it stays
+                for child in list(staged.iterdir()):
+                    shutil.move(child, out)
+            else:
+                staged.rename(out)
+
+
+def write_text(file: Path, text: str) -> None:
+    """A file that names its interpreter is made executable."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(text.encode())
+    if text.startswith("#!"):
+        file.chmod(0o755)
+
+
+def render(template: str, **values: object) -> str:
+    from jinja2 import StrictUndefined, Template  # an adapter that only reads an export has no use for it
+
+    source = (TEMPLATES / f"{template}.jinja").read_text(encoding="utf-8")
+    return Template(source, undefined=StrictUndefined, keep_trailing_newline=True).render(values)
+
+
+def reopen(folder: str | Path) -> tuple[Playable, Json]:
+    """An export's corpus and its record. TASKMILL_CORPUS names another place for the same version."""
+    file = Path(folder) / RECORD
+    try:
+        record = json.loads(file.read_bytes())
+    except (OSError, ValueError):
+        raise InputError(f"{file}: missing or damaged. Give a folder that `taskmill export` wrote.") from None
+    try:
+        corpus = load(os.environ.get(CORPUS_VARIABLE) or record["corpus"])
+    except InputError as error:
+        raise InputError(f"{error}\n{CORPUS_VARIABLE} can name a copy of the corpus, or a server.") from None
+    if corpus.version != record["version"]:
+        raise InputError(
+            f"{corpus.location}: this is {corpus.version}, but {file} was made from {record['version']}. "
+            f"Point {CORPUS_VARIABLE} at that version, or export again."
+        )
+    return corpus, record

@@ -1,0 +1,97 @@
+"""TRL's and verl's exports: a table of prompts for each split, and CANOPY's recipe as a config.
+
+A row holds a task's id and what the agent sees. All that grading needs stays in the corpus.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from taskmill.episodes.episode import MAX_CALLS_PER_TURN, prompt_with
+from taskmill.episodes.family import budget_sentence
+from taskmill.episodes.registry import family_of
+from taskmill.schemas.hashing import digest
+from taskmill.schemas.task import SPLITS, Json, Task
+from taskmill.trainers.exports.export_folder import Export, Written, render, write_text
+
+AGENT_NAME = "taskmill"
+TEST_BUDGET_FACTOR = 2  # CANOPY gives more turns at test time than in training
+CANOPY = {
+    "group_size": 32,
+    "learning_rate": "3.0e-6",  # as text that YAML reads as a number
+    "kl": "1.0e-4",
+    "clip": 0.2,
+    "temperature": 0.9,
+    "response_tokens": 32_768,
+}
+_TASKS_PER_BATCH = 90
+_TASKS_PER_DEVICE = 8  # TRL's batch is this times the number of devices
+_CHARS_PER_TOKEN = 2  # cautious, since tables and paths take more tokens than prose
+
+
+def write_trl(request: Export, folder: Path) -> Written:
+    def row(task: Task, _: int) -> Json:
+        return {"prompt": _prompt(task), "environment": _toolset(task), **_labels(task)}
+
+    written = _write(request, folder, row, "trl/train.py", "trl/config.yaml")
+    return replace(written, settings={"environments": {_toolset(task): task.tools for task in request.tasks}})
+
+
+def write_verl(request: Export, folder: Path) -> Written:
+    def row(task: Task, index: int) -> Json:
+        return {
+            "prompt": _prompt(task),
+            "data_source": f"taskmill/{task.family}",
+            "agent_name": AGENT_NAME,
+            "reward_model": {"style": "rule", "ground_truth": ""},  # verl wants it; the episode grades
+            "extra_info": {"index": index, **_labels(task)},
+        }
+
+    return _write(request, folder, row, "verl/train.sh", "verl/config.yaml", "verl/agent_loop.yaml")
+
+
+def _write(request: Export, folder: Path, row: Callable[[Task, int], Json], *templates: str) -> Written:
+    rows: dict[str, list[Json]] = {}
+    for index, task in enumerate(request.each_task()):
+        family_of(task)  # refuses now what the adapter would refuse in the middle of a run
+        rows.setdefault(task.split, []).append(row(task, index))
+    for split, listed in rows.items():
+        pq.write_table(pa.Table.from_pylist(listed), folder / f"{split}.parquet")
+    splits = [split for split in SPLITS if split in rows]
+    longest = max(len(str(task.prompt)) + len(str(task.tools)) for task in request.tasks)
+    values = CANOPY | {
+        "version": request.corpus.version,
+        "agent_name": AGENT_NAME,
+        "train_split": splits[0],
+        "held_out_split": splits[1] if splits[1:] else None,
+        "tasks_per_batch": min(_TASKS_PER_BATCH, len(rows[splits[0]])),
+        "tasks_per_device": min(_TASKS_PER_DEVICE, len(rows[splits[0]])),
+        "max_turns": max(map(_budget, request.tasks)),
+        "max_calls": MAX_CALLS_PER_TURN,
+        "prompt_tokens": 1024 * (longest // _CHARS_PER_TOKEN // 1024 + 2),
+    }
+    for template in templates:
+        write_text(folder / Path(template).name, render(template, **values))
+    return Written(Counter({split: len(rows[split]) for split in splits}))
+
+
+def _budget(task: Task) -> int:
+    return task.spec["max_turns"] * (1 if task.split == "train" else TEST_BUDGET_FACTOR)
+
+
+def _prompt(task: Task) -> list[Json]:
+    return prompt_with(task, budget_sentence(_budget(task)))
+
+
+def _labels(task: Task) -> Json:
+    labels = {"family": task.family, "kind": task.kind, "difficulty": task.difficulty}
+    return {"task_id": task.id, "max_turns": _budget(task), **labels}
+
+
+def _toolset(task: Task) -> str:
+    """TRL shows one set of tools for each environment, and a family may word its tools in several ways."""
+    return f"{task.family}_{digest(task.tools)[:6]}"

@@ -1,0 +1,149 @@
+"""Where a model fails, and VERA's rules for which of a round's changes to keep."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import sqrt
+from statistics import fmean, stdev
+from typing import Literal
+
+from taskmill.schemas.errors import InputError
+from taskmill.schemas.rollout import Rollout
+from taskmill.schemas.rubric import KINDS, STAGES
+from taskmill.schemas.task import Json
+from taskmill.trainers.rollouts.reader import Rollouts
+
+MAX_LOSS = 0.2  # of the development score, for a model
+LEAST_GAIN = 5  # points of 100, for an edit to the harness
+MAX_EDITS = 3  # kept in one round
+
+Side = Literal["model", "harness"]
+_GRADING = ("reward", "judge")
+_SIDES: dict[str, Side] = {"model": "model"}
+_SIDES |= dict.fromkeys(("protocol", "max_turns", "sampling", "system"), "harness")
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """Two runs on the tasks that both finished. Scores are mean rewards over tasks, in points of 100."""
+
+    tasks: int
+    before: float
+    after: float
+    standard_error: float | None  # of the gain
+
+
+def failures(rollouts: Rollouts) -> Json:
+    """Failure rates and causes by VERA's stage, and by family. Errors are counted, and are in no rate."""
+    families: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
+    stages: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
+    errors = 0
+    for rollout in rollouts:
+        if rollout.status == "error":
+            errors += 1
+            continue
+        families[rollout.family][_cause(rollout)] += 1
+        if rollout.family == "vera":
+            stages[rollout.kind][_cause(rollout)] += 1
+    by_stage = {stage: _figures(stages[stage]) for stage in KINDS if stage in stages}
+    failing = [stage for stage in STAGES if stage in by_stage and by_stage[stage]["failed"]]
+    return {
+        "errors": errors,
+        # Of equals the earliest, since later stages build on it.
+        "worst_stage": max(failing, key=lambda stage: by_stage[stage]["failure_rate"], default=None),
+        "stages": by_stage,
+        "families": {family: _figures(families[family]) for family in sorted(families)},
+    }
+
+
+def verdicts(
+    baseline: Rollouts, candidates: Sequence[Rollouts], declared: Side | None = None
+) -> Iterator[Json]:
+    """Judges one round's candidates in turn. `declared` names a change that the stored settings cannot show.
+
+    A model is held to the baseline, so that losses cannot add up. An edit is held to the last edit kept.
+    """
+    standard, edits = baseline, 0
+    round_side: Side | None = None
+    for candidate in candidates:
+        sides = _changed(standard, candidate, declared)
+        pairing = paired(standard, candidate)
+        if len(sides) == 1:
+            round_side = round_side or sides[0]
+        if sides != [round_side]:
+            accepted, reason = False, "the model and the harness both changed in this round"
+        else:
+            accepted, reason = rule(sides[0], pairing.before, pairing.after, edits)
+        names = {"run": str(candidate.folder), "against": str(standard.folder), "changed": sides}
+        yield names | vars(pairing) | {"accepted": accepted, "reason": reason}
+        if accepted and round_side == "harness":
+            standard, edits = candidate, edits + 1
+
+
+def rule(side: Side, before: float, after: float, edits: int) -> tuple[bool, str]:
+    """Whether to keep a change, and why. `edits` is how many the round has kept already."""
+    gain = round(after - before, 9)  # so that a score right on a limit is within it
+    if side == "model":
+        loss = round(-gain / before, 9) if gain < 0 else 0
+        return loss <= MAX_LOSS, f"it loses {loss:.1%} of its score, and may lose {MAX_LOSS:.0%}"
+    if edits >= MAX_EDITS:
+        return False, f"the round has kept {MAX_EDITS} edits already"
+    return gain >= LEAST_GAIN, f"it gains {gain:.1f} points, and must gain {LEAST_GAIN}"
+
+
+def paired(first: Rollouts, second: Rollouts) -> Pairing:
+    before, after = _scores(first), _scores(second)
+    if not (shared := sorted(before.keys() & after.keys())):
+        raise InputError(
+            f"{second.folder}: it shares no finished task with {first.folder}. Play the same tasks in both."
+        )
+    gains = [after[task] - before[task] for task in shared]
+    error = stdev(gains) / sqrt(len(gains)) if len(gains) > 1 else None
+    return Pairing(len(shared), fmean(before[t] for t in shared), fmean(after[t] for t in shared), error)
+
+
+def _scores(rollouts: Rollouts) -> dict[str, float]:
+    rewards = defaultdict(list)
+    for row in rollouts.rows(["reward"]):
+        if row["status"] != "error":
+            rewards[row["task_id"]].append(row["reward"])
+    return {task: 100 * fmean(own) for task, own in rewards.items()}
+
+
+def _changed(standard: Rollouts, candidate: Rollouts, declared: Side | None) -> list[Side]:
+    differences = standard.settings.differences(candidate.settings)
+    for name in differences.keys() & _GRADING:
+        raise InputError(
+            f"{candidate.folder}: its {name} is not that of {standard.folder}, so the scores do not compare. "
+            "Grade both alike."
+        )
+    sides = {_SIDES[name] for name in differences if name in _SIDES}
+    if declared:
+        sides.add(declared)
+    if not sides:
+        raise InputError(
+            f"{candidate.folder}: its model and settings are those of {standard.folder}. "
+            "Say what changed, with --changed model or --changed harness."
+        )
+    return sorted(sides)
+
+
+def _cause(rollout: Rollout) -> str | None:
+    """None for a success."""
+    if rollout.success:
+        return None
+    if reason := rollout.parts.get("reason"):
+        return str(reason)
+    missed = sorted(item for item, met in rollout.parts.items() if met is False)
+    return f"missed {', '.join(missed)}" if missed and rollout.family == "vera" else "wrong result"
+
+
+def _figures(causes: Counter[str | None]) -> Json:
+    failed = causes.total() - causes[None]
+    named = sorted((-count, cause) for cause, count in causes.items() if cause)
+    return {
+        "episodes": causes.total(),
+        "failed": failed,
+        "failure_rate": failed / causes.total(),
+        "causes": {cause: -count for count, cause in named},
+    }

@@ -1,0 +1,113 @@
+"""Writes a folder of rollouts. An episode is on disk the moment it ends, so a kill loses none."""
+
+import json
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from taskmill.corpora.atomic_io import check_writable, locked, write_whole, writing
+from taskmill.corpora.parquet_bytes import to_parquet
+from taskmill.schemas.errors import InputError
+from taskmill.schemas.rollout import Rollout, Settings, rollout_to_row, rows_to_arrow
+from taskmill.schemas.task import Json
+from taskmill.trainers.rollouts.reader import (
+    EPISODES,
+    ERRORS,
+    JOURNAL,
+    SETTINGS,
+    Rollouts,
+    read_journal,
+    read_rows,
+)
+
+JOURNAL_BYTES = 32 << 20  # then its rows move into a Parquet file
+
+Key = tuple[str, int]
+
+
+class Recorder:
+    """Safe to share between threads. Get one from `recording`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._closed = False
+        self._pack()  # whatever a killed run left, so that no line is added to half of one
+        statuses = {_key(row): row["status"] for row in Rollouts(folder).rows([])}
+        self.failed = {key for key, status in statuses.items() if status == "error"}
+        self.finished = set(statuses) - self.failed
+
+    def add(self, rollout: Rollout) -> None:
+        line = f"{json.dumps(rollout_to_row(rollout))}\n".encode()
+        with self._lock:
+            if self._closed:
+                return  # it outlived an interrupted run
+            with (self._folder / JOURNAL).open("ab") as journal:
+                journal.write(line)
+                journal.flush()
+                os.fsync(journal.fileno())
+                full = journal.tell() >= JOURNAL_BYTES
+            if full:
+                self._pack()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._pack()
+
+    def _pack(self) -> None:
+        """Empties the journal into Parquet. If that is cut short, doing it again adds no row twice."""
+        folder = self._folder
+        rows = read_journal(folder)
+        parts = sorted((folder / EPISODES).glob("[0-9]" * 5 + ".parquet"))
+        packed = {_key(row) for part in parts[-1:] for row in read_rows(part, ["task_id", "sample"])}
+        if finished := [row for row in rows if row["status"] != "error" and _key(row) not in packed]:
+            number = int(parts[-1].stem) + 1 if parts else 0
+            _write_rows(folder / EPISODES / f"{number:05}.parquet", sorted(finished, key=_key))
+        latest = {_key(row): row for row in [*read_rows(folder / ERRORS), *rows]}
+        if errors := [row for row in latest.values() if row["status"] == "error"]:
+            _write_rows(folder / ERRORS, errors)
+        else:
+            (folder / ERRORS).unlink(missing_ok=True)
+        (folder / JOURNAL).unlink(missing_ok=True)
+
+
+@contextmanager
+def recording(folder: Path, settings: Settings) -> Iterator[Recorder]:
+    """Starts a folder, or resumes one whose episodes were played with the same settings."""
+    check_writable(folder)
+    if not (folder / SETTINGS).exists() and any(folder.glob("[!.]*")):
+        raise InputError(f"{folder}: this holds other files, and no rollouts. Give a new or an empty folder.")
+    with locked(folder / ".lock", rival="run"), writing(folder):
+        _settle(folder, settings)
+        recorder = Recorder(folder)
+        try:
+            yield recorder
+        finally:
+            recorder.close()
+
+
+def _write_rows(file: Path, rows: list[Json]) -> None:
+    write_whole(file, to_parquet(rows_to_arrow(rows)))
+
+
+def _settle(folder: Path, settings: Settings) -> None:
+    if (folder / SETTINGS).exists():
+        earlier = Rollouts(folder)
+        if not (changes := earlier.settings.differences(settings)):
+            return
+        if any(row["status"] != "error" for row in earlier.rows([])):
+            listed = "; ".join(f"{name} {was!r:.60}, not {now!r:.60}" for name, (was, now) in changes.items())
+            raise InputError(
+                f"{folder}: its episodes were played with {listed}.\n"
+                "Resume with what they were played with, or give another --out."
+            )
+        for name in (ERRORS, JOURNAL):  # nothing has finished, so a mistyped setting may be put right
+            (folder / name).unlink(missing_ok=True)
+    write_whole(folder / SETTINGS, f"{settings.model_dump_json(indent=1)}\n".encode())
+
+
+def _key(row: Json) -> Key:
+    return row["task_id"], row["sample"]

@@ -1,0 +1,152 @@
+import pickle
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import taskmill
+from taskmill import InputError, TaskmillError, load
+from taskmill.corpora.read.cache import Cache
+from tests.corpora.drafts import (
+    PACK,
+    PANDAS,
+    SHARD,
+    SQL,
+    assets,
+    draft,
+    edit_manifest,
+    flip_a_byte,
+    released,
+    task,
+)
+
+
+def test_tasks_and_assets_come_back_unchanged(original):
+    corpus = load(str(original))
+    assert len(corpus.tasks()) == 48
+    for made in draft().tasks:
+        read = corpus.task(made.id)
+        assert replace(read, split="", assets=[ref | {"file": ""} for ref in read.assets]) == made
+        assert corpus.assets(read) == assets(made.environment)
+
+
+@pytest.mark.parametrize(
+    ("filters", "count"),
+    [
+        ({"family": PANDAS}, 24),
+        ({"split": "test"}, 8),
+        ({"family": SQL, "split": "train", "kind": "join"}, 8),
+        ({"environment": "shop", "difficulty": "hard"}, 2),
+        ({"kind": "window"}, 0),
+    ],
+)
+def test_filters(original, filters, count):
+    tasks = load(original).tasks(**filters)
+    assert len(tasks) == count
+    assert all(getattr(one, column) == value for one in tasks for column, value in filters.items())
+
+
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda corpus: corpus.tasks("sql"), "no family 'sql'. Choose from envlunch_sql, envlunch_pandas"),
+        (lambda corpus: corpus.tasks(split="dev"), "no split 'dev'"),
+        (lambda corpus: corpus.tasks(difficulty="Hard"), "no difficulty 'Hard'"),
+        (lambda corpus: corpus.task("nothing"), "no task 'nothing'"),
+        (lambda corpus: corpus.assets(task("elsewhere", 0)), "corpus that it came from"),
+    ],
+)
+def test_an_unknown_name_is_an_error(original, ask, message):
+    with pytest.raises(InputError, match=message):
+        ask(load(original))
+
+
+def test_a_pickled_corpus_keeps_its_version(out, folder):
+    pickled = pickle.dumps(load(out))
+    released(out, each=1)
+    assert pickle.loads(pickled).tasks() == load(folder).tasks() != load(out).tasks()
+
+
+def test_threads_share_a_corpus(original):
+    corpus, tasks = load(original), draft().tasks * 3
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(lambda one: corpus.assets(corpus.task(one.id)), tasks))
+    assert found == [assets(one.environment) for one in tasks]
+
+
+def test_the_cache_drops_what_was_used_least_lately():
+    reads = []
+    cache = Cache(len, limit=2)
+    for path in ["a", "b", "a", "c", "a", "b", "large", "large"]:
+        assert cache.get(path, lambda name: reads.append(name) or name) == path
+    assert reads == ["a", "b", "c", "b", "large"]
+
+
+def writing(data):
+    return lambda file: file.write_bytes(data)
+
+
+def editing(edit):
+    return lambda file: edit_manifest(file.parent, edit)
+
+
+def listing(path):
+    return editing(lambda manifest: manifest["files"].update({path: manifest["files"][SHARD]}))
+
+
+@pytest.mark.parametrize(
+    ("path", "damage", "cause"),
+    [
+        (SHARD, flip_a_byte, "checksum"),
+        (SHARD, writing(b"PAR1"), "4 bytes where"),
+        (SHARD, Path.unlink, "missing"),
+        (PACK, flip_a_byte, "checksum"),
+        (PACK, Path.unlink, "missing"),
+        ("rejections/00000.parquet", flip_a_byte, "checksum"),
+        ("manifest.json", Path.unlink, "missing"),
+        ("manifest.json", writing(b'{"format": 1, "ver\xff'), "not valid JSON"),
+        ("manifest.json", writing(b"[]"), "not a taskmill manifest"),
+        ("manifest.json", editing(lambda manifest: manifest.pop("files")), "files: Field required"),
+        ("manifest.json", editing(lambda manifest: manifest.update(format=2)), "format 2 is unknown"),
+        ("manifest.json", editing(lambda manifest: manifest.update(digest="0" * 64)), "match its digest"),
+        ("manifest.json", listing("tasks/../../x.parquet"), "not a path inside"),
+        ("manifest.json", listing("/x.parquet"), "not a path inside"),
+        ("../LATEST", Path.unlink, "missing"),
+        ("../LATEST", writing(b""), "not a version's name"),
+        ("../LATEST", writing(b"../other"), "not a version's name"),
+        ("../LATEST", writing(b"v000000000000"), "v000000000000, which is missing"),
+    ],
+)
+def test_damage_is_named_with_its_cause(out, folder, path, damage, cause):
+    damage(folder / path)
+    with pytest.raises(TaskmillError, match=cause) as caught:
+        corpus = load(out)
+        corpus.assets(corpus.tasks(environment="shop")[0])
+        corpus.rejections()
+    assert path.removeprefix("../") in str(caught.value) and "\n" not in str(caught.value)
+
+
+def test_a_version_loads_wherever_it_is_moved(folder, tmp_path):
+    assert len(load(shutil.move(folder, tmp_path / "any name")).tasks()) == 48
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [("nowhere", "no such folder"), ("out/LATEST", "not a folder"), (".", "not a corpus")]
+)
+def test_what_is_no_corpus_is_refused(out, path, cause):
+    with pytest.raises(InputError, match=cause):
+        load(out.parent / path)
+
+
+def test_importing_and_reading_stay_light(original):
+    script = (
+        "import sys, taskmill; assert 'pyarrow' not in sys.modules\n"
+        "taskmill.load(sys.argv[1]).tasks(); taskmill.Episode\n"
+        "assert not {'prefect', 'great_expectations', 'huggingface_hub'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, original]).returncode == 0
+    assert all(getattr(taskmill, name) for name in taskmill.__all__)

@@ -1,0 +1,75 @@
+"""A tiny family whose yield a test can set: a task is a number drawn from its environment's pool."""
+
+from dataclasses import dataclass, field
+
+from taskmill.episodes.family import tool
+from taskmill.gates.base import Reject
+from taskmill.generators.base import Environment, Generator
+from taskmill.generators.builder.default_tasks import GENERATORS
+from taskmill.schemas.task import Asset, draft_task, submit
+
+FAMILY = "envlunch_sql"  # a name that a recipe accepts
+TARGETS = ("easy", "medium", "hard", "expert")
+
+
+@dataclass(frozen=True)
+class Pool:
+    size: int = 10**9  # for each target
+    skeletons: int = 10**9
+    lacks: tuple[str, ...] = ()  # targets that only give dead ends
+    crashes: float = 0.0
+
+
+@dataclass(frozen=True)
+class Number:
+    environment: str
+    target: str
+    value: int
+    pool: Pool
+    assets: dict = field(default_factory=lambda: {"data": Asset(b"shared")})
+
+    @property
+    def program(self):
+        return f"{self.environment} {self.target} {self.value}"
+
+    @property
+    def task(self):
+        return draft_task(
+            family=FAMILY,
+            kind="number",
+            environment=self.environment,
+            difficulty=self.target,
+            skeleton=str(self.value % self.pool.skeletons),
+            prompt=[{"role": "user", "content": self.program}],
+            tools=[tool("submit", "Ends the task.", answer="The number.")],
+            reference=[submit(str(self.value))],
+            assets=self.assets,
+            spec={},
+        )
+
+    def describe(self):
+        return {"value": self.value}
+
+
+def odd(candidate):
+    return {"value": candidate.value} if candidate.value % 2 else Reject("even")
+
+
+def install(monkeypatch, pools, gates=(odd,), candidate=Number):
+    def proposer(shard):
+        pool = shard.environment.content
+
+        def propose(target, rng, accepted):
+            if rng.random() < pool.crashes:
+                raise KeyError("no such column")
+            if not pool.size:
+                return None
+            if target in pool.lacks:
+                return Reject("dead end")
+            return candidate(shard.environment.name, target, rng.randrange(pool.size), pool)
+
+        return propose
+
+    environments = [Environment(name, repr(pool), pool) for name, pool in pools.items()]
+    monkeypatch.setitem(GENERATORS, FAMILY, Generator(10, lambda *_: environments, TARGETS, proposer, gates))
+    return environments

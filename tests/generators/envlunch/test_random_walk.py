@@ -1,0 +1,127 @@
+"""The walk on the built-in worlds, with DuckDB and pandas as referees of every operator."""
+
+import random
+import re
+from collections import Counter
+
+import pyarrow as pa
+import pytest
+
+from taskmill.gates import envlunch, shared
+from taskmill.gates.base import Reject
+from taskmill.generators.base import Environment, Shard
+from taskmill.generators.envlunch import PANDAS, SQL
+from taskmill.generators.envlunch.operators import Arithmetic, Group, Show
+from taskmill.generators.envlunch.variants.near_equivalents import twins
+from taskmill.generators.sources.synthetic import built_in_worlds
+from taskmill.schemas.database import Column, Database, ForeignKey, Role, Table
+from taskmill.schemas.recipe import FamilyOptions
+from taskmill.schemas.task import DIFFICULTIES
+
+WORLDS = {source.name: source.content for source in built_in_worlds()}
+SHARED_OPERATORS = {
+    *("value_filter", "range_filter", "pattern_filter", "null_filter", "subquery", "having", "top_k"),
+    *("inner_join", "left_join", "anti_join", "semi_join", "group", "aggregate", "distinct"),
+    *("arithmetic", "date_part", "case", "window_rank", "running_total", "share", "projection"),
+}
+
+
+def puzzles(generator, database, count):
+    """Those that are well defined, whether or not they would make fair tasks."""
+    shard = Shard("any", Environment("any", repr(database), database), 0, 0, FamilyOptions(count=count), {})
+    propose, rng = generator.proposer(shard), random.Random(1)
+    proposed = (propose(DIFFICULTIES[n % 4], rng, []) for n in range(count))
+    sound = (envlunch.executes, envlunch.deterministic)
+    return [
+        p
+        for p in proposed
+        if p and not isinstance(p, Reject) and not any(isinstance(g(p), Reject) for g in sound)
+    ]
+
+
+@pytest.fixture(scope="module")
+def walked():
+    worlds = ("shop", "airline", "library")
+    return {g: [p for world in worlds for p in puzzles(g, WORLDS[world], 160)] for g in (SQL, PANDAS)}
+
+
+@pytest.mark.parametrize(
+    ("generator", "operators"),
+    [(SQL, SHARED_OPERATORS | {"set_operation"}), (PANDAS, SHARED_OPERATORS)],
+    ids=["sql", "pandas"],
+)
+def test_the_real_engine_agrees_on_every_operator(walked, generator, operators):
+    checked = Counter()
+    for puzzle in walked[generator]:
+        if min(checked[operator] for operator in puzzle.operators) < 6:
+            assert not isinstance(shared.reference(puzzle), Reject), puzzle.program
+            checked.update(puzzle.operators)
+    assert set(checked) == operators
+
+
+def test_only_measures_are_calculated_with(walked):
+    for step in (step for puzzle in walked[SQL] for step in puzzle.chain.steps):
+        if isinstance(step, Arithmetic):
+            assert {field.role for field in step.uses} in ({Role.MEASURE}, {Role.DATE})
+        for part in step.aggregates if isinstance(step, Group) else ():
+            assert part.function not in ("sum", "avg", "median") or part.field.role is Role.MEASURE
+            assert part.function != "sum" or part.field.additive
+
+
+def test_names_that_share_only_a_word_like_max_are_not_subtracted():
+    rng, names = random.Random(3), ("max_wind", "min_wind", "max_pressure")
+    data = pa.table({name: [round(rng.uniform(10, 40), 1) for _ in range(60)] for name in names})
+    weather = Table("weather", tuple(Column(name, "real", Role.MEASURE) for name in names), data)
+    steps = [step for puzzle in puzzles(SQL, Database((weather,)), 120) for step in puzzle.chain.steps]
+    pairs = {frozenset(f.name for f in step.uses) for step in steps if isinstance(step, Arithmetic)}
+    assert pairs == {frozenset(["max_wind", "min_wind"])}
+
+
+def test_a_twin_that_is_not_run_to_its_end_would_have_agreed(walked):
+    cut_short = 0
+    for chain in (puzzle.chain for puzzle in walked[SQL][::4]):
+        for twin in (variant.chain for variant in twins(chain) if variant.chain.runs()):
+            unrelated = twin.then(Show(tuple(twin.frame().fields)))  # a last step of its own: no shortcut
+            assert chain.agrees(twin, 1) == chain.agrees(unrelated, 1)
+            cut_short += chain._rejoins(twin, 1)
+    assert cut_short > 20
+
+
+def test_a_prompt_tells_what_a_result_cannot_and_shallow_ones_may_hide_headers(walked):
+    hidden = Counter()
+    for puzzle in walked[SQL]:
+        text = puzzle.task.prompt[1]["content"]
+        assert ("fixed number of rows" in text) == ("LIMIT" in puzzle.program)
+        assert ("computed from the data" in text) == ("subquery" in puzzle.operators)
+        assert not re.search(r"\bSELECT\b", text)
+        hidden[puzzle.difficulty in DIFFICULTIES[:2], "\ncol_1" in text] += 1
+    assert hidden[False, True] == 0
+    assert 0.2 < hidden[True, True] / (hidden[True, True] + hidden[True, False]) < 0.4
+
+
+def awkward():
+    """Names and values that break code which is written by pasting text."""
+    rng = random.Random(3)
+    kinds = ["it's", 'say "hi"', "back\\slash", "100%_", "naïve\u2028", "x'); DROP TABLE t; --"]
+    child = {
+        Column("order", "integer", Role.KEY): list(range(90)),
+        Column('a "b"', "text", Role.CATEGORY): [rng.choice(kinds) for _ in range(90)],
+        Column("from", "real", Role.MEASURE, True): [round(rng.uniform(-50, 900), 2) for _ in range(90)],
+        Column("18_49 größe", "integer", Role.MEASURE, True): [rng.randint(1, 999) for _ in range(90)],
+        Column("名前", "text", Role.LABEL): [f"{rng.choice(kinds)} {n}" for n in range(90)],
+        Column("group", "integer", Role.KEY): [rng.randrange(6) for _ in range(90)],
+    }
+    parent = {Column("order", "integer", Role.KEY): list(range(6)), Column("名前", "text", Role.LABEL): kinds}
+    tables = [
+        Table(name, tuple(columns), pa.table({c.name: values for c, values in columns.items()}), ("order",))
+        for name, columns in (("2024 select", child), ("class", parent))
+    ]
+    return Database(tuple(tables), (ForeignKey("2024 select", ("group",), "class", ("order",)),))
+
+
+@pytest.mark.parametrize("generator", [SQL, PANDAS], ids=["sql", "pandas"])
+def test_awkward_names_and_values_stay_text(generator):
+    found = puzzles(generator, awkward(), 32)
+    assert len(found) > 15
+    for puzzle in found:
+        assert not isinstance(shared.reference(puzzle), Reject), puzzle.program

@@ -1,0 +1,92 @@
+"""A small database, seeds on it, and the real loop to make tasks from them."""
+
+import json
+import random
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from taskmill.generators.base import Shard
+from taskmill.generators.builder.run_shard import ShardResult, run_shard
+from taskmill.generators.hybrid import HYBRID
+from taskmill.generators.sources import read_sources
+from taskmill.schemas.recipe import HybridOptions, Recipe
+
+TOWNS = ["Ashby", "Brill", "Colne", "Dover", "Epsom", "Frome", "Goole", "Hythe", "Ilkley"]
+BAKERS = [
+    f"{first} {last}"
+    for first in ("Ann", "Ben", "Cyd", "Dev", "Eve", "Fay")
+    for last in ("Oak", "Elm", "Ash", "Yew", "Fir", "Box")
+]
+
+SQL_SEEDS = {
+    "sql2s": ("Which baker has the highest wage?", "SELECT name FROM baker ORDER BY wage DESC LIMIT 1"),
+    "s2sql": (
+        "List the names of bakers from 'Dover', sorted by their ovens.",
+        'SELECT name FROM baker WHERE town = "Dover" ORDER BY ovens',
+    ),
+    "parallel": ("Which bakers earn more than 380?", "SELECT name FROM baker WHERE wage > 380"),
+}
+FILM = {
+    "question": "Where was the director of film Blue Harbour born?",
+    "answer": "Indiana",
+    "supporting_facts": [["Blue Harbour", 0], ["Grover Jones", 1]],
+    "context": [
+        ["Blue Harbour", ["Blue Harbour is a 1926 film directed by Grover Jones."]],
+        [
+            "Grover Jones",
+            ["Grover T. Jones (1893 - 1940) was a director.", " Jones was born in Rosedale, Indiana."],
+        ],
+        ["Red Quay", ["Red Quay is a 1931 film shot in Ohio."]],
+    ],
+}
+
+
+def write_bakery(folder: Path) -> Path:
+    """With the dirt of real files: padded text, and a word for a missing number."""
+    wages = random.Random(1).sample(range(100, 460, 10), len(BAKERS))
+    rows = [
+        (number, name, f"{TOWNS[number % len(TOWNS)]} ", wage, str(number // 18) if number else "null")
+        for number, (name, wage) in enumerate(zip(BAKERS, wages, strict=True))
+    ]
+    with closing(sqlite3.connect(folder / "bakery.sqlite")) as connection, connection:
+        connection.execute(
+            "CREATE TABLE baker (id INTEGER PRIMARY KEY, name TEXT, town TEXT, wage INT, ovens)"
+        )
+        connection.executemany("INSERT INTO baker VALUES (?, ?, ?, ?, ?)", rows)
+    return folder / "bakery.sqlite"
+
+
+def record(question: str, query: str, database: str = "bakery") -> dict[str, str]:
+    return {"db_id": database, "question": question, "query": query}
+
+
+def shards(folder: Path, seeds: str, options: HybridOptions | None = None, number: int = 0) -> list[Shard]:
+    """One for each environment of the bakery, the text-to-SQL seeds and the film, wanting one task a kind."""
+    if not (folder / "bakery.sqlite").exists():
+        write_bakery(folder)
+    (folder / "seeds.json").write_text(seeds)
+    (folder / "films.json").write_text(json.dumps([FILM]))
+    listed = {"databases": ["bakery.sqlite"], "text2sql": ["seeds.json"], "search": ["films.json"]}
+    options = options or HybridOptions(count=5)
+    environments = HYBRID.environments(read_sources(Recipe(sources=listed), folder), options)
+    return [
+        Shard("hybrid", each, number, 0, options, dict.fromkeys(HYBRID.targets, 1)) for each in environments
+    ]
+
+
+def good_seeds() -> str:
+    return json.dumps([record(*seed) for seed in SQL_SEEDS.values()])
+
+
+def played(results: list[ShardResult]) -> list[tuple]:
+    """Each task with its assets by name."""
+    return [
+        (made.task, {ref["name"]: result.assets[ref["sha256"]] for ref in made.task.assets})
+        for result in results
+        for made in result.accepted
+    ]
+
+
+def run_all(planned: list[Shard]) -> list[ShardResult]:
+    return list(map(run_shard, planned))

@@ -1,0 +1,74 @@
+"""The bridge cannot be had from memory, and no other value can be taken for it."""
+
+import random
+
+import pyarrow as pa
+import pytest
+
+from taskmill.generators.hybrid.bridge_values import cells, fit_values, predicates
+from taskmill.generators.hybrid.query_runner import Bench
+from taskmill.generators.hybrid.shuffle_column import reshuffle
+from taskmill.generators.hybrid.tasks_from_sql_questions import parallel, sql2s
+from taskmill.generators.hybrid.unfit import Unfit
+from taskmill.schemas.database import Column, Database, Role, Table
+from taskmill.schemas.source_questions import SqlSeed
+from tests.generators.hybrid.samples import SQL_SEEDS, TOWNS
+
+
+def table(name, /, **columns):
+    typed = (
+        Column(key, "text" if isinstance(v[0], str) else "integer", Role.OTHER) for key, v in columns.items()
+    )
+    return Table(name, tuple(typed), pa.table(columns))
+
+
+def vetted(query, question="Which?", seed=0):
+    towns = table("town", name=TOWNS, mills=list(range(len(TOWNS))))
+    shops = table("shop", town=["Dover", "Dover", "Brill", "BRILL"], sales=[5, 6, 7, 8])
+    return Bench(Database((towns, shops)), seed).vet(SqlSeed("", "", question, query))
+
+
+@pytest.mark.parametrize("kind", [sql2s, parallel])
+def test_the_sources_own_answer_is_seldom_the_bridge(planned, kind):
+    database, remembered = planned[0].environment.content.database, 0
+    for seed in range(12):
+        gold = Bench(database, seed).vet(SqlSeed("", "bakery", *SQL_SEEDS[kind.__name__]))
+        draft = kind(gold, random.Random(seed))
+        bridge = [draft.branches[0].peer]
+        assert bridge in map(list, draft.bench.run(draft.tree, draft.bench.data).rows)
+        remembered += bridge in gold.rows
+    assert remembered <= 5
+
+
+def test_values_trade_places_in_every_table_but_a_querys_constants_stay():
+    query = "SELECT name FROM town JOIN shop ON name = shop.town WHERE sales < 8 AND shop.town <> 'Brill'"
+    bridges = set()
+    for seed in range(6):
+        gold = vetted(query, seed=seed)
+        moved, spot = reshuffle(gold, cells(gold)[0], cells)
+        towns, shops = (each.data.to_pydict() for each in moved.bench.database.tables)
+        [bridge] = spot.values
+        assert sorted(towns["name"]) == TOWNS
+        assert towns["name"][TOWNS.index("Dover")] == bridge
+        assert shops["town"] == [bridge, bridge, "Brill", "BRILL"]
+        bridges.add(bridge)
+    assert len(bridges) > 1
+
+
+def test_tasks_on_one_column_share_a_database():
+    golds = [vetted(f"SELECT name FROM town WHERE mills = {mills}") for mills in (1, 2)]
+    first, second = (reshuffle(gold, cells(gold)[0], cells)[0].bench.data for gold in golds)
+    assert first.data == second.data != golds[0].bench.data.data
+
+
+def test_a_result_that_shuffling_would_alter_is_dropped():
+    gold = vetted("SELECT name, lower(name) AS small FROM town WHERE mills = 3")
+    with pytest.raises(Unfit) as caught:
+        reshuffle(gold, cells(gold)[0], cells)
+    assert caught.value.reason == "result turns on the bridge's spelling"
+
+
+def test_a_value_stored_in_two_cases_is_no_bridge():
+    gold = vetted("SELECT sales FROM shop WHERE town = 'Dover'", "Sales in Dover?")
+    other = vetted("SELECT sales FROM shop")
+    assert fit_values(predicates(gold)[0], other) == ["Dover"]

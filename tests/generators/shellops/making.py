@@ -1,0 +1,18 @@
+from taskmill.generators.base import Shard
+from taskmill.generators.builder.run_shard import run_shard
+from taskmill.generators.shellops import SHELLOPS
+from taskmill.schemas.recipe import ShellOpsOptions
+from taskmill.schemas.rejection import CRASH
+from taskmill.schemas.source import Sources
+
+NO_SOURCES = Sources(())
+
+
+def make(name, each, tier="standard", sources=NO_SOURCES):
+    """So many tasks of each kind, each with its assets."""
+    options = ShellOpsOptions(count=each, tier=tier)
+    environment = next(found for found in SHELLOPS.environments(sources, options) if found.name == name)
+    result = run_shard(Shard("shellops", environment, 0, 7, options, dict.fromkeys(SHELLOPS.targets, each)))
+    assert not [rejection for rejection in result.rejections if rejection.gate == CRASH]
+    tasks = [accepted.task for accepted in result.accepted]
+    return [(task, {ref["name"]: result.assets[ref["sha256"]] for ref in task.assets}) for task in tasks]

@@ -1,0 +1,18 @@
+import random
+from pathlib import Path
+
+from taskmill.generators.base import Shard
+from taskmill.generators.shellops import SHELLOPS
+from taskmill.generators.sources import read_sources
+from taskmill.generators.vera.synthetic_runs import workflow
+from taskmill.schemas.recipe import Recipe
+
+
+def test_a_chore_that_renames_what_its_question_reads_is_no_workflow():
+    recipe = Recipe.model_validate({"tasks": {"shellops": 1}})
+    options = recipe.tasks.named()["shellops"]
+    environments = SHELLOPS.environments(read_sources(recipe, Path()), options)
+    fleet = next(each for each in environments if each.name == "server-fleet")
+    chore = SHELLOPS.proposer(Shard("shellops", fleet, 0, 0, options, {}))("mixed", random.Random(10), ())
+    assert "rename the `backup.quota_mb` setting" in chore.request and "a backup quota of" in chore.request
+    assert workflow(fleet.name, lambda *_: chore, random.Random(0)).reason == "no chore suits a workflow"

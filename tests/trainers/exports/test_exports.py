@@ -1,0 +1,193 @@
+import asyncio
+import json
+import shutil
+from dataclasses import replace
+
+import pyarrow.parquet as pq
+import pytest
+import yaml
+
+from taskmill.corpora.read.corpus import load
+from taskmill.engines.processes.worker_pool import Pool
+from taskmill.schemas.errors import EngineError, InputError, TaskmillError
+from taskmill.schemas.rollout import Rollout, Settings
+from taskmill.schemas.task import submit
+from taskmill.trainers.exports.export import export
+from taskmill.trainers.exports.export_folder import Export, reopen
+from taskmill.trainers.exports.trl_environment import environments
+from taskmill.trainers.rollouts.writer import recording
+from tests.command import error_of, taskmill
+from tests.corpora.drafts import released
+
+
+@pytest.fixture(scope="module")
+def corpus(built):
+    return load(built / "out")
+
+
+@pytest.fixture(scope="module")
+def exports(corpus, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exports")
+    for to in ("trl", "verl"):
+        export(Export(corpus, corpus.tasks()), to, folder / to)
+    return folder
+
+
+def rows(folder):
+    """By task, with verl's nested labels beside the rest."""
+    listed = (row for file in folder.glob("*.parquet") for row in pq.read_table(file).to_pylist())
+    return {row["task_id"]: row for row in (row | row.get("extra_info", {}) for row in listed)}
+
+
+def lines(folder):
+    return [json.loads(line) for file in folder.glob("*.jsonl") for line in file.read_text().splitlines()]
+
+
+@pytest.mark.parametrize("to", ["trl", "verl"])
+def test_a_row_shows_its_episode_s_prompt_and_held_out_tasks_get_more_turns(corpus, exports, to):
+    found = rows(exports / to)
+    assert len(found) == len(corpus.tasks()) > len(corpus.tasks(split="train"))
+    for task in corpus.tasks():
+        row = found[task.id]
+        assert row["max_turns"] == task.spec["max_turns"] * (1 if task.split == "train" else 2)
+        with corpus.episode(task, max_turns=row["max_turns"]) as episode:
+            assert row["prompt"] == episode.messages
+    assert len({str(pq.read_schema(file)) for file in (exports / to).glob("*.parquet")}) == 1
+
+
+@pytest.mark.parametrize("to", ["trl", "verl"])
+def test_an_export_is_the_same_whatever_the_answers_are(corpus, exports, to, tmp_path):
+    def blanked(task):
+        spec = {name: task.spec[name] for name in ("version", "max_turns")}
+        return replace(task, reference=[], assets=[], spec=spec, evidence={}, skeleton="")
+
+    export(Export(corpus, list(map(blanked, corpus.tasks()))), to, tmp_path)
+    blank, real = (
+        {file.name: file.read_bytes() for file in top.iterdir()} for top in (tmp_path, exports / to)
+    )
+    assert blank == real
+
+
+def test_the_configs_carry_the_recipe_as_numbers(exports):
+    trl, verl = (yaml.safe_load((exports / to / "config.yaml").read_text()) for to in ("trl", "verl"))
+    actor, rollout = (verl["actor_rollout_ref"][part] for part in ("actor", "rollout"))
+    assert (trl["num_generations"], trl["beta"], trl["learning_rate"]) == (32, 1e-4, 3e-6)
+    assert (rollout["n"], actor["kl_loss_coef"], actor["optim"]["lr"]) == (32, 1e-4, 3e-6)
+    assert trl["max_tool_calling_iterations"] == max(
+        row["max_turns"] for row in rows(exports / "trl").values()
+    )
+
+
+def trl_reward(environment, row, calls):
+    async def all_at_once():
+        await asyncio.gather(*(getattr(environment, call["tool"])(**call["arguments"]) for call in calls))
+
+    assert environment.reset(**row) is None  # TRL would add any text to the prompt
+    asyncio.run(all_at_once())
+    return environment.get_reward()
+
+
+def test_a_trl_environment_offers_only_the_tools_and_grades_each_rollout_afresh(corpus, exports):
+    classes, found = environments(exports / "trl"), rows(exports / "trl")
+    for family in corpus.manifest.families:
+        task = corpus.tasks(family)[0]
+        row = found[task.id]
+        environment = classes[row["environment"]]()
+        public = {name for name in dir(environment) if not name.startswith("_")}
+        assert public == {"reset", "get_reward", *(tool["function"]["name"] for tool in task.tools)}
+        assert [trl_reward(environment, row, calls) for calls in (task.reference, [], [submit("?")])] == [
+            1,
+            0,
+            0,
+        ]
+
+
+def test_a_fault_of_ours_is_no_reward_at_all(corpus, exports, monkeypatch):
+    def no_worker(*_):
+        raise EngineError("A worker process did not start")
+
+    monkeypatch.setattr(Pool, "take", no_worker)
+    task = corpus.tasks("envlunch_sql")[0]
+    row = rows(exports / "trl")[task.id]
+    assert trl_reward(environments(exports / "trl")[row["environment"]](), row, task.reference) is None
+
+
+def test_an_export_takes_a_copy_of_its_version_and_no_other(corpus, exports, tmp_path, monkeypatch):
+    copy = shutil.copytree(corpus.location, tmp_path / "copy")
+    monkeypatch.setenv("TASKMILL_CORPUS", str(copy))
+    assert reopen(exports / "trl")[0].location == str(copy)
+    monkeypatch.setenv("TASKMILL_CORPUS", str(released(tmp_path / "other").folder))
+    with pytest.raises(InputError, match=f"was made from {corpus.version}"):
+        reopen(exports / "trl")
+
+
+def test_chat_holds_each_reference_as_it_plays(corpus, tmp_path):
+    tasks = [corpus.tasks(family, "train")[0] for family in corpus.manifest.families]
+    export(Export(corpus, tasks, parsed_arguments=True), "chat", tmp_path)
+    for task, line in zip(tasks, lines(tmp_path), strict=True):
+        turns = line["messages"][len(task.prompt) :]
+        assert line["messages"][: len(task.prompt)] == task.prompt and line["tools"] == task.tools
+        assert [turn["role"] for turn in turns] == (["assistant", "tool"] * len(task.reference))[:-1]
+        calls = [turn["tool_calls"][0]["function"] for turn in turns[::2]]
+        assert [{"tool": call["name"], "arguments": call["arguments"]} for call in calls] == task.reference
+
+
+def test_chat_keeps_only_distinct_successes_that_read_the_database(corpus, tmp_path):
+    task = corpus.tasks("hybrid")[0]
+    runs = [
+        ("kept \u2028", True, True),
+        ("kept \u2028", True, True),
+        ("wrong", False, True),
+        ("lucky", True, False),
+    ]
+    labels = task.family, task.kind, task.environment, task.split, task.difficulty
+    with recording(tmp_path / "runs", Settings(corpus=corpus.version, model="m")) as recorder:
+        for sample, (said, success, read) in enumerate(runs):
+            messages = [*task.prompt, {"role": "assistant", "content": said}]
+            outcome = "graded", success, float(success), 1, 0.0, {"read_database": read}
+            recorder.add(
+                Rollout(task.id, sample, corpus.version, "m", *labels, *outcome, task.tools, messages, None)
+            )
+    run = taskmill(
+        "export",
+        corpus.location,
+        "--to",
+        "chat",
+        "--rollouts",
+        tmp_path / "runs",
+        "--out",
+        tmp_path / "chat",
+        "--json",
+    )
+    assert [line["messages"][-1]["content"] for line in lines(tmp_path / "chat")] == ["kept \u2028"]
+    assert list(json.loads(run.stdout)["left_out"].values()) == [1, 1, 1]
+    with pytest.raises(InputError, match="none of its episodes"):
+        export(
+            Export(corpus, corpus.tasks("envlunch_sql"), rollouts=tmp_path / "runs"),
+            "chat",
+            tmp_path / "none",
+        )
+
+
+def test_a_failed_export_leaves_nothing(corpus, tmp_path):
+    good, bad = corpus.tasks("envlunch_sql")[:2]
+    with pytest.raises(TaskmillError, match="its reference failed"):
+        export(
+            Export(corpus, [good, replace(bad, reference=[submit("select 1")])]), "chat", tmp_path / "chat"
+        )
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "words"),
+    [
+        (["--to", "trl", "--out", "."], 2, "not empty"),
+        (["--to", "trl", "--out", "new", "--family", "sql"], 2, "envlunch_sql"),
+        (["--to", "trl", "--out", "new", "--rollouts", "runs"], 2, "--to chat"),
+        (["--to", "harbor", "--out", "new", "--family", "hybrid"], 1, "only shellops and vera"),
+    ],
+)
+def test_a_bad_request_is_explained_and_nothing_is_lost(corpus, tmp_path, options, code, words):
+    (tmp_path / "mine").touch()
+    assert words in error_of("export", corpus.location, *options, cwd=tmp_path, code=code)
+    assert [file.name for file in tmp_path.iterdir()] == ["mine"]

@@ -1,0 +1,132 @@
+"""The exported folders and their grader. `make test-trainers` puts them through Harbor, in a container."""
+
+import json
+import subprocess
+import sys
+import tomllib
+from dataclasses import replace
+
+import pytest
+
+from taskmill.corpora.read.corpus import load
+from taskmill.engines.shell.session import ShellSession
+from taskmill.engines.shell.workspace_io import read_tree
+from taskmill.episodes.episode import replay
+from taskmill.episodes.registry import family_of
+from taskmill.schemas.workspace import FOLDER, Entry, Workspace, file, link
+from taskmill.trainers.exports.export import export
+from taskmill.trainers.exports.export_folder import Export
+from taskmill.trainers.exports.harbor import FAMILIES
+from taskmill.trainers.exports.harbor_verifier import Case, grade, to_tar
+
+
+@pytest.fixture(scope="module")
+def corpus(built):
+    return load(built / "out")
+
+
+@pytest.fixture(scope="module")
+def folders(corpus, tmp_path_factory):
+    """One task of each kind, and where it went."""
+    tasks = list(
+        {(task.family, task.kind): task for name in FAMILIES for task in corpus.tasks(name)}.values()
+    )
+    out = tmp_path_factory.mktemp("harbor")
+    export(Export(corpus, tasks, reward="shaped"), "harbor", out)
+    return {task: out / task.split / task.id for task in tasks}
+
+
+def unpacked(archive, folder):
+    folder.mkdir()
+    subprocess.run(["tar", "--delay-directory-restore", "-xp", "-C", folder], input=archive, check=True)
+    return read_tree(folder, max_bytes=1 << 30, max_entries=1 << 20)
+
+
+def test_bytes_modes_links_and_odd_names_survive_the_archive(tmp_path):
+    tree = Workspace(
+        {
+            "run.sh": file("#!/bin/sh\r\n", 0o750),
+            "-é \n\udcff/" + "long" * 40: b"\xff\x00\xfe",
+            "empty": FOLDER,
+            "out": link("../elsewhere"),
+            "shut": Entry("folder", mode=0o555),
+            "shut.txt": "between the folder and its file",
+            "shut/in": file("", 0o400),
+        }
+    )
+    assert unpacked(to_tar(tree), tmp_path / "tree") == tree
+
+
+def test_the_agent_gets_the_prompt_and_the_workspace_with_no_network(corpus, folders, tmp_path):
+    for task, folder in folders.items():
+        start = Workspace.unpack(corpus.assets(task)["workspace"].data)
+        assert unpacked((folder / "environment/workspace.tar").read_bytes(), tmp_path / task.id) == start
+        instruction = (folder / "instruction.md").read_text()
+        assert (
+            task.prompt[-1]["content"].strip()[:200] in instruction
+            and "the one that submits" not in instruction
+        )
+        config = tomllib.loads((folder / "task.toml").read_text())
+        assert (config["environment"]["network_mode"], config["agent"]["user"]) == ("no-network", "agent")
+
+
+def test_answers_are_only_in_the_tests_and_the_solution(corpus, folders, tmp_path):
+    marker = "the-answer-marker"
+    marked = [
+        replace(task, spec=task.spec | {"answer": marker}, reference=[{"arguments": {"answer": marker}}])
+        for task in folders
+    ]
+    export(Export(corpus, marked), "harbor", tmp_path)
+    holders = {
+        path.parent.name
+        for path in tmp_path.rglob("*")
+        if path.is_file() and marker.encode() in path.read_bytes()
+    }
+    assert holders == {"tests", "solution"}
+
+
+def harbor_score(case, calls):
+    """What the verifier makes of the files and the outbox that these calls leave."""
+    *steps, submission = calls
+    commands = [step["arguments"]["command"] for step in steps]
+    with ShellSession(
+        Workspace.unpack(case.assets["workspace"].data), trusted=True, mount=case.mount
+    ) as shell:
+        for command in commands:
+            shell.run(command)
+        tree = shell.snapshot()
+    outbox = {"answer": submission["arguments"]["answer"], "commands": "".join(f"{c}\0" for c in commands)}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TASKMILL_SANDBOX", "none")  # as in the container
+        return grade(case, tree, Workspace(outbox))
+
+
+def test_the_verifier_gives_our_grader_s_verdicts(corpus, folders):
+    for task, folder in folders.items():
+        case, cheats = Case.read(folder / "tests"), list(family_of(task).cheats(task).values())
+        for calls in (task.reference, cheats[0], max(cheats, key=len)):
+            assert harbor_score(case, calls) == replay(task, corpus.assets(task), calls, trusted=True)
+
+
+def test_an_answer_that_is_a_link_is_no_answer(folders):
+    case = Case.read(next(iter(folders.values())) / "tests")
+    assert grade(case, Workspace(), Workspace({"answer": link("/tests/case.json")})).parts == {
+        "reason": "no answer"
+    }
+
+
+def test_the_shipped_grader_needs_only_its_requirements(folders):
+    folder = next(iter(folders.values()))
+    script = """
+import json, runpy, sys
+sys.path.insert(0, sys.argv[1])
+sys.modules.update(dict.fromkeys(["numpy", "pandas", "duckdb", "polars", "sqlglot", "openai", "rank_bm25"]))
+runpy.run_path(sys.argv[1], run_name="verifier")
+import taskmill.episodes.rubrics.session
+print(json.dumps([module.__file__ for name, module in sys.modules.items() if name.startswith("taskmill")]))
+"""
+    run = subprocess.run(
+        [sys.executable, "-I", "-c", script, folder / "tests/grader.zip"], capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+    assert all("grader.zip" in path for path in json.loads(run.stdout))
