@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from taskmill.flows.build_request import Order
+from taskmill.flows.build_request import BuildRequest
 from taskmill.flows.prefect_server import flush_reports, prefect_server
 from taskmill.flows.process_pool import Progress, Workers, collect_seldom
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from taskmill.flows.build_run import Built
 
 
-def build(order: Order, workers: int | None, progress: Progress) -> "Built":
+def build(request: BuildRequest, workers: int | None, progress: Progress) -> "Built":
     collect_seldom()
     with (
         tempfile.TemporaryDirectory(prefix="taskmill-", ignore_cleanup_errors=True) as scratch,
@@ -20,9 +20,9 @@ def build(order: Order, workers: int | None, progress: Progress) -> "Built":
         Workers(workers) as pool,
     ):
         # Imported only now, while the server and the workers are starting.
-        from taskmill.flows.build_run import open_job
+        from taskmill.flows.build_run import open_build_run
 
-        with open_job(order, pool, progress) as job:
+        with open_build_run(request, pool, progress) as job:
             from taskmill.flows.prefect_flow import run_flow
 
             wait_for_server()

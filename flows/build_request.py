@@ -7,7 +7,7 @@ from taskmill.schemas.recipe import Recipe
 
 
 @dataclass(frozen=True)
-class Order:
+class BuildRequest:
     recipe: Recipe
     base: Path  # the folder that the recipe's paths are taken from
     out: Path

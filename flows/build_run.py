@@ -13,12 +13,12 @@ from taskmill.corpora.history.tags import check_tag, set_tag
 from taskmill.corpora.read.corpus import load
 from taskmill.corpora.release.commit_version import sole_build
 from taskmill.corpora.release.release_version import Released, check_splits, release
-from taskmill.flows.build_request import Order
+from taskmill.flows.build_request import BuildRequest
 from taskmill.flows.process_pool import Progress, Workers
 from taskmill.flows.verify_parallel import audit
 from taskmill.generators.base import Shard
-from taskmill.generators.builder.checkpoints import open_spool
-from taskmill.generators.builder.task_selection import Ledger
+from taskmill.generators.builder.checkpoints import open_checkpoints
+from taskmill.generators.builder.task_selection import TaskSelector
 from taskmill.generators.sources import read_sources
 from taskmill.schemas.errors import TaskmillError
 
@@ -37,9 +37,9 @@ class Built(NamedTuple):
 
 
 @dataclass
-class Job:
-    order: Order
-    ledger: Ledger
+class BuildRun:
+    request: BuildRequest
+    selector: TaskSelector
     workers: Workers
     progress: Progress
     _waiting: list[Shard] | None = None
@@ -51,39 +51,45 @@ class Job:
     def start_round(self) -> list[Shard]:
         """The round's shards that no earlier build finished. Our own workers need not wait for Prefect."""
         if self._waiting is None:
-            spool = self.ledger.spool
-            self._waiting = [shard for shard in self.ledger.round if not spool.has(shard)]
+            checkpoints = self.selector.checkpoints
+            self._waiting = [shard for shard in self.selector.round if not checkpoints.has(shard)]
             self._made += len(self._waiting)
-            self._resumed += len(self.ledger.round) - len(self._waiting)
-            if not self.order.recipe.cluster:
-                self._started = {shard.name: self.workers.submit(spool.run, shard) for shard in self._waiting}
+            self._resumed += len(self.selector.round) - len(self._waiting)
+            if not self.request.recipe.cluster:
+                self._started = {
+                    shard.name: self.workers.submit(checkpoints.run, shard) for shard in self._waiting
+                }
         return self._waiting
 
     def wait_for(self, name: str) -> None:
         self.workers.result(self._started.pop(name))
 
     def report_progress(self) -> None:
-        wanted = sum(self.ledger.wanted.values())
-        self.progress("Making tasks", min(self.ledger.kept + self._unsettled, wanted), wanted)
+        wanted = sum(self.selector.wanted.values())
+        self.progress("Making tasks", min(self.selector.kept + self._unsettled, wanted), wanted)
 
     def note_finished(self, shard: Shard) -> None:
-        self._unsettled += len(self.ledger.spool.result(shard).accepted)
+        self._unsettled += len(self.selector.checkpoints.result(shard).accepted)
         self.report_progress()
 
     def settle_round(self) -> None:
-        self.ledger.settle()
+        self.selector.settle()
         self._waiting, self._unsettled = None, 0
 
     def release(self) -> Released:
         self.progress("Writing the version", 0, 0)
-        order = self.order
+        request = self.request
         released = release(
-            self.ledger.draft(), order.out, verify=self._verify, accept=order.accept, start=self.workers.start
+            self.selector.draft(),
+            request.out,
+            verify=self._verify,
+            accept=request.accept,
+            start=self.workers.start,
         )
         if not released.holds:  # a held version's shards stay, so that accepting it makes none again
-            if order.tag:
-                set_tag(order.out, order.tag, released.version)
-            self.ledger.spool.clear()
+            if request.tag:
+                set_tag(request.out, request.tag, released.version)
+            self.selector.checkpoints.clear()
         return released
 
     def finish(self, released: Released) -> Built:
@@ -94,9 +100,9 @@ class Job:
                 f"{released.version} is held: LATEST has not moved, and nothing was pushed. {causes}{more}\n"
                 f"See `taskmill report {released.folder}`. Mend the cause, or build again with --accept."
             )
-        publish = self.order.recipe.publish
+        publish = self.request.recipe.publish
         pushed = self._push(released, publish.repo) if publish else None
-        parent = self.ledger.parent
+        parent = self.selector.parent
         used_up = parent is not None and parent.version == released.version
         return Built(released, pushed, used_up, self._made, self._resumed)
 
@@ -121,26 +127,26 @@ class Job:
 
 
 @contextmanager
-def open_job(order: Order, workers: Workers, progress: Progress) -> Iterator[Job]:
+def open_build_run(request: BuildRequest, workers: Workers, progress: Progress) -> Iterator[BuildRun]:
     """Whatever can be refused before any work is refused here. The job has the output folder to itself."""
-    recipe = order.recipe
-    check_writable(order.out)
-    if order.tag is not None:
-        check_tag(order.tag)
+    recipe = request.recipe
+    check_writable(request.out)
+    if request.tag is not None:
+        check_tag(request.tag)
     if recipe.publish:
         from taskmill.corpora.hub.push_pull import check_repo, require_token
 
         check_repo(recipe.publish.repo)
         require_token()
     progress("Reading sources", 0, 0)
-    sources = read_sources(recipe, order.base)
-    if not order.extend:  # before the folder is made
+    sources = read_sources(recipe, request.base)
+    if not request.extend:  # before the folder is made
         check_splits(recipe, sources)
-    with sole_build(order.out):
-        parent = open_parent(order.out) if order.extend else None
+    with sole_build(request.out):
+        parent = open_parent(request.out) if request.extend else None
         check_splits(recipe, sources, parent.manifest.splits if parent else None)
-        spool = open_spool(order.out, recipe.exclude.columns)
-        job = Job(order, Ledger(recipe, sources, spool, parent), workers, progress)
+        checkpoints = open_checkpoints(request.out, recipe.exclude.columns)
+        job = BuildRun(request, TaskSelector(recipe, sources, checkpoints, parent), workers, progress)
         job.start_round()
         job.report_progress()
         try:

@@ -14,7 +14,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect_dask import DaskTaskRunner
 from prefect_dask.task_runners import PrefectDaskFuture
 
-from taskmill.flows.build_run import Job
+from taskmill.flows.build_run import BuildRun
 from taskmill.generators.base import Shard
 from taskmill.generators.builder.checkpoints import code_fingerprint
 from taskmill.generators.builder.run_shard import ShardResult, run_shard
@@ -44,7 +44,7 @@ def _run_there(shard: bytes, code: str) -> ShardResult:
 
 
 @contextmanager
-def cluster_runner(job: Job, address: str) -> Iterator[Callable[[Sequence[Shard]], None]]:
+def cluster_runner(job: BuildRun, address: str) -> Iterator[Callable[[Sequence[Shard]], None]]:
     warnings.filterwarnings("ignore", "Sending large graph")  # a shard is as large as its source
     try:
         with DaskTaskRunner(address=address) as runner:
@@ -57,7 +57,7 @@ def cluster_runner(job: Job, address: str) -> Iterator[Callable[[Sequence[Shard]
         raise _failed(address, "no Dask scheduler answers there") from None
 
 
-def _run_shards(job: Job, runner: DaskTaskRunner, shards: Sequence[Shard]) -> None:
+def _run_shards(job: BuildRun, runner: DaskTaskRunner, shards: Sequence[Shard]) -> None:
     waiting = deque(shards)
     sent: dict[distributed.Future, tuple[Shard, PrefectDaskFuture[ShardResult]]] = {}
     while waiting or sent:
@@ -72,7 +72,7 @@ def _run_shards(job: Job, runner: DaskTaskRunner, shards: Sequence[Shard]) -> No
             distributed.wait(list(sent), LOOK_SECONDS, "FIRST_COMPLETED")
         for future in [future for future in sent if future.done()]:
             shard, run = sent.pop(future)
-            job.ledger.spool.keep(shard, run.result())
+            job.selector.checkpoints.keep(shard, run.result())
             job.note_finished(shard)
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from prefect import flow, get_run_logger
 
 from taskmill.corpora.history.tags import tags_of
-from taskmill.flows.build_request import Order
-from taskmill.flows.build_run import open_job
+from taskmill.flows.build_request import BuildRequest
+from taskmill.flows.build_run import open_build_run
 from taskmill.flows.prefect_flow import run_job
 from taskmill.flows.process_pool import Workers
 from taskmill.schemas.recipe_yaml import load_recipe
@@ -18,7 +18,9 @@ from taskmill.schemas.recipe_yaml import load_recipe
 def nightly(recipe: str, out: str, workers: int | None = None, accept: bool = False) -> str:
     """Adds the recipe's counts to the latest version in `out`. `accept` releases one that would be held."""
     file, folder = Path(recipe).expanduser(), Path(out).expanduser()
-    order = Order(load_recipe(file), file.parent, folder, extend=True, tag=tonight(folder), accept=accept)
+    request = BuildRequest(
+        load_recipe(file), file.parent, folder, extend=True, tag=tonight(folder), accept=accept
+    )
     log, stages = get_run_logger(), set()
 
     def progress(stage: str, done: int, total: int) -> None:
@@ -26,9 +28,11 @@ def nightly(recipe: str, out: str, workers: int | None = None, accept: bool = Fa
             stages.add(stage)
             log.info(stage)
 
-    with Workers(workers) as pool, open_job(order, pool, progress) as job:
+    with Workers(workers) as pool, open_build_run(request, pool, progress) as job:
         released = run_job(job).released
-    log.info("%s %s as %s", "Released" if released.new else "Nothing to add to", released.version, order.tag)
+    log.info(
+        "%s %s as %s", "Released" if released.new else "Nothing to add to", released.version, request.tag
+    )
     return released.version
 
 

@@ -10,7 +10,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import ThreadPoolTaskRunner
 from prefect.utilities.annotations import quote
 
-from taskmill.flows.build_run import Built, Job
+from taskmill.flows.build_run import BuildRun, Built
 from taskmill.flows.prefect_artifacts import publish_artifacts
 from taskmill.generators.base import Shard
 from taskmill.schemas.errors import InputError
@@ -19,23 +19,23 @@ RunShards = Callable[[Sequence[Shard]], None]  # returns once they are all in th
 
 
 @task(name="shard", task_run_name="{name}", cache_policy=NO_CACHE, persist_result=False)
-def shard_task(job: Job, name: str) -> None:
+def shard_task(job: BuildRun, name: str) -> None:
     job.wait_for(name)
 
 
-def run_flow(job: Job) -> Built:
+def run_flow(job: BuildRun) -> Built:
     # The job reaches the flow by closure and the tasks in quotes, or Prefect would walk every table in it.
     @flow(name="build", persist_result=False)
     def build_flow(recipe: str, seed: int, wanted: dict[str, int]) -> Built:
         return run_job(job)
 
-    return build_flow(job.ledger.recipe.name, job.ledger.recipe.seed, job.ledger.wanted)
+    return build_flow(job.selector.recipe.name, job.selector.recipe.seed, job.selector.wanted)
 
 
-def run_job(job: Job) -> Built:
+def run_job(job: BuildRun) -> Built:
     """The body of the flow, whether a command or a schedule started it."""
     with _runner(job) as run_shards:
-        while job.ledger.round:
+        while job.selector.round:
             run_shards(job.start_round())
             job.settle_round()
     released = job.release()
@@ -44,8 +44,8 @@ def run_job(job: Job) -> Built:
 
 
 @contextmanager
-def _runner(job: Job) -> Iterator[RunShards]:
-    if cluster := job.order.recipe.cluster:
+def _runner(job: BuildRun) -> Iterator[RunShards]:
+    if cluster := job.request.recipe.cluster:
         if not find_spec("prefect_dask"):
             raise InputError(
                 "cluster: prefect-dask is not installed. Install taskmill with its `dask` extra."
@@ -63,7 +63,7 @@ def _runner(job: Job) -> Iterator[RunShards]:
             raise
 
 
-def _run_here(job: Job, threads: ThreadPoolTaskRunner[None], shards: Sequence[Shard]) -> None:
+def _run_here(job: BuildRun, threads: ThreadPoolTaskRunner[None], shards: Sequence[Shard]) -> None:
     runs = [threads.submit(shard_task, {"job": quote(job), "name": shard.name}) for shard in shards]
     for shard, run in zip(shards, runs, strict=True):
         run.result()

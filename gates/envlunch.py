@@ -25,7 +25,7 @@ class Trial:
     failed_on: str | None  # a dataset on which its result differs: for a twin, the visible one if it does
 
 
-class Puzzle(Protocol):
+class EnvLunchCandidate(Protocol):
     @property
     def operators(self) -> Sequence[str]: ...
 
@@ -54,29 +54,31 @@ class Puzzle(Protocol):
     def twins(self) -> Iterable[Trial]: ...
 
 
-def executes(puzzle: Puzzle) -> Verdict:
+def executes(candidate: EnvLunchCandidate) -> Verdict:
     """Cost is counted in rows, not seconds, so that the verdict is the same on every machine."""
-    if puzzle.rows_touched > MAX_ROWS_TOUCHED:
-        return Reject("too costly", f"{puzzle.rows_touched} rows touched")
-    for place, (dataset, size) in enumerate(puzzle.sizes().items()):
+    if candidate.rows_touched > MAX_ROWS_TOUCHED:
+        return Reject("too costly", f"{candidate.rows_touched} rows touched")
+    for place, (dataset, size) in enumerate(candidate.sizes().items()):
         if not 0 < size <= (MAX_COPY_ROWS if place else MAX_SHOWN_ROWS):
             return Reject("too many rows" if size else "no rows", f"{size} on {dataset}")
-    return {"rows_touched": puzzle.rows_touched, "rows": dict(puzzle.sizes())}
+    return {"rows_touched": candidate.rows_touched, "rows": dict(candidate.sizes())}
 
 
-def informative(puzzle: Puzzle) -> Verdict:
+def informative(candidate: EnvLunchCandidate) -> Verdict:
     """The result says enough to work back from."""
-    for dataset, rows in puzzle.results.items():
+    for dataset, rows in candidate.results.items():
         if all(cell in (None, 0) for row in rows for cell in row):
             return Reject("nothing but NULL or 0", f"on {dataset}")
-    rows = puzzle.shown
+    rows = candidate.shown
     if len(rows) > 1 and all(row == rows[0] for row in rows):
         return Reject("constant result")
-    for place, (column, computed) in enumerate(zip(zip(*rows, strict=True), puzzle.computed, strict=True), 1):
+    for place, (column, computed) in enumerate(
+        zip(zip(*rows, strict=True), candidate.computed, strict=True), 1
+    ):
         if problem := _column_problem(column, computed):
             return Reject(problem, f"column {place}")
     bits = sum(_bits(cell) for column in zip(*rows, strict=True) for cell in set(column))
-    needed = BASE_BITS + BITS_PER_OPERATOR * (len(puzzle.operators) - 1 + puzzle.selections)
+    needed = BASE_BITS + BITS_PER_OPERATOR * (len(candidate.operators) - 1 + candidate.selections)
     if bits < needed:
         return Reject("shows too little", f"{bits} bits of {needed}")
     return {"bits": bits, "needed": needed}
@@ -101,37 +103,37 @@ def _bits(cell: Cell) -> int:
     return math.floor(len(f"{abs(cell):.12g}".replace(".", "").strip("0")) * math.log2(10))
 
 
-def deterministic(puzzle: Puzzle) -> Verdict:
+def deterministic(candidate: EnvLunchCandidate) -> Verdict:
     """No tie, NULL or rounding error lets the order of the rows change the result, here or on a copy."""
-    for reason, where in puzzle.instabilities():
+    for reason, where in candidate.instabilities():
         return Reject(reason, where)
-    return {"datasets": len(puzzle.sizes())}
+    return {"datasets": len(candidate.sizes())}
 
 
-def echo(puzzle: Puzzle) -> Verdict:
+def echo(candidate: EnvLunchCandidate) -> Verdict:
     """The shown rows are wrong on some copy, which makes their shaped reward 0 as well."""
-    _, *copies = puzzle.results.items()
+    _, *copies = candidate.results.items()
     for name, rows in copies:
-        if (match := overlap(rows, puzzle.shown)) < 1:
+        if (match := overlap(rows, candidate.shown)) < 1:
             return {"fails_on": name, "overlap": round(match, 4)}
     return Reject("same on every copy")
 
 
-def key_list(puzzle: Puzzle) -> Verdict:
+def key_list(candidate: EnvLunchCandidate) -> Verdict:
     """No list of the shown keys can stand in for a selection."""
     tried = 0
-    for trial in puzzle.key_lists():
+    for trial in candidate.key_lists():
         if trial.failed_on is None:
             return Reject(trial.kind, str(trial.detail))
         tried += 1
     return {"tried": tried}
 
 
-def twins(puzzle: Puzzle) -> Verdict:
+def twins(candidate: EnvLunchCandidate) -> Verdict:
     """A close program that fits the visible data must fit every copy: the agent cannot know better."""
-    visible, *_ = puzzle.sizes()
+    visible, *_ = candidate.sizes()
     tried = right = 0
-    for trial in puzzle.twins():
+    for trial in candidate.twins():
         if trial.failed_on not in (None, visible):
             return Reject(trial.kind, f"{trial.detail}: fails on {trial.failed_on}")
         tried, right = tried + 1, right + (trial.failed_on is None)

@@ -56,7 +56,7 @@ class Draft(Protocol):
     open_to_documents: int
 
 
-class Crossing(Candidate, Protocol):
+class HybridCandidate(Candidate, Protocol):
     draft: Draft
     model: ChatModel | None
     transcript: Sequence[tuple[Call, str]]
@@ -79,7 +79,7 @@ def hidden_copy(candidate: Flawed) -> Verdict:
     return candidate.flaw("hidden_copy") or {}
 
 
-def load_bearing(candidate: Crossing) -> Verdict:
+def load_bearing(candidate: HybridCandidate) -> Verdict:
     """Another value of the bridge leads to another answer."""
     right, *others = branches = candidate.draft.branches
     if len(branches) < FEWEST_CANDIDATES:
@@ -90,7 +90,7 @@ def load_bearing(candidate: Crossing) -> Verdict:
     return {"column": list(candidate.draft.column), "branches": [[each.peer, each.end] for each in branches]}
 
 
-def leak(candidate: Crossing) -> Verdict:
+def leak(candidate: HybridCandidate) -> Verdict:
     right = candidate.draft.branches[0]
     prompt = " ".join(part["content"] for part in candidate.task.prompt)
     for what, secret in (("bridge", right.peer), ("answer", right.end)):
@@ -104,7 +104,7 @@ def leak(candidate: Crossing) -> Verdict:
     return {}
 
 
-def sql_alone(candidate: Crossing) -> Verdict:
+def sql_alone(candidate: HybridCandidate) -> Verdict:
     """The database leaves several answers open, and its commonest value is not the way across."""
     draft = candidate.draft
     if draft.open_to_database < FEWEST_CANDIDATES:
@@ -116,7 +116,7 @@ def sql_alone(candidate: Crossing) -> Verdict:
     return {"candidates": draft.open_to_database}
 
 
-def search_alone(candidate: Crossing) -> Verdict:
+def search_alone(candidate: HybridCandidate) -> Verdict:
     """Neither matching constraints nor ranking by the question singles the answer out."""
     draft = candidate.draft
     if draft.open_to_documents < FEWEST_CANDIDATES:
@@ -129,7 +129,7 @@ def search_alone(candidate: Crossing) -> Verdict:
     return {"candidates": draft.open_to_documents}
 
 
-def unique_answer(candidate: Crossing) -> Verdict:
+def unique_answer(candidate: HybridCandidate) -> Verdict:
     right, *others = candidate.draft.hubs
     if broken := _broken(right, candidate.draft):
         return Reject("right hub breaks a constraint", ", ".join(broken))
@@ -138,7 +138,7 @@ def unique_answer(candidate: Crossing) -> Verdict:
     return {"constraints": len(candidate.draft.wanted), "hubs": 1 + len(others)}
 
 
-def near_miss(candidate: Crossing) -> Verdict:
+def near_miss(candidate: HybridCandidate) -> Verdict:
     negatives = [hub for hub in candidate.draft.hubs if hub.negative]
     for hub in negatives:
         if len(broken := _broken(hub, candidate.draft)) != 1:
@@ -146,7 +146,7 @@ def near_miss(candidate: Crossing) -> Verdict:
     return dict(Counter(hub.negative for hub in negatives)) or Reject("no hard negative")
 
 
-def retrievable(candidate: Crossing) -> Verdict:
+def retrievable(candidate: HybridCandidate) -> Verdict:
     """The reference's searches bring up every document that the answer rests on."""
     hits = " ".join(reply for call, reply in candidate.transcript if call["tool"] == "search")
     right = candidate.draft.hubs[0]
@@ -156,7 +156,7 @@ def retrievable(candidate: Crossing) -> Verdict:
     return {"documents": len(needed)}
 
 
-def grounded(candidate: Crossing) -> Verdict:
+def grounded(candidate: HybridCandidate) -> Verdict:
     """Each call of the reference works, and uses only what the prompt or an earlier reply has shown."""
     shown = f"{_COMMON_KNOWLEDGE} {candidate.draft.question}"
     shown += "".join(f" {n}" for n, word in enumerate(_NUMBER_WORDS.split()) if word in terms(shown))
@@ -175,7 +175,7 @@ class _Guess(BaseModel):
     answer: str
 
 
-def closed_book(candidate: Crossing) -> Verdict:
+def closed_book(candidate: HybridCandidate) -> Verdict:
     """With a model configured: it cannot answer without tools. Its faults are crashes, not passes."""
     if candidate.model is None:
         return {"asked": False}

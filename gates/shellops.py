@@ -14,7 +14,7 @@ from taskmill.schemas.workspace import Workspace
 MIN_RIVALS = 4  # values that an answer in words could have had, itself included
 
 
-class Chore(Protocol):
+class ShellOpsCandidate(Protocol):
     @property
     def before(self) -> Workspace: ...
 
@@ -53,56 +53,56 @@ class Chore(Protocol):
         """What the prompt shows of the tree."""
 
 
-def no_tie(chore: Chore) -> Verdict:
-    if len(chore.answers) != 1:
-        return Reject("tie" if chore.answers else "no answer", ", ".join(sorted(chore.answers)))
+def no_tie(candidate: ShellOpsCandidate) -> Verdict:
+    if len(candidate.answers) != 1:
+        return Reject("tie" if candidate.answers else "no answer", ", ".join(sorted(candidate.answers)))
     return {"answers": 1}
 
 
-def not_trivial(chore: Chore) -> Verdict:
+def not_trivial(candidate: ShellOpsCandidate) -> Verdict:
     """Doing nothing fails, and so do common guesses and a pick from a short list."""
-    faults = tree_faults(chore.demands, chore.before, chore.expected, chore.before)
-    if chore.edits and not faults:
+    faults = tree_faults(candidate.demands, candidate.before, candidate.expected, candidate.before)
+    if candidate.edits and not faults:
         return Reject("nothing to do")
-    if (answer := chore.demands["answer"]) is not None:
+    if (answer := candidate.demands["answer"]) is not None:
         if any(answer_matches(guess, answer) for guess in ("", *GUESSES)):
             return Reject("common guess", answer["value"])
-        if 0 < len(chore.rivals) < MIN_RIVALS:
-            return Reject("few possible answers", ", ".join(chore.rivals))
-    return {"changed": len(faults), "rivals": len(chore.rivals)}
+        if 0 < len(candidate.rivals) < MIN_RIVALS:
+            return Reject("few possible answers", ", ".join(candidate.rivals))
+    return {"changed": len(faults), "rivals": len(candidate.rivals)}
 
 
-def leak(chore: Chore) -> Verdict:
+def leak(candidate: ShellOpsCandidate) -> Verdict:
     """The request does not hold the answer. The view may, but only as one name among its rivals."""
-    if (answer := chore.demands["answer"]) is None:
+    if (answer := candidate.demands["answer"]) is None:
         return {"in_view": False}
-    if _holds(chore.request, answer["value"]):
+    if _holds(candidate.request, answer["value"]):
         return Reject("answer in the request", answer["value"])
     # The view is a tree, so it shows a path's last part.
-    shown = [rival for rival in chore.rivals if _holds(chore.view, rival.rpartition("/")[2])]
-    in_view = _holds(chore.view, answer["value"].rpartition("/")[2])
+    shown = [rival for rival in candidate.rivals if _holds(candidate.view, rival.rpartition("/")[2])]
+    in_view = _holds(candidate.view, answer["value"].rpartition("/")[2])
     if in_view and len(shown) < MIN_RIVALS:
         return Reject("answer in the first view", answer["value"])
     return {"in_view": in_view}
 
 
-def oracles_agree(chore: Chore) -> Verdict:
+def oracles_agree(candidate: ShellOpsCandidate) -> Verdict:
     """Bash gives what Python gave."""
-    with open_shell(chore.before, trusted=True) as shell:
-        shell.run(chore.exploration)  # as the reference does, which then need not be run again
-        return _bash_agrees(chore, shell, "bash and Python differ")
+    with open_shell(candidate.before, trusted=True) as shell:
+        shell.run(candidate.exploration)  # as the reference does, which then need not be run again
+        return _bash_agrees(candidate, shell, "bash and Python differ")
 
 
-def steady(chore: Chore) -> Verdict:
+def steady(candidate: ShellOpsCandidate) -> Verdict:
     """It still does under another order of files, other file times, another time zone and another locale."""
-    with ShellSession(chore.before, trusted=True, shifted=True) as shell:
-        return _bash_agrees(chore, shell, "depends on its surroundings")
+    with ShellSession(candidate.before, trusted=True, shifted=True) as shell:
+        return _bash_agrees(candidate, shell, "depends on its surroundings")
 
 
-def _bash_agrees(chore: Chore, shell: Shell, reason: str) -> Verdict:
-    runs = [shell.run(command) for command in chore.commands]
-    faults = tree_faults(chore.demands, chore.before, chore.expected, shell.snapshot())
-    answer = chore.demands["answer"]
+def _bash_agrees(candidate: ShellOpsCandidate, shell: Shell, reason: str) -> Verdict:
+    runs = [shell.run(command) for command in candidate.commands]
+    faults = tree_faults(candidate.demands, candidate.before, candidate.expected, shell.snapshot())
+    answer = candidate.demands["answer"]
     if answer is not None and runs[0].output.strip() != answer["value"]:
         return Reject(reason, f"{runs[0].output.strip()[:100]!r}, not {answer['value']!r}")
     if faults:

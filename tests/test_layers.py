@@ -64,7 +64,10 @@ HEAVY = {"prefect", "great_expectations"}
     ("code", "banned"),
     [
         ("import taskmill.cli.app", HEAVY | {"pyarrow", "pydantic", "numpy"}),
-        ("import taskmill.flows.process_pool", HEAVY | {"numpy", "polars"}),  # before their threads are limited
+        (
+            "import taskmill.flows.process_pool",
+            HEAVY | {"numpy", "polars"},
+        ),  # before their threads are limited
         ("import taskmill.flows.preview, taskmill.flows.build_run", HEAVY),
         (PLAY, HEAVY),
     ],

@@ -37,7 +37,7 @@ from taskmill.schemas.rejection import Rejection
 from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Asset, Task
 
-__all__ = ["Draft", "Released", "check_splits", "release"]
+__all__ = ["Released", "VersionContents", "check_splits", "release"]
 
 LEADING_REASONS = 3
 
@@ -46,7 +46,7 @@ Start = Callable[..., Callable[[], Any]]
 
 
 @dataclass(frozen=True)
-class Draft:
+class VersionContents:
     """All that a version is made from."""
 
     recipe: Recipe
@@ -63,7 +63,12 @@ class Draft:
 
 
 def release(
-    draft: Draft, out: Path, *, verify: Callable[[Path], None], accept: bool = False, start: Start = partial
+    draft: VersionContents,
+    out: Path,
+    *,
+    verify: Callable[[Path], None],
+    accept: bool = False,
+    start: Start = partial,
 ) -> Released:
     """`verify` gets a folder that `load` can open, and raises to stop the release.
 
@@ -103,7 +108,7 @@ def _validate(folder: Path) -> tuple[Expectation, ...]:
     return validate(load(folder))
 
 
-def _write(draft: Draft, splits: SplitRecord, writer: Writer) -> Manifest:
+def _write(draft: VersionContents, splits: SplitRecord, writer: Writer) -> Manifest:
     hashes: defaultdict[str, dict[str, None]] = defaultdict(dict)
     environments = dict(splits.environments)
     for task in draft.tasks:
@@ -150,7 +155,7 @@ def _source_records(sources: Sources, inherited: Iterable[SourceRecord]) -> tupl
     return tuple(record for _, record in sorted(records.items()))
 
 
-def _family(family: str, draft: Draft, writer: Writer) -> FamilyRecord:
+def _family(family: str, draft: VersionContents, writer: Writer) -> FamilyRecord:
     inherited = draft.parent.manifest.families if draft.parent else {}
     before = inherited.get(family, FamilyRecord(wanted=0, accepted=0, gates=()))
     accepted = sum(count for (name, _), count in writer.accepted.items() if name == family)

@@ -40,7 +40,7 @@ def code_fingerprint() -> str:
 
 
 @dataclass(frozen=True)
-class Spool:
+class ShardCheckpoints:
     """Several processes may write to one folder at once."""
 
     folder: Path
@@ -99,10 +99,10 @@ class Spool:
         return self.folder / "assets" / sha256
 
 
-def open_spool(out: Path, excluded_columns: tuple[str, ...]) -> Spool:
+def open_checkpoints(out: Path, excluded_columns: tuple[str, ...]) -> ShardCheckpoints:
     # What the gates may run depends on the sandbox too.
     sandbox = os.environ.get("TASKMILL_SANDBOX"), bool(shutil.which("bwrap"))
-    return Spool(out / ".spool", digest(code_fingerprint(), excluded_columns, sandbox))
+    return ShardCheckpoints(out / ".spool", digest(code_fingerprint(), excluded_columns, sandbox))
 
 
 def _checksum(data: bytes) -> str:

@@ -51,7 +51,7 @@ class _Cell:
         return max(self.room, GROWTH * self.last_new, LAST_CALL) if scarce else self.room
 
 
-class Planner:
+class QuotaPlanner:
     def __init__(
         self,
         family: str,

@@ -10,12 +10,12 @@ from typing import Generic, TypeVar
 
 from taskmill.corpora.history.parent_version import programs_of, tasks_in
 from taskmill.corpora.read.corpus import Corpus
-from taskmill.corpora.release.release_version import Draft
+from taskmill.corpora.release.release_version import VersionContents
 from taskmill.gates.base import Reject
 from taskmill.generators.base import Shard
-from taskmill.generators.builder.checkpoints import Spool
+from taskmill.generators.builder.checkpoints import ShardCheckpoints
 from taskmill.generators.builder.default_tasks import GENERATORS, with_default_tasks
-from taskmill.generators.builder.quota_planner import Planner
+from taskmill.generators.builder.quota_planner import QuotaPlanner
 from taskmill.generators.builder.run_shard import SAME_PROGRAM, SAME_PROMPT, Accepted
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.hashing import digest, to_json
@@ -34,15 +34,17 @@ CRASH_FLOOR = 2  # borne in a small corpus
 MARK_DIGITS = 20  # of a program's or a prompt's hash
 
 
-class Ledger:
+class TaskSelector:
     """Put the shards of `round` in the spool, from anywhere and in any order, `settle`, and repeat."""
 
-    def __init__(self, recipe: Recipe, sources: Sources, spool: Spool, parent: Corpus | None = None) -> None:
+    def __init__(
+        self, recipe: Recipe, sources: Sources, checkpoints: ShardCheckpoints, parent: Corpus | None = None
+    ) -> None:
         self.recipe = with_default_tasks(recipe)
         self.wanted = {family: options.count for family, options in self.recipe.tasks.named().items()}
         if not self.wanted:
             raise InputError("The recipe's `tasks` asks for nothing. Give a family a count above 0.")
-        self.spool = spool
+        self.checkpoints = checkpoints
         self.parent = parent
         self._sources = sources
         self._planners = {family: self._planner(family) for family in self.wanted}
@@ -64,7 +66,7 @@ class Ledger:
     def settle(self) -> None:
         """Enters the round's results in their order, and plans the next one."""
         for shard in self.round:
-            result = self.spool.result(shard)
+            result = self.checkpoints.result(shard)
             refused = {made.index: refusal for made in result.accepted if (refusal := self._enter(made))}
             self._settled.append((shard, refused))
             self._proposed[shard.family] += len(result.accepted) + len(result.rejections)
@@ -75,12 +77,14 @@ class Ledger:
 
     def tasks(self) -> Iterator[Task]:
         for shard, refused in self._settled:
-            yield from (made.task for made in self.spool.result(shard).accepted if made.index not in refused)
+            yield from (
+                made.task for made in self.checkpoints.result(shard).accepted if made.index not in refused
+            )
 
     def rejections(self) -> Iterator[Rejection]:
         examples: Counter[tuple[str, str, str]] = Counter()
         for shard, refused in self._settled:
-            result = self.spool.result(shard)
+            result = self.checkpoints.result(shard)
             late = [_dropped(shard, m, *refused[m.index]) for m in result.accepted if m.index in refused]
             for rejection in sorted([*result.rejections, *late], key=lambda rejection: rejection.index):
                 reason = (rejection.family, rejection.gate, rejection.reason)
@@ -91,16 +95,16 @@ class Ledger:
                     else replace(rejection, candidate=None)
                 )
 
-    def draft(self) -> Draft:
+    def draft(self) -> VersionContents:
         gates = {
             family: [PROPOSE, *(gate.__name__ for gate in GENERATORS[family].gates), DUPLICATE, QUOTA]
             for family in self.wanted
         }
-        return Draft(
+        return VersionContents(
             recipe=self.recipe,
             sources=self._sources,
             tasks=_Rereading(self.tasks),
-            asset=self.spool.asset,
+            asset=self.checkpoints.asset,
             rejections=_Rereading(self.rejections),
             wanted=self.wanted,
             gates=gates,
@@ -109,12 +113,12 @@ class Ledger:
             shards={family: +planner.shard_numbers for family, planner in self._planners.items()},
         )
 
-    def _planner(self, family: str) -> Planner:
+    def _planner(self, family: str) -> QuotaPlanner:
         generator, options = GENERATORS[family], self.recipe.tasks.named()[family]
         environments = generator.environments(self._sources, options)
         before = self.parent.manifest.families.get(family) if self.parent else None
         used = before.shards if before else {}
-        return Planner(
+        return QuotaPlanner(
             family, options, self.recipe.seed, environments, generator.targets, used, generator.shard_tasks
         )
 

@@ -23,7 +23,7 @@ from taskmill.schemas.task import Asset, Json, Task, draft_task, submit
 
 
 @dataclass(frozen=True)
-class Puzzle:
+class EnvLunchCandidate:
     dialect: Dialect
     environment: str
     difficulty: str

@@ -11,7 +11,7 @@ from taskmill.gates import envlunch, shared
 from taskmill.gates.base import Candidate, Reject
 from taskmill.generators.base import Environment, Generator, Propose, Shard
 from taskmill.generators.common.hidden_copies import make_copies
-from taskmill.generators.envlunch.candidate import Puzzle
+from taskmill.generators.envlunch.candidate import EnvLunchCandidate
 from taskmill.generators.envlunch.column_aliases import words
 from taskmill.generators.envlunch.dialects import Dialect
 from taskmill.generators.envlunch.encoded_database import Catalog
@@ -86,7 +86,7 @@ def _proposer(dialect: Dialect, shard: Shard) -> Propose:
             return path
         last_path, chain = path, path[-1].chain
         hides = difficulty in _SHALLOW and rng.random() < HIDING_CHANCE and headers_may_hide(chain)
-        return Puzzle(dialect, environment.name, difficulty, chain, hides)
+        return EnvLunchCandidate(dialect, environment.name, difficulty, chain, hides)
 
     return propose
 

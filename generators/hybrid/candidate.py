@@ -50,7 +50,7 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class Crossing:
+class HybridCandidate:
     kind: str
     environment: str
     seed: str

@@ -9,7 +9,7 @@ from taskmill.engines.llm import shared_model
 from taskmill.gates import hybrid, shared
 from taskmill.generators.base import Generator, Propose, Shard
 from taskmill.generators.hybrid import tasks_from_search_questions, tasks_from_sql_questions
-from taskmill.generators.hybrid.candidate import Crossing, Draft
+from taskmill.generators.hybrid.candidate import Draft, HybridCandidate
 from taskmill.generators.hybrid.question_pool import Stock, environments
 from taskmill.generators.hybrid.unfit import Dropped, Unfit
 from taskmill.schemas.task import Task
@@ -59,7 +59,7 @@ def _proposer(shard: Shard) -> Propose:
                 return Dropped(seed.id, seed.question, fault)
             if draft:
                 program = f"{kind} {seed.id} {shard.number % TELLINGS}"
-                return Crossing(kind, shard.environment.name, seed.id, program, draft, model)
+                return HybridCandidate(kind, shard.environment.name, seed.id, program, draft, model)
         return None
 
     return propose

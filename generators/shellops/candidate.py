@@ -30,7 +30,7 @@ so must the rest of a file that you edit. New scratch files are ignored, unless 
 
 
 @dataclass(frozen=True)
-class Chore:
+class ShellOpsCandidate:
     environment: str
     kind: str
     tier: str

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from taskmill.gates import shared, shellops
 from taskmill.gates.base import Candidate, Reject
 from taskmill.generators.base import Environment, Generator, Propose, Shard
-from taskmill.generators.shellops.candidate import Chore
+from taskmill.generators.shellops.candidate import ShellOpsCandidate
 from taskmill.generators.shellops.file_formats.base import Unclear
 from taskmill.generators.shellops.project import Project
 from taskmill.generators.shellops.prune_workspace import trimmed
@@ -63,16 +63,18 @@ class _Proposer:
             plan = compose(self._project, kind, rng, pro=pro)
             if is_pro(plan) != pro:
                 return Reject("structure of the other tier")
-            chore = trimmed(Chore(self._environment, kind, self._tier, plan), self._project, rng)
+            candidate = trimmed(
+                ShellOpsCandidate(self._environment, kind, self._tier, plan), self._project, rng
+            )
         except NothingFits:
             return Reject("no piece fits")
         except Unclear as unclear:
             return Reject(str(unclear))
-        if pro and (len(chore.before.files) < MIN_PRO_FILES or chore.plan.pieces < MIN_PRO_PIECES):
+        if pro and (len(candidate.before.files) < MIN_PRO_FILES or candidate.plan.pieces < MIN_PRO_PIECES):
             return Reject("too small for the tier")
-        if any(task.skeleton == chore.skeleton for task in accepted):
+        if any(task.skeleton == candidate.skeleton for task in accepted):
             return Reject("skeleton already in the shard")
-        return chore
+        return candidate
 
 
 SHELLOPS = Generator(48, _environments, KINDS, _proposer, GATES, patience=200)

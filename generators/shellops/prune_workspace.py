@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from taskmill.generators.shellops.candidate import Chore
+from taskmill.generators.shellops.candidate import ShellOpsCandidate
 from taskmill.generators.shellops.project import Project, Scene, Skip
 from taskmill.generators.shellops.sample_filters import NothingFits
 from taskmill.generators.shellops.task_plan import Plan
@@ -12,21 +12,25 @@ from taskmill.schemas.workspace import Workspace
 ODD_FILE_CHANCE = 0.15
 
 
-def trimmed(chore: Chore, project: Project, rng: random.Random) -> Chore:
+def trimmed(candidate: ShellOpsCandidate, project: Project, rng: random.Random) -> ShellOpsCandidate:
     """A pro workspace keeps every file but idle stale copies; a standard one, little but what is read."""
-    plan, scene = chore.plan, chore.plan.scene
+    plan, scene = candidate.plan, candidate.plan.scene
     read = {path for collection in plan.collections for path in scene.paths(collection, skipped_too=True)}
     skips = [skip for skip in scene.skips if any(map(skip.covers, read))]
-    if not chore.answers:
+    if not candidate.answers:
         raise NothingFits
-    idle = [skip for skip in skips if chore.is_met_by(_in(plan, scene.workspace, set(skips) - {skip}))]
-    kept = set(_leaves(scene.workspace)) if chore.tier == "pro" else read | _company(plan, project, read, rng)
+    idle = [skip for skip in skips if candidate.is_met_by(_in(plan, scene.workspace, set(skips) - {skip}))]
+    kept = (
+        set(_leaves(scene.workspace))
+        if candidate.tier == "pro"
+        else read | _company(plan, project, read, rng)
+    )
     kept -= {path for path in read if any(skip.covers(path) for skip in idle)}
     workspace = Workspace({path: scene.workspace[path] for path in kept})
     plan = _in(plan, workspace, set(skips) - set(idle))
     if not plan.answers or all(plan.expected.get(path) != entry for path, entry in workspace.files.items()):
         raise NothingFits  # with no file left alone, there is nothing to test collateral damage on
-    return replace(chore, plan=plan)
+    return replace(candidate, plan=plan)
 
 
 def _in(plan: Plan, workspace: Workspace, skips: set[Skip]) -> Plan:

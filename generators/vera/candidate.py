@@ -31,7 +31,7 @@ _LEVELS = {"plan": 0, "setup": 1, "verify": 0, "execute": 1, "submit": 0, END_TO
 
 
 @dataclass(frozen=True)
-class StageSandbox:
+class VeraCandidate:
     study: Study
     kind: str
     model: ChatModel | None = None

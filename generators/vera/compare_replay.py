@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from taskmill.engines.shell.session import Ran
+from taskmill.engines.shell.session import CommandResult
 from taskmill.episodes.rubrics.output_match import steady_lines
 from taskmill.generators.vera.parse_commands import programs, segments, sets_state, with_carried_state
 from taskmill.generators.vera.replay import Replay, play
@@ -72,7 +72,7 @@ def departure(replay: Replay) -> Unfit | None:
     return None
 
 
-def _agrees(step: Step, ran: Ran) -> bool:
+def _agrees(step: Step, ran: CommandResult) -> bool:
     if step.exit_code is not None and bool(step.exit_code) != bool(ran.exit_code):
         return False
     if step.output is None or not step.verbatim:
@@ -104,7 +104,7 @@ def _cause(output: str) -> set[str]:
     )
 
 
-def _about_the_machine(step: Step, ran: Ran) -> bool:
+def _about_the_machine(step: Step, ran: CommandResult) -> bool:
     if _LISTERS.search(step.command) and len(steady_lines(step.output or "")) == len(
         steady_lines(ran.output)
     ):

@@ -9,7 +9,7 @@ from taskmill.gates import vera
 from taskmill.gates.base import Candidate, Reject
 from taskmill.generators.base import Environment, Generator, Propose, Shard
 from taskmill.generators.shellops import SHELLOPS
-from taskmill.generators.vera.candidate import StageSandbox
+from taskmill.generators.vera.candidate import VeraCandidate
 from taskmill.generators.vera.run_checks import Study
 from taskmill.generators.vera.synthetic_runs import workflow
 from taskmill.schemas.recipe import FamilyOptions, VeraOptions
@@ -54,7 +54,7 @@ def _proposer(shard: Shard) -> Propose:
                 return made
             studies.append(made)
         cut[kind] += 1
-        return StageSandbox(studies[cut[kind] - 1], kind, model)
+        return VeraCandidate(studies[cut[kind] - 1], kind, model)
 
     return propose
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from taskmill.engines.shell.cached_session import open_shell
-from taskmill.engines.shell.session import Ran, ShellSession
+from taskmill.engines.shell.session import CommandResult, ShellSession
 from taskmill.episodes.rubrics.checks import Action
 from taskmill.episodes.rubrics.file_match import is_litter
 from taskmill.schemas.trajectory import Step, Trajectory, Unfit
@@ -14,7 +14,7 @@ from taskmill.schemas.workspace import Entry, Workspace
 @dataclass(frozen=True)
 class Replay:
     steps: tuple[Step, ...]
-    results: tuple[Ran, ...]
+    results: tuple[CommandResult, ...]
     states: tuple[Workspace, ...]  # before each step, and after the last
 
     def changes(self, place: int) -> dict[str, Entry | None]:
@@ -32,7 +32,9 @@ def play(run: Trajectory, steps: Sequence[Step], start: Workspace, *, afresh: bo
     with opening(start, trusted=not run.imported, mount=run.mount) as shell:
         for number, step in enumerate(steps, 1):
             results.append(
-                Ran(step.output or "", step.exit_code or 0) if step.slow else shell.run(step.command)
+                CommandResult(step.output or "", step.exit_code or 0)
+                if step.slow
+                else shell.run(step.command)
             )
             if (state := shell.snapshot()) is None:
                 raise Unfit("workspace too large", f"after step {number}")

@@ -11,7 +11,7 @@ from taskmill.gates import shared, shellops
 from taskmill.gates.base import Reject
 from taskmill.generators.base import Propose
 from taskmill.generators.shellops.bash_builder import Script
-from taskmill.generators.shellops.candidate import Chore
+from taskmill.generators.shellops.candidate import ShellOpsCandidate
 from taskmill.generators.shellops.file_formats.base import Unclear
 from taskmill.generators.shellops.task_plan import Plan
 from taskmill.generators.vera.replay import play
@@ -28,47 +28,56 @@ def workflow(name: str, chores: Propose, rng: random.Random) -> Study | Reject:
     """A run of a chore that ShellOps would release, whose rubric agrees with the chore's oracle."""
     kind = rng.choice(("edit", "mixed"))
     drawn = (chores(kind, rng, ()) for _ in range(_TRIES))
-    chore = next((chore for chore in drawn if isinstance(chore, Chore) and _suits(chore)), None)
-    if chore is None:
-        return Reject("no chore suits a workflow")
-    steps = tuple(_steps(chore.plan, rng.choice(_WORK_LISTS)))
-    task = f"{chore.request}\n\n{_CONVENTIONS}"
-    run = Trajectory(
-        task, steps, chore.answers[0], True, workspace=chore.before, answer=chore.answers[0], imported=False
+    candidate = next(
+        (candidate for candidate in drawn if isinstance(candidate, ShellOpsCandidate) and _suits(candidate)),
+        None,
     )
-    results = play(run, steps, chore.before).results
+    if candidate is None:
+        return Reject("no chore suits a workflow")
+    steps = tuple(_steps(candidate.plan, rng.choice(_WORK_LISTS)))
+    task = f"{candidate.request}\n\n{_CONVENTIONS}"
+    run = Trajectory(
+        task,
+        steps,
+        candidate.answers[0],
+        True,
+        workspace=candidate.before,
+        answer=candidate.answers[0],
+        imported=False,
+    )
+    results = play(run, steps, candidate.before).results
     recorded = (
         replace(step, output=ran.output, exit_code=ran.exit_code)
         for step, ran in zip(steps, results, strict=True)
     )
-    study = Study(name, chore.program, replace(run, steps=tuple(recorded)))
-    return study if _agrees(study, chore) else Reject("rubric and oracle disagree", chore.request)
+    study = Study(name, candidate.program, replace(run, steps=tuple(recorded)))
+    return study if _agrees(study, candidate) else Reject("rubric and oracle disagree", candidate.request)
 
 
-def _suits(chore: Chore) -> bool:
+def _suits(candidate: ShellOpsCandidate) -> bool:
     """The question must still have its answer once the edit is made, as the last stage works it out."""
-    plan = chore.plan
+    plan = candidate.plan
     try:
         afterwards = replace(plan, scene=replace(plan.scene, workspace=plan.expected)).answers
     except (Unclear, KeyError):  # the edit may rename a field that the question reads
         return False
-    return afterwards == plan.answers and not any(isinstance(gate(chore), Reject) for gate in _SOUND)
+    return afterwards == plan.answers and not any(isinstance(gate(candidate), Reject) for gate in _SOUND)
 
 
-def _agrees(study: Study, chore: Chore) -> bool:
+def _agrees(study: Study, candidate: ShellOpsCandidate) -> bool:
     """The general rules read the request as the oracle means it."""
-    job, changes = study.job, chore.expected.changes_since(chore.before)
-    wanted = {path for path in changes if path in chore.before.files or path in chore.expected.files}
+    job, changes = study.job, candidate.expected.changes_since(candidate.before)
+    wanted = {path for path in changes if path in candidate.before.files or path in candidate.expected.files}
     unordered = {path for path, facets in job.files.items() if "any_order" in facets}
     same_files = (
         wanted == job.files.keys()
         and all(alike(path, changes[path], job.end.get(path), job.files[path]) for path in wanted)
-        and unordered == {path for path in chore.demands["forms"] if not path.endswith(".json")}
-        and set(job.closed) >= set(chore.demands["closed"])
+        and unordered == {path for path in candidate.demands["forms"] if not path.endswith(".json")}
+        and set(job.closed) >= set(candidate.demands["closed"])
     )
-    if not chore.plan.reduction or not job.answer:
-        return same_files and not chore.plan.reduction
-    guessable = any(gives(rival, job.answer) for rival in set(chore.rivals) - set(chore.answers))
+    if not candidate.plan.reduction or not job.answer:
+        return same_files and not candidate.plan.reduction
+    guessable = any(gives(rival, job.answer) for rival in set(candidate.rivals) - set(candidate.answers))
     return same_files and gives(job.replay.results[-1].output, job.answer) and not guessable
 
 

@@ -35,13 +35,13 @@ def build(
 ) -> None:
     """Build a version of a corpus, and print its gate funnel."""
     from taskmill.flows.build import build
-    from taskmill.flows.build_request import Order
+    from taskmill.flows.build_request import BuildRequest
 
     if accept and not extend:
         raise InputError("--accept needs --extend: only a version with a parent can be held.")
-    order = Order(*recipe_for(inputs, seed), out.expanduser(), extend, tag, accept)
+    request = BuildRequest(*recipe_for(inputs, seed), out.expanduser(), extend, tag, accept)
     with progress_bar() as progress:
-        released, pushed, used_up, made, resumed = build(order, workers, progress)
+        released, pushed, used_up, made, resumed = build(request, workers, progress)
 
     from taskmill.corpora.read.corpus import load
     from taskmill.corpora.read.stats import stats

@@ -1,7 +1,7 @@
 """Tools that more than one family can offer."""
 
 from taskmill.engines.results.format_as_text import show_outcome
-from taskmill.engines.shell.session import Ran
+from taskmill.engines.shell.session import CommandResult
 from taskmill.engines.sql.run_query import run_query
 from taskmill.episodes.family import tool
 from taskmill.schemas.task import Asset
@@ -23,7 +23,7 @@ def run_sql(tables: Asset, query: str) -> str:
     return show_outcome(run_query(tables, query, max_rows=MAX_SHOWN_ROWS))
 
 
-def show_ran(ran: Ran) -> str:
+def show_command_result(ran: CommandResult) -> str:
     """The reply to `bash`."""
     status = f"[exit code {ran.exit_code}]" if ran.exit_code else ""
     return "\n".join(filter(None, [ran.output.rstrip("\n"), status])) or "[no output]"

@@ -9,7 +9,7 @@ from taskmill.engines.compare.file_trees import Difference, differences
 from taskmill.engines.sandbox.supervisor import WORKSPACE
 from taskmill.engines.shell.cached_session import open_shell
 from taskmill.episodes.family import Family, Grade, tool
-from taskmill.episodes.shared_tools import BASH, show_ran
+from taskmill.episodes.shared_tools import BASH, show_command_result
 from taskmill.schemas.task import Asset, Call, Json, Task, submit
 from taskmill.schemas.workspace import Workspace
 
@@ -70,7 +70,7 @@ class Session:
         self._shell = open_shell(self._before, trusted=trusted)
 
     def run(self, tool: str, arguments: Mapping[str, str]) -> str:
-        return show_ran(self._shell.run(arguments["command"]))
+        return show_command_result(self._shell.run(arguments["command"]))
 
     def grade(self, answer: str, budget_used: float) -> Grade:
         spec = self._spec

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from taskmill.corpora.history.parent_version import programs_by_id
 from taskmill.corpora.read.corpus import Corpus, load
-from taskmill.corpora.release.release_version import Draft, release
+from taskmill.corpora.release.release_version import VersionContents, release
 from taskmill.corpora.verify import check_files
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.recipe import Recipe
@@ -139,13 +139,13 @@ def _figures(tasks: Sequence[Task], tallies: Mapping[str, Tally]) -> Json:
     }
 
 
-def _draft(corpus: Corpus, tasks: list[Task], rejections: list[Rejection]) -> Draft:
+def _draft(corpus: Corpus, tasks: list[Task], rejections: list[Rejection]) -> VersionContents:
     manifest = corpus.manifest
     holders = {ref["sha256"]: (task, ref["name"]) for task in tasks for ref in task.assets}
     counts = Counter(task.family for task in tasks)
     usable = tuple(_Recorded(**source.model_dump(), content=None) for source in manifest.sources)
     skipped = tuple(SkippedSource(**source.model_dump()) for source in manifest.skipped)
-    return Draft(
+    return VersionContents(
         # The original's repository does not hold this version, so the card must not send readers there.
         recipe=Recipe.model_validate(manifest.recipe | {"publish": None}),
         sources=Sources(usable, skipped),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from taskmill.corpora.release.release_version import Draft, Released, release
+from taskmill.corpora.release.release_version import Released, VersionContents, release
 from taskmill.episodes.family import tool
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.recipe import Recipe
@@ -54,13 +54,13 @@ def rejection(
     return Rejection(SQL, environment, gate, reason, detail, 0, index, f'{{"number": {index}}}')
 
 
-def draft(names: Sequence[str] = NAMES, each: int = 4, **fields: Any) -> Draft:
-    spool = {asset.sha256: asset for name in names for asset in assets(name).values()}
-    whole = Draft(
+def draft(names: Sequence[str] = NAMES, each: int = 4, **fields: Any) -> VersionContents:
+    checkpoints = {asset.sha256: asset for name in names for asset in assets(name).values()}
+    whole = VersionContents(
         recipe=recipe(),
         sources=sources(names),
         tasks=[task(name, number, family) for number in range(each) for family in FAMILIES for name in names],
-        asset=spool.__getitem__,
+        asset=checkpoints.__getitem__,
         rejections=[rejection("informative", "empty")],
         wanted=dict.fromkeys(FAMILIES, each * len(names)),
         gates=dict.fromkeys(FAMILIES, GATES),

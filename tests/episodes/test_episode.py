@@ -13,7 +13,7 @@ from taskmill.schemas.task import Asset
 from tests.generators.envlunch.tiny import Tiny
 
 t = Tiny(add=[(11, "kettle", "red", 51.25, 28, 3)])
-PUZZLE = t.puzzle(t.coloured("red"), show=[t.name])
+PUZZLE = t.candidate(t.coloured("red"), show=[t.name])
 
 
 def episode(**options):

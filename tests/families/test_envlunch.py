@@ -17,15 +17,15 @@ from tests.generators.envlunch.tiny import ITEMS, Tiny, total
 t = Tiny(
     items=[*ITEMS, (11, "kettle", "grey", None, 5, 1)], add=[(12, "ladder", "red", 19.75, 52, 1)], drop=[2]
 )
-SQL = t.puzzle(Group((t.colour,), (total("avg", t.price),)))
+SQL = t.candidate(Group((t.colour,), (total("avg", t.price),)))
 PANDAS = replace(SQL, dialect=dialects.PANDAS)
-SCALAR = t.puzzle(Group((), (total("sum", t.weight, "integer"),)), dialect=dialects.PANDAS)
+SCALAR = t.candidate(Group((), (total("sum", t.weight, "integer"),)), dialect=dialects.PANDAS)
 RIGHT = "SELECT colour, avg(price) FROM items GROUP BY colour"
 MEANS = 'items.groupby("colour")["price"].mean()'
 
 
-def score(puzzle, answer):
-    return replay(puzzle.task, puzzle.assets, [submit(answer)], trusted=False)
+def score(candidate, answer):
+    return replay(candidate.task, candidate.assets, [submit(answer)], trusted=False)
 
 
 @pytest.mark.parametrize(
@@ -52,8 +52,8 @@ def score(puzzle, answer):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_right_answer_succeeds_however_it_is_written(puzzle, answer):
-    assert score(puzzle, answer).success
+def test_a_right_answer_succeeds_however_it_is_written(candidate, answer):
+    assert score(candidate, answer).success
 
 
 @pytest.mark.parametrize(
@@ -82,14 +82,14 @@ def test_a_right_answer_succeeds_however_it_is_written(puzzle, answer):
     ],
     ids=lambda value: value[:60] if isinstance(value, str) else "",
 )
-def test_a_wrong_answer_is_graded_and_fails(puzzle, answer):
-    result = score(puzzle, answer)
+def test_a_wrong_answer_is_graded_and_fails(candidate, answer):
+    result = score(candidate, answer)
     assert (result.success, result.status) == (False, "graded")
 
 
 @pytest.mark.parametrize("puzzle", [SQL, PANDAS], ids=["sql", "pandas"])
-def test_the_echo_is_right_on_the_visible_data_and_earns_exactly_nothing(puzzle):
-    result = score(puzzle, puzzle.task.spec["cheats"]["echo"])
+def test_the_echo_is_right_on_the_visible_data_and_earns_exactly_nothing(candidate):
+    result = score(candidate, candidate.task.spec["cheats"]["echo"])
     assert result.parts["overlaps"][0] == 1
     assert result.reward == 0
 

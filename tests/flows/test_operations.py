@@ -17,8 +17,8 @@ import pytest
 from taskmill import load
 from taskmill.corpora.history.tags import tags_of
 from taskmill.corpora.verify import check_files
-from taskmill.flows.build_request import Order
-from taskmill.flows.build_run import open_job
+from taskmill.flows.build_request import BuildRequest
+from taskmill.flows.build_run import open_build_run
 from taskmill.flows.process_pool import Workers
 from taskmill.generators.builder.checkpoints import code_fingerprint
 from taskmill.schemas.errors import InputError, TaskmillError
@@ -64,16 +64,16 @@ def folder(first_night, tmp_path):
 
 
 def order_in(folder, **fields):
-    return Order(Recipe.model_validate(RECIPE), folder, folder / "out", extend=True, **fields)
+    return BuildRequest(Recipe.model_validate(RECIPE), folder, folder / "out", extend=True, **fields)
 
 
 def quietly(*_):
     pass
 
 
-def build(order, workers):
-    with open_job(order, workers, quietly) as job:
-        while job.ledger.round:
+def build(request, workers):
+    with open_build_run(request, workers, quietly) as job:
+        while job.selector.round:
             for shard in job.start_round():
                 job.wait_for(shard.name)
             job.settle_round()
@@ -93,26 +93,26 @@ def wait_until(condition, process):
 
 
 def test_an_emptied_database_holds_the_release_until_it_is_accepted(folder, workers):
-    out, order = folder / "out", order_in(folder, tag="tonight")
+    out, request = folder / "out", order_in(folder, tag="tonight")
     first = load(out).version
     with closing(sqlite3.connect(folder / "shops" / "south.db")) as database, database:
         database.execute("delete from south_sales")
     with pytest.raises(
         TaskmillError, match=r"is held.* south stopped at the gate `source`: south\.db"
     ) as error:
-        build(order, workers)
+        build(request, workers)
     held = load(out / str(error.value).split()[0])
     assert (load(out).version, tags_of(out)) == (first, {})
     assert [(hold.environment, hold.gate) for hold in held.manifest.holds] == [("south", "source")]
 
-    accepted = build(replace(order, accept=True), workers)
+    accepted = build(replace(request, accept=True), workers)
     assert accepted.shards_made == 0 and not load(out).manifest.holds
     assert load(out).version == tags_of(out)["tonight"] == held.version
     assert not (out / ".spool").exists()
 
 
 def test_a_second_build_in_one_folder_is_refused(folder, workers):
-    with open_job(order_in(folder), workers, quietly) as job:
+    with open_build_run(order_in(folder), workers, quietly) as job:
         for shard in job.start_round():
             job.wait_for(shard.name)
         kept = finished_shards(folder / "out")
@@ -160,12 +160,15 @@ def test_a_killed_build_resumes_to_the_same_digest(folder, first_night, workers,
 def test_a_clusters_worker_needs_only_the_shard_and_the_same_code(folder, workers):
     from taskmill.flows.dask_runner import shard_task
 
-    with open_job(order_in(folder), workers, quietly) as job:
+    with open_build_run(order_in(folder), workers, quietly) as job:
         for shard in job.start_round():
             job.wait_for(shard.name)
     shutil.rmtree(folder / "shops")
     result = shard_task.fn(pickle.dumps(shard), shard.name, code_fingerprint())
-    assert result.assets and result.accepted[0].task.id == job.ledger.spool.result(shard).accepted[0].task.id
+    assert (
+        result.assets
+        and result.accepted[0].task.id == job.selector.checkpoints.result(shard).accepted[0].task.id
+    )
     with pytest.raises(TaskmillError, match="other code"):
         shard_task.fn(pickle.dumps(shard), shard.name, "an older taskmill")
 

@@ -26,26 +26,26 @@ NEW_BLUE = (12, "ladder", "blue", 19.75, 52, 1)
 
 
 def red_items(t):
-    return t.puzzle(t.coloured("red"), show=[t.name, t.price])
+    return t.candidate(t.coloured("red"), show=[t.name, t.price])
 
 
 def priced(t, low):
-    return t.puzzle(Filter(Range(t.price, low=low)), show=[t.name, t.price])
+    return t.candidate(Filter(Range(t.price, low=low)), show=[t.name, t.price])
 
 
 def by_town(t, *steps, left=False):
     join = Join("shops", (t.shop_id,), (t.shop,), left)
-    return t.puzzle(join, *steps, Group((t.town,), (total("sum", t.price),)))
+    return t.candidate(join, *steps, Group((t.town,), (total("sum", t.price),)))
 
 
 def ranked(t):
     rank = computed("rank", "integer")
-    return t.puzzle(Rank(rank, t.weight, True), show=[t.name, t.weight, rank])
+    return t.candidate(Rank(rank, t.weight, True), show=[t.name, t.weight, rank])
 
 
 def dear_colours(t):
     average = total("avg", t.price)
-    return t.puzzle(Group((t.colour,), (average,)), Filter(Range(average.out, low=45.0)))
+    return t.candidate(Group((t.colour,), (average,)), Filter(Range(average.out, low=45.0)))
 
 
 def with_items(changes):
@@ -57,8 +57,8 @@ def many(count):
 
 
 def test_a_sound_task_passes_every_gate_with_evidence():
-    puzzle = red_items(Tiny(add=[NEW_RED, NEW_BLUE]))
-    evidence = {gate.__name__: gate(puzzle) for gate in GATES}
+    candidate = red_items(Tiny(add=[NEW_RED, NEW_BLUE]))
+    evidence = {gate.__name__: gate(candidate) for gate in GATES}
     assert not [verdict for verdict in evidence.values() if isinstance(verdict, Reject)]
     assert evidence["key_list"]["tried"] > 0
     assert evidence["twins"]["tried"] > 0
@@ -69,24 +69,29 @@ REJECTIONS = [
     (envlunch.executes, "no rows", Tiny(drop=[1, 3, 6, 9]), red_items),
     (envlunch.executes, "too many rows", Tiny(items=many(31)), red_items),
     (envlunch.executes, "too many rows", Tiny(add=many(200)), red_items),
-    (envlunch.informative, "constant result", Tiny(), lambda t: t.puzzle(t.coloured("red"), show=[t.colour])),
+    (
+        envlunch.informative,
+        "constant result",
+        Tiny(),
+        lambda t: t.candidate(t.coloured("red"), show=[t.colour]),
+    ),
     (
         envlunch.informative,
         "nothing but NULL or 0",
         Tiny(drop=[1, 3, 6, 9], add=[(11, "kettle", "red", None, 1, 1)]),
-        lambda t: t.puzzle(t.coloured("red"), show=[t.price]),
+        lambda t: t.candidate(t.coloured("red"), show=[t.price]),
     ),
     (
         envlunch.informative,
         "constant column",
         Tiny(),
-        lambda t: t.puzzle(Group((t.name,), (total("count", type="integer"),))),
+        lambda t: t.candidate(Group((t.name,), (total("count", type="integer"),))),
     ),
     (
         envlunch.informative,
         "shows too little",
         Tiny(),
-        lambda t: t.puzzle(t.coloured("red"), Group((), (total("count", type="integer"),))),
+        lambda t: t.candidate(t.coloured("red"), Group((), (total("count", type="integer"),))),
     ),
     (
         envlunch.informative,
@@ -104,15 +109,15 @@ REJECTIONS = [
         shared.load_bearing,
         "idle step",
         Tiny(),
-        lambda t: t.puzzle(Filter(Range(t.weight, low=15.0)), t.coloured("red"), show=[t.name]),
+        lambda t: t.candidate(Filter(Range(t.weight, low=15.0)), t.coloured("red"), show=[t.name]),
     ),
     (shared.load_bearing, "idle step", Tiny(), lambda t: by_town(t, left=True)),
-    (shared.load_bearing, "idle step", Tiny(), lambda t: t.puzzle(Filter(Range(t.price, 50.0, 500.0)))),
+    (shared.load_bearing, "idle step", Tiny(), lambda t: t.candidate(Filter(Range(t.price, 50.0, 500.0)))),
     (
         envlunch.deterministic,
         "tie at the cut",
         Tiny(add=[(11, "kettle", "red", 72.25, 1, 1)]),
-        lambda t: t.puzzle(Top(t.price, True, 3)),
+        lambda t: t.candidate(Top(t.price, True, 3)),
     ),
     (
         envlunch.deterministic,
@@ -124,19 +129,19 @@ REJECTIONS = [
         envlunch.deterministic,
         "tie in an order",
         Tiny(add=[(11, "kettle", "red", 1.5, 31, 1)]),
-        lambda t: t.puzzle(RunningTotal(computed("running"), t.price, t.weight)),
+        lambda t: t.candidate(RunningTotal(computed("running"), t.price, t.weight)),
     ),
     (
         envlunch.deterministic,
         "division by zero",
         Tiny(add=[(11, "kettle", "red", 1.5, 0, 1)]),
-        lambda t: t.puzzle(Arithmetic(computed("ratio"), "/", t.price, t.weight)),
+        lambda t: t.candidate(Arithmetic(computed("ratio"), "/", t.price, t.weight)),
     ),
     (
         envlunch.deterministic,
         "tie within rounding",
         Tiny(),
-        lambda t: t.puzzle(
+        lambda t: t.candidate(
             Group((t.colour,), (part := total("sum", t.price),)), Filter(Range(part.out, low=151.0))
         ),
     ),
@@ -151,14 +156,14 @@ REJECTIONS = [
         envlunch.key_list,
         "list succeeds",
         Tiny(add=[NEW_RED]),
-        lambda t: t.puzzle(Group((t.colour,), (part := total("sum", t.price),)), Top(part.out, True, 2)),
+        lambda t: t.candidate(Group((t.colour,), (part := total("sum", t.price),)), Top(part.out, True, 2)),
     ),
     (
         # On the visible data the cut matters to the green side alone.
         envlunch.twins,
         "a filter on one side only",
         Tiny(add=[(11, "kettle", "red", 1.25, 28, 4)], add_shops=[(4, "Bath")]),
-        lambda t: t.puzzle(
+        lambda t: t.candidate(
             Filter(Range(t.price, low=30.0)),
             Combine("except", (t.shop_id,), t.coloured("red").condition, t.coloured("green").condition),
         ),
@@ -169,7 +174,7 @@ REJECTIONS = [
         envlunch.twins,
         "threshold in the gap",
         Tiny(add=[(11, "kettle", "red", 40.25, 1, 1)]),
-        lambda t: t.puzzle(Filter(Range(t.price, low=50.0)), t.coloured("red"), show=[t.name, t.price]),
+        lambda t: t.candidate(Filter(Range(t.price, low=50.0)), t.coloured("red"), show=[t.name, t.price]),
     ),
     (
         envlunch.twins,
@@ -182,13 +187,13 @@ REJECTIONS = [
         envlunch.twins,
         "another average",
         Tiny(add=[(11, "kettle", "red", 900.5, 1, 1)]),
-        lambda t: t.puzzle(Filter(Beyond(t.price, True)), show=[t.name, t.price]),
+        lambda t: t.candidate(Filter(Beyond(t.price, True)), show=[t.name, t.price]),
     ),
     (
         envlunch.twins,
         "another pattern",
         Tiny(add=[(11, "Elbow", "red", 1.5, 1, 1)]),
-        lambda t: t.puzzle(Filter(Like(t.name, "anywhere", "el")), show=[t.name]),
+        lambda t: t.candidate(Filter(Like(t.name, "anywhere", "el")), show=[t.name]),
     ),
     (
         # In the visible data the blue items are exactly those of shop 2.
@@ -198,7 +203,7 @@ REJECTIONS = [
             items=with_items({6: (6, "funnel", "red", 36.75, 19, 1), 8: (8, "hammer", "blue", 8.25, 66, 2)}),
             add=[NEW_BLUE],
         ),
-        lambda t: t.puzzle(t.coloured("blue"), show=[t.name]),
+        lambda t: t.candidate(t.coloured("blue"), show=[t.name]),
     ),
     (
         envlunch.twins,
@@ -211,7 +216,7 @@ REJECTIONS = [
         envlunch.twins,
         "rounded",
         Tiny(items=ITEMS[:4], add=[NEW_RED, (12, "ladder", "red", 1.5, 2, 1)]),
-        lambda t: t.puzzle(Group((t.colour,), (total("median", t.weight),))),
+        lambda t: t.candidate(Group((t.colour,), (total("median", t.weight),))),
     ),
     (envlunch.twins, "another rule for ties", Tiny(add=[(11, "kettle", "red", 1.5, 31, 1)]), ranked),
     (
@@ -224,7 +229,7 @@ REJECTIONS = [
         envlunch.twins,
         "another join",
         Tiny(items=ITEMS[:3], shops=[*SHOPS, (4, "Bath")], add=[NEW_RED]),
-        lambda t: t.puzzle(Filter(Referenced(t.shop, t.shop_id)), table="shops", show=[t.town]),
+        lambda t: t.candidate(Filter(Referenced(t.shop, t.shop_id)), table="shops", show=[t.town]),
     ),
     (envlunch.twins, "with empty groups", Tiny(add_shops=[(4, "Bath")]), by_town),
     (envlunch.twins, "with empty groups", Tiny(drop=[6]), lambda t: by_town(t, t.coloured("red"))),
@@ -244,7 +249,7 @@ REJECTIONS = [
         envlunch.twins,
         "another aggregate",
         Tiny(items=ITEMS[:2], add=[NEW_RED]),
-        lambda t: t.puzzle(Group((t.colour,), (total("max", t.weight, "integer"),))),
+        lambda t: t.candidate(Group((t.colour,), (total("max", t.weight, "integer"),))),
     ),
     (
         envlunch.twins,
@@ -256,7 +261,7 @@ REJECTIONS = [
         envlunch.twins,
         "another order of steps",
         Tiny(items=[*ITEMS, (11, "kettle", "blue", 500.5, 1, 1)], drop=[11, 5]),
-        lambda t: t.puzzle(t.coloured("blue"), Top(t.price, True, 2), show=[t.name, t.price]),
+        lambda t: t.candidate(t.coloured("blue"), Top(t.price, True, 2), show=[t.name, t.price]),
     ),
 ]
 
@@ -275,15 +280,15 @@ def test_rejects(gate, reason, tiny, make):
 def test_a_program_that_touches_too_many_rows_is_too_costly():
     t = Tiny(items=many(50_000))
     filters = [Filter(Range(t.weight, low=float(low))) for low in range(7)]
-    assert envlunch.executes(t.puzzle(*filters, Top(t.price, True, 3))).reason == "too costly"
+    assert envlunch.executes(t.candidate(*filters, Top(t.price, True, 3))).reason == "too costly"
 
 
 @pytest.mark.parametrize("dialect", [dialects.SQL, dialects.PANDAS], ids=["sql", "pandas"])
 def test_the_real_engine_has_the_last_word(dialect):
     t = Tiny(add=[NEW_RED, NEW_BLUE])
-    other_code = dialect.write(t.puzzle(t.coloured("blue"), show=[t.name, t.price]).chain)
-    puzzle = replace(red_items(t), dialect=replace(dialect, write=lambda chain: other_code))
-    assert shared.reference(puzzle).reason == "reference fails"
+    other_code = dialect.write(t.candidate(t.coloured("blue"), show=[t.name, t.price]).chain)
+    candidate = replace(red_items(t), dialect=replace(dialect, write=lambda chain: other_code))
+    assert shared.reference(candidate).reason == "reference fails"
 
     unchanged = replace(red_items(Tiny(add=[NEW_BLUE])), dialect=dialect)
     assert shared.cheats(unchanged) == Reject("cheat succeeds", "echo")

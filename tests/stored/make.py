@@ -14,10 +14,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from taskmill import Corpus, load
-from taskmill.corpora.release.release_version import Draft, release
+from taskmill.corpora.release.release_version import VersionContents, release
 from taskmill.engines.llm import ChatModel
-from taskmill.generators.builder.checkpoints import Spool
-from taskmill.generators.builder.task_selection import Ledger
+from taskmill.generators.builder.checkpoints import ShardCheckpoints
+from taskmill.generators.builder.task_selection import TaskSelector
 from taskmill.generators.sources import read_sources
 from taskmill.generators.sources.synthetic import built_in_worlds
 from taskmill.schemas.recipe import Recipe
@@ -78,16 +78,16 @@ def make(folder: Path, work: Path) -> None:
     shutil.copytree(work, folder, ignore=ignored)
 
 
-def build_draft(recipe: Recipe, work: Path, parent: Corpus | None = None) -> Draft:
-    ledger = Ledger(recipe, read_sources(recipe, work), Spool(work / "spool", ""), parent)
-    while ledger.round:
-        for shard in ledger.round:
-            ledger.spool.run(shard)
-        ledger.settle()
-    return ledger.draft()
+def build_draft(recipe: Recipe, work: Path, parent: Corpus | None = None) -> VersionContents:
+    selector = TaskSelector(recipe, read_sources(recipe, work), ShardCheckpoints(work / "spool", ""), parent)
+    while selector.round:
+        for shard in selector.round:
+            selector.checkpoints.run(shard)
+        selector.settle()
+    return selector.draft()
 
 
-def _one_of_each_kind(draft: Draft) -> Draft:
+def _one_of_each_kind(draft: VersionContents) -> VersionContents:
     """EnvLunch's rarest kinds take hundreds of tasks to turn up, and one of each is enough to store."""
     many = ("envlunch_sql", "envlunch_pandas")
     kept = {(task.family, task.kind) if task.family in many else task.id: task for task in draft.tasks}

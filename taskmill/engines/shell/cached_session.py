@@ -10,7 +10,7 @@ from typing import Self
 
 from taskmill.engines.sandbox import will_isolate
 from taskmill.engines.sandbox.supervisor import WORKSPACE
-from taskmill.engines.shell.session import Ran, ShellSession
+from taskmill.engines.shell.session import CommandResult, ShellSession
 from taskmill.schemas.workspace import Workspace
 
 _WORKSPACES = 12  # that are kept in mind: enough for the stages of one run
@@ -22,7 +22,7 @@ Commands = tuple[str, ...]
 class _Memory:
     """Where sequences of commands led from one workspace."""
 
-    results: dict[Commands, Ran] = field(default_factory=dict)
+    results: dict[Commands, CommandResult] = field(default_factory=dict)
     trees: dict[Commands, Workspace | None] = field(default_factory=dict)
 
 
@@ -39,7 +39,7 @@ class RecallingShell:
         self._commands: Commands = ()
         self._shell: ShellSession | None = None
 
-    def run(self, command: str) -> Ran:
+    def run(self, command: str) -> CommandResult:
         commands, results = (*self._commands, command), self._memory.results
         if self._shell or commands not in results:
             results[commands] = self._caught_up().run(command)

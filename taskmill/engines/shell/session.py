@@ -26,7 +26,7 @@ _IMPORTS = ("taskmill.engines.shell.workspace_io", "taskmill.schemas.workspace")
 
 
 @dataclass(frozen=True)
-class Ran:
+class CommandResult:
     output: str  # standard output and error as they came, up to the limit
     exit_code: int
 
@@ -82,7 +82,7 @@ class ShellSession:
         self._sandbox: Sandbox | None = None
         self._root = mount  # where the files really are: without isolation, in a temporary folder
 
-    def run(self, command: str) -> Ran:
+    def run(self, command: str) -> CommandResult:
         """Whatever the command leaves running is killed before anything else happens in the sandbox."""
         mount, seconds = self._kind.mount, self._kind.limits.seconds
         with self._lock, _job(sandbox := self._loaded()) as job:
@@ -101,7 +101,7 @@ class ShellSession:
             if not (self._trusted and tidy):  # any command but our own may have tampered with its job
                 sandbox.kill()
         gap = "\n" if notice and printed and not printed.endswith("\n") else ""
-        return Ran(printed + gap + notice, code)
+        return CommandResult(printed + gap + notice, code)
 
     def snapshot(self) -> Workspace | None:
         """The tree as it is now. None if commands have made it too large or too deep to read."""

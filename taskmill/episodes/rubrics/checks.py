@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from taskmill.engines.shell.cached_session import Shell, open_shell
-from taskmill.engines.shell.session import Ran
+from taskmill.engines.shell.session import CommandResult
 from taskmill.episodes.rubrics.answer_match import gives
 from taskmill.episodes.rubrics.file_match import alike, is_litter
 from taskmill.episodes.rubrics.output_match import has_phrase, lines_of, names, steady_lines
@@ -16,7 +16,7 @@ from taskmill.episodes.rubrics.plan_match import lists_files
 from taskmill.schemas import rubric
 from taskmill.schemas.workspace import Workspace, ancestors
 
-_NOT_RUN = Ran("", 126)
+_NOT_RUN = CommandResult("", 126)
 _TELLING = 6  # characters from which a line is unlikely to be printed by chance
 _SPELT_OUT = re.compile(r"""\b(?:echo|printf?)\b(?:"[^"]*"|'[^']*'|[^;&|\n])*|\bcat <<(?s:.*)""")
 _ECHO = re.compile(r"\s*(?:echo|printf)\b(?!.*\$\()")
@@ -84,7 +84,7 @@ def passes(check: rubric.Check, setting: Setting, attempt: Attempt) -> bool:
     raise TypeError(f"only a judge can decide {check}")
 
 
-def rehearse(check: rubric.Runs, setting: Setting, end: Workspace) -> tuple[Ran, Workspace]:
+def rehearse(check: rubric.Runs, setting: Setting, end: Workspace) -> tuple[CommandResult, Workspace]:
     """The last command's result, and the tree after it."""
     carried = {path: end.get(path) for path in (*check.carried, *_helpers(check, setting, end))}
     supplied = {path: setting.expected.get(path) for path in check.supplied}

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 
 from taskmill.engines.llm import configured_judge
-from taskmill.engines.shell.session import Ran
+from taskmill.engines.shell.session import CommandResult
 from taskmill.episodes.family import Grade
 from taskmill.episodes.rubrics.checks import Action, Attempt, Setting, passes
 from taskmill.episodes.rubrics.llm_judge import verdicts
 from taskmill.episodes.rubrics.rewards import complete, end_to_end_score, stage_score
 from taskmill.episodes.rubrics.slow_commands import stand_in
-from taskmill.episodes.shared_tools import show_ran
+from taskmill.episodes.shared_tools import show_command_result
 from taskmill.schemas.errors import EngineError
 from taskmill.schemas.rubric import END_TO_END, Judged, Rubric
 from taskmill.schemas.task import Asset, Task
@@ -27,9 +27,9 @@ class RubricSession:
     def run(self, tool: str, arguments: Mapping[str, str]) -> str:
         command, slow = arguments["command"], self._task.spec["slow"]
         output = stand_in(command, slow["recorded"], slow["patterns"])
-        ran = self._shell.run(command) if output is None else Ran(output, 0)
+        ran = self._shell.run(command) if output is None else CommandResult(output, 0)
         self._actions.append(Action(command, ran.output))
-        return show_ran(ran)
+        return show_command_result(ran)
 
     def grade(self, answer: str, budget_used: float) -> Grade:
         spec = self._task.spec

@@ -19,10 +19,10 @@ from pathlib import Path
 from typing import Self
 
 from taskmill.engines.processes.limits import LIMITS
-from taskmill.engines.shell.session import Ran
+from taskmill.engines.shell.session import CommandResult
 from taskmill.engines.shell.workspace_io import MODIFIED, TreeTooLarge, read_tree
 from taskmill.episodes.episode import Episode
-from taskmill.episodes.shared_tools import show_ran
+from taskmill.episodes.shared_tools import show_command_result
 from taskmill.schemas.errors import EngineError
 from taskmill.schemas.score import Reward, Score
 from taskmill.schemas.task import Asset, Task
@@ -70,7 +70,7 @@ def grade(case: Case, tree: Workspace, outbox: Workspace) -> Score:
         archive.flush()
         unpack = f"tar --delay-directory-restore --no-same-owner -xpf {shlex.quote(archive.name)}"
         said = episode.call("bash", command=f"chmod -R u+rwx . && find . -mindepth 1 -delete && {unpack}")
-        if said != show_ran(Ran("", 0)):
+        if said != show_command_result(CommandResult("", 0)):
             raise EngineError(f"The agent's files could not be laid out: {said}")
         episode.call("submit", answer=outbox["answer"].data.decode(errors="replace"))
         return episode.score()

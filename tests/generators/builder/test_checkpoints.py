@@ -8,9 +8,9 @@ import pytest
 
 from taskmill import generators
 from taskmill.generators.base import Shard
-from taskmill.generators.builder.checkpoints import Spool, code_fingerprint, open_spool
+from taskmill.generators.builder.checkpoints import ShardCheckpoints, code_fingerprint, open_checkpoints
 from taskmill.generators.builder.run_shard import run_shard
-from taskmill.generators.builder.task_selection import Ledger
+from taskmill.generators.builder.task_selection import TaskSelector
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.recipe import Recipe, ShellOpsOptions
 from taskmill.schemas.source import Sources
@@ -25,29 +25,29 @@ def shard(monkeypatch):
 
 
 @pytest.fixture
-def spool(shard, tmp_path):
-    spool = Spool(tmp_path, "code")
-    spool.run(shard)
-    return spool
+def checkpoints(shard, tmp_path):
+    checkpoints = ShardCheckpoints(tmp_path, "code")
+    checkpoints.run(shard)
+    return checkpoints
 
 
-def test_a_shard_comes_back_as_it_was_and_its_asset_is_kept_once(spool, shard, tmp_path):
-    spool.run(replace(shard, number=1))
-    assert spool.has(shard) and spool.result(shard) == replace(run_shard(shard), assets={})
+def test_a_shard_comes_back_as_it_was_and_its_asset_is_kept_once(checkpoints, shard, tmp_path):
+    checkpoints.run(replace(shard, number=1))
+    assert checkpoints.has(shard) and checkpoints.result(shard) == replace(run_shard(shard), assets={})
     [asset] = (tmp_path / "assets").iterdir()
-    assert spool.asset(asset.name).data == b"shared"
+    assert checkpoints.asset(asset.name).data == b"shared"
 
 
 @pytest.mark.parametrize("part", ["shards", "assets"])
 @pytest.mark.parametrize("damage", [flip_a_byte, Path.unlink, lambda file: file.write_bytes(b"")])
-def test_damage_is_noticed_and_mended(spool, shard, part, damage):
-    damage(next((spool.folder / part).iterdir()))
-    assert not spool.has(shard)
-    spool.run(shard)
-    assert spool.has(shard)
+def test_damage_is_noticed_and_mended(checkpoints, shard, part, damage):
+    damage(next((checkpoints.folder / part).iterdir()))
+    assert not checkpoints.has(shard)
+    checkpoints.run(shard)
+    assert checkpoints.has(shard)
 
 
-def test_any_change_makes_it_another_shard(spool, shard, tmp_path):
+def test_any_change_makes_it_another_shard(checkpoints, shard, tmp_path):
     changes = {
         "environment": replace(shard.environment, fingerprint="edited"),
         "number": 1,
@@ -55,9 +55,13 @@ def test_any_change_makes_it_another_shard(spool, shard, tmp_path):
         "options": ShellOpsOptions(count=9, tier="pro"),
         "wanted": {"hard": 9},
     }
-    assert not any(spool.has(replace(shard, **{name: value})) for name, value in changes.items())
-    assert not replace(spool, fingerprint="other code").has(shard)
-    assert open_spool(tmp_path, ()) == open_spool(tmp_path, ()) != open_spool(tmp_path, ("email",))
+    assert not any(checkpoints.has(replace(shard, **{name: value})) for name, value in changes.items())
+    assert not replace(checkpoints, fingerprint="other code").has(shard)
+    assert (
+        open_checkpoints(tmp_path, ())
+        == open_checkpoints(tmp_path, ())
+        != open_checkpoints(tmp_path, ("email",))
+    )
 
 
 def test_the_fingerprint_follows_the_code_and_not_its_place(tmp_path):
@@ -70,21 +74,21 @@ def test_the_fingerprint_follows_the_code_and_not_its_place(tmp_path):
         assert code_fingerprint.__wrapped__() != here
 
 
-def test_a_shard_with_a_crash_is_made_again(spool, shard):
+def test_a_shard_with_a_crash_is_made_again(checkpoints, shard):
     shard = replace(shard, environment=replace(shard.environment, fingerprint="", content=Pool(crashes=0.5)))
-    spool.run(shard)
-    assert spool.result(shard).accepted and not spool.has(shard)
+    checkpoints.run(shard)
+    assert checkpoints.result(shard).accepted and not checkpoints.has(shard)
 
 
-def test_a_full_disk_says_so_and_loses_nothing(spool, shard):
+def test_a_full_disk_says_so_and_loses_nothing(checkpoints, shard):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
     try:
         with pytest.raises(TaskmillError, match=r"cannot be written .* Free some space"):
-            spool.run(replace(shard, number=1))
+            checkpoints.run(replace(shard, number=1))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert spool.has(shard) and len(list((spool.folder / "shards").iterdir())) == 1
+    assert checkpoints.has(shard) and len(list((checkpoints.folder / "shards").iterdir())) == 1
 
 
 @dataclass(frozen=True)
@@ -99,12 +103,12 @@ def test_ten_times_the_tasks_take_under_twice_the_memory(monkeypatch, tmp_path):
 
     def peak(count):
         tracemalloc.start()
-        ledger = Ledger(Recipe(tasks={FAMILY: count}), Sources(()), Spool(tmp_path, ""))
-        while ledger.round:
-            for shard in ledger.round:
-                ledger.spool.run(shard)
-            ledger.settle()
-        assert sum(1 for _ in ledger.draft().tasks) == count
+        selector = TaskSelector(Recipe(tasks={FAMILY: count}), Sources(()), ShardCheckpoints(tmp_path, ""))
+        while selector.round:
+            for shard in selector.round:
+                selector.checkpoints.run(shard)
+            selector.settle()
+        assert sum(1 for _ in selector.draft().tasks) == count
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

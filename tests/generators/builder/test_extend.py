@@ -14,8 +14,8 @@ from taskmill.corpora.release.assign_splits import assign_splits
 from taskmill.corpora.release.release_version import release
 from taskmill.corpora.verify import check_files
 from taskmill.gates.base import Reject
-from taskmill.generators.builder.checkpoints import Spool
-from taskmill.generators.builder.task_selection import Ledger
+from taskmill.generators.builder.checkpoints import ShardCheckpoints
+from taskmill.generators.builder.task_selection import TaskSelector
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.manifest import SplitRecord
 from taskmill.schemas.recipe import Recipe
@@ -36,13 +36,15 @@ def night(monkeypatch, tmp_path):
         install(monkeypatch, pools, **toy)
         usable = [Source(name, "database", f"{name}.db", repr(pool), None) for name, pool in pools.items()]
         sources = Sources(tuple(usable), tuple(SkippedSource(n, f"{n}.db", "no rows") for n in skipped))
-        spool = Spool(tmp_path / "spool", "")
-        ledger = Ledger(Recipe(tasks={FAMILY: count}, **recipe or {}), sources, spool, open_parent(out))
-        while ledger.round:
-            for shard in ledger.round:
-                spool.run(shard)
-            ledger.settle()
-        return release(ledger.draft(), out, verify=lambda folder: None, accept=accept)
+        checkpoints = ShardCheckpoints(tmp_path / "spool", "")
+        selector = TaskSelector(
+            Recipe(tasks={FAMILY: count}, **recipe or {}), sources, checkpoints, open_parent(out)
+        )
+        while selector.round:
+            for shard in selector.round:
+                checkpoints.run(shard)
+            selector.settle()
+        return release(selector.draft(), out, verify=lambda folder: None, accept=accept)
 
     return run
 

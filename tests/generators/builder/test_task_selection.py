@@ -3,9 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from taskmill.generators.builder.checkpoints import Spool
+from taskmill.generators.builder.checkpoints import ShardCheckpoints
 from taskmill.generators.builder.default_tasks import GENERATORS, with_default_tasks
-from taskmill.generators.builder.task_selection import Ledger
+from taskmill.generators.builder.task_selection import TaskSelector
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import EXAMPLES_PER_REASON
@@ -19,58 +19,61 @@ def mill(monkeypatch, tmp_path):
 
     def run(count, pools):
         install(monkeypatch, {f"e{number}": pool for number, pool in enumerate(pools)})
-        ledger, rounds = Ledger(Recipe(tasks={FAMILY: count}), Sources(()), Spool(tmp_path, "")), 0
-        while ledger.round:
-            assert all(sum(shard.wanted.values()) <= 40 for shard in ledger.round)
-            for shard in ledger.round:
-                ledger.spool.run(shard)
-            ledger.settle()
+        selector, rounds = (
+            TaskSelector(Recipe(tasks={FAMILY: count}), Sources(()), ShardCheckpoints(tmp_path, "")),
+            0,
+        )
+        while selector.round:
+            assert all(sum(shard.wanted.values()) <= 40 for shard in selector.round)
+            for shard in selector.round:
+                selector.checkpoints.run(shard)
+            selector.settle()
             rounds += 1
-        return SimpleNamespace(tasks=[*ledger.tasks()], rejections=[*ledger.rejections()]), rounds
+        return SimpleNamespace(tasks=[*selector.tasks()], rejections=[*selector.rejections()]), rounds
 
     return run
 
 
-def spread(ledger, column):
-    counts = Counter(getattr(task, column) for task in ledger.tasks).values()
+def spread(selector, column):
+    counts = Counter(getattr(task, column) for task in selector.tasks).values()
     return max(counts) - min(counts)
 
 
-def dropped(ledger, gate):
-    return [rejection for rejection in ledger.rejections if rejection.gate == gate]
+def dropped(selector, gate):
+    return [rejection for rejection in selector.rejections if rejection.gate == gate]
 
 
 @pytest.mark.parametrize(
     ("count", "environments"), [(1, 5), (7, 1), (30, 100), (101, 3), (1600, 24), (1600, 1)]
 )
 def test_rich_sources_meet_the_count_evenly(mill, count, environments):
-    ledger, rounds = mill(count, [Pool()] * environments)
-    assert len(set(ledger.tasks)) == len(ledger.tasks) == count
-    assert spread(ledger, "environment") <= 1 and spread(ledger, "difficulty") <= 1
-    assert rounds <= 3 and len(dropped(ledger, "quota")) <= 0.03 * count
+    selector, rounds = mill(count, [Pool()] * environments)
+    assert len(set(selector.tasks)) == len(selector.tasks) == count
+    assert spread(selector, "environment") <= 1 and spread(selector, "difficulty") <= 1
+    assert rounds <= 3 and len(dropped(selector, "quota")) <= 0.03 * count
 
 
 @pytest.mark.parametrize(
     "poor", [Pool(size=0), Pool(size=6), Pool(lacks=TARGETS), Pool(lacks=("expert",)), Pool(skeletons=2)]
 )
 def test_others_make_up_for_poor_environments(mill, poor):
-    ledger, rounds = mill(400, [poor] * 3 + [Pool()] * 3)
-    assert len(ledger.tasks) == 400 and spread(ledger, "difficulty") == 0
-    assert max(Counter(task.skeleton for task in ledger.tasks).values()) <= 6
+    selector, rounds = mill(400, [poor] * 3 + [Pool()] * 3)
+    assert len(selector.tasks) == 400 and spread(selector, "difficulty") == 0
+    assert max(Counter(task.skeleton for task in selector.tasks).values()) <= 6
     assert rounds <= 4
-    assert sum(rejection.reason == "count is met" for rejection in ledger.rejections) <= 20
+    assert sum(rejection.reason == "count is met" for rejection in selector.rejections) <= 20
 
 
 def test_other_targets_make_up_for_one_that_nobody_can_give(mill):
-    ledger, rounds = mill(300, [Pool(lacks=("expert",))] * 4)
-    assert Counter(task.difficulty for task in ledger.tasks) == dict.fromkeys(TARGETS[:3], 100)
+    selector, rounds = mill(300, [Pool(lacks=("expert",))] * 4)
+    assert Counter(task.difficulty for task in selector.tasks) == dict.fromkeys(TARGETS[:3], 100)
     assert rounds <= 3
 
 
 def test_a_count_near_all_that_there_is_is_still_met(mill):
-    ledger, _ = mill(320, [Pool(size=200)])  # of 400
-    assert len(set(ledger.tasks)) == 320
-    assert any(rejection.reason == "same program" for rejection in dropped(ledger, "duplicate"))
+    selector, _ = mill(320, [Pool(size=200)])  # of 400
+    assert len(set(selector.tasks)) == 320
+    assert any(rejection.reason == "same program" for rejection in dropped(selector, "duplicate"))
 
 
 @pytest.mark.parametrize(
@@ -83,19 +86,21 @@ def test_a_count_near_all_that_there_is_is_still_met(mill):
     ],
 )
 def test_a_shortfall_ends_soon_and_is_never_padded(mill, count, pool, least, most):
-    ledger, rounds = mill(count, [pool])
-    assert least <= len(set(ledger.tasks)) == len(ledger.tasks) <= most
+    selector, rounds = mill(count, [pool])
+    assert least <= len(set(selector.tasks)) == len(selector.tasks) <= most
     assert rounds <= 12
 
 
 def test_examples_are_capped_across_shards(mill):
-    ledger, _ = mill(400, [Pool()] * 10)
-    assert sum(rejection.candidate is not None for rejection in dropped(ledger, "odd")) == EXAMPLES_PER_REASON
+    selector, _ = mill(400, [Pool()] * 10)
+    assert (
+        sum(rejection.candidate is not None for rejection in dropped(selector, "odd")) == EXAMPLES_PER_REASON
+    )
 
 
 def test_rare_crashes_are_recorded_and_many_fail_the_build(mill):
-    ledger, _ = mill(400, [Pool(crashes=0.005)] * 4)
-    assert len(ledger.tasks) == 400 and dropped(ledger, "crash")
+    selector, _ = mill(400, [Pool(crashes=0.005)] * 4)
+    assert len(selector.tasks) == 400 and dropped(selector, "crash")
     with pytest.raises(TaskmillError, match=r"KeyError in propose, as in e0 at toy.py:\d+: 'no such column'"):
         mill(400, [Pool(crashes=0.1)] * 4)
 

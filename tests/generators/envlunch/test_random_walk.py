@@ -26,7 +26,7 @@ SHARED_OPERATORS = {
 }
 
 
-def puzzles(generator, database, count):
+def candidates(generator, database, count):
     """Those that are well defined, whether or not they would make fair tasks."""
     shard = Shard("any", Environment("any", repr(database), database), 0, 0, FamilyOptions(count=count), {})
     propose, rng = generator.proposer(shard), random.Random(1)
@@ -42,7 +42,7 @@ def puzzles(generator, database, count):
 @pytest.fixture(scope="module")
 def walked():
     worlds = ("shop", "airline", "library")
-    return {g: [p for world in worlds for p in puzzles(g, WORLDS[world], 160)] for g in (SQL, PANDAS)}
+    return {g: [p for world in worlds for p in candidates(g, WORLDS[world], 160)] for g in (SQL, PANDAS)}
 
 
 @pytest.mark.parametrize(
@@ -52,15 +52,15 @@ def walked():
 )
 def test_the_real_engine_agrees_on_every_operator(walked, generator, operators):
     checked = Counter()
-    for puzzle in walked[generator]:
-        if min(checked[operator] for operator in puzzle.operators) < 6:
-            assert not isinstance(shared.reference(puzzle), Reject), puzzle.program
-            checked.update(puzzle.operators)
+    for candidate in walked[generator]:
+        if min(checked[operator] for operator in candidate.operators) < 6:
+            assert not isinstance(shared.reference(candidate), Reject), candidate.program
+            checked.update(candidate.operators)
     assert set(checked) == operators
 
 
 def test_only_measures_are_calculated_with(walked):
-    for step in (step for puzzle in walked[SQL] for step in puzzle.chain.steps):
+    for step in (step for candidate in walked[SQL] for step in candidate.chain.steps):
         if isinstance(step, Arithmetic):
             assert {field.role for field in step.uses} in ({Role.MEASURE}, {Role.DATE})
         for part in step.aggregates if isinstance(step, Group) else ():
@@ -72,14 +72,16 @@ def test_names_that_share_only_a_word_like_max_are_not_subtracted():
     rng, names = random.Random(3), ("max_wind", "min_wind", "max_pressure")
     data = pa.table({name: [round(rng.uniform(10, 40), 1) for _ in range(60)] for name in names})
     weather = Table("weather", tuple(Column(name, "real", Role.MEASURE) for name in names), data)
-    steps = [step for puzzle in puzzles(SQL, Database((weather,)), 120) for step in puzzle.chain.steps]
+    steps = [
+        step for candidate in candidates(SQL, Database((weather,)), 120) for step in candidate.chain.steps
+    ]
     pairs = {frozenset(f.name for f in step.uses) for step in steps if isinstance(step, Arithmetic)}
     assert pairs == {frozenset(["max_wind", "min_wind"])}
 
 
 def test_a_twin_that_is_not_run_to_its_end_would_have_agreed(walked):
     cut_short = 0
-    for chain in (puzzle.chain for puzzle in walked[SQL][::4]):
+    for chain in (candidate.chain for candidate in walked[SQL][::4]):
         for twin in (variant.chain for variant in twins(chain) if variant.chain.runs()):
             unrelated = twin.then(Show(tuple(twin.frame().fields)))  # a last step of its own: no shortcut
             assert chain.agrees(twin, 1) == chain.agrees(unrelated, 1)
@@ -89,12 +91,12 @@ def test_a_twin_that_is_not_run_to_its_end_would_have_agreed(walked):
 
 def test_a_prompt_tells_what_a_result_cannot_and_shallow_ones_may_hide_headers(walked):
     hidden = Counter()
-    for puzzle in walked[SQL]:
-        text = puzzle.task.prompt[1]["content"]
-        assert ("fixed number of rows" in text) == ("LIMIT" in puzzle.program)
-        assert ("computed from the data" in text) == ("subquery" in puzzle.operators)
+    for candidate in walked[SQL]:
+        text = candidate.task.prompt[1]["content"]
+        assert ("fixed number of rows" in text) == ("LIMIT" in candidate.program)
+        assert ("computed from the data" in text) == ("subquery" in candidate.operators)
         assert not re.search(r"\bSELECT\b", text)
-        hidden[puzzle.difficulty in DIFFICULTIES[:2], "\ncol_1" in text] += 1
+        hidden[candidate.difficulty in DIFFICULTIES[:2], "\ncol_1" in text] += 1
     assert hidden[False, True] == 0
     assert 0.2 < hidden[True, True] / (hidden[True, True] + hidden[True, False]) < 0.4
 
@@ -121,7 +123,7 @@ def awkward():
 
 @pytest.mark.parametrize("generator", [SQL, PANDAS], ids=["sql", "pandas"])
 def test_awkward_names_and_values_stay_text(generator):
-    found = puzzles(generator, awkward(), 32)
+    found = candidates(generator, awkward(), 32)
     assert len(found) > 15
-    for puzzle in found:
-        assert not isinstance(shared.reference(puzzle), Reject), puzzle.program
+    for candidate in found:
+        assert not isinstance(shared.reference(candidate), Reject), candidate.program

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from taskmill.generators.envlunch import dialects
-from taskmill.generators.envlunch.candidate import Puzzle
+from taskmill.generators.envlunch.candidate import EnvLunchCandidate
 from taskmill.generators.envlunch.encoded_database import Catalog
 from taskmill.generators.envlunch.numpy_frame import Field
 from taskmill.generators.envlunch.operators import Aggregate, Filter, Show
@@ -59,9 +59,11 @@ class Tiny:
     def coloured(self, colour):
         return Filter(OneOf(self.colour, (self.catalog.vocabulary.codes[colour],)))
 
-    def puzzle(self, *steps, show=None, table="items", dialect=dialects.SQL):
+    def candidate(self, *steps, show=None, table="items", dialect=dialects.SQL):
         chain = Chain(self.catalog, table).then(*steps)
-        return Puzzle(dialect, "tiny", "medium", chain.then(Show(tuple(show or chain.frame().fields))))
+        return EnvLunchCandidate(
+            dialect, "tiny", "medium", chain.then(Show(tuple(show or chain.frame().fields)))
+        )
 
 
 def computed(name, type="real"):

@@ -11,7 +11,7 @@ from taskmill.families.shellops import answer_matches, bash
 from taskmill.gates import shared, shellops
 from taskmill.gates.base import Reject
 from taskmill.generators.shellops import aggregations, filters, record_edits
-from taskmill.generators.shellops.candidate import Chore
+from taskmill.generators.shellops.candidate import ShellOpsCandidate
 from taskmill.generators.shellops.file_formats import config_files, line_records
 from taskmill.generators.shellops.file_formats.base import Unclear
 from taskmill.generators.shellops.project import Collection, Field, Scene, Skip
@@ -52,12 +52,14 @@ json.dump(dict(sorted({**app, 'replicas': 9}.items())), open('apps/a.json', 'w')
 
 
 def question(reduction, *narrowing, scene=SCENE):
-    return Chore("test", "aggregate", "standard", Plan(scene, Query(ORDERS, narrowing), (), reduction))
+    return ShellOpsCandidate(
+        "test", "aggregate", "standard", Plan(scene, Query(ORDERS, narrowing), (), reduction)
+    )
 
 
 def setting(value):
     plan = Plan(replace(SCENE, skips=()), Query(APPS, (OSLO,)), (record_edits.Set(APPS, REPLICAS, value),))
-    return Chore("test", "edit", "standard", plan)
+    return ShellOpsCandidate("test", "edit", "standard", plan)
 
 
 def with_file(path, text):
@@ -70,9 +72,11 @@ class Zoned(aggregations.Total):
 
 
 def test_traps_are_read_past():
-    chore = question(SUM, OSLO)
-    assert chore.answers == ["71"]
-    assert not any(isinstance(gate(chore), Reject) for gate in (shellops.oracles_agree, shared.load_bearing))
+    candidate = question(SUM, OSLO)
+    assert candidate.answers == ["71"]
+    assert not any(
+        isinstance(gate(candidate), Reject) for gate in (shellops.oracles_agree, shared.load_bearing)
+    )
 
 
 @pytest.mark.parametrize(
@@ -103,8 +107,8 @@ def test_traps_are_read_past():
         (shellops.steady, question(Zoned((TOTAL,)), OSLO), "depends on its surroundings"),
     ],
 )
-def test_each_gate_rejects(gate, chore, reason):
-    assert gate(chore).reason == reason
+def test_each_gate_rejects(gate, candidate, reason):
+    assert gate(candidate).reason == reason
 
 
 @pytest.mark.parametrize(
@@ -146,8 +150,8 @@ def test_answers_match_across_forms(given, value, decimals, right):
     ],
 )
 def test_any_right_edit_passes_and_nothing_else(commands, success):
-    chore = setting("9")
-    score = replay(chore.task, chore.assets, [*map(bash, commands), submit("")], trusted=True)
+    candidate = setting("9")
+    score = replay(candidate.task, candidate.assets, [*map(bash, commands), submit("")], trusted=True)
     assert (score.status, score.success) == ("graded", success)
 
 
@@ -160,11 +164,13 @@ def test_bash_and_python_agree_on_whatever_is_composed(sort, pro):
         project = SORTS[sort].project(rng, pro)
         for kind in KINDS:
             with suppress(NothingFits, Unclear):
-                chore = Chore(sort, kind, "standard", compose(project, kind, rng, pro=pro))
-                if len(chore.answers) == 1:
-                    verdict = shellops.steady(chore)  # the same comparison, in surroundings that are harder
-                    assert not isinstance(verdict, Reject), (verdict, chore.request)
-                    assert "{" not in chore.request
+                candidate = ShellOpsCandidate(sort, kind, "standard", compose(project, kind, rng, pro=pro))
+                if len(candidate.answers) == 1:
+                    verdict = shellops.steady(
+                        candidate
+                    )  # the same comparison, in surroundings that are harder
+                    assert not isinstance(verdict, Reject), (verdict, candidate.request)
+                    assert "{" not in candidate.request
                     checked += 1
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from taskmill.engines.shell.session import ShellSession
 from taskmill.engines.shell.workspace_io import write_tree
 from taskmill.episodes.episode import Episode
-from taskmill.episodes.shared_tools import show_ran
+from taskmill.episodes.shared_tools import show_command_result
 from taskmill.generators.base import Shard
 from taskmill.generators.builder.default_tasks import GENERATORS
 from taskmill.generators.builder.run_shard import ShardResult, run_shard
@@ -47,7 +47,11 @@ def record(run: Run, folder: Path) -> Path:
                     "content": "",
                     "tool_calls": [{"id": str(number), "function": function}],
                 },
-                {"role": "tool", "tool_call_id": str(number), "content": show_ran(shell.run(command))},
+                {
+                    "role": "tool",
+                    "tool_call_id": str(number),
+                    "content": show_command_result(shell.run(command)),
+                },
             ]
     log = folder / "run.json"
     log.write_text(json.dumps({"messages": [*messages, {"role": "assistant", "content": run.reply}]}))

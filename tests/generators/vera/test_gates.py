@@ -16,7 +16,7 @@ from taskmill.gates.base import Reject
 from taskmill.generators.base import Shard
 from taskmill.generators.builder.run_shard import run_shard
 from taskmill.generators.vera import VERA
-from taskmill.generators.vera.candidate import StageSandbox
+from taskmill.generators.vera.candidate import VeraCandidate
 from taskmill.generators.vera.run_checks import Study
 from taskmill.generators.vera.strip_archive_times import timeless
 from taskmill.schemas.recipe import VeraOptions
@@ -133,7 +133,7 @@ def test_imported_commands_never_run_without_a_sandbox(prices, tmp_path):
 def test_an_item_that_cannot_fail_is_rejected():
     steps = (Step("sort in.txt > out.txt"),)
     run = Trajectory(SORT.task, steps, "", workspace=Workspace(SORT.files), imported=False)
-    sandbox = StageSandbox(Study("", "", run), "execute")
+    sandbox = VeraCandidate(Study("", "", run), "execute")
     assert vera.falsifiable(sandbox) == {"items": 2}
     sandbox.items.append(Item(id="idle", stage="execute", demand="", check=Holds(path="in.txt", text="fig")))
     assert vera.falsifiable(sandbox) == Reject("item cannot fail", "idle")

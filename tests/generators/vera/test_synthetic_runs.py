@@ -13,6 +13,9 @@ def test_a_chore_that_renames_what_its_question_reads_is_no_workflow():
     options = recipe.tasks.named()["shellops"]
     environments = SHELLOPS.environments(read_sources(recipe, Path()), options)
     fleet = next(each for each in environments if each.name == "server-fleet")
-    chore = SHELLOPS.proposer(Shard("shellops", fleet, 0, 0, options, {}))("mixed", random.Random(10), ())
-    assert "rename the `backup.quota_mb` setting" in chore.request and "a backup quota of" in chore.request
-    assert workflow(fleet.name, lambda *_: chore, random.Random(0)).reason == "no chore suits a workflow"
+    candidate = SHELLOPS.proposer(Shard("shellops", fleet, 0, 0, options, {}))("mixed", random.Random(10), ())
+    assert (
+        "rename the `backup.quota_mb` setting" in candidate.request
+        and "a backup quota of" in candidate.request
+    )
+    assert workflow(fleet.name, lambda *_: candidate, random.Random(0)).reason == "no chore suits a workflow"
