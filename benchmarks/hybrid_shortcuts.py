@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import taskmill
 from taskmill.engines.bm25_search import Document, open_pool
-from taskmill.engines.compare.answers import tokens
+from taskmill.engines.compare.word_search import tokens
 from taskmill.families.hybrid import DATA, DOCUMENTS
 from taskmill.schemas.database import unpack_tables
 from taskmill.schemas.hashing import digest

@@ -145,7 +145,7 @@ def open_build_run(request: BuildRequest, workers: Workers, progress: Progress) 
     with sole_build(request.out):
         parent = open_parent(request.out) if request.extend else None
         check_splits(recipe, sources, parent.manifest.splits if parent else None)
-        checkpoints = open_checkpoints(request.out, recipe.exclude.columns)
+        checkpoints = open_checkpoints(request.out, recipe)
         job = BuildRun(request, TaskSelector(recipe, sources, checkpoints, parent), workers, progress)
         job.start_round()
         job.report_progress()

@@ -34,13 +34,14 @@ def shard_task(shard: bytes, name: str, code: str) -> ShardResult:
 
 
 def _run_there(shard: bytes, code: str) -> ShardResult:
-    if code_fingerprint() != code:
+    work = pickle.loads(shard)
+    if code_fingerprint(work.family) != code:
         raise TaskmillError(
             "cluster: a worker runs other code than this build, so its tasks could differ.\n"
             "Install the same taskmill, Python and libraries on every worker, and restart it."
         )
     with _ONE_AT_A_TIME:
-        return run_shard(pickle.loads(shard))
+        return run_shard(work)
 
 
 @contextmanager
@@ -65,7 +66,11 @@ def _run_shards(job: BuildRun, runner: DaskTaskRunner, shards: Sequence[Shard]) 
         room = AHEAD * sum(runner.client.nthreads().values())
         while waiting and len(sent) < room:
             shard = waiting.popleft()
-            parameters = {"shard": pickle.dumps(shard), "name": shard.name, "code": code_fingerprint()}
+            parameters = {
+                "shard": pickle.dumps(shard),
+                "name": shard.name,
+                "code": code_fingerprint(shard.family),
+            }
             run = runner.submit(shard_task, parameters)
             sent[run.wrapped_future] = shard, run
         with runner.client.as_current(), suppress(TimeoutError):

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from taskmill.engines.processes.skip_pandas_import import keep_arrow_from_pandas
 from taskmill.flows.process_pool import Progress, Workers
-from taskmill.generators.base import Shard
-from taskmill.generators.builder.default_tasks import GENERATORS, with_default_tasks
+from taskmill.generators.base import Shard, generator_of
+from taskmill.generators.builder.default_tasks import with_default_tasks
 from taskmill.generators.builder.run_shard import ShardResult, run_shard
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.source import Sources
@@ -32,11 +32,12 @@ def preview(
 
 def _shards(recipe: Recipe, sources: Sources) -> list[Shard]:
     by_source = defaultdict(list)
-    for family, options in recipe.tasks.named().items():
-        generator = GENERATORS[family]
+    for family in recipe.counts:
+        generator, options = generator_of(family), recipe.tasks[family]
         wanted = Counter(generator.targets[:TASKS_PER_ENVIRONMENT])
         for environment in generator.environments(sources, options):
-            by_source[environment.name].append(Shard(family, environment, 0, recipe.seed, options, wanted))
+            shard = Shard(family, environment, 0, recipe.seed, options, wanted, recipe.llm)
+            by_source[environment.name].append(shard)
     if sum(map(len, by_source.values())) <= FEW_SHARDS:
         return [shard for shards in by_source.values() for shard in shards]
     return _in_turns(by_source.values())

@@ -1,20 +1,26 @@
-"""What a gate is. Its function's name is the name under which its rejections are counted."""
+"""What a gate is: a named check that returns a candidate's evidence, or raises `Reject`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 from taskmill.schemas.task import Asset, Json, Task
 
 
 @dataclass(frozen=True)
-class Reject:
-    reason: str  # a short fixed phrase; what varies goes in `detail`
-    detail: str = ""
+class Gate:
+    name: str  # stored in evidence, rejections and manifests, so it never changes
+    check: Callable[[Any], Json]
+    replays: bool = False  # it plays episodes, which is costly, so duplicates are dropped before it
+
+    def __call__(self, candidate: Any) -> Json:
+        return self.check(candidate)
 
 
-Verdict = Json | Reject  # the evidence that a candidate passed, or why it did not
-Gate = Callable[[Any], Verdict]
+def gate(name: str, *, replays: bool = False) -> Callable[[Callable[[Any], Json]], Gate]:
+    """Makes a function a `Gate` of this name, as in `@gate("enough_rows")`."""
+    return partial(Gate, name, replays=replays)
 
 
 class Candidate(Protocol):

@@ -1,13 +1,20 @@
 """EnvLunch's own gates. A task passes if its result can be worked back from, and only by finding the rule."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from taskmill.engines.compare.tables import overlap
-from taskmill.engines.results.records import Cell, Row
-from taskmill.gates.base import Reject, Verdict
+from taskmill.engines.results.records import Cell
+from taskmill.gates.base import gate
+from taskmill.schemas.rejection import Reject
+from taskmill.schemas.task import Json
+
+if TYPE_CHECKING:
+    from taskmill.generators.envlunch.candidate import EnvLunchCandidate
 
 MAX_SHOWN_ROWS = 30
 MAX_COPY_ROWS = 200
@@ -25,62 +32,35 @@ class Trial:
     failed_on: str | None  # a dataset on which its result differs: for a twin, the visible one if it does
 
 
-class EnvLunchCandidate(Protocol):
-    @property
-    def operators(self) -> Sequence[str]: ...
-
-    @property
-    def selections(self) -> int: ...
-
-    @property
-    def rows_touched(self) -> int: ...
-
-    @property
-    def results(self) -> Mapping[str, Sequence[Row]]:
-        """By dataset: the visible data, then the copies."""
-
-    @property
-    def shown(self) -> Sequence[Row]: ...
-
-    @property
-    def computed(self) -> Sequence[bool]: ...
-
-    def sizes(self) -> Mapping[str, int]: ...
-
-    def instabilities(self) -> Iterable[tuple[str, str]]: ...
-
-    def key_lists(self) -> Iterable[Trial]: ...
-
-    def twins(self) -> Iterable[Trial]: ...
-
-
-def executes(candidate: EnvLunchCandidate) -> Verdict:
+@gate("executes")
+def executes(candidate: EnvLunchCandidate) -> Json:
     """Cost is counted in rows, not seconds, so that the verdict is the same on every machine."""
     if candidate.rows_touched > MAX_ROWS_TOUCHED:
-        return Reject("too costly", f"{candidate.rows_touched} rows touched")
+        raise Reject("too costly", f"{candidate.rows_touched} rows touched")
     for place, (dataset, size) in enumerate(candidate.sizes().items()):
         if not 0 < size <= (MAX_COPY_ROWS if place else MAX_SHOWN_ROWS):
-            return Reject("too many rows" if size else "no rows", f"{size} on {dataset}")
+            raise Reject("too many rows" if size else "no rows", f"{size} on {dataset}")
     return {"rows_touched": candidate.rows_touched, "rows": dict(candidate.sizes())}
 
 
-def informative(candidate: EnvLunchCandidate) -> Verdict:
+@gate("informative")
+def informative(candidate: EnvLunchCandidate) -> Json:
     """The result says enough to work back from."""
     for dataset, rows in candidate.results.items():
         if all(cell in (None, 0) for row in rows for cell in row):
-            return Reject("nothing but NULL or 0", f"on {dataset}")
+            raise Reject("nothing but NULL or 0", f"on {dataset}")
     rows = candidate.shown
     if len(rows) > 1 and all(row == rows[0] for row in rows):
-        return Reject("constant result")
+        raise Reject("constant result")
     for place, (column, computed) in enumerate(
         zip(zip(*rows, strict=True), candidate.computed, strict=True), 1
     ):
         if problem := _column_problem(column, computed):
-            return Reject(problem, f"column {place}")
+            raise Reject(problem, f"column {place}")
     bits = sum(_bits(cell) for column in zip(*rows, strict=True) for cell in set(column))
     needed = BASE_BITS + BITS_PER_OPERATOR * (len(candidate.operators) - 1 + candidate.selections)
     if bits < needed:
-        return Reject("shows too little", f"{bits} bits of {needed}")
+        raise Reject("shows too little", f"{bits} bits of {needed}")
     return {"bits": bits, "needed": needed}
 
 
@@ -103,38 +83,42 @@ def _bits(cell: Cell) -> int:
     return math.floor(len(f"{abs(cell):.12g}".replace(".", "").strip("0")) * math.log2(10))
 
 
-def deterministic(candidate: EnvLunchCandidate) -> Verdict:
+@gate("deterministic")
+def deterministic(candidate: EnvLunchCandidate) -> Json:
     """No tie, NULL or rounding error lets the order of the rows change the result, here or on a copy."""
     for reason, where in candidate.instabilities():
-        return Reject(reason, where)
+        raise Reject(reason, where)
     return {"datasets": len(candidate.sizes())}
 
 
-def echo(candidate: EnvLunchCandidate) -> Verdict:
+@gate("echo")
+def echo(candidate: EnvLunchCandidate) -> Json:
     """The shown rows are wrong on some copy, which makes their shaped reward 0 as well."""
     _, *copies = candidate.results.items()
     for name, rows in copies:
         if (match := overlap(rows, candidate.shown)) < 1:
             return {"fails_on": name, "overlap": round(match, 4)}
-    return Reject("same on every copy")
+    raise Reject("same on every copy")
 
 
-def key_list(candidate: EnvLunchCandidate) -> Verdict:
+@gate("key_list")
+def key_list(candidate: EnvLunchCandidate) -> Json:
     """No list of the shown keys can stand in for a selection."""
     tried = 0
     for trial in candidate.key_lists():
         if trial.failed_on is None:
-            return Reject(trial.kind, str(trial.detail))
+            raise Reject(trial.kind, str(trial.detail))
         tried += 1
     return {"tried": tried}
 
 
-def twins(candidate: EnvLunchCandidate) -> Verdict:
+@gate("twins")
+def twins(candidate: EnvLunchCandidate) -> Json:
     """A close program that fits the visible data must fit every copy: the agent cannot know better."""
     visible, *_ = candidate.sizes()
     tried = right = 0
     for trial in candidate.twins():
         if trial.failed_on not in (None, visible):
-            return Reject(trial.kind, f"{trial.detail}: fails on {trial.failed_on}")
+            raise Reject(trial.kind, f"{trial.detail}: fails on {trial.failed_on}")
         tried, right = tried + 1, right + (trial.failed_on is None)
     return {"tried": tried, "right_on_visible": right}

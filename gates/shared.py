@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from taskmill.episodes.replay_checks import cheat_scores, reference_score
-from taskmill.gates.base import Candidate, Reject, Verdict
+from taskmill.gates.base import Candidate, gate
+from taskmill.schemas.rejection import Reject
+from taskmill.schemas.task import Json
 
 
 class Stepwise(Protocol):
@@ -12,28 +14,31 @@ class Stepwise(Protocol):
         """Each step's name, and whether the result is the same without it."""
 
 
-def load_bearing(candidate: Stepwise) -> Verdict:
+@gate("load_bearing")
+def load_bearing(candidate: Stepwise) -> Json:
     """A step that changes nothing visible cannot be found, so it must not be demanded."""
     steps = 0
     for step, same_without in candidate.omissions():
         if same_without:
-            return Reject("idle step", f"the result is the same without {step}")
+            raise Reject("idle step", f"the result is the same without {step}")
         steps += 1
     return {"steps": steps}
 
 
-def reference(candidate: Candidate) -> Verdict:
+@gate("reference", replays=True)
+def reference(candidate: Candidate) -> Json:
     """The reference succeeds through the public grader."""
     score = reference_score(candidate.task, candidate.assets, trusted=True)
     if not score.success:
-        return Reject("reference fails", str(score.parts))
+        raise Reject("reference fails", str(score.parts))
     return {"calls": len(candidate.task.reference)}
 
 
-def cheats(candidate: Candidate) -> Verdict:
+@gate("cheats")
+def cheats(candidate: Candidate) -> Json:
     """Every built-in cheat fails through the public grader. The evidence is each one's shaped reward."""
     scores = cheat_scores(candidate.task, candidate.assets, trusted=True)
     for name, score in scores.items():
         if score.success:
-            return Reject("cheat succeeds", name)
+            raise Reject("cheat succeeds", name)
     return {name: round(score.reward, 4) for name, score in scores.items()}

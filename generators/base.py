@@ -1,12 +1,14 @@
-"""What a family gives to the mill: environments, a way to propose candidates, and its gates."""
+"""What a family supplies to a build: environments, a way to propose candidates, and its gates."""
 
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pkgutil import resolve_name
 from typing import Any
 
-from taskmill.gates.base import Candidate, Gate, Reject
-from taskmill.schemas.recipe import FamilyOptions
+from taskmill.gates.base import Candidate, Gate
+from taskmill.schemas.family_registry import family_named
+from taskmill.schemas.recipe import Endpoint
 from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Task
 
@@ -29,8 +31,9 @@ class Shard:
     environment: Environment
     number: int  # counts up within a family and an environment
     seed: int  # the recipe's
-    options: FamilyOptions
+    options: Any  # the family's entry under the recipe's `tasks`, as its `Family.options`
     wanted: Mapping[str, int]  # tasks to make, by target
+    llm: Endpoint | None = None  # the recipe's
 
     @property
     def name(self) -> str:
@@ -38,16 +41,27 @@ class Shard:
 
 
 # Takes a target, the shard's random stream and the tasks that the shard has accepted so far.
-# A Reject is a dead end, counted under `propose`. None says that nothing is left to try for the target.
-Propose = Callable[[str, random.Random, Sequence[Task]], Candidate | Reject | None]
+# It gives None once nothing is left to try for the target. A `Reject` that it raises counts under `propose`.
+Propose = Callable[[str, random.Random, Sequence[Task]], Candidate | None]
 
 
 @dataclass(frozen=True)
 class Generator:
-    default_count: int  # when no recipe gives one
-    environments: Callable[[Sources, FamilyOptions], Sequence[Environment]]
+    """How a family's tasks are made."""
+
+    environments: Callable[[Sources, Any], Sequence[Environment]]  # given the family's options
     targets: tuple[str, ...]  # what a count is spread over evenly, such as the difficulties
     proposer: Callable[[Shard], Propose]
     gates: tuple[Gate, ...]  # cheapest first
     patience: int = 60  # rejections in a row after which a shard gives a target up
     shard_tasks: int = 40  # the most that one shard is asked for
+    proposal_gates: tuple[str, ...] = ()  # checks that the proposer makes itself, named in `Reject.gate`
+
+    @property
+    def gate_names(self) -> list[str]:
+        return [*self.proposal_gates, *(gate.name for gate in self.gates)]
+
+
+def generator_of(family: str) -> Generator:
+    """Imports the generator that an installed family names."""
+    return resolve_name(family_named(family).generator)

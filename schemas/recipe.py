@@ -1,6 +1,7 @@
 """The recipe: what to read, and how many tasks of each family to make."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -9,7 +10,9 @@ from pydantic import (
     ConfigDict,
     Discriminator,
     Field,
+    SerializeAsAny,
     Tag,
+    create_model,
     field_validator,
     model_validator,
 )
@@ -96,16 +99,14 @@ class Exclude(Section):
 
 
 class FamilyOptions(Section):
+    """A family's entry under `tasks`: `400`, or `{count: 400}`. A family adds keys by subclassing it."""
+
     count: int = Field(ge=0, le=MAX_COUNT, strict=True)
 
     @model_validator(mode="before")
     @classmethod
     def _from_count(cls, value: Any) -> Any:
         return value if isinstance(value, dict | BaseModel) else {"count": value}
-
-
-class ShellOpsOptions(FamilyOptions):
-    tier: Literal["standard", "pro"] = "standard"
 
 
 class Endpoint(Section):
@@ -120,27 +121,6 @@ class Endpoint(Section):
         if not re.fullmatch(r"https?://[^\s@?/][^\s@?]*", address):
             raise ValueError("give an address such as http://localhost:8000/v1, with no password or query")
         return address
-
-
-class HybridOptions(FamilyOptions):
-    closed_book: Endpoint | None = None  # tasks that this model answers with no tools are dropped
-
-
-class VeraOptions(FamilyOptions):
-    writer: Endpoint | None = None  # this model adds items to the rubrics
-
-
-class RecipeTasks(Section):
-    """A family that is not named is not built."""
-
-    envlunch_sql: FamilyOptions | None = None
-    envlunch_pandas: FamilyOptions | None = None
-    hybrid: HybridOptions | None = None
-    shellops: ShellOpsOptions | None = None
-    vera: VeraOptions | None = None
-
-    def named(self) -> dict[str, FamilyOptions]:
-        return {family: options for family, options in self if options and options.count}
 
 
 class Splits(Section):
@@ -169,8 +149,34 @@ class Recipe(Section):
     seed: int = Field(default=0, strict=True)
     sources: RecipeSources | None = None  # None: the built-in worlds
     exclude: Exclude = Exclude()
-    tasks: RecipeTasks = RecipeTasks()  # with no family named: those that the sources suit
+    tasks: dict[str, SerializeAsAny[FamilyOptions]] = {}  # with no family named: those that the sources suit
+    llm: Endpoint | None = None  # for every use of a model in a build
     splits: Splits = Splits()
     publish: Publish | None = None
     allow_secrets: tuple[str, ...] = ()  # environments whose secrets are known to be harmless
     cluster: Cluster | None = Field(default=None, exclude=True)  # where it ran is no part of a version
+
+    @field_validator("tasks", mode="before")
+    @classmethod
+    def _by_family(cls, tasks: Any) -> dict[str, FamilyOptions]:
+        named = tasks_section(tasks if isinstance(tasks, dict) else ()).model_validate(tasks)
+        return {name.removeprefix("family_"): options for name, options in named if options}
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The tasks asked for, by family, without the families that are asked for none."""
+        return {family: options.count for family, options in self.tasks.items() if options.count}
+
+
+def tasks_section(named: Iterable[str] = ()) -> type[Section]:
+    """The model of `tasks`, with a key for each installed family. Raises if a `named` one is broken."""
+    from taskmill.schemas import family_registry  # it imports this module
+
+    for name in family_registry.family_entry_points().keys() & named:
+        family_registry.family_named(name)
+    fields: dict[str, Any] = {
+        # The prefix keeps a family called `copy` or `json` clear of the model's own attributes.
+        f"family_{name}": (family.options | None, Field(None, alias=name))
+        for name, family in family_registry.installed_families().items()
+    }
+    return create_model("Tasks", __base__=Section, **fields)

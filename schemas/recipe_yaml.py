@@ -10,9 +10,10 @@ from typing import Any, ClassVar, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 
 from taskmill.schemas.errors import InputError
-from taskmill.schemas.recipe import Recipe
+from taskmill.schemas.recipe import Recipe, tasks_section
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
@@ -178,12 +179,18 @@ def _name(place: Place) -> str:
 
 
 def _keys(place: Place) -> list[str]:
-    sections: list[type[BaseModel]] = [Recipe]
+    """The keys that a recipe may have at this place."""
+    fields = _fields([Recipe])
     for part in place:
         if isinstance(part, str):
-            fields = [section.model_fields[part] for section in sections if part in section.model_fields]
-            sections = [section for field in fields for section in _sections(field.annotation)]
-    return list(dict.fromkeys(key for section in sections for key in section.model_fields))
+            annotations = [field.annotation for key, field in fields if key == part]
+            sections = [section for annotation in annotations for section in _sections(annotation)]
+            fields = _fields([tasks_section()] if part == "tasks" else sections)
+    return list(dict.fromkeys(key for key, _ in fields))
+
+
+def _fields(sections: Sequence[type[BaseModel]]) -> list[tuple[str, FieldInfo]]:
+    return [(field.alias or key, field) for each in sections for key, field in each.model_fields.items()]
 
 
 def _sections(annotation: Any) -> Iterator[type[BaseModel]]:

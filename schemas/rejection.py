@@ -1,15 +1,32 @@
-"""The record of a dropped candidate."""
+"""How a candidate is dropped, and the record that this leaves."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pyarrow as pa
 
+from taskmill.schemas.task import Json
+
 EXAMPLES_PER_REASON = 20
 PROPOSE = "propose"  # this stage, before a family's gates, and these two after them serve every family
 DUPLICATE = "duplicate"
 QUOTA = "quota"
 CRASH = "crash"  # in place of a gate's name: our code raised, which says nothing about the candidate
+
+
+class Reject(Exception):
+    """Raised by a proposer or a gate to drop a candidate, as in `Reject("too few rows", "3 of 30")`.
+
+    `reason` is a short fixed phrase, by which rejections are counted. What varies goes in `detail`, and
+    neither holds a local path. A proposer may also name one of its generator's `proposal_gates` as `gate`,
+    and describe what it was working on as `example`.
+    """
+
+    def __init__(
+        self, reason: str, detail: str = "", *, gate: str | None = None, example: Json | None = None
+    ) -> None:
+        super().__init__(reason, detail)
+        self.reason, self.detail, self.gate, self.example = reason, detail, gate, example
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,6 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from taskmill.schemas.hashing import digest
-
 STAGES = ("plan", "setup", "verify", "execute", "submit")
 END_TO_END = "end_to_end"
 KINDS = (*STAGES, END_TO_END)
@@ -134,7 +132,3 @@ class Rubric(Frozen):
         if any(item.required and isinstance(item.check, Judged) for item in self.items):
             raise ValueError("success may not rest on a judge")
         return self
-
-    @property
-    def digest(self) -> str:
-        return digest(self.model_dump(mode="json"))

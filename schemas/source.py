@@ -29,7 +29,8 @@ class Sources:
     usable: tuple[Source, ...]  # sorted by name
     skipped: tuple[SkippedSource, ...] = ()
     kin: tuple[tuple[str, ...], ...] = ()  # groups of names that hold the same data, and so share a split
-    barred: frozenset[str] = frozenset()  # the built-in projects that the recipe rules out
+    listed: frozenset[str] = frozenset()  # the keys under the recipe's `sources` that have entries
+    excluded: frozenset[str] = frozenset()  # the families' built-in environments that the recipe rules out
 
     def of_kind(self, kind: str) -> list[Source]:
         return [source for source in self.usable if source.kind == kind]

@@ -31,11 +31,3 @@ class Trajectory:
     answer: str | None = None  # the value that was asked for, where it need not be read out of the reply
     slow: tuple[str, ...] = ()  # globs over commands
     imported: bool = True  # taskmill did not write the commands, so they run in the sandbox or not at all
-
-
-class Unfit(Exception):
-    """A run cannot be used. `reason` is a short fixed phrase, and neither part holds a local path."""
-
-    def __init__(self, reason: str, detail: str = "") -> None:
-        super().__init__(reason, detail)
-        self.reason, self.detail = reason, detail

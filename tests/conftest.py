@@ -23,7 +23,7 @@ def built(tmp_path_factory) -> Path:
 
     It is built once for all of pytest's workers, as a new user would: on a temporary Prefect server.
     """
-    from taskmill.generators.builder.default_tasks import GENERATORS
+    from taskmill.schemas.family_registry import installed_families
 
     base = tmp_path_factory.getbasetemp()
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "built"
@@ -31,7 +31,11 @@ def built(tmp_path_factory) -> Path:
         if not (folder / "stdout").exists():
             for name in ("home", "tmp"):
                 (folder / name).mkdir(parents=True, exist_ok=True)
-            recipe = {"name": "small", "seed": 7, "tasks": dict.fromkeys(GENERATORS, TASKS_PER_FAMILY)}
+            recipe = {
+                "name": "small",
+                "seed": 7,
+                "tasks": dict.fromkeys(installed_families(), TASKS_PER_FAMILY),
+            }
             (folder / "recipe.yaml").write_text(json.dumps(recipe))
             env = {
                 "HOME": str(folder / "home"),

@@ -5,12 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from taskmill.episodes.registry import FAMILIES
-from taskmill.generators.base import Shard
-from taskmill.generators.builder.default_tasks import GENERATORS
-from taskmill.generators.builder.run_shard import run_shard
-from taskmill.generators.sources import read_sources
-from taskmill.schemas.recipe import FamilyOptions, Recipe
+from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.recipe_yaml import load_recipe
 
 ROOT = Path(__file__).parent.parent
@@ -29,18 +24,6 @@ def test_playing_from_python(page, built, tmp_path, monkeypatch):
     names = {}
     exec(examples(ROOT / page, "python")[0], names)
     assert names["episode"].score().status == "graded"
-
-
-def test_adding_a_family(monkeypatch):
-    names = {}
-    exec("\n".join(examples(ROOT / "docs" / "families.md", "python")), names)
-    monkeypatch.setitem(FAMILIES, "counting", names["FAMILY"])
-    monkeypatch.setitem(GENERATORS, "counting", names["GENERATOR"])
-    options = FamilyOptions(count=20)
-    environment = names["environments"](read_sources(Recipe(), ROOT), options)[0]
-    result = run_shard(Shard("counting", environment, 0, 0, options, {"rows": 20}))
-    assert result.accepted
-    assert {rejection.gate for rejection in result.rejections} == {"not_guessable", "duplicate"}
 
 
 @pytest.mark.parametrize("text", [text for page in PAGES for text in examples(page, "yaml")])

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from taskmill.corpora.history.versions_and_diff import Yield, yields
 from taskmill.corpora.read.corpus import Corpus
+from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.manifest import Hold, Manifest
 from taskmill.schemas.rejection import DUPLICATE, PROPOSE, QUOTA
 
@@ -54,10 +55,15 @@ def _lost_sources(parent: Corpus, new: Manifest) -> Iterator[Hold]:
             cause = f"{source.file} is no longer there"
         else:
             continue
-        # A file of seeds gives its tasks to the databases that it asks about.
-        if family := family_of.get(name, "hybrid" if source.kind == "text2sql" else None):
+        if family := family_of.get(name) or _family_served(source.kind, old):
             sentence = f"{name} stopped at the gate `{SOURCE}`: {cause}."
             yield Hold(family=family, environment=name, gate=SOURCE, sentence=sentence)
+
+
+def _family_served(kind: str, manifest: Manifest) -> str | None:
+    """A file of text-to-SQL questions has no tasks of its own: they go to the databases that it names."""
+    suited = (name for name, family in installed_families().items() if kind in family.default_counts)
+    return next((name for name in suited if kind == "text2sql" and name in manifest.families), None)
 
 
 def _was_tried(old: Manifest, new: Manifest, family: str, environment: str) -> bool:

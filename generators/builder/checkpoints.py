@@ -7,6 +7,7 @@ checksum: reading it runs nothing, and one that is damaged is simply made again.
 import hashlib
 import json
 import os
+import re
 import shutil
 from dataclasses import dataclass
 from functools import cache
@@ -17,9 +18,12 @@ from uuid import uuid4
 from taskmill.corpora.atomic_io import writing
 from taskmill.corpora.release.provenance import tool_versions
 from taskmill.generators.base import Shard
+from taskmill.generators.builder.default_tasks import with_default_tasks
 from taskmill.generators.builder.run_shard import Accepted, ShardResult, run_shard
 from taskmill.schemas.errors import TaskmillError
+from taskmill.schemas.family_registry import family_entry_points, family_named
 from taskmill.schemas.hashing import digest
+from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import CRASH, Rejection
 from taskmill.schemas.task import Asset, Task
 
@@ -27,15 +31,19 @@ _SHARD_CODE = ("corpora", "engines", "episodes", "families", "gates", "generator
 
 
 @cache
-def code_fingerprint() -> str:
-    """Of all the code that a shard can run, ours and the libraries'."""
+def code_fingerprint(*families: str) -> str:
+    """A hash of the code that these families' shards can run: ours, their packages' and the libraries'."""
+    entries = [family_entry_points()[name][0].value for name in families]
+    entries += [family_named(name).generator for name in families]
+    plugins = {re.split("[.:]", entry)[0] for entry in entries} - {"taskmill"}
     files = {}
-    for package in _SHARD_CODE:
-        root = Path(import_module(f"taskmill.{package}").__path__[0])
-        for file in root.rglob("*"):
-            parts = file.relative_to(root).parts
-            if file.is_file() and not any(part.startswith((".", "__pycache__")) for part in parts):
-                files["/".join([package, *parts])] = _checksum(file.read_bytes())
+    for package in [*(f"taskmill.{name}" for name in _SHARD_CODE), *plugins]:
+        module = import_module(package)
+        for root in map(Path, getattr(module, "__path__", None) or [str(module.__file__)]):
+            for file in [root, *root.rglob("*")]:
+                parts = file.relative_to(root).parts
+                if file.is_file() and not any(part.startswith((".", "__pycache__")) for part in parts):
+                    files["/".join([package, *parts])] = _checksum(file.read_bytes())
     return digest(files, tool_versions())
 
 
@@ -99,10 +107,13 @@ class ShardCheckpoints:
         return self.folder / "assets" / sha256
 
 
-def open_checkpoints(out: Path, excluded_columns: tuple[str, ...]) -> ShardCheckpoints:
+def open_checkpoints(out: Path, recipe: Recipe) -> ShardCheckpoints:
+    """The checkpoints in an output folder that were made by this code, for this recipe."""
     # What the gates may run depends on the sandbox too.
     sandbox = os.environ.get("TASKMILL_SANDBOX"), bool(shutil.which("bwrap"))
-    return ShardCheckpoints(out / ".spool", digest(code_fingerprint(), excluded_columns, sandbox))
+    code = code_fingerprint(*with_default_tasks(recipe).counts)
+    settings = recipe.exclude.columns, recipe.llm and recipe.llm.model_dump()
+    return ShardCheckpoints(out / ".spool", digest(code, settings, sandbox))
 
 
 def _checksum(data: bytes) -> str:

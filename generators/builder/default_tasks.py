@@ -1,37 +1,18 @@
-"""Every family that can be built."""
+"""Chooses the families and counts for a recipe that names none."""
 
-from taskmill.generators import envlunch, hybrid, shellops, vera
-from taskmill.generators.base import Generator
-from taskmill.schemas.recipe import Recipe, RecipeTasks
-
-GENERATORS: dict[str, Generator] = {
-    "envlunch_sql": envlunch.SQL,
-    "envlunch_pandas": envlunch.PANDAS,
-    "hybrid": hybrid.HYBRID,
-    "shellops": shellops.SHELLOPS,
-    "vera": vera.VERA,
-}
-
-# By key under `sources`: what is built from it when a recipe names no family.
-SUITED = {
-    "databases": ("envlunch_sql",),
-    "tables": ("envlunch_pandas",),
-    "text2sql": ("hybrid",),
-    "search": ("hybrid",),
-    "repos": ("shellops",),
-    "trajectories": ("vera",),
-}
-RECORDED_COUNT = 600  # a run gives six sandboxes at most, and its owner wants them all
+from taskmill.schemas.family import BUILT_IN
+from taskmill.schemas.family_registry import installed_families
+from taskmill.schemas.recipe import Recipe
 
 
 def with_default_tasks(recipe: Recipe) -> Recipe:
-    """Gives a recipe that names no family those that its sources suit. The built-in worlds suit all."""
-    if recipe.tasks != RecipeTasks():
+    """The recipe, with each family's default count for its sources if `tasks` is empty."""
+    if recipe.tasks:
         return recipe
-    families = list(GENERATORS)
-    if recipe.sources is not None:
-        families = [family for key, entries in recipe.sources if entries for family in SUITED[key]]
-    counts = {family: GENERATORS[family].default_count for family in families}
-    if recipe.sources and recipe.sources.trajectories:
-        counts["vera"] = RECORDED_COUNT
-    return recipe.model_copy(update={"tasks": RecipeTasks.model_validate(counts)})
+    keys = [BUILT_IN] if recipe.sources is None else [key for key, entries in recipe.sources if entries]
+    tasks = {
+        name: family.options(count=count)
+        for name, family in installed_families().items()
+        if (count := max((family.default_counts.get(key, 0) for key in keys), default=0))
+    }
+    return recipe.model_copy(update={"tasks": tasks})

@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from taskmill.generators.base import Environment, Shard
+from taskmill.generators.base import Environment, Generator, Shard
 from taskmill.schemas.hashing import digest
-from taskmill.schemas.recipe import FamilyOptions
+from taskmill.schemas.recipe import Recipe
 
 FIRST_ROOM = 40  # a huge count on a tiny source is found out in a small first round
 GROWTH = 4  # how much more a cell that delivered may be asked for
@@ -54,27 +54,27 @@ class _Cell:
 class QuotaPlanner:
     def __init__(
         self,
+        recipe: Recipe,
         family: str,
-        options: FamilyOptions,
-        seed: int,
+        generator: Generator,
         environments: Sequence[Environment],
-        targets: Sequence[str],
         used: Mapping[str, int],
-        shard_tasks: int,
     ) -> None:
         """`used` gives the number of shards that earlier versions took from each environment."""
         self.family = family
-        self.options = options
-        self._seed = seed
-        self._shard_tasks = shard_tasks
+        self.options = recipe.tasks[family]
+        self._recipe = recipe
+        self._shard_tasks = generator.shard_tasks
         self.shard_numbers = Counter(used)
         # Remainders go to the first in line: neither always the first in the alphabet, nor last night's.
         shuffled = sorted(
-            environments, key=lambda each: (self.shard_numbers[each.name], digest(seed, family, each.name))
+            environments,
+            key=lambda each: (self.shard_numbers[each.name], digest(recipe.seed, family, each.name)),
         )
         self._environments = {environment.name: environment for environment in shuffled}
         self._cells = {
-            target: {each.name: _Cell(single=each.single) for each in shuffled} for target in targets
+            target: {each.name: _Cell(single=each.single) for each in shuffled}
+            for target in generator.targets
         }
         self._by_target: Counter[str] = Counter()
         self._by_environment: Counter[str] = Counter()
@@ -128,9 +128,9 @@ class QuotaPlanner:
         shards = math.ceil(len(requests) / self._shard_tasks)
         first = self.shard_numbers[name]
         self.shard_numbers[name] += shards
-        environment = self._environments[name]
+        environment, seed, llm = self._environments[name], self._recipe.seed, self._recipe.llm
         return [
-            Shard(self.family, environment, first + n, self._seed, self.options, Counter(requests[n::shards]))
+            Shard(self.family, environment, first + n, seed, self.options, Counter(requests[n::shards]), llm)
             for n in range(shards)
         ]
 

@@ -1,17 +1,14 @@
-"""The mill's inner loop: propose a candidate, put it through the gates, record what became of it."""
+"""Runs one shard: propose a candidate, put it through the gates, record what became of it."""
 
 import traceback
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from taskmill.gates import shared
-from taskmill.gates.base import Candidate, Reject
-from taskmill.generators.base import Generator, Propose, Shard
-from taskmill.generators.builder.default_tasks import GENERATORS
+from taskmill.gates.base import Candidate
+from taskmill.generators.base import Generator, Propose, Shard, generator_of
 from taskmill.schemas.hashing import digest, stream, to_json
-from taskmill.schemas.rejection import CRASH, DUPLICATE, PROPOSE, Rejection
+from taskmill.schemas.rejection import CRASH, DUPLICATE, PROPOSE, Reject, Rejection
 from taskmill.schemas.task import Asset, Json, Task
 
 SAME_PROGRAM = "same program"
@@ -39,8 +36,8 @@ class ShardResult:
 
 
 def run_shard(shard: Shard) -> ShardResult:
-    """Makes the tasks that a shard wants, as far as it can."""
-    return _Run(shard, GENERATORS[shard.family]).finish()
+    """Proposes and gates candidates until the shard has the tasks that it wants, or gives up."""
+    return _Run(shard, generator_of(shard.family)).finish()
 
 
 @dataclass
@@ -84,61 +81,66 @@ class _Run:
         target.rejections += 1
         self._stage = PROPOSE
         try:
-            candidate = propose(target.name, self._random, [made.task for made in self._accepted])
-            if candidate is None:
-                target.missing = 0
-            elif isinstance(candidate, Reject):
-                self._reject(candidate)
-            elif isinstance(verdict := self._judge(candidate), Reject):
-                self._reject(verdict, candidate.describe)
-            else:
-                self._accept(candidate, verdict, target.name)
-                target.missing -= 1
-                target.rejections = 0
+            self._try_candidate(propose, target)
         except Exception as fault:
             self._crash(fault)
             target.crashes += 1
         else:
             target.crashes = 0
 
-    def _judge(self, candidate: Candidate) -> Json | Reject:
-        """Every gate's evidence, or the first rejection."""
+    def _try_candidate(self, propose: Propose, target: _Target) -> None:
+        candidate = None
+        try:
+            candidate = propose(target.name, self._random, [made.task for made in self._accepted])
+            if candidate is None:
+                target.missing = 0
+                return
+            self._accept(candidate, self._run_gates(candidate), target.name)
+            target.missing -= 1
+            target.rejections = 0
+        except Reject as reject:
+            self._reject(reject, candidate)
+
+    def _run_gates(self, candidate: Candidate) -> Json:
+        """Gives every gate's evidence by its name, or raises the first gate's `Reject`."""
         evidence = {}
         for gate in self._generator.gates:
             # Few candidates get this far, so few programs are written out; and no duplicate is replayed.
-            if gate is shared.reference and (twin := self._duplicate(candidate)):
-                return twin
-            self._stage = gate.__name__
-            verdict = gate(candidate)
-            if isinstance(verdict, Reject):
-                return verdict
-            evidence[gate.__name__] = verdict
-        return self._duplicate(candidate) or evidence
+            if gate.replays:
+                self._reject_if_duplicate(candidate)
+            self._stage = gate.name
+            evidence[gate.name] = gate(candidate)
+        self._reject_if_duplicate(candidate)
+        return evidence
 
-    def _duplicate(self, candidate: Candidate) -> Reject | None:
+    def _reject_if_duplicate(self, candidate: Candidate) -> None:
         self._stage = DUPLICATE
         program = self._program(candidate)
-        if twin := next((made for made in self._accepted if made.program == program), None):
-            return Reject(SAME_PROGRAM, twin.task.id)
-        if twin := next((made for made in self._accepted if made.task.prompt == candidate.task.prompt), None):
-            return Reject(SAME_PROMPT, twin.task.id)
-        return None
+        if same := next((made for made in self._accepted if made.program == program), None):
+            raise Reject(SAME_PROGRAM, same.task.id)
+        if same := next((made for made in self._accepted if made.task.prompt == candidate.task.prompt), None):
+            raise Reject(SAME_PROMPT, same.task.id)
 
     def _program(self, candidate: Candidate) -> str:
         return digest(self._shard.family, candidate.program)
 
     def _accept(self, candidate: Candidate, evidence: Json, target: str) -> None:
-        task = replace(candidate.task, evidence=candidate.task.evidence | evidence)
+        passed: Json = {name: {} for name in self._generator.proposal_gates}
+        task = replace(candidate.task, evidence=passed | candidate.task.evidence | evidence)
+        if (task.family, task.environment) != (self._shard.family, self._shard.environment.name):
+            raise ValueError("a task must have the family and the environment of its shard")
         to_json(task.evidence)  # evidence that cannot be stored is this candidate's crash, not the release's
         made = Accepted(task, target, self._index, self._program(candidate), digest(task.prompt))
         self._assets.update({asset.sha256: asset for asset in candidate.assets.values()})
         self._accepted.append(made)
 
-    def _reject(self, reject: Reject, describe: Callable[[], Json] | None = None) -> None:
-        reason = (self._stage, reject.reason)
+    def _reject(self, reject: Reject, candidate: Candidate | None) -> None:
+        reason = (reject.gate or self._stage, reject.reason)
         self._reasons[reason] += 1
-        example = to_json(describe()) if describe and self._reasons[reason] <= EXAMPLES_PER_SHARD else None
-        self._record(*reason, reject.detail, example)
+        example = None
+        if self._reasons[reason] <= EXAMPLES_PER_SHARD:
+            example = candidate.describe() if candidate else reject.example
+        self._record(*reason, reject.detail, None if example is None else to_json(example))
 
     def _crash(self, fault: Exception) -> None:
         frame = traceback.extract_tb(fault.__traceback__)[-1]

@@ -11,21 +11,27 @@ from typing import Generic, TypeVar
 from taskmill.corpora.history.parent_version import programs_of, tasks_in
 from taskmill.corpora.read.corpus import Corpus
 from taskmill.corpora.release.release_version import VersionContents
-from taskmill.gates.base import Reject
-from taskmill.generators.base import Shard
+from taskmill.generators.base import Shard, generator_of
 from taskmill.generators.builder.checkpoints import ShardCheckpoints
-from taskmill.generators.builder.default_tasks import GENERATORS, with_default_tasks
+from taskmill.generators.builder.default_tasks import with_default_tasks
 from taskmill.generators.builder.quota_planner import QuotaPlanner
 from taskmill.generators.builder.run_shard import SAME_PROGRAM, SAME_PROMPT, Accepted
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.hashing import digest, to_json
 from taskmill.schemas.recipe import Recipe
-from taskmill.schemas.rejection import CRASH, DUPLICATE, EXAMPLES_PER_REASON, PROPOSE, QUOTA, Rejection
+from taskmill.schemas.rejection import (
+    CRASH,
+    DUPLICATE,
+    EXAMPLES_PER_REASON,
+    PROPOSE,
+    QUOTA,
+    Reject,
+    Rejection,
+)
 from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Task
 
 T = TypeVar("T")
-Refusal = tuple[str, Reject]  # with its gate
 
 SKELETON_SHARE = 0.015
 SKELETON_FLOOR = 3  # the cap in a small corpus
@@ -41,14 +47,14 @@ class TaskSelector:
         self, recipe: Recipe, sources: Sources, checkpoints: ShardCheckpoints, parent: Corpus | None = None
     ) -> None:
         self.recipe = with_default_tasks(recipe)
-        self.wanted = {family: options.count for family, options in self.recipe.tasks.named().items()}
+        self.wanted = self.recipe.counts
         if not self.wanted:
             raise InputError("The recipe's `tasks` asks for nothing. Give a family a count above 0.")
         self.checkpoints = checkpoints
         self.parent = parent
         self._sources = sources
         self._planners = {family: self._planner(family) for family in self.wanted}
-        self._settled: list[tuple[Shard, dict[int, Refusal]]] = []  # with the tasks refused here, by index
+        self._settled: list[tuple[Shard, dict[int, Reject]]] = []  # with the tasks refused here, by index
         self._programs: dict[str, str] = {}  # of the tasks that are kept, by id
         self._first_with: dict[str, str] = {}  # a task's id, by the hash of its program or prompt
         self._skeletons: Counter[tuple[str, str]] = Counter()
@@ -85,7 +91,7 @@ class TaskSelector:
         examples: Counter[tuple[str, str, str]] = Counter()
         for shard, refused in self._settled:
             result = self.checkpoints.result(shard)
-            late = [_dropped(shard, m, *refused[m.index]) for m in result.accepted if m.index in refused]
+            late = [_dropped(shard, m, refused[m.index]) for m in result.accepted if m.index in refused]
             for rejection in sorted([*result.rejections, *late], key=lambda rejection: rejection.index):
                 reason = (rejection.family, rejection.gate, rejection.reason)
                 examples[reason] += rejection.candidate is not None
@@ -96,10 +102,7 @@ class TaskSelector:
                 )
 
     def draft(self) -> VersionContents:
-        gates = {
-            family: [PROPOSE, *(gate.__name__ for gate in GENERATORS[family].gates), DUPLICATE, QUOTA]
-            for family in self.wanted
-        }
+        gates = {name: [PROPOSE, *generator_of(name).gate_names, DUPLICATE, QUOTA] for name in self.wanted}
         return VersionContents(
             recipe=self.recipe,
             sources=self._sources,
@@ -114,13 +117,11 @@ class TaskSelector:
         )
 
     def _planner(self, family: str) -> QuotaPlanner:
-        generator, options = GENERATORS[family], self.recipe.tasks.named()[family]
+        generator, options = generator_of(family), self.recipe.tasks[family]
         environments = generator.environments(self._sources, options)
         before = self.parent.manifest.families.get(family) if self.parent else None
         used = before.shards if before else {}
-        return QuotaPlanner(
-            family, options, self.recipe.seed, environments, generator.targets, used, generator.shard_tasks
-        )
+        return QuotaPlanner(self.recipe, family, generator, environments, used)
 
     def _inherit(self, parent: Corpus) -> None:
         self._first_with = dict.fromkeys(programs_of(parent), f"a task of {parent.version}")
@@ -133,19 +134,21 @@ class TaskSelector:
         shards = [shard for planner in self._planners.values() for shard in planner.next_round()]
         return sorted(shards, key=lambda shard: (shard.environment.name, shard.family, shard.number))
 
-    def _enter(self, made: Accepted) -> Refusal | None:
+    def _enter(self, made: Accepted) -> Reject | None:
         """Keeps a task, or gives the gate and the reason that drop it."""
         task = made.task
         marks = {SAME_PROGRAM: made.program[:MARK_DIGITS], SAME_PROMPT: made.prompt[:MARK_DIGITS]}
         for reason, mark in marks.items():
             if mark in self._first_with:
-                return DUPLICATE, Reject(reason, self._first_with[mark])
+                return Reject(reason, self._first_with[mark], gate=DUPLICATE)
         whole = self._inherited[task.family] + self.wanted[task.family]
         cap = max(SKELETON_FLOOR, int(SKELETON_SHARE * whole))
         if self._skeletons[task.family, task.skeleton] >= cap:
-            return QUOTA, Reject("skeleton is at its cap", f"{cap} tasks have the skeleton {task.skeleton}")
+            return Reject(
+                "skeleton is at its cap", f"{cap} tasks have the skeleton {task.skeleton}", gate=QUOTA
+            )
         if not self._planners[task.family].admit(task.environment, made.target):
-            return QUOTA, Reject("count is met", f"no more {made.target} tasks are needed")
+            return Reject("count is met", f"no more {made.target} tasks are needed", gate=QUOTA)
         self._first_with |= dict.fromkeys(marks.values(), task.id)
         self._skeletons[task.family, task.skeleton] += 1
         self._programs[task.id] = marks[SAME_PROGRAM]
@@ -171,9 +174,8 @@ class _Rereading(Generic[T]):
         return self.read()
 
 
-def _dropped(shard: Shard, made: Accepted, gate: str, reject: Reject) -> Rejection:
+def _dropped(shard: Shard, made: Accepted, reject: Reject) -> Rejection:
     task = made.task
     example = to_json({"kind": task.kind, "difficulty": task.difficulty, "reference": task.reference})
-    return Rejection(
-        task.family, task.environment, gate, reject.reason, reject.detail, shard.number, made.index, example
-    )
+    cause = reject.gate or QUOTA, reject.reason, reject.detail
+    return Rejection(task.family, task.environment, *cause, shard.number, made.index, example)

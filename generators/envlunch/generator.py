@@ -8,9 +8,10 @@ from functools import partial
 
 from taskmill.corpora.read.cache import Cache
 from taskmill.gates import envlunch, shared
-from taskmill.gates.base import Candidate, Reject
+from taskmill.gates.base import Candidate
 from taskmill.generators.base import Environment, Generator, Propose, Shard
 from taskmill.generators.common.hidden_copies import make_copies
+from taskmill.generators.envlunch import dialects
 from taskmill.generators.envlunch.candidate import EnvLunchCandidate
 from taskmill.generators.envlunch.column_aliases import words
 from taskmill.generators.envlunch.dialects import Dialect
@@ -45,10 +46,10 @@ _CATALOGS = Cache[Catalog](
 )
 
 
-def generator(dialect: Dialect, default_count: int) -> Generator:
+def _generator(dialect: Dialect) -> Generator:
     environments, proposer = partial(_environments, dialect), partial(_proposer, dialect)
     # A long shard has more walks to branch from, and shares the cost of making the copies.
-    return Generator(default_count, environments, DIFFICULTIES, proposer, GATES, patience=25, shard_tasks=100)
+    return Generator(environments, DIFFICULTIES, proposer, GATES, patience=25, shard_tasks=100)
 
 
 def _environments(dialect: Dialect, sources: Sources, options: FamilyOptions) -> list[Environment]:
@@ -75,16 +76,16 @@ def _proposer(dialect: Dialect, shard: Shard) -> Propose:
     last_path: list[Position] = []
     known = 0
 
-    def propose(difficulty: str, rng: random.Random, accepted: Sequence[Task]) -> Candidate | Reject | None:
+    def propose(difficulty: str, rng: random.Random, accepted: Sequence[Task]) -> Candidate | None:
         nonlocal last_path, known
         if len(accepted) > known:
             known = len(accepted)
             trailheads.note_accepted(last_path)
         start = trailheads.set_out(difficulty, rng)
-        path = None if start is None else walk(start, dialect.moves)
-        if not isinstance(path, list):
-            return path
-        last_path, chain = path, path[-1].chain
+        if start is None:
+            return None
+        last_path = walk(start, dialect.moves)
+        chain = last_path[-1].chain
         hides = difficulty in _SHALLOW and rng.random() < HIDING_CHANCE and headers_may_hide(chain)
         return EnvLunchCandidate(dialect, environment.name, difficulty, chain, hides)
 
@@ -108,3 +109,6 @@ def _as_variables(database: Database) -> Database:
             replace(key, table=names[key.table], parent=names[key.parent]) for key in database.foreign_keys
         ),
     )
+
+
+SQL, PANDAS = _generator(dialects.SQL), _generator(dialects.PANDAS)

@@ -7,7 +7,7 @@ from taskmill.engines.compare.tables import SHOWN_DECIMALS
 from taskmill.engines.results.format_as_text import show_rows
 from taskmill.engines.results.records import Row
 from taskmill.episodes.episode import VOIDING_REPEATS
-from taskmill.episodes.family import budget_sentence
+from taskmill.episodes.tool_schemas import budget_sentence
 from taskmill.generators.envlunch.dialects import Dialect
 from taskmill.generators.envlunch.encoded_database import Catalog
 from taskmill.schemas.task import Json

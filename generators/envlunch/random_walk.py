@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from taskmill.gates.base import Reject
 from taskmill.generators.envlunch.operators import Combine, Filter, Group, Join, Selecting, Step
 from taskmill.generators.envlunch.output_columns import pick_columns
 from taskmill.generators.envlunch.program import Chain
 from taskmill.generators.envlunch.step_samplers import CLOSING_MOVES
 from taskmill.generators.envlunch.walk_state import MAX_ROWS, Move, NoMove, Position, require
+from taskmill.schemas.rejection import Reject
 
 _SPARE_MOVES = 2  # for stepping back from dead ends
 _SET_OPERATION_DEPTH = 3
 
 
-def walk(start: Position, moves: Mapping[Move, float]) -> list[Position] | Reject:
+def walk(start: Position, moves: Mapping[Move, float]) -> list[Position]:
     """Every position from the start to the finished program."""
     path = [start]
     for _ in range(start.left + _SPARE_MOVES):
@@ -28,7 +28,7 @@ def walk(start: Position, moves: Mapping[Move, float]) -> list[Position] | Rejec
             del path[max(1, len(path) - start.rng.randrange(3)) :]
         if path[-1].left == 0:
             return path
-    return Reject("dead end", f"{[step.operator for step in position.chain.steps]} on {position.chain.table}")
+    raise Reject("dead end", f"{[step.operator for step in position.chain.steps]} on {position.chain.table}")
 
 
 def _advance(position: Position, moves: Mapping[Move, float]) -> Position | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from taskmill.engines.bm25_search import sentences
 from taskmill.generators.hybrid.find_entities import Entity
-from taskmill.generators.hybrid.unfit import Unfit
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import SearchSeed
 
 _ANSWER = "\0\0"  # as long as a short word, so that a sentence can end on it
@@ -72,13 +72,13 @@ def require_support(seed: SearchSeed, subject: Entity, answer: Entity) -> None:
     """A question that asks for a relation not known here passes."""
     texts = _answer_paragraphs(seed, subject, answer)
     if answer.sort == "person" and any(re.search(_AS_SECOND_NAME, text) for text in texts):
-        raise Unfit("seed", _TWO_ANSWERS)
+        raise Reject(_TWO_ANSWERS, gate="seed")
     for relation in (each for each in _RELATIONS if re.search(each.asked, seed.question, re.I)):
         telling = [each for text in texts for each in sentences(text) if _ANSWER in each]
         if not any(re.search(relation.stated, each, re.I) for each in telling):
-            raise Unfit("seed", "paragraphs do not state the answer")
+            raise Reject("paragraphs do not state the answer", gate="seed")
         if relation.rival and any(re.search(relation.rival, text) for text in texts):
-            raise Unfit("seed", _TWO_ANSWERS)
+            raise Reject(_TWO_ANSWERS, gate="seed")
 
 
 def _answer_paragraphs(seed: SearchSeed, subject: Entity, answer: Entity) -> list[str]:

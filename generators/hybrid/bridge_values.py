@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from taskmill.engines.compare.answers import mentions
+from taskmill.engines.compare.word_search import mentions
 from taskmill.episodes.shared_tools import MAX_SHOWN_ROWS
 from taskmill.gates.hybrid import FEWEST_CANDIDATES
 from taskmill.generators.hybrid.query_runner import Gold

@@ -1,7 +1,7 @@
 """A hybrid task in the making, with all that its gates ask about."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from sqlglot import exp
@@ -58,9 +58,6 @@ class HybridCandidate:
     draft: Draft
     model: ChatModel | None = None  # for `closed_book`
 
-    def flaw(self, gate: str) -> None:
-        """A seed with a flaw gets no further than `Dropped`."""
-
     @cached_property
     def assets(self) -> dict[str, Asset]:
         draft = self.draft
@@ -75,7 +72,7 @@ class HybridCandidate:
         shape = [node.key for node in draft.tree.walk()]
         # No query may be made twice.
         steps = list({to_json(step): step for step in draft.steps}.values())
-        return draft_task(
+        task = draft_task(
             family=FAMILY,
             kind=self.kind,
             environment=self.environment,
@@ -87,6 +84,7 @@ class HybridCandidate:
             assets=self.assets,
             spec=self._spec(),
         )
+        return replace(task, evidence={"seed": {"id": self.seed}})
 
     @cached_property
     def transcript(self) -> list[tuple[Call, str]]:

@@ -5,19 +5,19 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from taskmill.engines.llm import shared_model
+from taskmill.engines.llm import model_at
 from taskmill.gates import hybrid, shared
 from taskmill.generators.base import Generator, Propose, Shard
 from taskmill.generators.hybrid import tasks_from_search_questions, tasks_from_sql_questions
 from taskmill.generators.hybrid.candidate import Draft, HybridCandidate
-from taskmill.generators.hybrid.question_pool import Stock, environments
-from taskmill.generators.hybrid.unfit import Dropped, Unfit
+from taskmill.generators.hybrid.question_pool import Stock, about_question, environments
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Task
 
+# A source question fails `seed` unless it has one well-defined answer, and `membership` unless it has a value
+# that can link the two sources. `hidden_copy` needs a copy on which literals fail and right queries do not.
+PROPOSAL_GATES = ("seed", "membership", "hidden_copy")
 GATES = (
-    hybrid.seed,
-    hybrid.membership,
-    hybrid.hidden_copy,
     hybrid.load_bearing,
     hybrid.unique_answer,
     hybrid.near_miss,
@@ -43,20 +43,19 @@ TELLINGS = 5  # the most tasks of one kind from one seed, each with its own docu
 
 def _proposer(shard: Shard) -> Propose:
     stock = Stock(shard)
-    options = getattr(shard.options, "closed_book", None)
-    model = options and shared_model(options.base_url, options.model)
+    model = model_at(shard.options.closed_book or shard.llm)
     dropped = stock.dropped()
     offers: dict[str, Iterator[Any]] = {}
 
-    def propose(kind: str, rng: random.Random, accepted: Sequence[Task]) -> Any:
+    def propose(kind: str, rng: random.Random, accepted: Sequence[Task]) -> HybridCandidate | None:
         if unusable := next(dropped, None):
-            return unusable
+            raise unusable
         for usable in offers.setdefault(kind, stock.offer(kind, rng)):
             seed = usable.seed
             try:
                 draft = KINDS[kind](usable, rng)
-            except Unfit as fault:
-                return Dropped(seed.id, seed.question, fault)
+            except Reject as fault:
+                raise about_question(fault, seed.id, seed.question) from None
             if draft:
                 program = f"{kind} {seed.id} {shard.number % TELLINGS}"
                 return HybridCandidate(kind, shard.environment.name, seed.id, program, draft, model)
@@ -66,4 +65,4 @@ def _proposer(shard: Shard) -> Propose:
 
 
 # A shard's seeds run out by themselves, and a long run of unusable ones says nothing about the next.
-HYBRID = Generator(50, environments, tuple(KINDS), _proposer, GATES, patience=sys.maxsize)
+HYBRID = Generator(environments, tuple(KINDS), _proposer, GATES, sys.maxsize, proposal_gates=PROPOSAL_GATES)

@@ -1,7 +1,7 @@
 """All that the agent is told. It states every rule that the grader and the hard gate apply."""
 
 from taskmill.episodes.episode import MAX_CALLS_PER_TURN
-from taskmill.episodes.family import budget_sentence
+from taskmill.episodes.tool_schemas import budget_sentence
 from taskmill.schemas.task import Json
 
 MAX_TURNS = 40

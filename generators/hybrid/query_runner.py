@@ -17,8 +17,8 @@ from taskmill.families.hybrid import MAX_ANSWER_ROWS
 from taskmill.generators.common.hidden_copies import make_copies
 from taskmill.generators.hybrid.question_checks import asks_for_order, disagreement
 from taskmill.generators.hybrid.sqlite_to_duckdb import for_duckdb, parse, to_sql
-from taskmill.generators.hybrid.unfit import Unfit
 from taskmill.schemas.database import Database, pack_tables
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import SqlSeed
 from taskmill.schemas.task import Asset, Json
 
@@ -60,19 +60,19 @@ class Bench:
         ordered = bool(tree.args.get("order") and asks_for_order(seed.question))
         rows = self.expected(tree, self.data, ordered)["rows"]
         if overlap(in_sqlite, rows) < 1:
-            raise Unfit("seed", "SQLite and DuckDB differ")
+            raise Reject("SQLite and DuckDB differ", gate="seed")
         if deed := disagreement(seed.question, tree):
-            raise Unfit("seed", "SQL does not match the question", deed)
+            raise Reject("SQL does not match the question", deed, gate="seed")
         return Gold(self, seed, tree, ordered, rows)
 
     def run(self, tree: exp.Query, dataset: Asset) -> Result | Failure:
         return run_query(dataset, to_sql(tree), max_rows=MAX_ANSWER_ROWS)
 
     def expected(self, tree: exp.Query, dataset: Asset, ordered: bool) -> Json:
-        """What the grader compares with. Raises Unfit unless the query has one telling result."""
+        """What the grader compares with. Raises Reject unless the query has one telling result."""
         rows = self._rows(tree, dataset)
         if all(cell in (None, 0) for row in rows for cell in row):
-            raise Unfit("seed", "empty result")
+            raise Reject("empty result", gate="seed")
         for limit in tree.find_all(exp.Limit):
             self._require_clean_cut(limit, dataset)
         if not ordered or len(rows) == 1:
@@ -80,7 +80,7 @@ class Bench:
         keyed = self._rows(_with_keys(tree), dataset)
         width = len(rows[0])
         if len(keyed) != len(rows) or any(None in row[width:] for row in keyed):
-            raise Unfit("seed", "order is not well defined")
+            raise Reject("order is not well defined", gate="seed")
         runs = [
             sorted((row[:width] for row in run), key=repr) for _, run in groupby(keyed, lambda r: r[width:])
         ]
@@ -89,20 +89,20 @@ class Bench:
     def _rows(self, tree: exp.Query, dataset: Asset) -> list[Row]:
         result = self.run(tree, dataset)
         if isinstance(result, Failure):
-            raise Unfit("seed", "SQL fails in DuckDB", result.message.partition("\n")[0])
+            raise Reject("SQL fails in DuckDB", result.message.partition("\n")[0], gate="seed")
         if result.cut:
-            raise Unfit("seed", "too many rows")
+            raise Reject("too many rows", gate="seed")
         return [list(map(_settled, row)) for row in result.rows]
 
     def _require_clean_cut(self, limit: exp.Limit, dataset: Asset) -> None:
         query = limit.parent
         if not isinstance(query, exp.Query) or not limit.expression.is_int or query.args.get("offset"):
-            raise Unfit("seed", "order is not well defined")
+            raise Reject("order is not well defined", gate="seed")
         kept, order = int(limit.expression.name), query.args.get("order")
         width = len(order.expressions) if order else 0
         keys = [row[len(row) - width :] for row in self._rows(_with_keys(query).limit(kept + 1), dataset)]
         if len(keys) > kept and keys[kept] == keys[kept - 1]:
-            raise Unfit("seed", "cuts a tie")
+            raise Reject("cuts a tie", gate="seed")
 
     def _in_sqlite(self, tree: exp.Query) -> list[Row]:
         """On our own reading of the tables, so that cleaning them is not held against a seed."""
@@ -114,7 +114,7 @@ class Bench:
                 return [list(map(to_cell, row)) for row in cursor.fetchmany(MAX_ANSWER_ROWS + 1)]
         except sqlite3.Error as fault:
             reason = "SQL is too costly" if str(fault) == "interrupted" else "SQL fails in SQLite"
-            raise Unfit("seed", reason, str(fault)) from None
+            raise Reject(reason, str(fault), gate="seed") from None
 
     @cached_property
     def _sqlite(self) -> sqlite3.Connection:
@@ -151,7 +151,7 @@ def _settled(cell: Cell) -> Cell:
 def _with_keys(query: exp.Query) -> exp.Select:
     """The query with its sort keys as further columns."""
     if not isinstance(query, exp.Select):
-        raise Unfit("seed", "order is not well defined")
+        raise Reject("order is not well defined", gate="seed")
     named = {each.alias.lower(): each for each in query.expressions if each.alias}
     named |= {str(place): each for place, each in enumerate(query.expressions, 1)}
     keys = [key.this for key in query.args["order"].expressions] if query.args.get("order") else []

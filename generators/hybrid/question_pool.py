@@ -15,10 +15,10 @@ from taskmill.generators.hybrid.rename_entities import Plot, plot_of
 from taskmill.generators.hybrid.sqlite_to_duckdb import parse
 from taskmill.generators.hybrid.template_search_questions import plain_search_seed
 from taskmill.generators.hybrid.template_sql_questions import plain_sql_seed
-from taskmill.generators.hybrid.unfit import Dropped, Unfit
 from taskmill.schemas.database import Database
 from taskmill.schemas.hashing import digest, stream
 from taskmill.schemas.recipe import FamilyOptions
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source import Sources
 from taskmill.schemas.source_questions import BrokenSeed, SearchSeed, Seed, SqlSeed
 
@@ -58,13 +58,19 @@ def environments(sources: Sources, options: FamilyOptions) -> list[Environment]:
     ]
 
 
+def about_question(reject: Reject, id: str, question: str) -> Reject:
+    """The same rejection, with the source question's id in its detail and its text as the example."""
+    detail = f"{id}: {reject.detail}".removesuffix(": ")
+    return Reject(reject.reason, detail, gate=reject.gate, example={"seed": id, "question": question})
+
+
 class Stock:
     """One shard's seeds. Each is examined once, when it is first wanted."""
 
     def __init__(self, shard: Shard) -> None:
         self._shard, self._name = shard, shard.environment.name
         self._holdings: Holdings = shard.environment.content
-        self._examined: dict[Seed, Gold | Plot | Unfit] = {}
+        self._examined: dict[Seed, Gold | Plot | Reject] = {}
 
     @cached_property
     def bench(self) -> Bench:
@@ -72,15 +78,15 @@ class Stock:
         database = self._holdings.database or Database(())
         return Bench(database, self._shard.seed, self._shard.family, self._name)
 
-    def dropped(self) -> Iterator[Dropped]:
+    def dropped(self) -> Iterator[Reject]:
         """Every seed that no kind can use. An environment's first shard reports them, so each counts once."""
         for seed in self._holdings.seeds if self._shard.number == 0 else ():
-            if isinstance(fault := self.examine(seed), Unfit):
+            if isinstance(fault := self.examine(seed), Reject):
                 # A seed of an unknown database may be from a benchmark that the recipe keeps clean.
                 private = isinstance(seed, BrokenSeed) or (
                     isinstance(seed, SqlSeed) and not self._holdings.database
                 )
-                yield Dropped(seed.id, "" if private else getattr(seed, "question", ""), fault)
+                yield about_question(fault, seed.id, "" if private else getattr(seed, "question", ""))
 
     def offer(self, kind: str, rng: random.Random) -> Iterator[Gold | Plot]:
         """Usable seeds for a kind: the user's, or else plain ones."""
@@ -94,28 +100,28 @@ class Stock:
             ):
                 yield made
 
-    def examine(self, seed: Seed) -> Gold | Plot | Unfit:
+    def examine(self, seed: Seed) -> Gold | Plot | Reject:
         if seed not in self._examined:
             try:
                 self._examined[seed] = self._usable(seed)
-            except Unfit as fault:
+            except Reject as fault:
                 self._examined[seed] = fault
         return self._examined[seed]
 
     def _usable(self, seed: Seed) -> Gold | Plot:
         if isinstance(seed, BrokenSeed):
-            raise Unfit("seed", "broken record", seed.reason)
+            raise Reject("broken record", seed.reason, gate="seed")
         if is_ungrammatical(seed.question):
-            raise Unfit("seed", "question is ungrammatical")
+            raise Reject("question is ungrammatical", gate="seed")
         if isinstance(seed, SearchSeed):
             return plot_of(seed)
         if self._holdings.database is None:
-            raise Unfit("seed", "unknown database", seed.database)
+            raise Reject("unknown database", seed.database, gate="seed")
         if first := self._repeats.get(seed.id):
-            raise Unfit("seed", "repeats another seed", first)
+            raise Reject("repeats another seed", first, gate="seed")
         gold = self.bench.vet(seed)
         if not has_bridge(gold):
-            raise Unfit("membership", "no bridge for any kind")
+            raise Reject("no bridge for any kind", gate="membership")
         return gold
 
     @cached_property
@@ -125,7 +131,7 @@ class Stock:
         repeats = {}
         for seed in self._holdings.seeds:
             if isinstance(seed, SqlSeed) and not is_ungrammatical(seed.question):
-                with suppress(Unfit):
+                with suppress(Reject):
                     query = parse(seed.query, self.bench.database).sql(normalize=True)
                     if first.setdefault(query, seed.id) != seed.id:
                         repeats[seed.id] = first[query]

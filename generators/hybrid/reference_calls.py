@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlglot import exp
 
 from taskmill.engines.bm25_search import Document
-from taskmill.engines.compare.answers import mentions
+from taskmill.engines.compare.word_search import mentions
 from taskmill.generators.hybrid.sqlite_to_duckdb import comparisons, source_of, to_sql
 from taskmill.schemas.database import Database
 from taskmill.schemas.task import Call

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import permutations
 
 from taskmill.engines.bm25_search import Document
-from taskmill.engines.compare.answers import mentions, normalised
+from taskmill.engines.compare.word_search import mentions, normalised
 from taskmill.generators.hybrid.answer_evidence import require_support
 from taskmill.generators.hybrid.fake_names import Names
 from taskmill.generators.hybrid.find_entities import (
@@ -24,7 +24,7 @@ from taskmill.generators.hybrid.find_entities import (
 )
 from taskmill.generators.hybrid.question_checks import as_sentence, runs_on
 from taskmill.generators.hybrid.synthetic_documents import Hub
-from taskmill.generators.hybrid.unfit import Unfit
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import Paragraph, SearchSeed
 
 SUBJECT = "subject"
@@ -71,7 +71,7 @@ class Plot:
         for start, end in (map(int, span) for span in _SPAN.findall(text) if str(number) in span):
             near = [each for each in near if (each < end if number == start else each > start)]
         if len(free := [each for each in near if each not in taken]) < count:
-            raise Unfit("membership", "too few peers")
+            raise Reject("too few peers", gate="membership")
         return list(map(str, rng.sample(free, count)))
 
     def tell(self, subject: str, answer: str, names: Names, negative: str) -> Hub:
@@ -99,23 +99,23 @@ class Plot:
 
 def plot_of(seed: SearchSeed) -> Plot:
     if normalised(seed.answer) in ("yes", "no"):
-        raise Unfit("seed", "answer is yes or no")
+        raise Reject("answer is yes or no", gate="seed")
     if mentions(seed.question, seed.answer):
-        raise Unfit("seed", "answer is in the question")
+        raise Reject("answer is in the question", gate="seed")
     if runs_on(seed.question):
-        raise Unfit("seed", "question runs on")
+        raise Reject("question runs on", gate="seed")
     subjects = {paragraph.title: subject_of(paragraph) for paragraph in seed.supporting}
     titled = [as_introduced(entity, seed.question) for entity in subjects.values()]
     answer = _answer(seed, titled)
     if not any(_holds(paragraph, answer) for paragraph in seed.supporting):
-        raise Unfit("seed", "answer is not in the paragraphs")
+        raise Reject("answer is not in the paragraphs", gate="seed")
     others = [entity for entity in titled if entity.home is not answer.home]
     stops = [name for name in dict.fromkeys(seed.stops) if is_name(name) and not mentions(name, seed.answer)]
     others += [
         Entity((name,), "thing") for name in stops if not any(e.is_called(name) for e in [answer, *titled])
     ]
     if any(one.is_called(name) for one, other in permutations([answer, *others], 2) for name in other.names):
-        raise Unfit("membership", "two entities share a name")
+        raise Reject("two entities share a name", gate="membership")
     links = [entity for entity in others if not re.search(entity.pattern, seed.question)]
     for subject in others:
         if _is_named_in(seed.question, subject) and (
@@ -124,7 +124,7 @@ def plot_of(seed: SearchSeed) -> Plot:
             require_support(seed, subject, answer)
             on_route = [link for link in links if link in dict(route)]
             return Plot(seed, subject, answer, (subject, answer, *on_route), route)
-    raise Unfit("membership", "no named entity leads to the answer")
+    raise Reject("no named entity leads to the answer", gate="membership")
 
 
 def _answer(seed: SearchSeed, titled: Sequence[Entity]) -> Entity:
@@ -141,7 +141,7 @@ def _answer(seed: SearchSeed, titled: Sequence[Entity]) -> Entity:
             else Entity((text,), sort_asked(seed.question))
         )
     else:
-        raise Unfit("membership", "answer is no name, year or quantity")
+        raise Reject("answer is no name, year or quantity", gate="membership")
     told = "\n".join(paragraph.text for paragraph in seed.supporting)
     uses = len(re.findall(answer.pattern, told))
     # Only ever a part of longer names, it would leave the agent to guess where the answer ends.
@@ -153,9 +153,9 @@ def _answer(seed: SearchSeed, titled: Sequence[Entity]) -> Entity:
         or partial
         or (answer.sort == "quantity" and uses > 1)
     ):
-        raise Unfit("membership", "answer cannot be renamed")
+        raise Reject("answer cannot be renamed", gate="membership")
     if answer.sort == "place" and re.search(f"{_WITHIN}\0", re.sub(answer.pattern, "\0", told)):
-        raise Unfit("membership", "a smaller place is as good an answer")
+        raise Reject("a smaller place is as good an answer", gate="membership")
     return answer
 
 

@@ -12,9 +12,9 @@ from sqlglot import exp
 from taskmill.engines.compare.tables import overlap
 from taskmill.generators.hybrid.bridge_values import Spot, is_quotable
 from taskmill.generators.hybrid.query_runner import Bench, Gold
-from taskmill.generators.hybrid.unfit import Unfit
 from taskmill.schemas.database import Table
 from taskmill.schemas.hashing import stream
+from taskmill.schemas.rejection import Reject
 
 
 def reshuffle(gold: Gold, spot: Spot, spots_of: Callable[[Gold], list[Spot]]) -> tuple[Gold, Spot]:
@@ -30,11 +30,11 @@ def reshuffle(gold: Gold, spot: Spot, spots_of: Callable[[Gold], list[Spot]]) ->
     rows = bench.expected(gold.tree, bench.data, gold.ordered)["rows"]
     foreseen = [[trades.get(cell, cell) for cell in row] for row in gold.rows]
     if overlap(foreseen, rows) < 1:
-        raise Unfit("membership", "result turns on the bridge's spelling")
+        raise Reject("result turns on the bridge's spelling", gate="membership")
     gold = replace(gold, bench=bench, rows=rows)
     if moved := next((each for each in spots_of(gold) if each.place == spot.place), None):
         return gold, moved
-    raise Unfit("membership", "question names the bridge")
+    raise Reject("question names the bridge", gate="membership")
 
 
 def _traded(table: Table, trades: Mapping[str, str]) -> Table:

@@ -10,7 +10,7 @@ from taskmill.engines.results.records import Row
 from taskmill.families.hybrid import DATA, HIDDEN, gives
 from taskmill.generators.hybrid.query_runner import Bench
 from taskmill.generators.hybrid.sqlite_to_duckdb import comparisons, to_sql
-from taskmill.generators.hybrid.unfit import Unfit
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Asset, Json
 
 _AGGREGATES = {exp.Sum: "sum", exp.Avg: "average", exp.Min: "minimum", exp.Max: "maximum"}
@@ -51,7 +51,7 @@ def with_value(tree: exp.Query, old: str, new: str) -> exp.Query:
 
 
 def select_for(bench: Bench, tree: exp.Query, bridge: str, ordered: bool) -> Selection:
-    """Raises Unfit unless the bridge matters, and some copy fails literals but no equally right query."""
+    """Raises Reject unless the bridge matters, and some copy fails literals but no equally right query."""
     expected = bench.expected(tree, bench.data, ordered)
     if (
         _repeats(expected["rows"])
@@ -62,14 +62,14 @@ def select_for(bench: Bench, tree: exp.Query, bridge: str, ordered: bool) -> Sel
         tree = tree.distinct()
         expected = bench.expected(tree, bench.data, ordered)
     if any(cell is not None and str(cell) == bridge for row in expected["rows"] for cell in row):
-        raise Unfit("membership", "bridge is in the output")
+        raise Reject("bridge is in the output", gate="membership")
     blind = {"any_value": _without_test(tree, bridge, True), "no_value": _without_test(tree, bridge, False)}
     if any(gives(expected, bench.run(query, bench.data)) for query in blind.values()):
-        raise Unfit("membership", "predicate changes nothing")
+        raise Reject("predicate changes nothing", gate="membership")
     twins = [twin for twin in _twins(tree) if gives(expected, bench.run(twin, bench.data))]
     reason = "no copy changes the result"
     for copy in bench.copies:
-        with suppress(Unfit):
+        with suppress(Reject):
             hidden = bench.expected(tree, copy, ordered)
             if sorted(hidden["rows"], key=repr) == sorted(expected["rows"], key=repr):
                 continue
@@ -80,7 +80,7 @@ def select_for(bench: Bench, tree: exp.Query, bridge: str, ordered: bool) -> Sel
                 )
                 return Selection(tree, {DATA: expected, HIDDEN: hidden}, copy, cheats)
             reason = "an equally right query fails"
-    raise Unfit("hidden_copy", reason)
+    raise Reject(reason, gate="hidden_copy")
 
 
 def _repeats(rows: list[Row]) -> bool:

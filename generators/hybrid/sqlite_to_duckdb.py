@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import sqlglot
 from sqlglot import exp
 
-from taskmill.generators.hybrid.unfit import Unfit
 from taskmill.schemas.database import Column, Database, Table
+from taskmill.schemas.rejection import Reject
 
 _CHANGING = (exp.Rand, exp.CurrentDate, exp.CurrentTime, exp.CurrentTimestamp)
 
@@ -16,13 +16,13 @@ def parse(query: str, database: Database) -> exp.Query:
     try:
         trees = [tree for tree in sqlglot.parse(query, dialect="sqlite") if tree]
     except (sqlglot.errors.SqlglotError, RecursionError):
-        raise Unfit("seed", "SQL does not parse") from None
+        raise Reject("SQL does not parse", gate="seed") from None
     tree = trees[0].unnest() if len(trees) == 1 else None
     if not isinstance(tree, exp.Select | exp.SetOperation):
-        raise Unfit("seed", "SQL is not one SELECT")
+        raise Reject("SQL is not one SELECT", gate="seed")
     _unquote_strings(tree, database)
     if tree.find(*_CHANGING) or any(text.name.lower() == "now" for text in tree.find_all(exp.Literal)):
-        raise Unfit("seed", "SQL reads the clock or chance")
+        raise Reject("SQL reads the clock or chance", gate="seed")
     for column, literal in list(comparisons(tree)):
         source = source_of(column, database)
         if source and source[1].type == "text":

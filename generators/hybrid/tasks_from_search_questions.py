@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from contextlib import suppress
 
-from taskmill.engines.compare.answers import mentions
+from taskmill.engines.compare.word_search import mentions
 from taskmill.generators.hybrid.bridge_values import PEERS
 from taskmill.generators.hybrid.candidate import Branch, Draft
 from taskmill.generators.hybrid.fake_names import Names
@@ -16,7 +16,7 @@ from taskmill.generators.hybrid.sql_answers import Selection, select_for, with_v
 from taskmill.generators.hybrid.sqlite_to_duckdb import to_sql
 from taskmill.generators.hybrid.synthetic_database import SUBJECTS, Asked, Ledger, ask_about, ask_which, build
 from taskmill.generators.hybrid.synthetic_documents import Hub
-from taskmill.generators.hybrid.unfit import Unfit
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import DIFFICULTIES
 
 TRIES = 8  # at a question on one made database
@@ -66,7 +66,7 @@ def search_s2sql(plot: Plot, rng: random.Random) -> Draft:
     hubs = _tell(plot, [names.name(plot.subject.sort, plot.subject.ending) for _ in peers], peers, names)
     for page in hubs[0].pages():
         if all(mentions(f"{page.title} {page.text}", name) for name in (hubs[0].name, peers[0])):
-            raise Unfit("membership", "one search finds the bridge")
+            raise Reject("one search finds the bridge", gate="membership")
     asked, selection = _about(ledger, bench, peers[0], rng)
     question = (
         f"X is {_WHAT.get(plot.answer.sort, 'the answer')} that the documents give to this question:\n"
@@ -97,20 +97,20 @@ def _which(ledger: Ledger, bench: Bench, rng: random.Random) -> tuple[Asked, str
         asked = ask_which(ledger.plan, rng)
         unfiltered = asked.tree.copy()
         unfiltered.set("where", None)
-        with suppress(Unfit):
+        with suppress(Reject):
             [[winner]] = bench.expected(asked.tree, bench.data, ordered=False)["rows"]
             [[overall]] = bench.expected(unfiltered, bench.data, ordered=False)["rows"]
             if winner in ledger.typical and winner != overall:
                 return asked, winner
-    raise Unfit("membership", "no query singles a bridge out")
+    raise Reject("no query singles a bridge out", gate="membership")
 
 
 def _about(ledger: Ledger, bench: Bench, bridge: str, rng: random.Random) -> tuple[Asked, Selection]:
     for _ in range(TRIES):
         asked = ask_about(ledger.plan, bridge, rng)
-        with suppress(Unfit):
+        with suppress(Reject):
             return asked, select_for(bench, asked.tree, bridge, ordered=False)
-    raise Unfit("hidden_copy", "no copy changes the result")
+    raise Reject("no copy changes the result", gate="hidden_copy")
 
 
 def _with_peers(bridge: str, ledger: Ledger, rng: random.Random) -> list[str]:

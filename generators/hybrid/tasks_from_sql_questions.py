@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import cycle
 
-from taskmill.engines.compare.answers import mentions
 from taskmill.engines.compare.tables import overlap
+from taskmill.engines.compare.word_search import mentions
 from taskmill.engines.results.records import Row
 from taskmill.gates.hybrid import FEWEST_CANDIDATES
 from taskmill.generators.hybrid.bridge_values import PEERS, cells, fit_values, mention_of, predicates, sets
@@ -18,7 +18,7 @@ from taskmill.generators.hybrid.shuffle_column import reshuffle
 from taskmill.generators.hybrid.sql_answers import Selection, select_for, with_value
 from taskmill.generators.hybrid.sqlite_to_duckdb import to_sql
 from taskmill.generators.hybrid.synthetic_documents import BRIDGE, LEVELS, Story
-from taskmill.generators.hybrid.unfit import Unfit
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import SqlSeed
 from taskmill.schemas.task import DIFFICULTIES
 
@@ -125,7 +125,7 @@ def parallel(gold: Gold, rng: random.Random) -> Draft | None:
     inside = _apart([value for value in fit if value in spot.values], 1 + NEAR_MISSES)
     outside = _apart((v for v in fit if not any(_alike(v, member) for member in spot.values)), LISTED - 1)
     if min(len(inside), len(outside) + 1) < FEWEST_CANDIDATES:
-        raise Unfit("membership", "too few peers")
+        raise Reject("too few peers", gate="membership")
     constraints = rng.randint(2, 4)
     story = Story(constraints - 1, (), rng)
     listed = [story.add([], code_name=inside[0])]
@@ -155,12 +155,12 @@ def parallel(gold: Gold, rng: random.Random) -> Draft | None:
 
 def _first_selection(gold: Gold, literal: str, values: Iterable[str]) -> tuple[str, Selection]:
     """The first of the values that can stand for the seed's literal in a task."""
-    fault = Unfit("membership", "too few peers")
+    fault = Reject("too few peers", gate="membership")
     for value in values:
         try:
             return value, select_for(gold.bench, with_value(gold.tree, literal, value), value, gold.ordered)
-        except Unfit as unfit:
-            fault = unfit
+        except Reject as reject:
+            fault = reject
     raise fault
 
 
@@ -168,7 +168,7 @@ def _telling_values(gold: Gold, literal: str, values: list[str]) -> list[str]:
     """Values that each give a result of their own."""
     results: dict[str, list[Row]] = {}
     for value in _apart(values, TRIED_VALUES):
-        with suppress(Unfit):
+        with suppress(Reject):
             rows = gold.bench.expected(with_value(gold.tree, literal, value), gold.bench.data, gold.ordered)[
                 "rows"
             ]
@@ -177,7 +177,7 @@ def _telling_values(gold: Gold, literal: str, values: list[str]) -> list[str]:
         if len(results) == PEERS:
             break
     if len(results) < FEWEST_CANDIDATES:
-        raise Unfit("membership", "too few peers")
+        raise Reject("too few peers", gate="membership")
     return list(results)
 
 

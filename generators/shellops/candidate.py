@@ -4,29 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from taskmill.engines.processes.limits import LIMITS
-from taskmill.engines.sandbox.supervisor import WORKSPACE
-from taskmill.episodes.episode import VOIDING_REPEATS
-from taskmill.episodes.family import budget_sentence
-from taskmill.families.shellops import SPEC_VERSION, TOOLS, answer_matches, bash, tree_faults
+from taskmill.episodes.tool_schemas import bash
+from taskmill.families.shellops import SPEC_VERSION, TOOLS, answer_matches, tree_faults
 from taskmill.generators.common.file_tree_view import reveal
 from taskmill.generators.shellops.file_formats.base import Unclear
+from taskmill.generators.shellops.prompt import write_prompt
 from taskmill.generators.shellops.task_plan import Plan
 from taskmill.schemas.hashing import digest, stream
 from taskmill.schemas.task import Asset, Call, Json, Task, draft_task, submit
 from taskmill.schemas.workspace import Workspace
 
 MAX_TURNS = {"standard": 6, "pro": 10}
-
-_VIEW = f"A first look at {WORKSPACE} (sizes and first lines; it may leave files out):"
-_BRIEF = f"""\
-A colleague needs help with the files in {WORKSPACE}. You have bash, the usual Unix tools and Python's \
-standard library, with no network and {LIMITS.seconds:g} seconds a command.
-- Change only what the request asks for. Every other file must stay exactly as it is, backups included, and \
-so must the rest of a file that you edit. New scratch files are ignored, unless the request says otherwise.
-- "Under" a folder includes its subfolders. Commented-out settings and code are not in effect.
-- Finish by calling `submit`: with the bare answer if there is a question, or else with an empty one.
-- Making the same call {VOIDING_REPEATS} times running voids the task."""
 
 
 @dataclass(frozen=True)
@@ -136,10 +124,7 @@ class ShellOpsCandidate:
             environment=self.environment,
             difficulty=self._difficulty,
             skeleton=self.skeleton,
-            prompt=[
-                {"role": "system", "content": f"{_BRIEF}\n\n{budget_sentence(turns)}"},
-                {"role": "user", "content": f"{self.request}\n\n{_VIEW}\n{self.view.rstrip()}"},
-            ],
+            prompt=write_prompt(self.request, self.view, turns),
             tools=TOOLS,
             reference=[*map(bash, (self.exploration, *self.commands)), submit(self.answers[0])],
             assets=self.assets,

@@ -4,17 +4,15 @@ import random
 from collections.abc import Callable, Sequence
 
 from taskmill.gates import shared, shellops
-from taskmill.gates.base import Candidate, Reject
 from taskmill.generators.base import Environment, Generator, Propose, Shard
 from taskmill.generators.shellops.candidate import ShellOpsCandidate
-from taskmill.generators.shellops.file_formats.base import Unclear
 from taskmill.generators.shellops.project import Project
 from taskmill.generators.shellops.prune_workspace import trimmed
 from taskmill.generators.shellops.repos.sample_files import Cutter
-from taskmill.generators.shellops.sample_filters import NothingFits
 from taskmill.generators.shellops.sample_plan import KINDS, compose, is_pro
 from taskmill.generators.shellops.synthetic.project_types import SORTS
-from taskmill.schemas.recipe import FamilyOptions, ShellOpsOptions
+from taskmill.schemas.recipe import FamilyOptions
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Task
 
@@ -34,14 +32,15 @@ GATES = (
 
 
 def _environments(sources: Sources, options: FamilyOptions) -> list[Environment]:
-    repositories = [Environment(repo.name, repo.sha256, repo.content) for repo in sources.of_kind("repo")]
-    projects = [Environment(name, "built-in", None) for name in SORTS if name not in sources.barred]
-    return repositories or projects
+    """The recipe's repositories. Made-up projects never stand in for them, even if none can be used."""
+    if "repos" in sources.listed:
+        return [Environment(repo.name, repo.sha256, repo.content) for repo in sources.of_kind("repo")]
+    return [Environment(name, "built-in", None) for name in SORTS if name not in sources.excluded]
 
 
 def _proposer(shard: Shard) -> Propose:
     name, repository = shard.environment.name, shard.environment.content
-    tier = shard.options.tier if isinstance(shard.options, ShellOpsOptions) else "standard"
+    tier = getattr(shard.options, "tier", "standard")  # another family's shard has no tier
     if repository is None:
         return _Proposer(name, tier, SORTS[name].project)
     cutter = Cutter(repository)
@@ -54,27 +53,20 @@ class _Proposer:
         self._project: Project | None = None
         self._plans = self._tasks = 0
 
-    def __call__(self, kind: str, rng: random.Random, accepted: Sequence[Task]) -> Candidate | Reject:
+    def __call__(self, kind: str, rng: random.Random, accepted: Sequence[Task]) -> ShellOpsCandidate:
         pro = self._tier == "pro"
         if self._project is None or self._plans == PLANS_PER_PROJECT or self._tasks < len(accepted):
             self._project, self._plans, self._tasks = self._make(rng, pro), 0, len(accepted)
         self._plans += 1
-        try:
-            plan = compose(self._project, kind, rng, pro=pro)
-            if is_pro(plan) != pro:
-                return Reject("structure of the other tier")
-            candidate = trimmed(
-                ShellOpsCandidate(self._environment, kind, self._tier, plan), self._project, rng
-            )
-        except NothingFits:
-            return Reject("no piece fits")
-        except Unclear as unclear:
-            return Reject(str(unclear))
+        plan = compose(self._project, kind, rng, pro=pro)
+        if is_pro(plan) != pro:
+            raise Reject("structure of the other tier")
+        candidate = trimmed(ShellOpsCandidate(self._environment, kind, self._tier, plan), self._project, rng)
         if pro and (len(candidate.before.files) < MIN_PRO_FILES or candidate.plan.pieces < MIN_PRO_PIECES):
-            return Reject("too small for the tier")
+            raise Reject("too small for the tier")
         if any(task.skeleton == candidate.skeleton for task in accepted):
-            return Reject("skeleton already in the shard")
+            raise Reject("skeleton already in the shard")
         return candidate
 
 
-SHELLOPS = Generator(48, _environments, KINDS, _proposer, GATES, patience=200)
+SHELLOPS = Generator(_environments, KINDS, _proposer, GATES, patience=200)

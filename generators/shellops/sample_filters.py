@@ -12,6 +12,7 @@ from taskmill.generators.shellops.file_formats.base import Record, Unclear
 from taskmill.generators.shellops.file_formats.source_code import FILES
 from taskmill.generators.shellops.project import Collection, Field, Project, Scene
 from taskmill.generators.shellops.record_query import Clause, Query
+from taskmill.schemas.rejection import Reject
 
 T = TypeVar("T")
 Outer = tuple[Collection, ...]  # the collections that a nested query lies within, and must not lead back to
@@ -23,8 +24,11 @@ _IDENTIFIER = re.compile(
 )
 
 
-class NothingFits(Exception):
-    """The records at hand offer nothing for this piece."""
+class NothingFits(Reject):
+    """The records at hand offer nothing for this piece. A sampler that has another to try catches it."""
+
+    def __init__(self, reason: str = "no piece fits") -> None:
+        super().__init__(reason)
 
 
 def pick(rng: random.Random, options: Sequence[T]) -> T:

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from taskmill.generators.shellops.synthetic.project_types import SORTS
 from taskmill.generators.sources import agent_logs, questions, repositories
 from taskmill.generators.sources.duplicate_sources import find_kin
 from taskmill.generators.sources.exclusions import Patterns, without_columns
@@ -16,6 +15,7 @@ from taskmill.generators.sources.raw_table import Unusable
 from taskmill.generators.sources.tables import table_sources
 from taskmill.schemas import rollout
 from taskmill.schemas.errors import InputError
+from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.recipe import Recipe, RecipeSources
 from taskmill.schemas.source import SkippedSource, Source, Sources
 
@@ -43,7 +43,8 @@ def read_sources(recipe: Recipe, base: Path) -> Sources:
     columns = Patterns("columns", recipe.exclude.columns)
     found = _built_in() if recipe.sources is None else _find(recipe.sources, base)
     wanted = [source for source in found if not environments.match(source.name)]
-    barred = _barred_projects(recipe, environments)
+    built_in = [name for family in installed_families().values() for name in family.built_in_environments]
+    excluded = frozenset(filter(environments.match, built_in))
     environments.require_all_matched()
     _require_distinct_names(wanted)
 
@@ -58,8 +59,8 @@ def read_sources(recipe: Recipe, base: Path) -> Sources:
     for name in {source.name for source in found} - {source.name for source in usable}:
         columns.excuse(name)
     columns.require_all_matched()
-    _require_named_runs(recipe, usable)
-    return Sources(tuple(usable), tuple(skipped), find_kin(usable), barred)
+    listed = frozenset(key for key, entries in recipe.sources or () if entries)
+    return Sources(tuple(usable), tuple(skipped), find_kin(usable), listed, excluded)
 
 
 def recognise(paths: Sequence[Path]) -> RecipeSources:
@@ -104,23 +105,6 @@ def _built_in() -> list[Found]:
         return replace(world, content=database)
 
     return [Found(world.name, Path(world.file), partial(read, world)) for world in built_in_worlds()]
-
-
-def _barred_projects(recipe: Recipe, excluded: Patterns) -> frozenset[str]:
-    """Made-up projects never stand in for a recipe's repositories, even if none of those can be used."""
-    if recipe.sources and recipe.sources.repos:
-        return frozenset(SORTS)
-    return frozenset(name for name in SORTS if excluded.match(name))
-
-
-def _require_named_runs(recipe: Recipe, usable: Sequence[Source]) -> None:
-    """With no run at all, VERA would make up its own. A run that is unfit is kept, and rejected by a gate."""
-    named = recipe.sources and recipe.sources.trajectories and "vera" in recipe.tasks.named()
-    if named and not any(source.kind == "trajectory" for source in usable):
-        raise InputError(
-            "Every run in sources.trajectories is excluded, or is also listed as another kind. "
-            "Keep one, or remove `vera` from `tasks`."
-        )
 
 
 def _find(sources: RecipeSources, base: Path) -> list[Found]:

@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from taskmill.generators.vera.replayed_run import Job
-from taskmill.schemas.trajectory import Unfit
+from taskmill.schemas.rejection import Reject
 
 _DRAWS = re.compile(r"\brandom\.\w|\bfrom random\b|\bshuf\b|\$RANDOM|\brand(?:om)?\(|\bsort -R")
 _WHICH_COPY = r"\b(?:first|last|(?:old|new|short|long|earli|lat|low|high)e(?:st|r)|alphabet\w+|originals?)\b"
@@ -13,11 +13,13 @@ _UNROUNDED = re.compile(r"(?<![\w.])\d+\.\d{12,}\b")
 
 def require_no_open_choice(job: Job) -> None:
     if _is_drawn(job):
-        raise Unfit("result is a random draw", "another right way would draw otherwise, even from one seed")
+        raise Reject("result is a random draw", "another right way would draw otherwise, even from one seed")
     if path := _either_copy(job):
-        raise Unfit("task leaves a choice open", f"{path} could as rightly have been kept as its copy")
+        raise Reject("task leaves a choice open", f"{path} could as rightly have been kept as its copy")
     if path := _unrounded(job):
-        raise Unfit("task leaves a choice open", f"{path} has numbers that are not rounded; say how to round")
+        raise Reject(
+            "task leaves a choice open", f"{path} has numbers that are not rounded; say how to round"
+        )
 
 
 def _is_drawn(job: Job) -> bool:

@@ -9,7 +9,7 @@ from taskmill.engines.llm import ChatModel
 from taskmill.episodes.rubrics.checks import Attempt, passes
 from taskmill.episodes.rubrics.file_match import is_litter
 from taskmill.episodes.rubrics.output_match import lines_of
-from taskmill.families.shellops import bash
+from taskmill.episodes.tool_schemas import bash
 from taskmill.families.vera import SPEC_VERSION, TOOLS
 from taskmill.generators.vera import stage_leaks
 from taskmill.generators.vera.llm_items import extra_items
@@ -22,9 +22,9 @@ from taskmill.generators.vera.run_checks import Study
 from taskmill.generators.vera.stage import Stage
 from taskmill.generators.vera.write_rubric import write_rubric
 from taskmill.schemas.hashing import digest
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.rubric import END_TO_END, Delivered, Intact, Item, Judged, Rubric, Runs
 from taskmill.schemas.task import DIFFICULTIES, Asset, Json, Task, draft_task, submit
-from taskmill.schemas.trajectory import Unfit
 
 MIN_TURNS, MIN_END_TO_END_TURNS = 12, 20
 _LEVELS = {"plan": 0, "setup": 1, "verify": 0, "execute": 1, "submit": 0, END_TO_END: 2}
@@ -71,7 +71,7 @@ class VeraCandidate:
         return items + extra_items(self.model, self.stage, items) if items and self.model else items
 
     @property
-    def giveaway(self) -> Unfit | None:
+    def giveaway(self) -> Reject | None:
         return stage_leaks.giveaway(self.stage)
 
     def failable(self) -> Iterator[tuple[str, bool]]:
@@ -96,15 +96,16 @@ class VeraCandidate:
 
     @cached_property
     def task(self) -> Task:
-        run, steps, rubric = self.job.run, self.job.replay.steps, Rubric(items=tuple(self.items))
+        run, steps = self.job.run, self.job.replay.steps
+        rubric = Rubric(items=tuple(self.items)).model_dump(mode="json")
         turns = max(MIN_END_TO_END_TURNS if self.kind == END_TO_END else MIN_TURNS, 2 * len(self.steps) + 2)
         spec = {
             "version": SPEC_VERSION,
             "max_turns": turns,
             "untrusted": run.imported,
             "mount": run.mount,
-            "rubric": rubric.model_dump(mode="json"),
-            "rubric_digest": rubric.digest,
+            "rubric": rubric,
+            "rubric_digest": digest(rubric),
             "slow": {
                 "patterns": list(run.slow),
                 "recorded": {s.command: s.output or "" for s in steps if s.slow},
@@ -151,6 +152,6 @@ class VeraCandidate:
         return {name: paths[0] for name, paths in found.items() if paths}
 
     def describe(self) -> Json:
-        if isinstance(run := self.study.content, Unfit):
+        if isinstance(run := self.study.content, Reject):
             return {"kind": self.kind}
         return {"kind": self.kind, "task": run.task[:1_000], "steps": len(run.steps)}

@@ -12,8 +12,8 @@ from taskmill.episodes.rubrics.output_match import names, steady_lines
 from taskmill.generators.vera.deliverables import has_own_words, is_source, is_test, was_typed
 from taskmill.generators.vera.parse_commands import runnable_parts, runs_code, runs_tests
 from taskmill.generators.vera.parse_instructions import Request
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.rubric import Delivered, Facet, Paths, Runs
-from taskmill.schemas.trajectory import Unfit
 from taskmill.schemas.workspace import Workspace
 
 MAX_PROBES, MAX_TRIED = 4, 12
@@ -78,7 +78,7 @@ class CodeChange:
         )
         if not has_one_text or any(path not in self.setting.start for path in self._written):
             advice = f"nothing that was run tells a right {self._written[0]} from a wrong one; give `check`"
-            raise Unfit("code has no check", advice)
+            raise Reject("code has no check", advice)
         return Behaviour()
 
     def _answered_for(self, telling: Sequence[Runs]) -> list[str]:

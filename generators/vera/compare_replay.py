@@ -9,7 +9,8 @@ from taskmill.episodes.rubrics.output_match import steady_lines
 from taskmill.generators.vera.parse_commands import programs, segments, sets_state, with_carried_state
 from taskmill.generators.vera.replay import Replay, play
 from taskmill.generators.vera.strip_archive_times import timeless
-from taskmill.schemas.trajectory import Step, Trajectory, Unfit
+from taskmill.schemas.rejection import Reject
+from taskmill.schemas.trajectory import Step, Trajectory
 from taskmill.schemas.workspace import Workspace
 
 _CUT = re.compile(r"\btruncated\b|\[(?:output )?cut\b|(?:lines|characters) (?:omitted|elided)", re.IGNORECASE)
@@ -52,23 +53,23 @@ def _as_it_ran(step: Step) -> Step | None:
     return replace(step, command=f"{missing[1]}() {{ echo '{missing[0]}' >&2; return 127; }}\n{step.command}")
 
 
-def departure(replay: Replay) -> Unfit | None:
+def departure(replay: Replay) -> Reject | None:
     """The first step whose result is not the recorded one."""
     for place, (step, ran) in enumerate(zip(replay.steps, replay.results, strict=True)):
         if _agrees(step, ran) or (not replay.changes(place) and _about_the_machine(step, ran)):
             continue
         where = f"step {place + 1}, `{step.command.splitlines()[0]:.80}`"
         if (missing := _MISSING.search(ran.output)) and missing[0] not in (step.output or ""):
-            return Unfit("needs a program that the sandbox lacks", f"{missing[1] or missing[2]}, in {where}")
+            return Reject("needs a program that the sandbox lacks", f"{missing[1] or missing[2]}, in {where}")
         for reason, sign in _NEEDS.items():
             if sign.search(ran.output) and not sign.search(step.output or ""):
-                return Unfit(reason, where)
+                return Reject(reason, where)
         recorded, found = (Counter(steady_lines(text or "")) for text in (step.output, ran.output))
         was, now = (next(iter(lines), "nothing more") for lines in (recorded - found, found - recorded))
         detail = f"{where}, printed {now!r:.120} where the record has {was!r:.120}"
         if recorded == found:
             detail = f"{where}, exited with {ran.exit_code}, unlike the record"
-        return Unfit("does not reproduce its record", detail)
+        return Reject("does not reproduce its record", detail)
     return None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from taskmill.engines.processes.limits import LIMITS
 from taskmill.episodes.episode import VOIDING_REPEATS
-from taskmill.episodes.family import budget_sentence
+from taskmill.episodes.tool_schemas import budget_sentence
 from taskmill.schemas.rubric import END_TO_END, Item
 from taskmill.schemas.task import Json
 from taskmill.schemas.trajectory import Trajectory

@@ -7,7 +7,8 @@ from taskmill.engines.shell.cached_session import open_shell
 from taskmill.engines.shell.session import CommandResult, ShellSession
 from taskmill.episodes.rubrics.checks import Action
 from taskmill.episodes.rubrics.file_match import is_litter
-from taskmill.schemas.trajectory import Step, Trajectory, Unfit
+from taskmill.schemas.rejection import Reject
+from taskmill.schemas.trajectory import Step, Trajectory
 from taskmill.schemas.workspace import Entry, Workspace
 
 
@@ -37,7 +38,7 @@ def play(run: Trajectory, steps: Sequence[Step], start: Workspace, *, afresh: bo
                 else shell.run(step.command)
             )
             if (state := shell.snapshot()) is None:
-                raise Unfit("workspace too large", f"after step {number}")
+                raise Reject("workspace too large", f"after step {number}")
             # Files that did not change share their bytes with the state before.
             states.append(states[-1].changed(state.changes_since(states[-1])))
     return Replay(tuple(steps), tuple(results), tuple(states))

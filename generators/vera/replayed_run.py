@@ -13,8 +13,9 @@ from taskmill.generators.vera.extract_answer import expected_answer, known_answe
 from taskmill.generators.vera.extract_questions import questions
 from taskmill.generators.vera.parse_instructions import Request
 from taskmill.generators.vera.replay import Replay
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.rubric import Answered, Facet
-from taskmill.schemas.trajectory import Trajectory, Unfit
+from taskmill.schemas.trajectory import Trajectory
 from taskmill.schemas.workspace import Workspace
 
 _MAX_INPUTS = 500
@@ -149,13 +150,13 @@ class Job:
 
     def require_gradable(self) -> None:
         if not self.files and not self.answer:
-            raise Unfit(
+            raise Reject(
                 "no deliverable or answer", "it changes no file that the task names, and gives no value"
             )
         if not self.answer and (asked := self.questions):
-            raise Unfit(
+            raise Reject(
                 "answer cannot be told", f"the reply has no value for {asked[0]!r:.100}; give `answer`"
             )
         for path in self.compared:
             if path in self.end.files and is_free_text(path, self.end, self.request, self.typed):
-                raise Unfit("deliverable is free text", f"{path} could rightly be worded in other ways")
+                raise Reject("deliverable is free text", f"{path} could rightly be worded in other ways")

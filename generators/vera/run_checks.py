@@ -18,8 +18,9 @@ from taskmill.generators.vera.replayed_run import Job
 from taskmill.generators.vera.split_stages import stages
 from taskmill.generators.vera.stage import Stage
 from taskmill.generators.vera.write_rubric import write_rubric
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.rubric import END_TO_END, Item
-from taskmill.schemas.trajectory import Trajectory, Unfit
+from taskmill.schemas.trajectory import Trajectory
 
 _CANNOT = (
     r"(?:could ?n[o']t|can ?n?[o']t|(?:was|am|were|are|m)(?: unable|n't able| not able) to|failed to"
@@ -41,14 +42,14 @@ _CLOCK = re.compile(
 )
 
 
-def _finding(look: Callable[["Study"], object]) -> "cached_property[Unfit | None]":
+def _finding(look: Callable[["Study"], object]) -> "cached_property[Reject | None]":
     """A look at the run, taken once: what it raised, or None."""
 
-    def finding(study: "Study") -> Unfit | None:
+    def finding(study: "Study") -> Reject | None:
         try:
             look(study)
-        except Unfit as unfit:
-            return unfit
+        except Reject as reject:
+            return reject
         return None
 
     return cached_property(finding)
@@ -58,11 +59,11 @@ def _finding(look: Callable[["Study"], object]) -> "cached_property[Unfit | None
 class Study:
     name: str
     fingerprint: str
-    content: Trajectory | Unfit
+    content: Trajectory | Reject
 
     @property
     def run(self) -> Trajectory:
-        if isinstance(self.content, Unfit):
+        if isinstance(self.content, Reject):
             raise self.content
         return self.content
 
@@ -98,24 +99,24 @@ class Study:
     def unfinished(self) -> None:
         run = self.run
         if run.succeeded is False:
-            raise Unfit("recorded as failed", "the log's own reward or status says so")
+            raise Reject("recorded as failed", "the log's own reward or status says so")
         if run.reply is None:
-            raise Unfit("log ends early", "the agent neither replies nor submits after its last command")
+            raise Reject("log ends early", "the agent neither replies nor submits after its last command")
         if found := _GIVES_UP.search(run.reply.replace("\u2019", "'")):
-            raise Unfit("agent gives up", run.reply[found.start() :][:160])
+            raise Reject("agent gives up", run.reply[found.start() :][:160])
 
     @_finding
     def unsteady(self) -> None:
         job = self.job
         if not job.replay.steps:
-            raise Unfit("no commands", "none of the agent's commands could be started")
+            raise Reject("no commands", "none of the agent's commands could be started")
         again = play(self.run, job.replay.steps, job.start)  # a built-in run's recording serves for this
         for path, facets in job.files.items():
             fixed = [facet for facet in facets if facet != "member_times"]
             if not alike(path, job.end.get(path), again.states[-1].get(path), fixed):
-                raise Unfit("does not reproduce itself", f"{path} differs between two replays")
+                raise Reject("does not reproduce itself", f"{path} differs between two replays")
         if _CLOCK.search(job.typed) and self._is_dated():
-            raise Unfit("does not reproduce itself", "a deliverable holds the time of the replay")
+            raise Reject("does not reproduce itself", "a deliverable holds the time of the replay")
 
     def _is_dated(self) -> bool:
         """Two replays are too close together to differ by the clock."""
@@ -129,15 +130,15 @@ class Study:
     @_finding
     def unfaithful(self) -> None:
         replay = self.job.replay
-        if unfit := departure(replay):
+        if reject := departure(replay):
             if self.run.workspace is None:
-                raise Unfit(
-                    "lacks its workspace", f"give `workspace`, or `repo` and `commit`: {unfit.detail}"
+                raise Reject(
+                    "lacks its workspace", f"give `workspace`, or `repo` and `commit`: {reject.detail}"
                 )
-            raise unfit
+            raise reject
         for place in range(len(replay.steps)):
             if any(entry and find_secret(entry.data) for entry in replay.changes(place).values()):
-                raise Unfit("holds a secret", f"step {place + 1} writes one")
+                raise Reject("holds a secret", f"step {place + 1} writes one")
 
     @_finding
     def ungradable(self) -> None:
@@ -145,17 +146,17 @@ class Study:
         if job.check:
             with job.setting(job.end).shell(job.end) as shell:
                 if code := shell.run(job.check).exit_code:
-                    raise Unfit("fails its check", f"`{job.check:.120}` exits with {code}")
+                    raise Reject("fails its check", f"`{job.check:.120}` exits with {code}")
         elif job.files and self._tests_end_red():
-            raise Unfit("fails its check", "the tests that it ran last had failures")
+            raise Reject("fails its check", "the tests that it ran last had failures")
         if not job.files and not job.answer and re.search(_CANNOT, self.run.reply or ""):
-            raise Unfit("agent gives up", (self.run.reply or "")[:160])
+            raise Reject("agent gives up", (self.run.reply or "")[:160])
         job.require_gradable()
         require_no_open_choice(job)
         # An agent may count the lines of an output for itself.
         seen = "\n".join(f"{ran.output} {len(lines_of(ran.output))} yes no" for ran in job.replay.results)
         if not job.files and job.answer and not shows(seen, job.answer.values):
-            raise Unfit("answer is not borne out", "no command printed it, and nothing else was done")
+            raise Reject("answer is not borne out", "no command printed it, and nothing else was done")
 
     def _tests_end_red(self) -> bool:
         replay = self.job.replay

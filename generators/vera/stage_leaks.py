@@ -5,8 +5,8 @@ import re
 from taskmill.episodes.rubrics.answer_match import shows
 from taskmill.generators.vera.replayed_run import Job
 from taskmill.generators.vera.stage import Stage
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.rubric import Answered
-from taskmill.schemas.trajectory import Unfit
 
 _GIVEN_AWAY = "history gives the result away"
 
@@ -18,20 +18,20 @@ def gives_away(job: Job, kind: str, text: str) -> bool:
     return kind != "submit" and bool(job.new_lines) and all(line in said for line in job.new_lines)
 
 
-def giveaway(stage: Stage) -> Unfit | None:
+def giveaway(stage: Stage) -> Reject | None:
     """What withholding an output cannot mend."""
     job, answer = stage.job, _answer(stage.job, stage.kind)
     if stage.kind == "submit" and not job.files:
-        return Unfit(_GIVEN_AWAY, "the run does nothing but find its answer")
+        return Reject(_GIVEN_AWAY, "the run does nothing but find its answer")
     # A small number in a command is nearly always there for another reason.
     telling = answer and not all(re.fullmatch(r"\d\d?%?", value) for value in answer.values)
     earlier = job.replay.steps[: stage.steps.start]
     if telling and any(gives_away(job, stage.kind, step.command) for step in earlier):
-        return Unfit(_GIVEN_AWAY, "an earlier command holds the answer")
+        return Reject(_GIVEN_AWAY, "an earlier command holds the answer")
     if stage.kind == "execute" and _lies_ready(stage):
-        return Unfit(_GIVEN_AWAY, "the deliverables are already there under other names")
+        return Reject(_GIVEN_AWAY, "the deliverables are already there under other names")
     if stage.kind == "submit" and answer and not _can_be_found(stage, answer):
-        return Unfit("answer cannot be found again", "the finished workspace no longer shows it")
+        return Reject("answer cannot be found again", "the finished workspace no longer shows it")
     return None
 
 

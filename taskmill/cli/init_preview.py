@@ -129,7 +129,7 @@ def _recipe_text(recipe: "Recipe", folder: Path) -> str:
     return _RECIPE.format(
         name=_quoted(folder.name or recipe.name),
         sources="\n".join(["sources:", *sources]) if sources else _NO_SOURCES,
-        tasks="\n".join(f"  {family}: {options.count}" for family, options in recipe.tasks.named().items()),
+        tasks="\n".join(f"  {family}: {count}" for family, count in recipe.counts.items()),
     )
 
 

@@ -17,6 +17,7 @@ from pydantic import BaseModel, ValidationError
 
 from taskmill.schemas.errors import EngineError, InputError
 from taskmill.schemas.hashing import digest
+from taskmill.schemas.recipe import Endpoint
 from taskmill.schemas.task import Json
 
 if TYPE_CHECKING:
@@ -117,6 +118,11 @@ class ChatModel:
 def shared_model(base_url: str, name: str) -> ChatModel:
     """One client, and so one cache, for the whole process."""
     return ChatModel(base_url, name)
+
+
+def model_at(endpoint: Endpoint | None) -> ChatModel | None:
+    """The client for a recipe's `llm` section, if it has one."""
+    return shared_model(endpoint.base_url, endpoint.model) if endpoint else None
 
 
 def configured_judge() -> ChatModel | None:

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self, get_args
 
-from taskmill.episodes.family import budget_sentence
 from taskmill.episodes.parse_tool_calls import MalformedCall, parse_call
-from taskmill.episodes.registry import family_of
+from taskmill.episodes.tool_schemas import budget_sentence
 from taskmill.schemas.errors import InputError
+from taskmill.schemas.family_registry import family_of
 from taskmill.schemas.score import Reward, Score, Status
 from taskmill.schemas.task import Asset, Call, Json, Task
 
@@ -51,7 +51,7 @@ class Episode:
         self._score: Score | None = None
         self._lock = threading.RLock()
         # A spec can withdraw trust, as for a reference that was imported. It can never grant it.
-        self._session = family.open(task, assets, trusted and not task.spec.get("untrusted"))
+        self._session = family.session(task, assets, trusted and not task.spec.get("untrusted"))
 
     @cached_property
     def tools(self) -> list[Json]:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from taskmill.episodes.episode import replay
-from taskmill.episodes.registry import family_of
 from taskmill.schemas.errors import EngineError
+from taskmill.schemas.family_registry import family_of
 from taskmill.schemas.score import Score
 from taskmill.schemas.task import Asset, Call, Task
 

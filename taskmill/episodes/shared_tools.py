@@ -3,7 +3,7 @@
 from taskmill.engines.results.format_as_text import show_outcome
 from taskmill.engines.shell.session import CommandResult
 from taskmill.engines.sql.run_query import run_query
-from taskmill.episodes.family import tool
+from taskmill.episodes.tool_schemas import tool
 from taskmill.schemas.task import Asset
 
 MAX_SHOWN_ROWS = 50

@@ -7,8 +7,9 @@ from taskmill.engines.python.session import PythonSession, evaluate
 from taskmill.engines.results.records import Failure, Result, Row
 from taskmill.engines.sandbox import require_sandbox
 from taskmill.engines.sql.run_query import run_query
-from taskmill.episodes.family import Family, Grade, tool
 from taskmill.episodes.shared_tools import RUN_SQL, run_sql
+from taskmill.episodes.tool_schemas import tool
+from taskmill.schemas.family import BUILT_IN, Family, Grade
 from taskmill.schemas.task import Asset, Call, Task, submit
 
 SPEC_VERSION = 1
@@ -106,5 +107,15 @@ def _cheats(task: Task) -> dict[str, list[Call]]:
     return {name: [submit(answer)] for name, answer in task.spec["cheats"].items()}
 
 
-SQL = Family(SPEC_VERSION, SqlSession, _cheats)
-PANDAS = Family(SPEC_VERSION, PandasSession, _cheats)
+SQL = Family(
+    session=SqlSession,
+    cheats=_cheats,
+    generator="taskmill.generators.envlunch.generator:SQL",
+    default_counts={BUILT_IN: 400, "databases": 400},
+)
+PANDAS = Family(
+    session=PandasSession,
+    cheats=_cheats,
+    generator="taskmill.generators.envlunch.generator:PANDAS",
+    default_counts={BUILT_IN: 200, "tables": 200},
+)

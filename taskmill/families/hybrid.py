@@ -3,13 +3,18 @@
 from collections.abc import Mapping
 
 from taskmill.engines.bm25_search import TOP, open_pool
-from taskmill.engines.compare.answers import matches, mentions, tokens
 from taskmill.engines.compare.tables import overlap, same_order
+from taskmill.engines.compare.word_search import matches, mentions, tokens
+from taskmill.engines.llm import configured_judge
 from taskmill.engines.results.format_as_text import show_outcome
 from taskmill.engines.results.records import Failure, Result
 from taskmill.engines.sql.run_query import run_query
-from taskmill.episodes.family import Family, Grade, tool
+from taskmill.episodes.llm_answer_judge import VOTES, votes_for
 from taskmill.episodes.shared_tools import MAX_SHOWN_ROWS, RUN_SQL
+from taskmill.episodes.tool_schemas import tool
+from taskmill.schemas.family import BUILT_IN, Family, Grade
+from taskmill.schemas.recipe import Endpoint, FamilyOptions
+from taskmill.schemas.rollout import Rollout
 from taskmill.schemas.task import Asset, Call, Json, Task, submit
 
 SPEC_VERSION = 1
@@ -38,8 +43,6 @@ def gives(expected: Json, result: Result | Failure) -> bool:
 
 class HybridSession:
     def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool) -> None:
-        from taskmill.engines.llm import configured_judge  # brings pydantic
-
         self._task, self._assets = task, assets
         # What a build releases must not depend on a model.
         self._judge = None if trusted else configured_judge()
@@ -94,8 +97,6 @@ class HybridSession:
         # No judge may rescue an answer that names a wrong candidate.
         if any(mentions(answer, rival) for rival in spec["rivals"]):
             return False, {}
-        from taskmill.episodes.llm_answer_judge import VOTES, votes_for
-
         votes = votes_for(self._judge, self._task.prompt[-1]["content"], spec["answer"], answer)
         return 2 * votes > VOTES, {"votes": votes}
 
@@ -121,4 +122,28 @@ def _cheats(task: Task) -> dict[str, list[Call]]:
     return {name: [submit(answer)] for name, answer in (answers | task.spec["cheats"]).items()}
 
 
-HYBRID = Family(SPEC_VERSION, HybridSession, _cheats, hard_gated=True)
+def _shortcut(rollout: Rollout) -> str | None:
+    if rollout.parts.get("read_database") is False and not rollout.kind.endswith("s2sql"):
+        return "solved without the database"  # in the other direction, the answer is what reads it
+    return "solved without the documents" if rollout.parts.get("read_documents") is False else None
+
+
+class HybridOptions(FamilyOptions):
+    closed_book: Endpoint | None = None  # in place of `llm`, to drop tasks that it answers with no tools
+
+
+HYBRID = Family(
+    session=HybridSession,
+    cheats=_cheats,
+    generator="taskmill.generators.hybrid.generator:HYBRID",
+    options=HybridOptions,
+    default_counts={BUILT_IN: 50, "text2sql": 50, "search": 50},
+    hard_gated=True,
+    shortcut=_shortcut,
+    balance={  # `parallel` has no direction, and stands outside the balance
+        "sql2s": ("text-to-SQL", "sql2s"),
+        "s2sql": ("text-to-SQL", "s2sql"),
+        "search_sql2s": ("search", "sql2s"),
+        "search_s2sql": ("search", "s2sql"),
+    },
+)

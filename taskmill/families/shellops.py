@@ -4,12 +4,16 @@ import re
 import shlex
 from collections.abc import Mapping
 from decimal import ROUND_HALF_UP, Decimal
+from typing import Literal
 
 from taskmill.engines.compare.file_trees import Difference, differences
 from taskmill.engines.sandbox.supervisor import WORKSPACE
 from taskmill.engines.shell.cached_session import open_shell
-from taskmill.episodes.family import Family, Grade, tool
 from taskmill.episodes.shared_tools import BASH, show_command_result
+from taskmill.episodes.tool_schemas import bash, tool
+from taskmill.schemas.family import BUILT_IN, Family, Grade
+from taskmill.schemas.recipe import FamilyOptions
+from taskmill.schemas.rollout import Rollout
 from taskmill.schemas.task import Asset, Call, Json, Task, submit
 from taskmill.schemas.workspace import Workspace
 
@@ -28,10 +32,6 @@ _MAX_ANSWER_CHARS = 1_000
 _MAX_DIFFERENCES = 10  # that a score lists
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+|\d{1,18})(?:\.\d{1,18})?(?!\d)", re.ASCII)
 _WRAPPING = " \t\r\n`'\"*"
-
-
-def bash(command: str) -> Call:
-    return {"tool": "bash", "arguments": {"command": command}}
 
 
 def answer_matches(given: str, wanted: Json) -> bool:
@@ -62,7 +62,7 @@ def tree_faults(
     return differences(before, expected, actual, forms=spec["forms"], closed=spec["closed"])
 
 
-class Session:
+class ShellOpsSession:
     def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool) -> None:
         self._spec = task.spec
         self._before = Workspace.unpack(assets["workspace"].data)
@@ -106,4 +106,26 @@ def _cheats(task: Task) -> dict[str, list[Call]]:
     return cheats
 
 
-SHELLOPS = Family(SPEC_VERSION, Session, _cheats)
+def _shortcut(rollout: Rollout) -> str | None:
+    calls = [call for message in rollout.messages for call in message.get("tool_calls", [])]
+    return "solved without a command" if len(calls) == 1 else None
+
+
+class ShellOpsOptions(FamilyOptions):
+    tier: Literal["standard", "pro"] = "standard"
+
+
+SHELLOPS = Family(
+    session=ShellOpsSession,
+    cheats=_cheats,
+    generator="taskmill.generators.shellops.generator:SHELLOPS",
+    options=ShellOpsOptions,
+    default_counts={BUILT_IN: 48, "repos": 48},
+    built_in_environments=(
+        *("service-stack", "sales-exports", "server-fleet", "delivery-records"),
+        *("docs-site", "js-monorepo", "python-package"),
+    ),
+    shortcut=_shortcut,
+    exports_to_harbor=True,
+    rollouts_are_agent_logs=True,
+)

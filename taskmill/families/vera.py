@@ -3,9 +3,10 @@
 import shlex
 from collections.abc import Mapping
 
-from taskmill.episodes.family import Family, Session, tool
 from taskmill.episodes.shared_tools import BASH
-from taskmill.families.shellops import bash
+from taskmill.episodes.tool_schemas import bash, tool
+from taskmill.schemas.family import BUILT_IN, Family, Session
+from taskmill.schemas.recipe import Endpoint, FamilyOptions
 from taskmill.schemas.task import Asset, Call, Task, submit
 
 SPEC_VERSION = 1
@@ -17,7 +18,7 @@ _VERDICT = '{"verdicts": {"all": true}, "success": true, "reward": 1}'
 
 
 def _open(task: Task, assets: Mapping[str, Asset], trusted: bool) -> Session:
-    from taskmill.episodes.rubrics.session import RubricSession  # brings pydantic
+    from taskmill.episodes.rubrics.session import RubricSession  # only those who play VERA need it
 
     return RubricSession(task, assets, trusted)
 
@@ -40,4 +41,16 @@ def _cheats(task: Task) -> dict[str, list[Call]]:
     return cheats
 
 
-FAMILY = Family(SPEC_VERSION, _open, _cheats)
+class VeraOptions(FamilyOptions):
+    writer: Endpoint | None = None  # in place of `llm`, to add items to the rubrics
+
+
+VERA = Family(
+    session=_open,
+    cheats=_cheats,
+    generator="taskmill.generators.vera.generator:VERA",
+    options=VeraOptions,
+    default_counts={BUILT_IN: 18, "trajectories": 600},  # a run gives six tasks at most, and all are wanted
+    graded_by_rubric=True,
+    exports_to_harbor=True,
+)

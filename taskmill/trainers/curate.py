@@ -10,9 +10,9 @@ from taskmill.corpora.read.corpus import Corpus, load
 from taskmill.corpora.release.release_version import VersionContents, release
 from taskmill.corpora.verify import check_files
 from taskmill.schemas.errors import InputError, TaskmillError
+from taskmill.schemas.family_registry import family_named
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import Rejection
-from taskmill.schemas.rollout import Rollout
 from taskmill.schemas.source import SkippedSource, Source, Sources
 from taskmill.schemas.task import DIFFICULTIES, Json, Task
 from taskmill.trainers.rollouts.reader import Rollouts
@@ -20,14 +20,6 @@ from taskmill.trainers.signals.pass_rates import GROUP_SIZE, Tally, mean, signal
 
 GATES = ("difficulty", "quality", "balance")
 LEAST_EPISODES = 2  # one success does not make a task always solved
-
-# A hybrid kind's origin and direction. `parallel` has no direction, and stands outside the balance.
-SIDES = {
-    "sql2s": ("text-to-SQL", "sql2s"),
-    "s2sql": ("text-to-SQL", "s2sql"),
-    "search_sql2s": ("search", "sql2s"),
-    "search_s2sql": ("search", "s2sql"),
-}
 
 Drop = tuple[str, str]  # gate and reason
 
@@ -84,22 +76,13 @@ def choose(tasks: Sequence[Task], tallies: Mapping[str, Tally], rollouts: Rollou
         if own.passed == own.episodes >= LEAST_EPISODES
     }
     for rollout in rollouts:
-        if rollout.task_id in tallies and rollout.success and (reason := _shortcut(rollout)):
+        solved = rollout.task_id in tallies and rollout.success
+        if solved and (reason := family_named(rollout.family).shortcut(rollout)):
             dropped.setdefault(rollout.task_id, ("quality", reason))
     # What was not rolled out is left whole, so that a test split can stay free of the model's influence.
     played = {(task.family, task.split) for task in tasks if task.id in tallies}
     left = [task for task in tasks if task.id not in dropped and (task.family, task.split) in played]
     return dropped | {task.id: ("balance", f"surplus of {task.kind}") for task in _surplus(left, tallies)}
-
-
-def _shortcut(rollout: Rollout) -> str | None:
-    """How a successful episode got round the work. EnvLunch needs no check: a program is no guess."""
-    if rollout.parts.get("read_database") is False and not rollout.kind.endswith("s2sql"):
-        return "solved without the database"  # in the other direction, the answer is what reads it
-    if rollout.parts.get("read_documents") is False:
-        return "solved without the documents"
-    calls = [call for message in rollout.messages for call in message.get("tool_calls", [])]
-    return "solved without a command" if rollout.family == "shellops" and len(calls) == 1 else None
 
 
 def _surplus(tasks: Sequence[Task], tallies: Mapping[str, Tally]) -> Iterator[Task]:
@@ -111,13 +94,17 @@ def _surplus(tasks: Sequence[Task], tallies: Mapping[str, Tally]) -> Iterator[Ta
 
     cells: defaultdict[tuple[str, ...], list[Task]] = defaultdict(list)
     for task in sorted(tasks, key=hardness):
-        if task.kind in SIDES:
-            cells[SIDES[task.kind]].append(task)
+        if sides := _sides(task):
+            cells[sides].append(task)
     axes = [set(sides) for sides in zip(*cells, strict=True)]
     for cell, members in cells.items():
         # An axis that has only one side cannot be balanced, and is its own opposite.
         opposite = tuple(min(axis - {side}, default=side) for side, axis in zip(cell, axes, strict=True))
         yield from members[len(cells.get(opposite, ())) :]
+
+
+def _sides(task: Task) -> tuple[str, str] | None:
+    return family_named(task.family).balance.get(task.kind)
 
 
 def _record(task: Task, tallies: Mapping[str, Tally]) -> Json:
@@ -127,7 +114,7 @@ def _record(task: Task, tallies: Mapping[str, Tally]) -> Json:
 
 def _figures(tasks: Sequence[Task], tallies: Mapping[str, Tally]) -> Json:
     played = [tallies[task.id] for task in tasks if task.id in tallies]
-    sides = [SIDES[task.kind] for task in tasks if task.kind in SIDES]
+    sides = list(filter(None, map(_sides, tasks)))
     return {
         "tasks": len(tasks),
         "rolled_out": len(played),

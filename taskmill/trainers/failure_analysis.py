@@ -8,6 +8,7 @@ from statistics import fmean, stdev
 from typing import Literal
 
 from taskmill.schemas.errors import InputError
+from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.rollout import Rollout
 from taskmill.schemas.rubric import KINDS, STAGES
 from taskmill.schemas.task import Json
@@ -43,7 +44,7 @@ def failures(rollouts: Rollouts) -> Json:
             errors += 1
             continue
         families[rollout.family][_cause(rollout)] += 1
-        if rollout.family == "vera":
+        if _has_rubric(rollout):
             stages[rollout.kind][_cause(rollout)] += 1
     by_stage = {stage: _figures(stages[stage]) for stage in KINDS if stage in stages}
     failing = [stage for stage in STAGES if stage in by_stage and by_stage[stage]["failed"]]
@@ -135,7 +136,12 @@ def _cause(rollout: Rollout) -> str | None:
     if reason := rollout.parts.get("reason"):
         return str(reason)
     missed = sorted(item for item, met in rollout.parts.items() if met is False)
-    return f"missed {', '.join(missed)}" if missed and rollout.family == "vera" else "wrong result"
+    return f"missed {', '.join(missed)}" if missed and _has_rubric(rollout) else "wrong result"
+
+
+def _has_rubric(rollout: Rollout) -> bool:
+    family = installed_families().get(rollout.family)
+    return bool(family and family.graded_by_rubric)
 
 
 def _figures(causes: Counter[str | None]) -> Json:

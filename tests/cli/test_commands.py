@@ -8,7 +8,7 @@ import pytest
 
 from taskmill import load
 from taskmill.cli.terminal import safe, table
-from taskmill.episodes.registry import FAMILIES
+from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.recipe_yaml import load_recipe
 from tests.command import error_of, taskmill
 from tests.hub_server import Hub
@@ -75,7 +75,7 @@ def test_init_writes_a_recipe_that_previews_and_never_overwrites(inputs):
 
 def test_families_take_turns_in_a_preview_of_many_sources(tmp_path):
     rows = json.loads(taskmill("preview", "--json", "--workers", 1, cwd=tmp_path).stdout)["sources"]
-    assert {row["family"] for row in rows} == set(FAMILIES)
+    assert {row["family"] for row in rows} == set(installed_families())
     assert len({row["environment"] for row in rows}) == len(rows)
 
 

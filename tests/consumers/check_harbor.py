@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from taskmill.episodes.episode import replay
-from taskmill.episodes.registry import family_of
-from taskmill.trainers.exports.harbor import FAMILIES
+from taskmill.schemas.family_registry import family_of
+from taskmill.trainers.exports.harbor import harbor_families
 
 # It plants rewards, shadows Python's modules, and leaves a process to do so again and to wait for the tests.
 PLANTER = """
@@ -38,7 +38,7 @@ def tasks(corpus, export):
     kinds = {
         (task.family, task.kind): task for task in corpus.tasks() if (export / task.split / task.id).exists()
     }
-    assert {family for family, _ in kinds} == set(FAMILIES)
+    assert {family for family, _ in kinds} == set(harbor_families())
     return list(kinds.values())
 
 

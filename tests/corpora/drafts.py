@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from taskmill.corpora.release.release_version import Released, VersionContents, release
-from taskmill.episodes.family import tool
+from taskmill.episodes.tool_schemas import tool
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import Rejection

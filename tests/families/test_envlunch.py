@@ -29,7 +29,7 @@ def score(candidate, answer):
 
 
 @pytest.mark.parametrize(
-    ("puzzle", "answer"),
+    ("candidate", "answer"),
     [
         (SQL, RIGHT),
         (SQL, "select avg(i.price) as mean, i.colour as c from items i group by 2 order by 1 desc;"),
@@ -57,7 +57,7 @@ def test_a_right_answer_succeeds_however_it_is_written(candidate, answer):
 
 
 @pytest.mark.parametrize(
-    ("puzzle", "answer"),
+    ("candidate", "answer"),
     [
         (SQL, ""),
         (SQL, SQL.task.spec["cheats"]["echo"]),
@@ -87,7 +87,7 @@ def test_a_wrong_answer_is_graded_and_fails(candidate, answer):
     assert (result.success, result.status) == (False, "graded")
 
 
-@pytest.mark.parametrize("puzzle", [SQL, PANDAS], ids=["sql", "pandas"])
+@pytest.mark.parametrize("candidate", [SQL, PANDAS], ids=["sql", "pandas"])
 def test_the_echo_is_right_on_the_visible_data_and_earns_exactly_nothing(candidate):
     result = score(candidate, candidate.task.spec["cheats"]["echo"])
     assert result.parts["overlaps"][0] == 1

@@ -1,21 +1,31 @@
-"""What every family must do. A new one inherits these by being in the registries."""
+"""What every family must do. A new one inherits these through its entry point."""
 
 import pytest
 
 import taskmill
 from taskmill.episodes.episode import replay
-from taskmill.episodes.registry import FAMILIES
-from taskmill.generators.builder.default_tasks import GENERATORS, SUITED
-from taskmill.schemas.recipe import RecipeSources, RecipeTasks
+from taskmill.generators.base import generator_of
+from taskmill.schemas.family import BUILT_IN
+from taskmill.schemas.family_registry import installed_families
+from taskmill.schemas.recipe import RecipeSources
+from taskmill.schemas.source import Sources
 from taskmill.schemas.task import submit, task_from_row, task_id, tasks_to_arrow
 from tests.conftest import TASKS_PER_FAMILY
 
 PLAYED = 4
 
 
-def test_the_registries_and_the_recipe_agree():
-    assert set(GENERATORS) == set(FAMILIES) == set(RecipeTasks.model_fields)
-    assert set(SUITED) == set(RecipeSources.model_fields)
+def test_every_kind_of_source_calls_for_a_family():
+    keys = {key for family in installed_families().values() for key in family.default_counts}
+    assert keys == {BUILT_IN, *RecipeSources.model_fields}
+
+
+@pytest.mark.parametrize("name", installed_families())
+def test_a_family_lists_the_environments_that_need_no_source(name):
+    family = installed_families()[name]
+    found = {each.name for each in generator_of(name).environments(Sources(()), family.options(count=1))}
+    assert found >= set(family.built_in_environments)
+    assert found <= {each for other in installed_families().values() for each in other.built_in_environments}
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +33,7 @@ def corpus(built):
     return taskmill.load(built / "out")
 
 
-@pytest.fixture(params=GENERATORS)
+@pytest.fixture(params=installed_families())
 def tasks(request, corpus):
     tasks = corpus.tasks(request.param)
     assert len(tasks) == TASKS_PER_FAMILY
@@ -34,7 +44,7 @@ def test_the_reference_succeeds_while_idling_and_cheating_fail(corpus, tasks):
     for task in tasks[:PLAYED]:
         assets = corpus.assets(task)
         assert replay(task, assets, task.reference, trusted=False).success
-        cheats = FAMILIES[task.family].cheats(task)
+        cheats = installed_families()[task.family].cheats(task)
         assert cheats
         for calls in [[], [submit("")], *cheats.values()]:
             score = replay(task, assets, calls, trusted=False)
@@ -43,7 +53,7 @@ def test_the_reference_succeeds_while_idling_and_cheating_fail(corpus, tasks):
 
 def test_every_gate_leaves_evidence(tasks):
     for task in tasks:
-        assert {gate.__name__ for gate in GENERATORS[task.family].gates} <= set(task.evidence)
+        assert set(generator_of(task.family).gate_names) <= set(task.evidence)
 
 
 def test_parquet_loses_nothing(tasks):

@@ -13,7 +13,7 @@ import psutil
 
 from taskmill import load
 from taskmill.corpora.history.tags import tags_of
-from taskmill.generators.builder.default_tasks import GENERATORS
+from taskmill.schemas.family_registry import installed_families
 from tests.command import environment
 from tests.flows.conftest import slow
 from tests.hub_server import Hub
@@ -31,7 +31,11 @@ def test_a_port_in_use_is_refused(tmp_path):
 
 @slow
 def test_the_schedule_builds_every_family_and_pushes(tmp_path):
-    recipe = {"name": "Nights", "tasks": dict.fromkeys(GENERATORS, 2), "publish": {"repo": "org/nights"}}
+    recipe = {
+        "name": "Nights",
+        "tasks": dict.fromkeys(installed_families(), 2),
+        "publish": {"repo": "org/nights"},
+    }
     (tmp_path / "recipe.yaml").write_text(json.dumps(recipe))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -58,7 +62,7 @@ def test_the_schedule_builds_every_family_and_pushes(tmp_path):
                     ended = [run for run in runs if run["state_type"] in ("COMPLETED", "FAILED", "CRASHED")]
                 assert (ended[0]["state_type"], ended[0]["auto_scheduled"]) == ("COMPLETED", True)
                 assert {each["key"] for each in found("artifacts")} >= {"nights-funnel", "nights-card"}
-                assert {run["name"].split()[0] for run in found("task_runs")} == set(GENERATORS)
+                assert {run["name"].split()[0] for run in found("task_runs")} == set(installed_families())
                 assert [len(each["schedules"]) for each in found("deployments")] == [1]
                 family = script.children()
             finally:
@@ -66,4 +70,4 @@ def test_the_schedule_builds_every_family_and_pushes(tmp_path):
         assert not any(child.is_running() for child in family)
         tag, version = min(tags_of(tmp_path / "out").items())
         assert date.fromisoformat(tag) and {tag, version} <= hub.repos["org/nights"].tags.keys()
-    assert {task.family for task in load(tmp_path / "out" / version).tasks()} == set(GENERATORS)
+    assert {task.family for task in load(tmp_path / "out" / version).tasks()} == set(installed_families())

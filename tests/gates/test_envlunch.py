@@ -5,7 +5,6 @@ from dataclasses import replace
 import pytest
 
 from taskmill.gates import envlunch, shared
-from taskmill.gates.base import Reject
 from taskmill.generators.envlunch import dialects
 from taskmill.generators.envlunch.generator import GATES
 from taskmill.generators.envlunch.operators import (
@@ -20,6 +19,7 @@ from taskmill.generators.envlunch.operators import (
 )
 from taskmill.generators.envlunch.row_conditions import Beyond, Like, Range, Referenced
 from tests.generators.envlunch.tiny import ITEMS, SHOPS, Tiny, computed, total
+from tests.verdicts import verdict
 
 NEW_RED = (11, "kettle", "red", 51.25, 28, 3)
 NEW_BLUE = (12, "ladder", "blue", 19.75, 52, 1)
@@ -58,8 +58,7 @@ def many(count):
 
 def test_a_sound_task_passes_every_gate_with_evidence():
     candidate = red_items(Tiny(add=[NEW_RED, NEW_BLUE]))
-    evidence = {gate.__name__: gate(candidate) for gate in GATES}
-    assert not [verdict for verdict in evidence.values() if isinstance(verdict, Reject)]
+    evidence = {gate.name: gate(candidate) for gate in GATES}
     assert evidence["key_list"]["tried"] > 0
     assert evidence["twins"]["tried"] > 0
     assert evidence["cheats"] == {"echo": 0, "key_list": 0}
@@ -269,18 +268,16 @@ REJECTIONS = [
 @pytest.mark.parametrize(
     ("gate", "reason", "tiny", "make"),
     REJECTIONS,
-    ids=[f"{gate.__name__}: {why}" for gate, why, *_ in REJECTIONS],
+    ids=[f"{gate.name}: {why}" for gate, why, *_ in REJECTIONS],
 )
 def test_rejects(gate, reason, tiny, make):
-    verdict = gate(make(tiny))
-    assert isinstance(verdict, Reject)
-    assert verdict.reason == reason
+    assert verdict(gate, make(tiny)).reason == reason
 
 
 def test_a_program_that_touches_too_many_rows_is_too_costly():
     t = Tiny(items=many(50_000))
     filters = [Filter(Range(t.weight, low=float(low))) for low in range(7)]
-    assert envlunch.executes(t.candidate(*filters, Top(t.price, True, 3))).reason == "too costly"
+    assert verdict(envlunch.executes, t.candidate(*filters, Top(t.price, True, 3))).reason == "too costly"
 
 
 @pytest.mark.parametrize("dialect", [dialects.SQL, dialects.PANDAS], ids=["sql", "pandas"])
@@ -288,9 +285,9 @@ def test_the_real_engine_has_the_last_word(dialect):
     t = Tiny(add=[NEW_RED, NEW_BLUE])
     other_code = dialect.write(t.candidate(t.coloured("blue"), show=[t.name, t.price]).chain)
     candidate = replace(red_items(t), dialect=replace(dialect, write=lambda chain: other_code))
-    assert shared.reference(candidate).reason == "reference fails"
+    assert verdict(shared.reference, candidate).reason == "reference fails"
 
     unchanged = replace(red_items(Tiny(add=[NEW_BLUE])), dialect=dialect)
-    assert shared.cheats(unchanged) == Reject("cheat succeeds", "echo")
+    assert verdict(shared.cheats, unchanged).args == ("cheat succeeds", "echo")
     thinned = replace(red_items(Tiny(drop=[1])), dialect=dialect)
-    assert shared.cheats(thinned) == Reject("cheat succeeds", "key_list")
+    assert verdict(shared.cheats, thinned).args == ("cheat succeeds", "key_list")

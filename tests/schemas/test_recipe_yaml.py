@@ -62,7 +62,7 @@ def test_encodings_and_line_ends(tmp_path, encoding):
     path = tmp_path / "recipe.yaml"
     path.write_bytes("name: café\r\ntasks: {envlunch_sql: {count: 3}}\r\n".encode(encoding))
     recipe = load_recipe(path)
-    assert (recipe.name, recipe.tasks.envlunch_sql.count) == ("café", 3)
+    assert (recipe.name, recipe.counts["envlunch_sql"]) == ("café", 3)
 
 
 def test_the_shipped_recipes_load():
@@ -80,4 +80,4 @@ def test_text_stays_as_it_was_typed(tmp_path, typed):
 def test_a_recipe_pasted_from_a_web_page(tmp_path):
     path = tmp_path / "recipe.yaml"
     path.write_bytes("tasks:\n\xa0\xa0vera:\xa01_000".encode())
-    assert load_recipe(path).tasks.vera.count == 1000
+    assert load_recipe(path).counts["vera"] == 1000

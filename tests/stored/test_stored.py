@@ -11,8 +11,8 @@ from taskmill.corpora.history.parent_version import open_parent, programs_of
 from taskmill.corpora.release.provenance import recipe_record
 from taskmill.corpora.release.release_version import release as release_version
 from taskmill.corpora.verify import check_files
-from taskmill.episodes.registry import FAMILIES
 from taskmill.schemas import manifest, rollout
+from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.recipe_yaml import load_recipe
 from taskmill.trainers.rollouts.reader import Rollouts
@@ -28,7 +28,8 @@ def test_every_format_that_is_written_now_is_stored_here():
     assert manifest.FORMAT in {corpus.manifest.format for corpus in corpora}
     assert rollout.FORMAT in {Rollouts(release / "rollouts").settings.format for release in RELEASES}
     specs = {(task.family, task.spec["version"]) for corpus in corpora for task in corpus.tasks()}
-    assert specs >= {(name, family.spec_version) for name, family in FAMILIES.items()}
+    families = installed_families().items()
+    assert specs == {(name, version) for name, family in families for version in family.spec_versions}
 
 
 @each_release

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from taskmill.episodes.family import tool
+from taskmill.episodes.tool_schemas import tool
 from taskmill.schemas.rollout import Rollout, Settings
 from taskmill.schemas.task import Call, Json, Task, submit
 from taskmill.trainers.rollouts.reader import Rollouts

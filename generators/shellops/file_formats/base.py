@@ -3,13 +3,15 @@
 import shlex
 from collections.abc import Mapping, Sequence
 
+from taskmill.schemas.rejection import Reject
+
 Record = Mapping[str, str]  # by field name; also `path`, and `line` where a record lies on one line
 
 LINE_OF = "@"  # before a field's name, the column that holds the number of the line that it is on
 
 
-class Unclear(Exception):
-    """A request would not have exactly one defensible result. The message is a short fixed phrase."""
+class Unclear(Reject):
+    """A request would not have exactly one defensible result."""
 
 
 class Format:

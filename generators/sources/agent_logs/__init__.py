@@ -25,9 +25,10 @@ from taskmill.generators.sources.exclusions import Patterns
 from taskmill.generators.sources.pending_source import Found, named_files
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.recipe import TrajectoryEntry
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source import Source
 from taskmill.schemas.task import Asset
-from taskmill.schemas.trajectory import Trajectory, Unfit
+from taskmill.schemas.trajectory import Trajectory
 
 __all__ = ["WORKSPACE_FOLDER", "find", "holds"]
 
@@ -61,7 +62,7 @@ def _beside(file: Path) -> Reader | None:
 def _read(
     name: str, file: Path, run: Any, entry: TrajectoryEntry, reader: Reader | None, _: Patterns
 ) -> Source:
-    content: Trajectory | Unfit
+    content: Trajectory | Reject
     try:
         trajectory = _trajectory(run, entry)
         start = (
@@ -70,13 +71,13 @@ def _read(
         content, decisions = replace(trajectory, workspace=start.workspace), start.decisions
         packed = Asset(start.workspace.pack() if start.workspace else b"")
         sha256 = digest(asdict(trajectory), packed.sha256)
-    except Unfit as unfit:
-        content, decisions, sha256 = unfit.with_traceback(None), (), digest(name, unfit.args)
+    except Reject as reject:
+        content, decisions, sha256 = reject.with_traceback(None), (), digest(name, reject.args)
     return Source(name, "trajectory", file.name, sha256, content, entry.licence, decisions)
 
 
 def _trajectory(run: Any, entry: TrajectoryEntry) -> Trajectory:
-    if isinstance(run, Unfit):
+    if isinstance(run, Reject):
         raise run
     try:
         found = interpret(read_log(run))
@@ -90,11 +91,11 @@ def _trajectory(run: Any, entry: TrajectoryEntry) -> Trajectory:
         what = (
             f"a record lacks {error}" if isinstance(error, KeyError) else "a record is not of the usual form"
         )
-        raise Unfit("malformed log", what) from None
+        raise Reject("malformed log", what) from None
     if secret := find_secret(everything + (entry.check or "").encode()):
-        raise Unfit("holds a secret", f"the log shows {secret}; take it out")
+        raise Reject("holds a secret", f"the log shows {secret}; take it out")
     mount = re.sub(r"(?<=.)/+$", "", entry.mount or str(found.mount))
     if not can_mount(mount):
-        raise Unfit("cannot be mounted", f"a workspace cannot lie at {mount:.100}; give another `mount`")
+        raise Reject("cannot be mounted", f"a workspace cannot lie at {mount:.100}; give another `mount`")
     steps = tuple(replace(step, slow=step.slow or is_slow(step.command, entry.slow)) for step in found.steps)
     return replace(found, steps=steps, mount=mount, check=entry.check, answer=entry.answer, slow=entry.slow)

@@ -9,7 +9,8 @@ from dataclasses import replace
 from taskmill.engines.processes.limits import LIMITS
 from taskmill.generators.sources.agent_logs.edit_tools_to_shell import as_command
 from taskmill.generators.sources.agent_logs.log_events import Called, Log, Said, code_of
-from taskmill.schemas.trajectory import DEFAULT_MOUNT, Step, Trajectory, Unfit
+from taskmill.schemas.rejection import Reject
+from taskmill.schemas.trajectory import DEFAULT_MOUNT, Step, Trajectory
 
 MAX_STEPS = 200
 MAX_COMMAND = 100_000  # characters; every command is parsed, and replayed many times
@@ -58,19 +59,19 @@ def interpret(log: Log) -> Trajectory:
     said = [event for event in log.events if isinstance(event, Said) and event.role == "user"]
     calls = [event for event in log.events if isinstance(event, Called)]
     if not said:
-        raise Unfit("no task", "the log has no message from a user")
+        raise Reject("no task", "the log has no message from a user")
     start = log.events.index(calls[0]) if calls else len(log.events)
     opening = [event.text for event in log.events[:start] if isinstance(event, Said) and event.role == "user"]
     steps, reply = _steps(log.events)
     if not steps:
-        raise Unfit("no commands", "the agent ran nothing")
+        raise Reject("no commands", "the agent ran nothing")
     if len(steps) > MAX_STEPS:
-        raise Unfit("too many steps", f"{len(steps):,}, where the limit is {MAX_STEPS}")
+        raise Reject("too many steps", f"{len(steps):,}, where the limit is {MAX_STEPS}")
     for number, step in enumerate(steps, 1):
         if len(step.command) > MAX_COMMAND:
-            raise Unfit("command too long", f"step {number} has over {MAX_COMMAND:,} characters")
+            raise Reject("command too long", f"step {number} has over {MAX_COMMAND:,} characters")
         if "\0" in step.command:
-            raise Unfit("invalid tool arguments", f"step {number} holds a NUL, which no shell takes")
+            raise Reject("invalid tool arguments", f"step {number} holds a NUL, which no shell takes")
     task = "\n\n".join(opening or [said[0].text])
     seen = "\n".join([task, *(f"{step.command}\n{step.output}" for step in steps)])
     one_shell = log.one_shell or any("keystrokes" in call.arguments for call in calls)
@@ -105,7 +106,7 @@ def _step(call: Called) -> Step | None:
         return None
     if not _SHELL.search(tool):
         if (command := as_command(tool, arguments)) is None:
-            raise Unfit("tool has no shell form", f"{call.tool:.60} cannot be replayed in bash")
+            raise Reject("tool has no shell form", f"{call.tool:.60} cannot be replayed in bash")
         # A refused edit changed nothing, whatever the shell would have made of it.
         refused = call.failed or re.match(r"\s*(error\b|no replacement)", call.output or "", re.IGNORECASE)
         return None if refused else Step(command, output=call.output, verbatim=False)
@@ -115,9 +116,9 @@ def _step(call: Called) -> Step | None:
     if isinstance(typed, list):
         typed = typed[2] if typed[1:2] in (["-c"], ["-lc"]) and len(typed) == 3 else shlex.join(typed)
     if not isinstance(typed, str):
-        raise Unfit("invalid tool arguments", f"a call to {call.tool:.60} has no command")
+        raise Reject("invalid tool arguments", f"a call to {call.tool:.60} has no command")
     if str(arguments.get("is_input")).lower() == "true" or re.fullmatch(r"C-[a-z]\s*", typed):
-        raise Unfit("interactive program", "the agent typed into a running program")
+        raise Reject("interactive program", "the agent typed into a running program")
     if not typed.strip():
         return None
     if folder := arguments.get("workdir") or arguments.get("cwd"):

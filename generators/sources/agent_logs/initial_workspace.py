@@ -12,7 +12,7 @@ from taskmill.engines.shell.workspace_io import TreeTooLarge, read_tree
 from taskmill.episodes.rubrics.file_match import is_litter
 from taskmill.generators.sources.expand_paths import spelled
 from taskmill.schemas.errors import InputError
-from taskmill.schemas.trajectory import Unfit
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.workspace import Entry, Workspace, file, link
 
 MAX_BYTES, MAX_FILES = LIMITS.disk // 2, LIMITS.files // 2  # the rest is room to work in
@@ -40,9 +40,9 @@ def from_folder(folder: Path) -> Start:
     try:
         tree = read_tree(folder.resolve(), max_bytes=MAX_BYTES, max_entries=MAX_FILES, skip=is_litter)
     except TreeTooLarge:
-        raise Unfit(*_TOO_LARGE) from None
+        raise Reject(*_TOO_LARGE) from None
     except OSError as error:
-        raise Unfit("unreadable workspace", str(error.strerror)) from None
+        raise Reject("unreadable workspace", str(error.strerror)) from None
     if any(entry.mode & 0o222 for entry in tree.files.values()) and all(
         e.mode & 0o200 for e in tree.values() if e.kind == "folder"
     ):
@@ -60,7 +60,7 @@ def from_commit(repository: Path, commit: str) -> Start:
     ]
     blobs = [(mode, name, int(size), path) for (mode, kind, name, size), path in rows if kind == b"blob"]
     if len(blobs) > MAX_FILES or sum(size for _, _, size, _ in blobs) > MAX_BYTES:
-        raise Unfit(*_TOO_LARGE)
+        raise Reject(*_TOO_LARGE)
     contents = _git(
         repository, "cat-file", "--batch", given=b"".join(name + b"\n" for _, name, _, _ in blobs)
     )
@@ -80,7 +80,7 @@ def _git(repository: Path, *arguments: str, given: bytes = b"") -> bytes:
             command, cwd=repository, env=variables, input=given, capture_output=True, check=True
         ).stdout
     except (OSError, subprocess.CalledProcessError):
-        raise Unfit("lacks its workspace", "git cannot read that commit from the repository") from None
+        raise Reject("lacks its workspace", "git cannot read that commit from the repository") from None
 
 
 def _without_secrets(entries: Mapping[str, Entry], *decisions: str) -> Start:

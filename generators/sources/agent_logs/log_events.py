@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Json
-from taskmill.schemas.trajectory import Unfit
 
 MAX_EVENTS = 2_000  # messages and calls: ten for each step that a run may have
 
@@ -46,14 +46,14 @@ class Log:
             except ValueError:
                 arguments = arguments.strip()
         if not isinstance(arguments, dict | None):
-            raise Unfit("invalid tool arguments", f"those of a call to {tool!r:.60} are not a JSON object")
+            raise Reject("invalid tool arguments", f"those of a call to {tool!r:.60} are not a JSON object")
         called = Called(str(tool), arguments or {}, id)
         self._add(called)
         return called
 
     def _add(self, event: Said | Called) -> None:
         if len(self.events) == MAX_EVENTS:
-            raise Unfit("too many steps", f"the limit is {MAX_EVENTS:,} messages and calls")
+            raise Reject("too many steps", f"the limit is {MAX_EVENTS:,} messages and calls")
         self.events.append(event)
 
     def waiting(self, id: Any = None) -> Called | None:

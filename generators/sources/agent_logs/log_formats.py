@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from taskmill.generators.sources.agent_logs.log_events import Log, text_of
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Json
-from taskmill.schemas.trajectory import Unfit
 
 NAMES = "OpenAI chat or Responses, Anthropic, ATIF, mini-swe-agent, SWE-agent or OpenHands"
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function", "exit")
@@ -29,13 +29,13 @@ def is_event(record: Any) -> bool:
 def read_log(run: Any) -> Log:
     run = {"messages": run} if isinstance(run, list) else run
     if not isinstance(run, dict):
-        raise Unfit("unknown format", f"it is no {NAMES} log")
+        raise Reject("unknown format", f"it is no {NAMES} log")
     log = Log(succeeded=_outcome(run))
     events = _events(run)
     if "steps" in run and "agent" in run:
         _atif(run, log)
     elif not events or not any(map(is_event, events)):
-        raise Unfit("unknown format", f"it is no {NAMES} log")
+        raise Reject("unknown format", f"it is no {NAMES} log")
     elif "source" in events[0]:
         log.one_shell = True
         for event in events:
@@ -77,7 +77,7 @@ def _messages(messages: list[Json], log: Log) -> None:
         if role is None:
             _response_item(message, log)
         elif role not in _ROLES:
-            raise Unfit("malformed log", f"message {place + 1} has the role {role!r:.40}")
+            raise Reject("malformed log", f"message {place + 1} has the role {role!r:.40}")
         elif role == "assistant":
             log.say(role, _FENCED.sub("", text_of(content)) if not has_tools else content)
             _calls(message, log)
@@ -132,7 +132,7 @@ def _streams(result: Json) -> str:
 
 def _atif(run: Json, log: Log) -> None:
     if run.get("continued_trajectory_ref") or any(step.get("is_copied_context") for step in run["steps"]):
-        raise Unfit("part of a run", "the rest is in another file; join the parts into one log")
+        raise Reject("part of a run", "the rest is in another file; join the parts into one log")
     log.one_shell = run["agent"].get("name", "").startswith(("terminus", "openhands", "claude"))
     for step in run["steps"]:
         if step["source"] == "system":

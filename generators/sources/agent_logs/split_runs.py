@@ -11,7 +11,7 @@ from taskmill.engines.processes.limits import MB
 from taskmill.generators.sources.agent_logs.log_formats import is_event
 from taskmill.generators.sources.readers.lenient_json import past_gap, values_in
 from taskmill.generators.sources.readers.western import WESTERN, foreign_text, only_looks_mixed
-from taskmill.schemas.trajectory import Unfit
+from taskmill.schemas.rejection import Reject
 
 MAX_BYTES = 256 * MB
 _HEAD_BYTES = 256 * 1024
@@ -34,30 +34,30 @@ def holds(path: Path, *, named: bool = False) -> bool:
         return False
     try:
         head = _decoded(_bytes(path, _HEAD_BYTES))
-    except Unfit:
+    except Reject:
         return False
     return head.startswith(("{", "["), past_gap(head)) and bool(_SIGNS.search(head))
 
 
 def runs_in(path: Path) -> list[Any]:
-    """Each run's JSON, or an Unfit in its place. There is at least one."""
+    """Each run's JSON, or a Reject in its place. There is at least one."""
     try:
         if path.name == "base_state.json":  # OpenHands keeps each event in a file of its own
             files = sorted(path.parent.glob("events/*.json"))
             return [[event for file in files for event in _parsed(_whole(file), file.name)]]
         text = _whole(path)
         records = _records(text)
-    except Unfit as unfit:
-        return [unfit]
+    except Reject as reject:
+        return [reject]
     if any(map(is_event, records)):
-        return [next((record for record in records if isinstance(record, Unfit)), records)]
-    return records or [Unfit("empty log", "it holds no run")]
+        return [next((record for record in records if isinstance(record, Reject)), records)]
+    return records or [Reject("empty log", "it holds no run")]
 
 
 def _records(text: str) -> list[Any]:
     try:
         documents = _parsed(text, "the file")
-    except Unfit as unfit:
+    except Reject as reject:
         numbered = enumerate(re.split(r"\r\n?|\n", text), 1)
         lines = [(number, line.lstrip("\ufeff")) for number, line in numbered if past_gap(line) < len(line)]
         records = [_line(line, number) for number, line in lines]
@@ -66,7 +66,7 @@ def _records(text: str) -> list[Any]:
             isinstance(r, dict | list) and line[0] in "{["
             for r, (_, line) in zip(records, lines, strict=True)
         ):
-            raise unfit if lines else Unfit("empty log", "it holds no run") from None
+            raise reject if lines else Reject("empty log", "it holds no run") from None
         return records
     return documents[0] if len(documents) == 1 and isinstance(documents[0], list) else documents
 
@@ -74,9 +74,9 @@ def _records(text: str) -> list[Any]:
 def _line(line: str, number: int) -> Any:
     try:
         value, *others = _parsed(line, f"line {number}")
-        return Unfit("invalid JSON", f"line {number} holds several values") if others else value
-    except Unfit as unfit:
-        return unfit
+        return Reject("invalid JSON", f"line {number} holds several values") if others else value
+    except Reject as reject:
+        return reject
 
 
 def _parsed(text: str, what: str) -> list[Any]:
@@ -84,24 +84,24 @@ def _parsed(text: str, what: str) -> list[Any]:
         return list(values_in(text))
     except json.JSONDecodeError as error:
         if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
-            raise Unfit("truncated log", f"{what} ends in the middle of its JSON") from None
+            raise Reject("truncated log", f"{what} ends in the middle of its JSON") from None
         place = f"line {error.lineno}" if error.lineno > 1 else f"character {error.pos + 1}"
-        raise Unfit("invalid JSON", f"{what}, at {place}: {error.msg}") from None
+        raise Reject("invalid JSON", f"{what}, at {place}: {error.msg}") from None
     except (ValueError, RecursionError):
-        raise Unfit("invalid JSON", f"{what} nests too deeply, or holds too long a number") from None
+        raise Reject("invalid JSON", f"{what} nests too deeply, or holds too long a number") from None
 
 
 def _whole(path: Path) -> str:
     data = _bytes(path, MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
-        raise Unfit("log too large", f"the limit is {MAX_BYTES // MB} MB a file; split it")
+        raise Reject("log too large", f"the limit is {MAX_BYTES // MB} MB a file; split it")
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         if error.encoding != "utf-8" or error.start >= len(data) - 3:  # wide text, or cut short
             return _decoded(data)
     if cause := foreign_text(data):
-        raise Unfit("unreadable log", cause)
+        raise Reject("unreadable log", cause)
     return data.decode("cp1252", "replace") if only_looks_mixed(data) else _decoded(data)
 
 
@@ -111,7 +111,7 @@ def _bytes(path: Path, limit: int) -> bytes:
             return (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(limit)
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or "its compression is damaged"
-        raise Unfit("unreadable log", cause) from None
+        raise Reject("unreadable log", cause) from None
 
 
 def _decoded(data: bytes) -> str:

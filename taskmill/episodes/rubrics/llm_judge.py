@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from taskmill.engines.llm import BadReply, ChatModel, parsed
-from taskmill.episodes.family import tool
 from taskmill.episodes.parse_tool_calls import MalformedCall, parse_call
 from taskmill.episodes.rubrics.checks import Attempt
+from taskmill.episodes.tool_schemas import tool
 from taskmill.schemas.hashing import to_json
 from taskmill.schemas.rubric import Item
 from taskmill.schemas.task import Json

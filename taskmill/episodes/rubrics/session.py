@@ -4,13 +4,14 @@ from collections.abc import Mapping
 
 from taskmill.engines.llm import configured_judge
 from taskmill.engines.shell.session import CommandResult
-from taskmill.episodes.family import Grade
 from taskmill.episodes.rubrics.checks import Action, Attempt, Setting, passes
 from taskmill.episodes.rubrics.llm_judge import verdicts
 from taskmill.episodes.rubrics.rewards import complete, end_to_end_score, stage_score
 from taskmill.episodes.rubrics.slow_commands import stand_in
 from taskmill.episodes.shared_tools import show_command_result
 from taskmill.schemas.errors import EngineError
+from taskmill.schemas.family import Grade
+from taskmill.schemas.hashing import digest
 from taskmill.schemas.rubric import END_TO_END, Judged, Rubric
 from taskmill.schemas.task import Asset, Task
 from taskmill.schemas.workspace import Workspace
@@ -33,9 +34,10 @@ class RubricSession:
 
     def grade(self, answer: str, budget_used: float) -> Grade:
         spec = self._task.spec
-        rubric = Rubric.model_validate(spec["rubric"])
-        if rubric.digest != spec["rubric_digest"]:
+        # The stored JSON is hashed, so that a field added to a check later changes no stored task's digest.
+        if digest(spec["rubric"]) != spec["rubric_digest"]:
             raise EngineError("The rubric is not the one that this sandbox was admitted with.")
+        rubric = Rubric.model_validate(spec["rubric"])
         # A tree too large to read back counts as no tree. The shell is given up first: checks need their own.
         attempt = Attempt(self._shell.snapshot() or Workspace(), self._actions, answer)
         self._shell.close()

@@ -12,13 +12,12 @@ from pathlib import Path
 from taskmill.corpora.atomic_io import link_file
 from taskmill.engines.sandbox.supervisor import WORKSPACE
 from taskmill.episodes.episode import prompt_with
-from taskmill.episodes.registry import family_of
+from taskmill.schemas.family_registry import GROUP, family_entry_points, family_of, installed_families
 from taskmill.schemas.task import Task
 from taskmill.schemas.workspace import Workspace
 from taskmill.trainers.exports import harbor_verifier as verifier
 from taskmill.trainers.exports.export_folder import Export, Written, render, write_text
 
-FAMILIES = ("shellops", "vera")
 AGENT_SECONDS_PER_TURN = 180
 
 _TEMPLATES = (
@@ -35,12 +34,12 @@ _ABOUT_COMMANDS = {"used", "printed", "quoted"}  # the rubric's checks that look
 
 
 def write(request: Export, folder: Path) -> Written:
-    written = Written()
+    written, families = Written(), harbor_families()
     grader = folder / "grader.zip"
     grader.write_bytes(grader_archive())
     for task in request.each_task():
-        if task.family not in FAMILIES:
-            written.left_out[f"Harbor takes only {' and '.join(FAMILIES)} tasks"] += 1
+        if task.family not in families:
+            written.left_out[f"Harbor takes only {' and '.join(families)} tasks"] += 1
         elif task.spec.get("slow", {}).get("recorded"):
             written.left_out["a slow command is answered from the record, which a container cannot do"] += 1
         else:
@@ -49,6 +48,11 @@ def write(request: Export, folder: Path) -> Written:
             written.splits[task.split] += 1
     grader.unlink()
     return written
+
+
+def harbor_families() -> list[str]:
+    """The names of the families whose tasks Harbor can take."""
+    return [name for name, family in installed_families().items() if family.exports_to_harbor]
 
 
 def grader_archive() -> bytes:
@@ -66,6 +70,10 @@ def grader_archive() -> bytes:
     with zipfile.ZipFile(archive, "w") as zipped:
         for name, file in sorted(sources.items()):
             zipped.writestr(zipfile.ZipInfo(name), file.read_bytes(), zipfile.ZIP_DEFLATED)
+        # The grader finds its families as an installed taskmill does.
+        entries = "".join(f"{name} = {family_entry_points()[name][0].value}\n" for name in harbor_families())
+        zipped.writestr(zipfile.ZipInfo("taskmill-0.dist-info/METADATA"), "Name: taskmill\n")
+        zipped.writestr(zipfile.ZipInfo("taskmill-0.dist-info/entry_points.txt"), f"[{GROUP}]\n{entries}")
     return archive.getvalue()
 
 

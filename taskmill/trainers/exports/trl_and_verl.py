@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from taskmill.episodes.episode import MAX_CALLS_PER_TURN, prompt_with
-from taskmill.episodes.family import budget_sentence
-from taskmill.episodes.registry import family_of
+from taskmill.episodes.tool_schemas import budget_sentence
+from taskmill.schemas.family_registry import family_of
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.task import SPLITS, Json, Task
 from taskmill.trainers.exports.export_folder import Export, Written, render, write_text

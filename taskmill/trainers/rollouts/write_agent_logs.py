@@ -10,6 +10,7 @@ from taskmill.corpora.read.corpus import Corpus
 from taskmill.engines.shell.workspace_io import write_tree
 from taskmill.episodes.episode import MAX_CALLS_PER_TURN
 from taskmill.episodes.parse_tool_calls import MalformedCall, parse_call
+from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.rollout import Rollout
 from taskmill.schemas.task import Json
 from taskmill.schemas.workspace import Workspace
@@ -20,9 +21,12 @@ TRAJECTORIES = "trajectories"
 
 def write_trajectories(rollouts: Rollouts, corpus: Corpus) -> None:
     """Adds those that are missing. Held-out tasks get none, or training tasks could be made from them."""
-    if "shellops" not in corpus.manifest.families:
+    families = [name for name, family in installed_families().items() if family.rollouts_are_agent_logs]
+    tasks = {
+        t.id: t for name in corpus.manifest.families.keys() & families for t in corpus.tasks(name, "train")
+    }
+    if not tasks:
         return
-    tasks = {task.id: task for task in corpus.tasks("shellops", "train")}
     for rollout in rollouts:
         folder = rollouts.folder / TRAJECTORIES / rollout.task_id
         file = folder / f"{rollout.task_id}-{rollout.sample}.json"

@@ -7,12 +7,13 @@ from pathlib import Path
 import pytest
 
 from taskmill import generators
+from taskmill.families.shellops import ShellOpsOptions
 from taskmill.generators.base import Shard
 from taskmill.generators.builder.checkpoints import ShardCheckpoints, code_fingerprint, open_checkpoints
 from taskmill.generators.builder.run_shard import run_shard
 from taskmill.generators.builder.task_selection import TaskSelector
 from taskmill.schemas.errors import TaskmillError
-from taskmill.schemas.recipe import Recipe, ShellOpsOptions
+from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.source import Sources
 from tests.corpora.drafts import flip_a_byte
 from tests.generators.builder.toy import FAMILY, Number, Pool, install
@@ -57,11 +58,9 @@ def test_any_change_makes_it_another_shard(checkpoints, shard, tmp_path):
     }
     assert not any(checkpoints.has(replace(shard, **{name: value})) for name, value in changes.items())
     assert not replace(checkpoints, fingerprint="other code").has(shard)
-    assert (
-        open_checkpoints(tmp_path, ())
-        == open_checkpoints(tmp_path, ())
-        != open_checkpoints(tmp_path, ("email",))
-    )
+    llm = {"base_url": "http://127.0.0.1:1/v1", "model": "m"}
+    recipes = [Recipe(), Recipe(), Recipe(exclude={"columns": ["email"]}), Recipe(llm=llm)]
+    assert len({open_checkpoints(tmp_path, recipe) for recipe in recipes}) == 3
 
 
 def test_the_fingerprint_follows_the_code_and_not_its_place(tmp_path):

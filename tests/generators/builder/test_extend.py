@@ -13,7 +13,6 @@ from taskmill.corpora.history.parent_version import open_parent
 from taskmill.corpora.release.assign_splits import assign_splits
 from taskmill.corpora.release.release_version import release
 from taskmill.corpora.verify import check_files
-from taskmill.gates.base import Reject
 from taskmill.generators.builder.checkpoints import ShardCheckpoints
 from taskmill.generators.builder.task_selection import TaskSelector
 from taskmill.schemas.errors import InputError, TaskmillError
@@ -23,7 +22,7 @@ from taskmill.schemas.source import SkippedSource, Source, Sources
 from taskmill.trainers.curate import curate
 from tests.command import taskmill
 from tests.corpora import drafts
-from tests.generators.builder.toy import FAMILY, Number, Pool, install, odd
+from tests.generators.builder.toy import FAMILY, Number, Pool, install, odd, rejecting
 from tests.hub_server import Hub
 from tests.trainers.policies import episodes, stored
 
@@ -109,12 +108,10 @@ def test_sources_that_run_dry_hold_nothing_and_at_last_add_nothing(night):
     assert max(Counter(task.skeleton for task in load(nights[-1].folder).tasks()).values()) == 3
 
 
-def choosy(candidate):
-    return Reject("too few rows") if candidate.pool.size == 99 else {}
+choosy = rejecting("choosy", "too few rows", lambda candidate: candidate.pool.size == 99)
 
 
-def broken(candidate):
-    return Reject("no sandbox") if candidate.value % 100 != 1 else {}
+broken = rejecting("broken", "no sandbox", lambda candidate: candidate.value % 100 != 1)
 
 
 OTHERS = {"bank": Pool(), "shop": Pool()}
@@ -166,8 +163,7 @@ def test_a_curated_version_still_knows_its_programs(night, tmp_path):
     assert len({task.difficulty for task in second.tasks()}) == len(second.tasks()) > 2
 
 
-def rare(candidate):
-    return Reject("common") if candidate.value % 6 else {}
+rare = rejecting("rare", "common", lambda candidate: candidate.value % 6)
 
 
 def test_curating_gives_the_guard_no_false_alarm_and_hides_no_true_one(night, tmp_path):
@@ -187,7 +183,7 @@ def test_a_parent_that_is_damaged_or_no_longer_the_latest_is_not_extended(night,
         release(drafts.draft(parent=parent), tmp_path / "out", verify=lambda folder: None)
     shutil.rmtree(first.folder)
     assert not check_files(load(second.folder))
-    drafts.flip_a_byte(second.folder / drafts.SHARD)
+    drafts.flip_a_byte(second.folder / drafts.SHARD.replace(drafts.SQL, FAMILY))
     with pytest.raises(TaskmillError, match="cannot be extended"):
         night()
 

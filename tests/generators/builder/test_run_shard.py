@@ -3,11 +3,11 @@ from dataclasses import replace
 
 import pytest
 
-from taskmill.gates.base import Reject
+from taskmill.gates.base import gate
 from taskmill.generators.base import Shard
 from taskmill.generators.builder.run_shard import CRASHES_IN_A_ROW, EXAMPLES_PER_SHARD, run_shard
 from taskmill.schemas.recipe import FamilyOptions
-from tests.generators.builder.toy import FAMILY, Number, Pool, install, odd
+from tests.generators.builder.toy import FAMILY, Number, Pool, install, odd, rejecting
 
 
 @pytest.fixture
@@ -39,9 +39,7 @@ def test_neighbouring_streams_share_nothing(shard, change):
 
 
 def test_a_fully_rejected_shard_gives_up_with_its_reasons(shard):
-    def never(candidate):
-        return Reject("no")
-
+    never = rejecting("never", "no", lambda _: True)
     result = run_shard(shard(Pool(lacks=("hard",)), gates=(never, odd)))
     assert (result.accepted, result.assets) == ((), {})
     assert causes(result) == {("never", "no"): 60, ("propose", "dead end"): 60}
@@ -70,9 +68,10 @@ def test_duplicates_are_dropped(shard, options, reason):
 
 
 def test_a_crash_in_a_gate_is_no_rejection(shard):
-    def broken(candidate):
+    @gate("broken")
+    def divides(candidate):
         return 1 / 0
 
-    result = run_shard(shard(gates=(broken,)))
+    result = run_shard(shard(gates=(divides,)))
     assert causes(result) == {("crash", "ZeroDivisionError in broken"): 2 * CRASHES_IN_A_ROW}
     assert result.rejections[0].detail.startswith("test_run_shard.py:")

@@ -4,9 +4,10 @@ from types import SimpleNamespace
 import pytest
 
 from taskmill.generators.builder.checkpoints import ShardCheckpoints
-from taskmill.generators.builder.default_tasks import GENERATORS, with_default_tasks
+from taskmill.generators.builder.default_tasks import with_default_tasks
 from taskmill.generators.builder.task_selection import TaskSelector
 from taskmill.schemas.errors import InputError, TaskmillError
+from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import EXAMPLES_PER_REASON
 from taskmill.schemas.source import Sources
@@ -113,11 +114,11 @@ def test_a_recipe_that_asks_for_nothing_is_refused(mill):
 @pytest.mark.parametrize(
     ("recipe", "families"),
     [
-        ({}, set(GENERATORS)),
+        ({}, set(installed_families())),
         ({"sources": {"databases": ["a.db"]}}, {"envlunch_sql"}),
         ({"sources": {"tables": ["a.csv"]}}, {"envlunch_pandas"}),
         ({"tasks": {"envlunch_pandas": 5}}, {"envlunch_pandas"}),
     ],
 )
 def test_default_families_suit_the_sources(recipe, families):
-    assert set(with_default_tasks(Recipe.model_validate(recipe)).tasks.named()) == families
+    assert set(with_default_tasks(Recipe.model_validate(recipe)).counts) == families

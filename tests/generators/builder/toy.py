@@ -1,14 +1,19 @@
 """A tiny family whose yield a test can set: a task is a number drawn from its environment's pool."""
 
 from dataclasses import dataclass, field
+from importlib.metadata import EntryPoint
 
-from taskmill.episodes.family import tool
-from taskmill.gates.base import Reject
+from taskmill.episodes.tool_schemas import tool
+from taskmill.gates.base import gate
 from taskmill.generators.base import Environment, Generator
-from taskmill.generators.builder.default_tasks import GENERATORS
+from taskmill.schemas.family import Family
+from taskmill.schemas.family_registry import GROUP, family_entry_points, installed_families
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Asset, draft_task, submit
 
-FAMILY = "envlunch_sql"  # a name that a recipe accepts
+FAMILY = "toy"
+RECORD = Family(session=None, cheats=None, generator=f"{__name__}:GENERATOR")
+GENERATOR = None  # see `install`
 TARGETS = ("easy", "medium", "hard", "expert")
 
 
@@ -51,8 +56,21 @@ class Number:
         return {"value": self.value}
 
 
+@gate("odd")
 def odd(candidate):
-    return {"value": candidate.value} if candidate.value % 2 else Reject("even")
+    if not candidate.value % 2:
+        raise Reject("even")
+    return {"value": candidate.value}
+
+
+def rejecting(name, reason, when):
+    @gate(name)
+    def check(candidate):
+        if when(candidate):
+            raise Reject(reason)
+        return {}
+
+    return check
 
 
 def install(monkeypatch, pools, gates=(odd,), candidate=Number):
@@ -65,11 +83,13 @@ def install(monkeypatch, pools, gates=(odd,), candidate=Number):
             if not pool.size:
                 return None
             if target in pool.lacks:
-                return Reject("dead end")
+                raise Reject("dead end")
             return candidate(shard.environment.name, target, rng.randrange(pool.size), pool)
 
         return propose
 
     environments = [Environment(name, repr(pool), pool) for name, pool in pools.items()]
-    monkeypatch.setitem(GENERATORS, FAMILY, Generator(10, lambda *_: environments, TARGETS, proposer, gates))
+    monkeypatch.setattr(f"{__name__}.GENERATOR", Generator(lambda *_: environments, TARGETS, proposer, gates))
+    monkeypatch.setitem(installed_families(), FAMILY, RECORD)
+    monkeypatch.setitem(family_entry_points(), FAMILY, [EntryPoint(FAMILY, f"{__name__}:RECORD", GROUP)])
     return environments

@@ -8,15 +8,16 @@ import pyarrow as pa
 import pytest
 
 from taskmill.gates import envlunch, shared
-from taskmill.gates.base import Reject
 from taskmill.generators.base import Environment, Shard
-from taskmill.generators.envlunch import PANDAS, SQL
+from taskmill.generators.envlunch.generator import PANDAS, SQL
 from taskmill.generators.envlunch.operators import Arithmetic, Group, Show
 from taskmill.generators.envlunch.variants.near_equivalents import twins
 from taskmill.generators.sources.synthetic import built_in_worlds
 from taskmill.schemas.database import Column, Database, ForeignKey, Role, Table
 from taskmill.schemas.recipe import FamilyOptions
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import DIFFICULTIES
+from tests.verdicts import verdict
 
 WORLDS = {source.name: source.content for source in built_in_worlds()}
 SHARED_OPERATORS = {
@@ -30,12 +31,12 @@ def candidates(generator, database, count):
     """Those that are well defined, whether or not they would make fair tasks."""
     shard = Shard("any", Environment("any", repr(database), database), 0, 0, FamilyOptions(count=count), {})
     propose, rng = generator.proposer(shard), random.Random(1)
-    proposed = (propose(DIFFICULTIES[n % 4], rng, []) for n in range(count))
+    proposed = (verdict(propose, DIFFICULTIES[n % 4], rng, []) for n in range(count))
     sound = (envlunch.executes, envlunch.deterministic)
     return [
         p
         for p in proposed
-        if p and not isinstance(p, Reject) and not any(isinstance(g(p), Reject) for g in sound)
+        if p and not isinstance(p, Reject) and not any(isinstance(verdict(g, p), Reject) for g in sound)
     ]
 
 
@@ -54,7 +55,7 @@ def test_the_real_engine_agrees_on_every_operator(walked, generator, operators):
     checked = Counter()
     for candidate in walked[generator]:
         if min(checked[operator] for operator in candidate.operators) < 6:
-            assert not isinstance(shared.reference(candidate), Reject), candidate.program
+            assert not isinstance(verdict(shared.reference, candidate), Reject), candidate.program
             checked.update(candidate.operators)
     assert set(checked) == operators
 
@@ -126,4 +127,4 @@ def test_awkward_names_and_values_stay_text(generator):
     found = candidates(generator, awkward(), 32)
     assert len(found) > 15
     for candidate in found:
-        assert not isinstance(shared.reference(candidate), Reject), candidate.program
+        assert not isinstance(verdict(shared.reference, candidate), Reject), candidate.program

@@ -6,11 +6,12 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from taskmill.families.hybrid import HybridOptions
 from taskmill.generators.base import Shard
 from taskmill.generators.builder.run_shard import ShardResult, run_shard
-from taskmill.generators.hybrid import HYBRID
+from taskmill.generators.hybrid.generator import HYBRID
 from taskmill.generators.sources import read_sources
-from taskmill.schemas.recipe import HybridOptions, Recipe
+from taskmill.schemas.recipe import Recipe
 
 TOWNS = ["Ashby", "Brill", "Colne", "Dover", "Epsom", "Frome", "Goole", "Hythe", "Ilkley"]
 BAKERS = [

@@ -9,8 +9,8 @@ from taskmill.generators.hybrid.bridge_values import cells, fit_values, predicat
 from taskmill.generators.hybrid.query_runner import Bench
 from taskmill.generators.hybrid.shuffle_column import reshuffle
 from taskmill.generators.hybrid.tasks_from_sql_questions import parallel, sql2s
-from taskmill.generators.hybrid.unfit import Unfit
 from taskmill.schemas.database import Column, Database, Role, Table
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import SqlSeed
 from tests.generators.hybrid.samples import SQL_SEEDS, TOWNS
 
@@ -63,7 +63,7 @@ def test_tasks_on_one_column_share_a_database():
 
 def test_a_result_that_shuffling_would_alter_is_dropped():
     gold = vetted("SELECT name, lower(name) AS small FROM town WHERE mills = 3")
-    with pytest.raises(Unfit) as caught:
+    with pytest.raises(Reject) as caught:
         reshuffle(gold, cells(gold)[0], cells)
     assert caught.value.reason == "result turns on the bridge's spelling"
 

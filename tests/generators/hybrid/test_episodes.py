@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from taskmill.engines.compare.answers import matches, mentions
 from taskmill.engines.compare.tables import same_order
+from taskmill.engines.compare.word_search import matches, mentions
 from taskmill.episodes.episode import Episode, replay
-from taskmill.generators.hybrid import HYBRID
+from taskmill.generators.hybrid.generator import HYBRID
 from taskmill.schemas.task import submit
 from tests.chat_server import ChatServer, Fault, calling
 

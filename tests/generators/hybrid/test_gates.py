@@ -7,14 +7,16 @@ from dataclasses import replace
 import pytest
 
 from taskmill.engines.llm import BadReply, ChatModel
+from taskmill.families.hybrid import HybridOptions
 from taskmill.gates import hybrid
-from taskmill.gates.base import Reject
-from taskmill.generators.hybrid import HYBRID
+from taskmill.generators.hybrid.generator import HYBRID
 from taskmill.generators.hybrid.reference_calls import searching
 from taskmill.generators.hybrid.synthetic_documents import BRIDGE
-from taskmill.schemas.recipe import Endpoint, HybridOptions
+from taskmill.schemas.recipe import Endpoint
+from taskmill.schemas.rejection import Reject
 from tests.chat_server import ChatServer
 from tests.generators.hybrid.samples import good_seeds, run_all, shards
+from tests.verdicts import verdict
 
 
 @pytest.fixture(scope="module")
@@ -65,14 +67,14 @@ SPOILT = [
 @pytest.mark.parametrize(("name", "reason", "spoil"), SPOILT)
 def test_a_gate_rejects(sound, name, reason, spoil):
     gate = getattr(hybrid, name)
-    assert not isinstance(gate(sound), Reject)
-    assert gate(replace(sound, draft=replace(sound.draft, **spoil(sound.draft)))).reason == reason
+    assert not isinstance(verdict(gate, sound), Reject)
+    assert verdict(gate, replace(sound, draft=replace(sound.draft, **spoil(sound.draft)))).reason == reason
 
 
 def test_the_commonest_value_is_no_bridge(sound, monkeypatch):
     values = [*sound.column_values(), sound.draft.branches[0].peer]
     monkeypatch.setattr(type(sound), "column_values", lambda _: values)
-    assert hybrid.sql_alone(sound).reason == "bridge is its column's commonest value"
+    assert verdict(hybrid.sql_alone, sound).reason == "bridge is its column's commonest value"
 
 
 @pytest.mark.parametrize("kind", ["sql2s", "s2sql", "parallel"])
@@ -90,7 +92,9 @@ def test_the_documents_themselves_show_each_negative_to_miss_by_one(planned, kin
 def test_closed_book(sound):
     guesses = [json.dumps({"answer": branch.answer}) for branch in sound.draft.branches[:2]]
     with ChatServer([*guesses, "No idea."]) as server:
-        verdicts = [hybrid.closed_book(replace(sound, model=ChatModel(server.url, "m"))) for _ in guesses]
+        verdicts = [
+            verdict(hybrid.closed_book, replace(sound, model=ChatModel(server.url, "m"))) for _ in guesses
+        ]
         with pytest.raises(BadReply):
             hybrid.closed_book(replace(sound, model=ChatModel(server.url, "m")))
     assert verdicts[0].reason == "answered with no tools" and verdicts[1] == {"asked": True}

@@ -7,18 +7,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from taskmill.families.hybrid import HybridOptions
 from taskmill.generators.base import Shard
-from taskmill.generators.hybrid import HYBRID
 from taskmill.generators.hybrid.fake_names import Names
+from taskmill.generators.hybrid.generator import HYBRID
 from taskmill.generators.hybrid.query_runner import Bench
 from taskmill.generators.hybrid.rename_entities import plot_of
 from taskmill.generators.hybrid.schema_templates import improve, plan
 from taskmill.generators.hybrid.sql_answers import select_for
-from taskmill.generators.hybrid.unfit import Unfit
 from taskmill.generators.sources import read_sources, recognise
 from taskmill.generators.sources.questions.benchmark_formats import to_seed
 from taskmill.schemas.errors import InputError
-from taskmill.schemas.recipe import HybridOptions, Recipe
+from taskmill.schemas.recipe import Recipe
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import BrokenSeed, SqlSeed
 from tests.generators.hybrid.samples import FILM, SQL_SEEDS, played, record, run_all, shards
 
@@ -172,7 +173,7 @@ def test_each_unfit_seed_is_counted_once_with_its_reason_and_the_rest_go_on(tmp_
 def test_a_select_must_turn_on_its_bridge_and_on_the_data(planned, query, gate, reason):
     bench = Bench(planned[0].environment.content.database)
     gold = bench.vet(SqlSeed("", "bakery", "How many?", query))
-    with pytest.raises(Unfit) as caught:
+    with pytest.raises(Reject) as caught:
         select_for(bench, gold.tree, "Dover", ordered=False)
     assert (caught.value.gate, caught.value.reason) == (gate, reason)
 
@@ -217,7 +218,7 @@ def asking(question, life, answer="Ada Quill"):
     ],
 )
 def test_unfit_search_seeds(change, reason):
-    with pytest.raises(Unfit) as caught:
+    with pytest.raises(Reject) as caught:
         plot_of(to_seed("search", "", FILM | change))
     assert caught.value.reason == reason
 

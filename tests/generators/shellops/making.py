@@ -1,7 +1,7 @@
+from taskmill.families.shellops import ShellOpsOptions
 from taskmill.generators.base import Shard
 from taskmill.generators.builder.run_shard import run_shard
-from taskmill.generators.shellops import SHELLOPS
-from taskmill.schemas.recipe import ShellOpsOptions
+from taskmill.generators.shellops.generator import SHELLOPS
 from taskmill.schemas.rejection import CRASH
 from taskmill.schemas.source import Sources
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from taskmill.episodes.episode import replay
-from taskmill.families.shellops import answer_matches, bash
+from taskmill.episodes.tool_schemas import bash
+from taskmill.families.shellops import answer_matches
 from taskmill.gates import shared, shellops
-from taskmill.gates.base import Reject
 from taskmill.generators.shellops import aggregations, filters, record_edits
 from taskmill.generators.shellops.candidate import ShellOpsCandidate
 from taskmill.generators.shellops.file_formats import config_files, line_records
@@ -20,9 +20,11 @@ from taskmill.generators.shellops.sample_filters import NothingFits
 from taskmill.generators.shellops.sample_plan import KINDS, compose
 from taskmill.generators.shellops.synthetic.project_types import SORTS
 from taskmill.generators.shellops.task_plan import Plan
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import submit
 from taskmill.schemas.workspace import Workspace
 from tests.generators.shellops.making import make
+from tests.verdicts import verdict
 
 ID, CITY = Field("id", "id", "id", "numbered {}"), Field("city", "city", "category", "from {}")
 TOTAL, REPLICAS = (
@@ -75,12 +77,12 @@ def test_traps_are_read_past():
     candidate = question(SUM, OSLO)
     assert candidate.answers == ["71"]
     assert not any(
-        isinstance(gate(candidate), Reject) for gate in (shellops.oracles_agree, shared.load_bearing)
+        isinstance(verdict(gate, candidate), Reject) for gate in (shellops.oracles_agree, shared.load_bearing)
     )
 
 
 @pytest.mark.parametrize(
-    ("gate", "chore", "reason"),
+    ("gate", "candidate", "reason"),
     [
         (shellops.no_tie, question(aggregations.Best((TOTAL, ID), highest=True), LIMA), "tie"),
         (shellops.no_tie, question(SUM, OSLO, LIMA), "no answer"),
@@ -108,7 +110,7 @@ def test_traps_are_read_past():
     ],
 )
 def test_each_gate_rejects(gate, candidate, reason):
-    assert gate(candidate).reason == reason
+    assert verdict(gate, candidate).reason == reason
 
 
 @pytest.mark.parametrize(
@@ -166,10 +168,8 @@ def test_bash_and_python_agree_on_whatever_is_composed(sort, pro):
             with suppress(NothingFits, Unclear):
                 candidate = ShellOpsCandidate(sort, kind, "standard", compose(project, kind, rng, pro=pro))
                 if len(candidate.answers) == 1:
-                    verdict = shellops.steady(
-                        candidate
-                    )  # the same comparison, in surroundings that are harder
-                    assert not isinstance(verdict, Reject), (verdict, candidate.request)
+                    found = verdict(shellops.steady, candidate)  # the same check, in harder surroundings
+                    assert not isinstance(found, Reject), (found, candidate.request)
                     assert "{" not in candidate.request
                     checked += 1
 

@@ -9,7 +9,7 @@ import pytest
 
 from taskmill.corpora.release.secret_patterns import find_secret, is_secret_path
 from taskmill.generators.builder.checkpoints import ShardCheckpoints
-from taskmill.generators.builder.task_selection import Ledger
+from taskmill.generators.builder.task_selection import TaskSelector
 from taskmill.generators.shellops.synthetic.fake_code import python_package
 from taskmill.generators.shellops.synthetic.project_types import SORTS
 from taskmill.generators.sources import read_sources, recognise
@@ -134,7 +134,7 @@ def test_built_in_projects_serve_only_where_the_recipe_allows(folder, repos, exc
             "tasks": {"shellops": 28},
         }
     )
-    ledger = Ledger(
+    selector = TaskSelector(
         recipe, read_sources(recipe, folder.parent), ShardCheckpoints(folder.parent / "spool", "")
     )
-    assert {shard.environment.name for shard in ledger.round} == asked
+    assert {shard.environment.name for shard in selector.round} == asked

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from taskmill.generators.sources import read_sources
+from taskmill.generators.vera.generator import VERA
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.recipe import Recipe
 from tests.generators.sources.reading import read, read_text
@@ -79,8 +80,9 @@ def test_made_up_runs_never_stand_in_for_a_recipes_own(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps(messages()))
     (tmp_path / "t.csv").write_text("a,b\nx,1\n")
     sources = {"trajectories": ["run.json"], "tables": ["t.csv"]}
+    recipe = Recipe(sources=sources, exclude={"environments": ["run"]}, tasks={"vera": 5})
     with pytest.raises(InputError, match="Every run"):
-        read_sources(Recipe(sources=sources, exclude={"environments": ["run"]}, tasks={"vera": 5}), tmp_path)
+        VERA.environments(read_sources(recipe, tmp_path), recipe.tasks["vera"])
 
 
 @pytest.mark.parametrize("written", [".\\caf\u00e9\\t.csv", "cafe\u0301/t.csv", "caf\u00e9\\*.csv"])

@@ -10,9 +10,9 @@ from taskmill.engines.shell.workspace_io import write_tree
 from taskmill.episodes.episode import Episode
 from taskmill.episodes.shared_tools import show_command_result
 from taskmill.generators.base import Shard
-from taskmill.generators.builder.default_tasks import GENERATORS
 from taskmill.generators.builder.run_shard import ShardResult, run_shard
 from taskmill.generators.sources.read_recipe_sources import read_sources
+from taskmill.generators.vera.generator import VERA
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rubric import KINDS
 from taskmill.schemas.score import Score
@@ -87,8 +87,8 @@ class Bank:
 def mill(log: Path, kinds: Sequence[str] = KINDS, options: Mapping | None = None, **entry) -> Bank:
     sources = {"trajectories": [{"path": log.name, **entry}]}
     recipe = Recipe.model_validate({"sources": sources, "tasks": {"vera": {"count": 6, **(options or {})}}})
-    (environment,) = GENERATORS["vera"].environments(read_sources(recipe, log.parent), recipe.tasks.vera)
-    return Bank(run_shard(Shard("vera", environment, 0, 0, recipe.tasks.vera, dict.fromkeys(kinds, 1))))
+    (environment,) = VERA.environments(read_sources(recipe, log.parent), recipe.tasks["vera"])
+    return Bank(run_shard(Shard("vera", environment, 0, 0, recipe.tasks["vera"], dict.fromkeys(kinds, 1))))
 
 
 def banked(run: Run, folder: Path, kinds: Sequence[str] = KINDS, options: Mapping | None = None) -> Bank:

@@ -11,20 +11,21 @@ from types import SimpleNamespace
 import pytest
 
 from taskmill.engines.shell.session import ShellSession
+from taskmill.families.vera import VeraOptions
 from taskmill.gates import vera
-from taskmill.gates.base import Reject
 from taskmill.generators.base import Shard
 from taskmill.generators.builder.run_shard import run_shard
-from taskmill.generators.vera import VERA
 from taskmill.generators.vera.candidate import VeraCandidate
+from taskmill.generators.vera.generator import VERA
 from taskmill.generators.vera.run_checks import Study
 from taskmill.generators.vera.strip_archive_times import timeless
-from taskmill.schemas.recipe import VeraOptions
+from taskmill.schemas.hashing import digest
 from taskmill.schemas.rubric import KINDS, Holds, Item, Rubric
 from taskmill.schemas.source import Sources
 from taskmill.schemas.trajectory import Step, Trajectory
 from taskmill.schemas.workspace import Workspace
 from tests.generators.vera.recording import Run, banked, mill, record
+from tests.verdicts import verdict
 
 SORT = Run(
     "Sort in.txt into out.txt.", {"in.txt": "pear\nfig\n"}, ["cat in.txt", "sort in.txt > out.txt"], "Done."
@@ -136,13 +137,13 @@ def test_an_item_that_cannot_fail_is_rejected():
     sandbox = VeraCandidate(Study("", "", run), "execute")
     assert vera.falsifiable(sandbox) == {"items": 2}
     sandbox.items.append(Item(id="idle", stage="execute", demand="", check=Holds(path="in.txt", text="fig")))
-    assert vera.falsifiable(sandbox) == Reject("item cannot fail", "idle")
+    assert verdict(vera.falsifiable, sandbox).args == ("item cannot fail", "idle")
 
 
 def test_the_reference_must_earn_full_marks(prices):
     task = prices.tasks["submit"]
     hasty = SimpleNamespace(task=replace(task, reference=task.reference[-1:]), assets=prices.assets("submit"))
-    assert vera.reference(hasty).reason == "reference fails"
+    assert verdict(vera.reference, hasty).reason == "reference fails"
 
 
 @pytest.mark.parametrize(
@@ -152,9 +153,10 @@ def test_a_rubric_that_pays_for_nothing_is_rejected(prices, kind, reason):
     task = prices.tasks[kind]
     free = Item(id="free", stage="plan", demand="", check=Holds(path="menus/party.txt", text="frozen"))
     rubric = Rubric(items=(free, *(task.spec["rubric"]["items"] if kind == "end_to_end" else ())))
-    spec = task.spec | {"rubric": rubric.model_dump(mode="json"), "rubric_digest": rubric.digest}
+    stored = rubric.model_dump(mode="json")
+    spec = task.spec | {"rubric": stored, "rubric_digest": digest(stored)}
     candidate = SimpleNamespace(task=replace(task, spec=spec), assets=prices.assets(kind))
-    assert vera.cheats(candidate).reason == reason
+    assert verdict(vera.cheats, candidate).reason == reason
 
 
 def test_an_archive_does_not_carry_the_time_of_the_build():

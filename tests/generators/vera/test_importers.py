@@ -11,7 +11,7 @@ from taskmill.generators.sources.agent_logs.edit_tools_to_shell import as_comman
 from taskmill.generators.sources.read_recipe_sources import read_sources, recognise
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.recipe import Recipe
-from taskmill.schemas.trajectory import Unfit
+from taskmill.schemas.rejection import Reject
 from taskmill.schemas.workspace import Workspace
 
 TASK, REPLY, COMMAND, OUTPUT = "Count the notes.", "There are 2.", "ls notes | wc -l", "2\n"
@@ -179,7 +179,7 @@ def test_how_a_log_was_saved_makes_no_difference(content, tmp_path):
 def test_a_bad_run_costs_only_itself(line, reason, tmp_path):
     good = json.dumps(chat())
     first, bad, last = read(tmp_path, f"{good}\n{line}\n{good}\n".encode())
-    assert isinstance(bad, Unfit) and bad.reason == reason and TOKEN not in bad.detail
+    assert isinstance(bad, Reject) and bad.reason == reason and TOKEN not in bad.detail
     assert first.task == last.task == TASK
 
 

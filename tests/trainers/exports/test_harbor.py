@@ -12,11 +12,11 @@ from taskmill.corpora.read.corpus import load
 from taskmill.engines.shell.session import ShellSession
 from taskmill.engines.shell.workspace_io import read_tree
 from taskmill.episodes.episode import replay
-from taskmill.episodes.registry import family_of
+from taskmill.schemas.family_registry import family_of
 from taskmill.schemas.workspace import FOLDER, Entry, Workspace, file, link
 from taskmill.trainers.exports.export import export
 from taskmill.trainers.exports.export_folder import Export
-from taskmill.trainers.exports.harbor import FAMILIES
+from taskmill.trainers.exports.harbor import harbor_families
 from taskmill.trainers.exports.harbor_verifier import Case, grade, to_tar
 
 
@@ -29,7 +29,7 @@ def corpus(built):
 def folders(corpus, tmp_path_factory):
     """One task of each kind, and where it went."""
     tasks = list(
-        {(task.family, task.kind): task for name in FAMILIES for task in corpus.tasks(name)}.values()
+        {(task.family, task.kind): task for name in harbor_families() for task in corpus.tasks(name)}.values()
     )
     out = tmp_path_factory.mktemp("harbor")
     export(Export(corpus, tasks, reward="shaped"), "harbor", out)

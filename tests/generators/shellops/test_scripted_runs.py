@@ -2,15 +2,16 @@ import random
 from pathlib import Path
 
 from taskmill.generators.base import Shard
-from taskmill.generators.shellops import SHELLOPS
+from taskmill.generators.shellops import scripted_run
+from taskmill.generators.shellops.generator import SHELLOPS
 from taskmill.generators.sources import read_sources
-from taskmill.generators.vera.synthetic_runs import workflow
 from taskmill.schemas.recipe import Recipe
+from tests.verdicts import verdict
 
 
-def test_a_chore_that_renames_what_its_question_reads_is_no_workflow():
+def test_an_edit_that_renames_what_its_question_reads_is_not_scripted():
     recipe = Recipe.model_validate({"tasks": {"shellops": 1}})
-    options = recipe.tasks.named()["shellops"]
+    options = recipe.tasks["shellops"]
     environments = SHELLOPS.environments(read_sources(recipe, Path()), options)
     fleet = next(each for each in environments if each.name == "server-fleet")
     candidate = SHELLOPS.proposer(Shard("shellops", fleet, 0, 0, options, {}))("mixed", random.Random(10), ())
@@ -18,4 +19,4 @@ def test_a_chore_that_renames_what_its_question_reads_is_no_workflow():
         "rename the `backup.quota_mb` setting" in candidate.request
         and "a backup quota of" in candidate.request
     )
-    assert workflow(fleet.name, lambda *_: candidate, random.Random(0)).reason == "no chore suits a workflow"
+    assert verdict(scripted_run, lambda *_: candidate, random.Random(0)).reason == "no chore suits a workflow"
