@@ -4,15 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from taskmill.episodes.rubrics.answer_match import (
+from taskmill.engines.compare.answer_values import (
     CLOCK,
     Token,
-    gives,
     is_aside,
     is_percentage,
     tokens,
     with_times_apart,
 )
+from taskmill.episodes.rubrics.checks import gives
 from taskmill.schemas.rubric import Answered
 
 MAX_RIVALS = 600
@@ -88,7 +88,7 @@ class _Reading:
         values = [t for t in self.tokens if start <= t.start < start + len(line) and t.text not in fixed]
         if len(values) <= slots + 1:  # a name may be two words
             return values
-        return [token for token in values if token.sort != "name" or self._is_name(token)][:slots]
+        return [token for token in values if token.type != "name" or self._is_name(token)][:slots]
 
     def answer_to(self, question: str, after: Sequence[Token]) -> list[Token]:
         free = [token for token in self.tokens if token not in after and not is_aside(self.reply, token)]
@@ -97,17 +97,17 @@ class _Reading:
         if _SHARE.match(question) and (shares := [t for t in free if is_percentage(self.reply, t)]):
             return self._number(question, shares)
         if _NUMERIC.match(question) and not re.match(r"which|who", question):
-            return self._number(question, [token for token in free if token.sort == "number"])
-        values = [t for t in free if self._is_name(t) or (t.sort != "name" and t.text not in self.stated)]
+            return self._number(question, [token for token in free if token.type == "number"])
+        values = [t for t in free if self._is_name(t) or (t.type != "name" and t.text not in self.stated)]
         values = self._in_best_sentence(question, values)
         times = [token for token in values if CLOCK.fullmatch(token.text)]
         # Where all happened on one day, the date tells nothing.
         if times and (_TIME.match(question) or (question.startswith("when") and len(self.days) == 1)):
             return times[:1]
         if re.match(r"when|(?:\w+ ){1,2}(?:date|day|month)\b", question):
-            values = [token for token in values if token.sort == "date"] or values
+            values = [token for token in values if token.type == "date"] or values
         elif _CHOICE.match(question):  # "28 errors" is a quantity, where "order 28" is a name
-            named = [t for t in values if t.sort != "number" or not _COUNTED.match(self.reply, t.end)]
+            named = [t for t in values if t.type != "number" or not _COUNTED.match(self.reply, t.end)]
             values = named or values
         return list(self._run_from(values[0], question)) if values else []
 
@@ -143,7 +143,7 @@ class _Reading:
 
     def _is_name(self, token: Token) -> bool:
         new = token.text not in self.stated and token.text not in _COMMON and token.text in self.seen
-        return token.sort == "name" and (new or token.text in self.options)
+        return token.type == "name" and (new or token.text in self.options)
 
     def _run_from(self, first: Token, question: str) -> Iterator[Token]:
         """A name of several words, or the whole list where the question asks for several things."""
@@ -157,7 +157,7 @@ class _Reading:
                 continue
             capitals = self.reply[last.start].isupper() and self.reply[token.start].isupper()
             joined = (gap == " " and capitals) or (several and re.fullmatch(r",? and |, |\n[- ]*", gap))
-            if not joined or token.sort != first.sort or (token.sort == "name" and not self._is_name(token)):
+            if not joined or token.type != first.type or (token.type == "name" and not self._is_name(token)):
                 return
             yield (last := token)
 
@@ -166,7 +166,7 @@ class _Reading:
         last = name.rpartition("/")[2]
         shared = any(text.endswith(f"/{last}") and not f"/{text}".endswith(f"/{name}") for text in self.seen)
         return (
-            last if "." in last and name[0] != "/" and not shared and tokens(last)[0].sort == "name" else name
+            last if "." in last and name[0] != "/" and not shared and tokens(last)[0].type == "name" else name
         )
 
     def as_check(self, values: list[Token]) -> Answered:
@@ -174,8 +174,8 @@ class _Reading:
         # What the recorded reply says before its answer, another reply may say too.
         before = {token.text for token in self.tokens if token.start < values[-1].start}
         passing = (before | self.stated).difference(texts)
-        context = sorted(token.text for token in tokens(" ".join(passing)) if token.sort != "name")
-        shapes = {_shape(token.text) for token in tokens(" ".join(texts)) if token.sort == "name"}
+        context = sorted(token.text for token in tokens(" ".join(passing)) if token.type != "name")
+        shapes = {_shape(token.text) for token in tokens(" ".join(texts)) if token.type == "name"}
         rivals = [
             text
             for text, _ in self.seen.most_common()
@@ -183,7 +183,7 @@ class _Reading:
         ]
         alternatives = {"yes", "no"} if texts[0] in ("yes", "no") else self.options
         named = sorted(({*rivals[:MAX_RIVALS]} | alternatives) - {*texts})
-        signs = ("%" * is_percentage(self.reply, token) for token in values)
+        signs = ("%" if is_percentage(self.reply, t) else f" {t.scale}".rstrip() for t in values)
         signed = tuple(text + sign for text, sign in zip(texts, signs, strict=True))
         return Answered(values=signed, rivals=tuple(named), context=tuple(context))
 

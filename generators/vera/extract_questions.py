@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from taskmill.episodes.rubrics.answer_match import tokens
+from taskmill.engines.compare.answer_values import tokens
 
 _LONG_TASK, _ENDING = 2_000, 600  # characters; a question early in a long task is part of its story
 
@@ -38,7 +38,7 @@ def questions(task: str, reply: str, *, changes_files: bool) -> list[str]:
     prose = re.sub(r"(?s)```.*?```", "", task).strip()
     sentences = re.split(r"(?<=[.?!])\s+|\n", prose if len(prose) < _LONG_TASK else prose[-_ENDING:])
     found = _asked(sentences, (_QUESTION, _ASKING, _YES_OR_NO))
-    tells = not changes_files or [token.sort for token in tokens(reply)] == ["number"]
+    tells = not changes_files or [token.type for token in tokens(reply)] == ["number"]
     return found or (_asked(sentences, (_SEEKING,))[:1] if tells else [])
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from taskmill.engines.compare.answers import shows
 from taskmill.engines.llm import BadReply, ChatModel
-from taskmill.episodes.rubrics.answer_match import shows
 from taskmill.episodes.rubrics.checks import Attempt, passes
 from taskmill.episodes.rubrics.llm_judge import verdicts
 from taskmill.generators.vera.stage import Stage

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 from taskmill.corpora.release.secret_patterns import find_secret
-from taskmill.episodes.rubrics.answer_match import shows
+from taskmill.engines.compare.answers import shows
 from taskmill.episodes.rubrics.file_match import alike
 from taskmill.episodes.rubrics.output_match import lines_of
 from taskmill.generators.vera.ambiguity_checks import require_no_open_choice

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from taskmill.episodes.rubrics.answer_match import shows
+from taskmill.engines.compare.answers import shows
 from taskmill.episodes.rubrics.checks import Attempt, passes
 from taskmill.episodes.rubrics.output_match import names
 from taskmill.generators.vera.deliverables import is_source

@@ -2,7 +2,7 @@
 
 import re
 
-from taskmill.episodes.rubrics.answer_match import shows
+from taskmill.engines.compare.answers import shows
 from taskmill.generators.vera.replayed_run import Job
 from taskmill.generators.vera.stage import Stage
 from taskmill.schemas.rejection import Reject

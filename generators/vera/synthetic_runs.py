@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from taskmill.episodes.rubrics.answer_match import gives
+from taskmill.episodes.rubrics.checks import gives
 from taskmill.episodes.rubrics.file_match import alike
 from taskmill.generators.shellops import ScriptedRun
 from taskmill.generators.vera.replay import play

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from taskmill.engines.bm25_search import TOP, open_pool
+from taskmill.engines.compare.answers import Expected, Strictness, matches
 from taskmill.engines.compare.tables import overlap, same_order
-from taskmill.engines.compare.word_search import matches, mentions, tokens
+from taskmill.engines.compare.word_search import mentions, tokens
 from taskmill.engines.llm import configured_judge
 from taskmill.engines.results.format_as_text import show_outcome
 from taskmill.engines.results.records import Failure, Result
@@ -18,6 +19,7 @@ from taskmill.schemas.rollout import Rollout
 from taskmill.schemas.task import Asset, Call, Json, Task, submit
 
 SPEC_VERSION = 1
+STRICTNESS = Strictness(prose="never", punctuation_counts=False)
 MAX_ANSWER_ROWS = 200
 MAX_JUDGED_CHARS = 300
 DATA, HIDDEN, DOCUMENTS = "data", "hidden", "documents"  # the assets' names
@@ -90,7 +92,7 @@ class HybridSession:
 
     def _grade_text(self, answer: str) -> tuple[bool, Json]:
         spec = self._task.spec
-        if matches(answer, [spec["answer"]]):
+        if matches(answer, Expected([spec["answer"]], spec["rivals"]), STRICTNESS):
             return True, {}
         if not self._judge or not tokens(answer) or len(answer) > MAX_JUDGED_CHARS:
             return False, {}

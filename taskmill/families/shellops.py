@@ -1,13 +1,11 @@
 """ShellOps episodes: work in a file tree with bash, then be graded on the answer and on the whole tree."""
 
-import re
 import shlex
 from collections.abc import Mapping
-from decimal import ROUND_HALF_UP, Decimal
 from typing import Literal
 
+from taskmill.engines.compare.answers import Expected, Strictness, matches
 from taskmill.engines.compare.file_trees import Difference, differences
-from taskmill.engines.sandbox.supervisor import WORKSPACE
 from taskmill.engines.shell.cached_session import open_shell
 from taskmill.episodes.shared_tools import BASH, show_command_result
 from taskmill.episodes.tool_schemas import bash, tool
@@ -18,6 +16,7 @@ from taskmill.schemas.task import Asset, Call, Json, Task, submit
 from taskmill.schemas.workspace import Workspace
 
 SPEC_VERSION = 1
+STRICTNESS = Strictness(prose="around_a_number")
 GUESSES = (*map(str, range(11)), "100", "yes", "no", "true", "false", "none")
 TOOLS = [
     BASH,
@@ -28,30 +27,12 @@ TOOLS = [
     ),
 ]
 
-_MAX_ANSWER_CHARS = 1_000
 _MAX_DIFFERENCES = 10  # that a score lists
-_NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+|\d{1,18})(?:\.\d{1,18})?(?!\d)", re.ASCII)
-_WRAPPING = " \t\r\n`'\"*"
 
 
 def answer_matches(given: str, wanted: Json) -> bool:
-    """`wanted` has the `value`, and `decimals` if that is a number. Two candidates are never an answer."""
-    if len(given) > _MAX_ANSWER_CHARS:
-        return False
-    if wanted["decimals"] is None:
-        return _plain(given) == _plain(wanted["value"])
-    numbers = [Decimal(number.replace(",", "")) for number in _NUMBER.findall(given)]
-    if len(numbers) != 1 or len(re.findall(r"\d[\d,.]*", given)) > 1:
-        return False
-    if wanted["decimals"]:
-        numbers[0] = numbers[0].quantize(Decimal(10) ** -wanted["decimals"], ROUND_HALF_UP)
-    return numbers[0] == Decimal(wanted["value"])
-
-
-def _plain(text: str) -> str:
-    """Without quotes, a full stop, case, or the ways there are to start and end a path."""
-    text = " ".join(text.strip(_WRAPPING).removesuffix(".").strip(_WRAPPING).casefold().split())
-    return text.removeprefix(f"{WORKSPACE}/").removeprefix("./").rstrip("/")
+    """Whether an answer is a spec's `answer`, which has the `value`, and `decimals` if that is a number."""
+    return matches(given, Expected([wanted["value"]], decimals=wanted["decimals"]), STRICTNESS)
 
 
 def tree_faults(

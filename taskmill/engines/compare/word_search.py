@@ -1,8 +1,7 @@
-"""Matches short text answers. Case, accents, quotes and punctuation do not count; every word does."""
+"""Finds whole words and phrases in a text, whatever their case, accents, quotes and punctuation."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from functools import lru_cache
 
 # A number keeps its sign and decimals, and C, C++ and C# stay three things.
@@ -12,6 +11,7 @@ _ENDINGS = ("", "s", "es", "n", "an", "ian", "ed", "ing")
 
 
 def tokens(text: str) -> list[str]:
+    """The words and numbers in lower case: 'Málaga, 1,200 km' -> malaga, 1200, km."""
     if not text.isascii():
         decomposed = unicodedata.normalize("NFKD", text.replace("\N{MINUS SIGN}", "-"))
         text = "".join(sign for sign in decomposed if not unicodedata.combining(sign))
@@ -19,14 +19,9 @@ def tokens(text: str) -> list[str]:
 
 
 def normalised(text: str) -> str:
+    """The tokens joined by spaces, without a leading "the"."""
     words = tokens(text)
     return " ".join(words[1:] if words[1:] and words[0] == "the" else words)
-
-
-def matches(answer: str, accepted: Iterable[str]) -> bool:
-    """Whether the answer is one of the accepted wordings and nothing more, so a list of guesses fails."""
-    given = normalised(answer)
-    return bool(given) and given in map(normalised, accepted)
 
 
 def mentions(text: str, phrase: str) -> bool:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from taskmill.engines.compare.answers import Expected, Strictness, matches
 from taskmill.engines.shell.cached_session import Shell, open_shell
 from taskmill.engines.shell.session import CommandResult
-from taskmill.episodes.rubrics.answer_match import gives
 from taskmill.episodes.rubrics.file_match import alike, is_litter
 from taskmill.episodes.rubrics.output_match import has_phrase, lines_of, names, steady_lines
 from taskmill.episodes.rubrics.plan_match import lists_files
@@ -54,6 +54,12 @@ class Attempt:
     end: Workspace
     actions: Sequence[Action] = ()
     answer: str = ""
+
+
+def gives(answer: str, check: rubric.Answered) -> bool:
+    """Whether a free-text answer gives the check's values before any other of their type."""
+    expected = Expected(check.values, check.rivals, check.context)
+    return matches(answer, expected, Strictness(prose="always", half_rounds_up=False))
 
 
 def passes(check: rubric.Check, setting: Setting, attempt: Attempt) -> bool:

@@ -6,6 +6,7 @@ from taskmill.engines.llm import configured_judge
 from taskmill.engines.shell.session import CommandResult
 from taskmill.episodes.rubrics.checks import Action, Attempt, Setting, passes
 from taskmill.episodes.rubrics.llm_judge import verdicts
+from taskmill.episodes.rubrics.recorded_numbers import with_recorded_numbers
 from taskmill.episodes.rubrics.rewards import complete, end_to_end_score, stage_score
 from taskmill.episodes.rubrics.slow_commands import stand_in
 from taskmill.episodes.shared_tools import show_command_result
@@ -38,6 +39,8 @@ class RubricSession:
         if digest(spec["rubric"]) != spec["rubric_digest"]:
             raise EngineError("The rubric is not the one that this sandbox was admitted with.")
         rubric = Rubric.model_validate(spec["rubric"])
+        for submission in self._task.reference[-1:]:
+            rubric = with_recorded_numbers(rubric, submission["arguments"]["answer"])
         # A tree too large to read back counts as no tree. The shell is given up first: checks need their own.
         attempt = Attempt(self._shell.snapshot() or Workspace(), self._actions, answer)
         self._shell.close()

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from taskmill.engines.compare.tables import same_order
-from taskmill.engines.compare.word_search import matches, mentions
+from taskmill.engines.compare.word_search import mentions
 from taskmill.episodes.episode import Episode, replay
 from taskmill.generators.hybrid.generator import HYBRID
 from taskmill.schemas.task import submit
@@ -27,27 +27,6 @@ def test_the_reference_uses_both_sources_and_every_rival_fails(made, kind):
     assert score.success and score.parts == {"read_database": True, "read_documents": True}
     assert len(task.spec["rivals"]) >= 3
     assert not any(score_of(made, kind, rival).success for rival in task.spec["rivals"])
-
-
-@pytest.mark.parametrize(
-    ("given", "expected", "right"),
-    [
-        ("  “ZOË Oak”. ", "Zoe Oak", True),
-        ("**the Zoe Trust**", "Zoe Trust", True),
-        ("1,200", "1200", True),
-        ("東京", "東京", True),
-        ("Zoe Oak or Ben Elm", "Zoe Oak", False),
-        ("not Zoe Oak", "Zoe Oak", False),
-        ("Zoe", "Zoe Oak", False),
-        ("12", "2", False),
-        ("51", "5.1", False),
-        ("-5", "5", False),
-        ("C", "C++", False),
-        ("", "?", False),
-    ],
-)
-def test_matching(given, expected, right):
-    assert matches(given, [expected]) == right
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from taskmill.episodes.rubrics.answer_match import gives
+from taskmill.episodes.rubrics.checks import gives
 from taskmill.generators.vera.extract_answer import expected_answer
 from taskmill.generators.vera.extract_questions import questions
 
