@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,10 +12,14 @@ from taskmill.corpora.history.parent_version import open_parent, programs_of
 from taskmill.corpora.release.provenance import recipe_record
 from taskmill.corpora.release.release_version import release as release_version
 from taskmill.corpora.verify import check_files
+from taskmill.episodes.episode import replay
+from taskmill.episodes.rubrics import session
+from taskmill.families import envlunch
 from taskmill.schemas import manifest, rollout
 from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.recipe_yaml import load_recipe
+from taskmill.schemas.rubric import Rubric
 from taskmill.trainers.rollouts.reader import Rollouts
 from tests.chat_server import ChatServer
 from tests.stored.make import build_draft, build_model, write_sources
@@ -68,3 +73,28 @@ def test_the_corpus_extends_with_its_own_recipe(release, tmp_path):
     child = taskmill.load(out)
     assert (released.holds, child.manifest.parent, check_files(child)) == ((), parent.version, [])
     assert set(child.tasks()) > set(parent.tasks())
+
+
+def test_a_check_may_gain_a_field_and_a_stored_rubric_may_not_change(monkeypatch):
+    corpus = taskmill.load(RELEASES[0] / "corpus")
+    [task] = corpus.tasks("vera")
+    assets = corpus.assets(task)
+
+    class LaterRubric(Rubric):
+        basis: str = "executed"
+
+    monkeypatch.setattr(session, "Rubric", LaterRubric)
+    assert replay(task, assets, task.reference, trusted=True).success
+    edited = replace(task, spec=task.spec | {"rubric": {"items": task.spec["rubric"]["items"][::-1]}})
+    assert replay(edited, assets, task.reference, trusted=True).status == "error"
+
+
+def test_a_family_reads_each_of_its_spec_versions_and_no_other(monkeypatch):
+    corpus = taskmill.load(RELEASES[0] / "corpus")
+    [task] = corpus.tasks("envlunch_sql")
+    monkeypatch.setattr(envlunch, "SQL", replace(envlunch.SQL, spec_versions=(1, 2)))
+    first, second, third = (replace(task, spec=task.spec | {"version": number}) for number in (1, 2, 3))
+    for known in (first, second):
+        assert replay(known, corpus.assets(task), task.reference, trusted=True).success
+    with pytest.raises(taskmill.TaskmillError, match="spec version 3"):
+        taskmill.Episode(third, corpus.assets(task))

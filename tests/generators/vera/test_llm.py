@@ -5,8 +5,10 @@ import json
 import pytest
 
 from taskmill.engines.llm import JUDGE_MODEL, JUDGE_URL
+from taskmill.schemas.recipe import Recipe
 from tests.chat_server import ChatServer, Fault, calling
-from tests.generators.vera.recording import Run, banked
+from tests.generators.vera.recording import Run, banked, record
+from tests.stored.make import build_draft
 
 SORT = "sort in.txt > out.txt"
 RUN = Run("Sort in.txt into out.txt, keeping fig.", {"in.txt": "pear\nfig\n"}, [SORT], "Done.")
@@ -95,3 +97,12 @@ def test_a_slow_call_is_answered_from_the_record_or_by_a_surrogate(sandbox, conf
         assert episode.call("bash", command="od -An -N1 -c in.txt").strip() == "p"
         configure(server)
         assert episode.call("bash", command="od in.txt") == "imitated"
+
+
+def test_the_llm_section_writes_items_too(sandbox, tmp_path):
+    log = record(RUN, tmp_path)
+    with ChatServer(model) as server:
+        llm = {"base_url": server.url, "model": "any"}
+        recipe = Recipe(sources={"trajectories": [log.name]}, tasks={"vera": 6}, llm=llm)
+        tasks = {task.kind: task for task in build_draft(recipe, tmp_path).tasks}
+    assert "The output is tidy." in [item["demand"] for item in tasks["execute"].spec["rubric"]["items"]]

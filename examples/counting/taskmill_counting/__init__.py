@@ -1,0 +1,1 @@
+"""An example of a task family in a package of its own."""
