@@ -10,6 +10,8 @@ from taskmill.schemas.task import Asset, Json, Task
 
 @dataclass(frozen=True)
 class Gate:
+    """Called with a candidate, it returns the evidence that the candidate passed, or raises `Reject`."""
+
     name: str  # stored in evidence, rejections and manifests, so it never changes
     check: Callable[[Any], Json]
     replays: bool = False  # it plays episodes, which is costly, so duplicates are dropped before it

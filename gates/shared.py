@@ -16,7 +16,7 @@ class Stepwise(Protocol):
 
 @gate("load_bearing")
 def load_bearing(candidate: Stepwise) -> Json:
-    """A step that changes nothing visible cannot be found, so it must not be demanded."""
+    """Rejects a candidate with a step that changes nothing visible, since no agent could find that step."""
     steps = 0
     for step, same_without in candidate.omissions():
         if same_without:
@@ -27,7 +27,7 @@ def load_bearing(candidate: Stepwise) -> Json:
 
 @gate("reference", replays=True)
 def reference(candidate: Candidate) -> Json:
-    """The reference succeeds through the public grader."""
+    """Rejects a candidate whose reference fails through the public grader."""
     score = reference_score(candidate.task, candidate.assets, trusted=True)
     if not score.success:
         raise Reject("reference fails", str(score.parts))
@@ -36,7 +36,7 @@ def reference(candidate: Candidate) -> Json:
 
 @gate("cheats")
 def cheats(candidate: Candidate) -> Json:
-    """Every built-in cheat fails through the public grader. The evidence is each one's shaped reward."""
+    """Rejects a candidate that any of its family's cheats passes. The evidence is each one's shaped reward."""
     scores = cheat_scores(candidate.task, candidate.assets, trusted=True)
     for name, score in scores.items():
         if score.success:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @gate("readable")
 def readable(candidate: VeraCandidate) -> Json:
-    """The log is a task, and calls that bash can replay."""
+    """Rejects a log that is not a task followed by calls that bash can replay."""
     if reject := candidate.study.unreadable:
         raise reject
     return {"steps": len(candidate.study.run.steps)}
@@ -27,7 +27,7 @@ def readable(candidate: VeraCandidate) -> Json:
 
 @gate("finished")
 def finished(candidate: VeraCandidate) -> Json:
-    """The run came to an end, and neither its log nor its agent calls it a failure."""
+    """Rejects a run that did not end, or that its log or its agent calls a failure."""
     if reject := candidate.study.unfinished:
         raise reject
     return {"recorded_as_success": candidate.study.run.succeeded}
@@ -35,7 +35,7 @@ def finished(candidate: VeraCandidate) -> Json:
 
 @gate("isolated")
 def isolated(candidate: VeraCandidate) -> Json:
-    """Commands that taskmill did not write are not run on a machine that cannot isolate them."""
+    """Rejects imported commands on a machine that has no sandbox to run them in."""
     imported = candidate.study.run.imported
     try:
         require_sandbox(trusted=not imported)
@@ -46,7 +46,7 @@ def isolated(candidate: VeraCandidate) -> Json:
 
 @gate("reproducible")
 def reproducible(candidate: VeraCandidate) -> Json:
-    """Two replays agree with each other, and with the record."""
+    """Rejects a run whose two replays differ from each other, or from the record."""
     if reject := candidate.study.unsteady or candidate.study.unfaithful:
         raise reject
     return {"replays": 2}
@@ -54,7 +54,7 @@ def reproducible(candidate: VeraCandidate) -> Json:
 
 @gate("outcome")
 def outcome(candidate: VeraCandidate) -> Json:
-    """The run passes its check, and has a result that another right way would share."""
+    """Rejects a run that fails its check, or whose result another right way would not share."""
     if reject := candidate.study.ungradable:
         raise reject
     return {"outcome": "confirmed" if candidate.study.confirmed else "recorded"}
@@ -62,7 +62,7 @@ def outcome(candidate: VeraCandidate) -> Json:
 
 @gate("staged")
 def staged(candidate: VeraCandidate) -> Json:
-    """The run has this stage, and the stage has an outcome that can be stated and checked."""
+    """Rejects a stage that the run lacks, or that has no outcome to state and check."""
     kind = candidate.kind
     if not candidate.happened:
         raise Reject(f"run has no {kind} stage")
@@ -77,7 +77,7 @@ def staged(candidate: VeraCandidate) -> Json:
 
 @gate("leak")
 def leak(candidate: VeraCandidate) -> Json:
-    """What the earlier stages left does not give this one's result away, nor put it out of reach."""
+    """Rejects a stage whose result the earlier ones give away, or put out of reach."""
     if reject := candidate.giveaway:
         raise reject
     return {}
@@ -85,7 +85,7 @@ def leak(candidate: VeraCandidate) -> Json:
 
 @gate("falsifiable")
 def falsifiable(candidate: VeraCandidate) -> Json:
-    """Every item can be made to fail."""
+    """Rejects a rubric with an item that neither idle nor destructive work fails."""
     tried = dict(candidate.failable())
     if always := [id for id, fails in tried.items() if not fails]:
         raise Reject("item cannot fail", always[0])
@@ -94,7 +94,7 @@ def falsifiable(candidate: VeraCandidate) -> Json:
 
 @gate("restart")
 def restart(candidate: VeraCandidate) -> Json:
-    """The stage's workspace is all that the rest of the run needs."""
+    """Rejects a stage whose workspace is not all that the rest of the run needs."""
     if failed := candidate.restarted():
         raise Reject("restart ends elsewhere", ", ".join(failed))
     return {"from_step": candidate.steps.start + 1}
@@ -102,7 +102,7 @@ def restart(candidate: VeraCandidate) -> Json:
 
 @gate("reference", replays=True)
 def reference(candidate: Candidate) -> Json:
-    """The recorded steps score 1 through the public grader, shaped too."""
+    """Rejects a task unless the recorded steps score 1 through the public grader, shaped too."""
     score = reference_score(candidate.task, candidate.assets, trusted=True)
     if not score.success or score.reward < 1:
         raise Reject("reference fails", str(score.parts))
@@ -111,7 +111,7 @@ def reference(candidate: Candidate) -> Json:
 
 @gate("cheats")
 def cheats(candidate: Candidate) -> Json:
-    """Every cheat fails, and those that do no work earn no shaped reward either."""
+    """Rejects a task that a cheat passes, or that pays any shaped reward for no work."""
     rewards = shared.cheats(candidate)
     if paid := [name for name in IDLE_CHEATS if rewards[name]]:
         raise Reject("idleness is rewarded", paid[0])

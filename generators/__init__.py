@@ -1,1 +1,1 @@
-"""Reads sources and proposes candidate tasks from them."""
+"""Makes tasks: the build machinery, the readers of sources, and a folder for each family."""

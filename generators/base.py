@@ -15,7 +15,7 @@ from taskmill.schemas.task import Task
 
 @dataclass(frozen=True)
 class Environment:
-    """All that a shard needs of the sources. It is pickled to a worker, which reads no file."""
+    """One source as a family sees it. It is pickled to a worker, which reads no file."""
 
     name: str
     fingerprint: str  # changes whenever the content does

@@ -69,7 +69,7 @@ class Database:
 
 
 def pack_tables(tables: Mapping[str, pa.Table]) -> Asset:
-    """Tables as column-wise JSON. Unlike Parquet's or Arrow's bytes, this depends on the values alone."""
+    """Stores tables as an asset of column-wise JSON, whose bytes depend on the values alone."""
 
     def packed(name: str, values: pa.ChunkedArray) -> dict[str, object]:
         plain = values.cast(pa.string()) if pa.types.is_temporal(values.type) else values
@@ -83,6 +83,8 @@ def pack_tables(tables: Mapping[str, pa.Table]) -> Asset:
 
 
 def unpack_tables(data: bytes) -> dict[str, pa.Table]:
+    """The tables, by name, that `pack_tables` stored."""
+
     def unpacked(values: list[object], arrow: pa.DataType) -> pa.Array:
         return (
             pa.array(values, pa.string()).cast(arrow)

@@ -31,6 +31,8 @@ class Reject(Exception):
 
 @dataclass(frozen=True)
 class Rejection:
+    """One row of a version's rejections."""
+
     family: str
     environment: str
     gate: str

@@ -34,11 +34,14 @@ class Settings(BaseModel):
     judge: str | None = None  # the model that helped to grade
 
     def differences(self, other: "Settings") -> dict[str, tuple[Any, Any]]:
+        """By the name of each setting that differs, this value and the other's."""
         return {name: (own, getattr(other, name)) for name, own in self if own != getattr(other, name)}
 
 
 @dataclass(frozen=True)
 class Rollout:
+    """One episode that a model played: one row of a folder of rollouts."""
+
     task_id: str
     sample: int  # from 0; with `task_id`, the key
     corpus: str
@@ -78,6 +81,7 @@ ROLLOUT_SCHEMA = pa.schema(
 
 
 def rollout_to_row(rollout: Rollout) -> Json:
+    """A row of `ROLLOUT_SCHEMA`, with its variable parts as JSON text."""
     return vars(rollout) | {name: _to_json(getattr(rollout, name)) for name in JSON_COLUMNS}
 
 

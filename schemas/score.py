@@ -9,7 +9,7 @@ Status = Literal["graded", "voided", "error"]
 
 @dataclass(frozen=True)
 class Score:
-    """`voided`: the agent broke a rule. `error`: our fault, so a trainer should mask the episode."""
+    """An episode's result. `voided`: the agent broke a rule. `error`: our fault, so mask the episode."""
 
     success: bool
     reward: float

@@ -18,15 +18,20 @@ Json = dict[str, Any]
 
 
 class Call(TypedDict):
+    """One tool call of a reference or a cheat."""
+
     tool: str
     arguments: dict[str, str]
 
 
 def submit(answer: str) -> Call:
+    """The call that ends a task with this answer."""
     return {"tool": "submit", "arguments": {"answer": answer}}
 
 
 class AssetRef(TypedDict):
+    """How a task names one of its assets."""
+
     name: str
     sha256: str
     file: str  # the pack that holds it, relative to the version; empty until the task is released
@@ -78,7 +83,7 @@ def draft_task(
     assets: Mapping[str, Asset],
     spec: Json,
 ) -> Task:
-    """A task as a generator makes it. The gates add its evidence; the release, its split and files."""
+    """Makes a task, with its id. The gates later add its evidence, and the release its split and files."""
     refs = [AssetRef(name=name, sha256=asset.sha256, file="") for name, asset in assets.items()]
     name = task_id(family, prompt, tools, spec, refs)
     return Task(
@@ -87,6 +92,7 @@ def draft_task(
 
 
 def task_id(family: str, prompt: list[Json], tools: list[Json], spec: Json, assets: list[AssetRef]) -> str:
+    """The family and a hash of all that an episode depends on, as in `hybrid-3fa9...`."""
     return f"{family}-{digest(prompt, tools, spec, [ref['sha256'] for ref in assets])[:24]}"
 
 
@@ -103,11 +109,13 @@ TASK_SCHEMA = pa.schema(
 
 
 def tasks_to_arrow(tasks: Iterable[Task]) -> pa.Table:
+    """Tasks as a table of `TASK_SCHEMA`."""
     rows = [vars(task) | {name: to_json(getattr(task, name)) for name in _JSON_COLUMNS} for task in tasks]
     return pa.Table.from_pylist(rows, schema=TASK_SCHEMA)
 
 
 def task_from_row(row: Mapping[str, Any]) -> Task:
+    """The task that one row of such a table holds."""
     return Task(
         **{name: json.loads(row[name]) if name in _JSON_COLUMNS else row[name] for name in TASK_SCHEMA.names}
     )

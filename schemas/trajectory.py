@@ -9,6 +9,8 @@ DEFAULT_MOUNT = "/workspace"
 
 @dataclass(frozen=True)
 class Step:
+    """One shell command of a recorded run, with what the log says came of it."""
+
     command: str
     thought: str = ""
     output: str | None = None  # None: the log does not hold it

@@ -49,15 +49,17 @@ def code_fingerprint(*families: str) -> str:
 
 @dataclass(frozen=True)
 class ShardCheckpoints:
-    """Several processes may write to one folder at once."""
+    """A folder of finished shards and their assets. Several processes may write to it at once."""
 
     folder: Path
     fingerprint: str  # of what all shards depend on besides their own fields
 
     def run(self, shard: Shard) -> None:
+        """Runs a shard, and stores its result."""
         self.keep(shard, run_shard(shard))
 
     def keep(self, shard: Shard, result: ShardResult) -> None:
+        """Stores the result of a shard that ran elsewhere."""
         for sha256, asset in result.assets.items():
             if _bytes_of(self._asset_file(sha256)) != asset.data:
                 _write(self._asset_file(sha256), asset.data)
@@ -66,7 +68,7 @@ class ShardCheckpoints:
         _write(file, f"{_checksum(file.name.encode() + body)}\n".encode() + body)
 
     def has(self, shard: Shard) -> bool:
-        """Whether an earlier build left it whole. One with a crash is not: the machine may be mended."""
+        """Whether the shard is stored whole. One with a crash is not, since the machine may be mended."""
         result = self._load(shard)
         if result is None or any(rejection.gate == CRASH for rejection in result.rejections):
             return False
@@ -74,7 +76,7 @@ class ShardCheckpoints:
         return all(self.asset(sha256).sha256 == sha256 for sha256 in hashes)
 
     def result(self, shard: Shard) -> ShardResult:
-        """Without its assets, which `asset` gives."""
+        """A stored shard's tasks and rejections, without its assets, which `asset` gives."""
         if result := self._load(shard):
             return result
         raise TaskmillError(f"{self._file(shard)}: removed or damaged during the build. Build again.")

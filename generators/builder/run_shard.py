@@ -21,6 +21,8 @@ MAX_DETAIL_CHARS = 500
 
 @dataclass(frozen=True)
 class Accepted:
+    """A task that passed its gates. The selector may still drop it as a duplicate, or over a quota."""
+
     task: Task
     target: str
     index: int  # the candidate's place in its shard
@@ -30,6 +32,8 @@ class Accepted:
 
 @dataclass(frozen=True)
 class ShardResult:
+    """What became of each candidate of one shard."""
+
     accepted: tuple[Accepted, ...]
     rejections: tuple[Rejection, ...]  # crashes too, under the gate CRASH
     assets: dict[str, Asset] = field(repr=False)  # those of the accepted tasks, by hash
@@ -37,7 +41,7 @@ class ShardResult:
 
 def run_shard(shard: Shard) -> ShardResult:
     """Proposes and gates candidates until the shard has the tasks that it wants, or gives up."""
-    return _Run(shard, generator_of(shard.family)).finish()
+    return _ShardRun(shard, generator_of(shard.family)).finish()
 
 
 @dataclass
@@ -48,7 +52,7 @@ class _Target:
     crashes: int = 0
 
 
-class _Run:
+class _ShardRun:
     def __init__(self, shard: Shard, generator: Generator) -> None:
         self._shard = shard
         self._generator = generator

@@ -1,6 +1,6 @@
-"""A build's books: which shards come next, which tasks are kept, and why each of the others was dropped.
+"""Selects a build's tasks from its shards: drops duplicates, applies quotas, plans the next round.
 
-It holds hashes and counts alone. Tasks and rejections stay in the spool, and are read back from there.
+It holds only hashes and counts. Tasks and rejections stay in the checkpoints, and are read back from there.
 """
 
 from collections import Counter, defaultdict
@@ -36,12 +36,12 @@ T = TypeVar("T")
 SKELETON_SHARE = 0.015
 SKELETON_FLOOR = 3  # the cap in a small corpus
 CRASH_SHARE = 0.02
-CRASH_FLOOR = 2  # borne in a small corpus
-MARK_DIGITS = 20  # of a program's or a prompt's hash
+CRASH_FLOOR = 2  # tolerated in a small corpus
+HASH_DIGITS = 20  # of a program's or a prompt's hash
 
 
 class TaskSelector:
-    """Put the shards of `round` in the spool, from anywhere and in any order, `settle`, and repeat."""
+    """Checkpoint the shards of `round`, from anywhere and in any order, then `settle`, until none is left."""
 
     def __init__(
         self, recipe: Recipe, sources: Sources, checkpoints: ShardCheckpoints, parent: Corpus | None = None
@@ -67,13 +67,14 @@ class TaskSelector:
 
     @property
     def kept(self) -> int:
+        """How many tasks have been selected so far."""
         return len(self._programs)
 
     def settle(self) -> None:
-        """Enters the round's results in their order, and plans the next one."""
+        """Selects from the round's results in their order, and plans the next round. Raises on many crashes."""
         for shard in self.round:
             result = self.checkpoints.result(shard)
-            refused = {made.index: refusal for made in result.accepted if (refusal := self._enter(made))}
+            refused = {made.index: refusal for made in result.accepted if (refusal := self._select(made))}
             self._settled.append((shard, refused))
             self._proposed[shard.family] += len(result.accepted) + len(result.rejections)
             self._crashes[shard.family] += [each for each in result.rejections if each.gate == CRASH]
@@ -82,12 +83,14 @@ class TaskSelector:
         self.round = self._plan()
 
     def tasks(self) -> Iterator[Task]:
+        """The selected tasks, read from the checkpoints."""
         for shard, refused in self._settled:
             yield from (
                 made.task for made in self.checkpoints.result(shard).accepted if made.index not in refused
             )
 
     def rejections(self) -> Iterator[Rejection]:
+        """Every dropped candidate in order. Only the first few of each reason keep their example."""
         examples: Counter[tuple[str, str, str]] = Counter()
         for shard, refused in self._settled:
             result = self.checkpoints.result(shard)
@@ -102,13 +105,14 @@ class TaskSelector:
                 )
 
     def draft(self) -> VersionContents:
+        """All that `release` needs to write the version."""
         gates = {name: [PROPOSE, *generator_of(name).gate_names, DUPLICATE, QUOTA] for name in self.wanted}
         return VersionContents(
             recipe=self.recipe,
             sources=self._sources,
-            tasks=_Rereading(self.tasks),
+            tasks=_Reiterable(self.tasks),
             asset=self.checkpoints.asset,
-            rejections=_Rereading(self.rejections),
+            rejections=_Reiterable(self.rejections),
             wanted=self.wanted,
             gates=gates,
             parent=self.parent,
@@ -126,7 +130,7 @@ class TaskSelector:
     def _inherit(self, parent: Corpus) -> None:
         self._first_with = dict.fromkeys(programs_of(parent), f"a task of {parent.version}")
         for task in tasks_in(parent, parent.manifest.shards()):
-            self._first_with[digest(task.prompt)[:MARK_DIGITS]] = task.id
+            self._first_with[digest(task.prompt)[:HASH_DIGITS]] = task.id
             self._skeletons[task.family, task.skeleton] += 1
             self._inherited[task.family] += 1
 
@@ -134,13 +138,13 @@ class TaskSelector:
         shards = [shard for planner in self._planners.values() for shard in planner.next_round()]
         return sorted(shards, key=lambda shard: (shard.environment.name, shard.family, shard.number))
 
-    def _enter(self, made: Accepted) -> Reject | None:
-        """Keeps a task, or gives the gate and the reason that drop it."""
+    def _select(self, made: Accepted) -> Reject | None:
+        """Keeps a task, or gives the rejection that drops it."""
         task = made.task
-        marks = {SAME_PROGRAM: made.program[:MARK_DIGITS], SAME_PROMPT: made.prompt[:MARK_DIGITS]}
-        for reason, mark in marks.items():
-            if mark in self._first_with:
-                return Reject(reason, self._first_with[mark], gate=DUPLICATE)
+        hashes = {SAME_PROGRAM: made.program[:HASH_DIGITS], SAME_PROMPT: made.prompt[:HASH_DIGITS]}
+        for reason, hash in hashes.items():
+            if hash in self._first_with:
+                return Reject(reason, self._first_with[hash], gate=DUPLICATE)
         whole = self._inherited[task.family] + self.wanted[task.family]
         cap = max(SKELETON_FLOOR, int(SKELETON_SHARE * whole))
         if self._skeletons[task.family, task.skeleton] >= cap:
@@ -149,9 +153,9 @@ class TaskSelector:
             )
         if not self._planners[task.family].admit(task.environment, made.target):
             return Reject("count is met", f"no more {made.target} tasks are needed", gate=QUOTA)
-        self._first_with |= dict.fromkeys(marks.values(), task.id)
+        self._first_with |= dict.fromkeys(hashes.values(), task.id)
         self._skeletons[task.family, task.skeleton] += 1
-        self._programs[task.id] = marks[SAME_PROGRAM]
+        self._programs[task.id] = hashes[SAME_PROGRAM]
         return None
 
     def _check_crashes(self, family: str) -> None:
@@ -167,7 +171,9 @@ class TaskSelector:
 
 
 @dataclass(frozen=True)
-class _Rereading(Generic[T]):
+class _Reiterable(Generic[T]):
+    """An iterable that calls `read` afresh for each pass, so that nothing is held in memory."""
+
     read: Callable[[], Iterator[T]]
 
     def __iter__(self) -> Iterator[T]:

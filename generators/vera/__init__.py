@@ -1,1 +1,1 @@
-"""VERA: recorded runs become restartable sandboxes, one for each stage, graded by rubrics."""
+"""VERA: a recorded run becomes a task for each of its stages, graded by a rubric."""

@@ -1,4 +1,4 @@
-"""One sandbox cut from a run: what the gates ask of it, and the task that it becomes."""
+"""One stage of a run as a candidate: what the gates ask of it, and the task that it becomes."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Finds the values in a recorded reply that tell what the task asked."""
+"""Extracts the expected answer from the agent's final message: 'There were 12 failures' -> ('12',)."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""VERA as the mill sees it: environments, a proposer and the gates."""
+"""VERA's generator: environments, a proposer and the gates."""
 
 import random
 from collections import Counter

@@ -1,4 +1,4 @@
-"""A sandbox's prompt: the job, the work so far, the stage's part in it, and all that the rubric demands."""
+"""A task's prompt: the job, the work so far, the stage's part in it, and all that the rubric demands."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""One run under examination. Its six sandboxes share the replays, and all that is found in them."""
+"""Checks that a recorded run is finished, reproducible and gradable. Its six tasks share the findings."""
 
 import re
 from collections.abc import Callable

@@ -1,1 +1,1 @@
-"""Playing a task: tools, graders and cheats."""
+"""Playing a task: the episode loop, and the tools, judges and rubric checks that families use."""

@@ -55,7 +55,7 @@ class Episode:
 
     @cached_property
     def tools(self) -> list[Json]:
-        """A copy, since a trainer may edit it."""
+        """The tools' OpenAI schemas, as a copy, since a trainer may edit them."""
         return copy.deepcopy(self._task.tools)
 
     @property
@@ -91,9 +91,11 @@ class Episode:
         return self.step({"role": "assistant", "content": "", "tool_calls": [tool_call]})[0]["content"]
 
     def score(self) -> Score:
+        """The result so far: a 0 for `no answer` until the episode has ended."""
         return self._score or _zero("graded", "no answer")
 
     def close(self) -> None:
+        """Ends the episode, and frees what its session holds."""
         with self._lock:
             if not self.done:
                 self._end(self.score())
@@ -176,6 +178,7 @@ def _zero(status: Status, reason: str) -> Score:
 
 
 def tool_message(tool_call: Any, content: str) -> Json:
+    """The OpenAI message that answers a tool call."""
     call_id = tool_call.get("id", "") if isinstance(tool_call, Mapping) else ""
     return {"role": "tool", "tool_call_id": call_id, "content": content}
 

@@ -10,10 +10,11 @@ MAX_ARGUMENT_CHARS = 100_000
 
 
 class MalformedCall(Exception):
-    """The message is for the agent to read."""
+    """A call that cannot be run. The message is for the agent to read."""
 
 
 def parse_call(tool_call: Any, tools: Sequence[Json]) -> Call:
+    """An OpenAI tool call as a `Call` of one of these tools. Raises `MalformedCall` if it is none."""
     function = tool_call.get("function") if isinstance(tool_call, Mapping) else None
     if not isinstance(function, Mapping):
         raise MalformedCall("a tool call needs a function with a name and arguments")

@@ -1,4 +1,4 @@
-"""Holds a task to the promise: its reference succeeds and its cheats fail. Gates and `verify` share it."""
+"""Replays a task's reference and its cheats through the public grader, for the gates and `verify` alike."""
 
 from collections.abc import Mapping
 
@@ -10,10 +10,12 @@ from taskmill.schemas.task import Asset, Call, Task
 
 
 def reference_score(task: Task, assets: Mapping[str, Asset], *, trusted: bool) -> Score:
+    """The reference's score, with its shaped reward. Raises `EngineError` if the grader fails."""
     return _graded(task, assets, task.reference, trusted)
 
 
 def cheat_scores(task: Task, assets: Mapping[str, Asset], *, trusted: bool) -> dict[str, Score]:
+    """Each cheat's score, by its name. Raises `EngineError` if the grader fails."""
     return {
         name: _graded(task, assets, calls, trusted) for name, calls in family_of(task).cheats(task).items()
     }

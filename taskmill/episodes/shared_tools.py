@@ -20,10 +20,11 @@ BASH = tool(
 
 
 def run_sql(tables: Asset, query: str) -> str:
+    """The reply to `run_sql`: the first rows of a SELECT on packed tables, or its error."""
     return show_outcome(run_query(tables, query, max_rows=MAX_SHOWN_ROWS))
 
 
 def show_command_result(ran: CommandResult) -> str:
-    """The reply to `bash`."""
+    """The reply to `bash`: the output, and the exit code unless it is 0."""
     status = f"[exit code {ran.exit_code}]" if ran.exit_code else ""
     return "\n".join(filter(None, [ran.output.rstrip("\n"), status])) or "[no output]"

@@ -1,4 +1,4 @@
-"""EnvLunch episodes: explore the visible data, then be graded on it and on its hidden copies."""
+"""The EnvLunch families: explore the visible data, then be graded on it and on its hidden copies."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -41,6 +41,8 @@ def _datasets(task: Task, assets: Mapping[str, Asset]) -> list[Asset]:
 
 
 class SqlSession:
+    """Runs an agent's queries on the visible data, and grades one SELECT on every dataset."""
+
     def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool) -> None:
         self._expected = task.spec["expected"]
         self._datasets = _datasets(task, assets)
@@ -58,6 +60,8 @@ class SqlSession:
 
 
 class PandasSession:
+    """Runs an agent's code on the visible data, and grades its answer afresh on every dataset."""
+
     def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool) -> None:
         require_sandbox(trusted)
         self._expected = task.spec["expected"]

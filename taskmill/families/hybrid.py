@@ -1,4 +1,4 @@
-"""Hybrid episodes: a database and a pool of documents, then a short text or a SELECT as the answer."""
+"""The hybrid family: a database and a pool of documents, then a short text or a SELECT as the answer."""
 
 from collections.abc import Mapping
 
@@ -26,6 +26,7 @@ DATA, HIDDEN, DOCUMENTS = "data", "hidden", "documents"  # the assets' names
 
 
 def tools(answer: str) -> list[Json]:
+    """The family's tools. `answer` tells the agent what to submit."""
     return [
         RUN_SQL,
         tool("search", f"Search the documents by keyword, and see the best {TOP}.", query="Keywords."),
@@ -35,7 +36,10 @@ def tools(answer: str) -> list[Json]:
 
 
 def gives(expected: Json, result: Result | Failure) -> bool:
-    """`expected` holds `rows`, and if their order counts, `ties`: the lengths of the runs of tied rows."""
+    """Whether a result has the expected `rows`.
+
+    If their order counts, `expected` also holds `ties`: the lengths of the runs of tied rows.
+    """
     if isinstance(result, Failure) or result.cut:
         return False
     if "ties" in expected:
@@ -44,6 +48,8 @@ def gives(expected: Json, result: Result | Failure) -> bool:
 
 
 class HybridSession:
+    """Answers queries and searches, notes which sources were read, and grades the answer."""
+
     def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool) -> None:
         self._task, self._assets = task, assets
         # What a build releases must not depend on a model.

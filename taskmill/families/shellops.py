@@ -1,4 +1,4 @@
-"""ShellOps episodes: work in a file tree with bash, then be graded on the answer and on the whole tree."""
+"""The ShellOps family: work in a file tree with bash, then be graded on the answer and on the whole tree."""
 
 import shlex
 from collections.abc import Mapping
@@ -38,12 +38,15 @@ def answer_matches(given: str, wanted: Json) -> bool:
 def tree_faults(
     spec: Json, before: Workspace, expected: Workspace, actual: Workspace | None
 ) -> list[Difference]:
+    """How an agent's tree differs from the expected one. None stands for a tree too large to read."""
     if actual is None:
         return [Difference(".", "too large")]
     return differences(before, expected, actual, forms=spec["forms"], closed=spec["closed"])
 
 
 class ShellOpsSession:
+    """Runs an agent's commands in the task's workspace, and grades its answer and its files."""
+
     def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool) -> None:
         self._spec = task.spec
         self._before = Workspace.unpack(assets["workspace"].data)

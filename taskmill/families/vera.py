@@ -1,4 +1,4 @@
-"""VERA episodes: take a recorded job up at one of its stages, or do all of it, and be graded by a rubric."""
+"""The VERA family: take a recorded job up at one of its stages, or do all of it, graded by a rubric."""
 
 import shlex
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""One sandbox's live state, and its grading. The rubric and the expected files never enter the shell."""
+"""Plays and grades one task with a rubric. The rubric and the expected files never enter the shell."""
 
 from collections.abc import Mapping
 
