@@ -36,7 +36,7 @@ def reference(candidate: Candidate) -> Json:
 
 @gate("cheats")
 def cheats(candidate: Candidate) -> Json:
-    """Rejects a candidate that any of its family's cheats passes. The evidence is each one's shaped reward."""
+    """Rejects a candidate that one of its cheats passes. The evidence is each one's shaped reward."""
     scores = cheat_scores(candidate.task, candidate.assets, trusted=True)
     for name, score in scores.items():
         if score.success:

@@ -71,7 +71,7 @@ class TaskSelector:
         return len(self._programs)
 
     def settle(self) -> None:
-        """Selects from the round's results in their order, and plans the next round. Raises on many crashes."""
+        """Selects from the round's results in order, and plans the next round. Raises on many crashes."""
         for shard in self.round:
             result = self.checkpoints.result(shard)
             refused = {made.index: refusal for made in result.accepted if (refusal := self._select(made))}
