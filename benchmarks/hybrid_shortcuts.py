@@ -1,4 +1,4 @@
-"""How often solvers that skip the work pick a hybrid task's answer, against picking a peer by chance.
+"""How often solvers that skip the work pick a hybrid task's answer, against guessing among bridge and decoys.
 
 Usage: python benchmarks/hybrid_shortcuts.py CORPUS
 """
@@ -19,51 +19,50 @@ from taskmill.schemas.task import Asset, Task
 
 CHANCE = "chance"
 
-Candidate = tuple[str, str]  # a value of the bridge, and what the documents make of it
+Choice = tuple[str, str]  # the bridge or a decoy, and the value that it leads to in the documents
 
 
 @dataclass(frozen=True)
-class View:
-    """What a solver may look at. It is told the candidates, which an agent would have to collect."""
+class SolverInput:
+    """What a solver may look at. It is told the choices, which an agent would have to collect."""
 
-    candidates: list[Candidate]  # in an order that says nothing, and that settles ties
-    naming: list[tuple[Document, Candidate]]  # the documents that name a candidate, in the pool's order
+    choices: list[Choice]  # in an order that says nothing, and that settles ties
+    naming: list[tuple[Document, Choice]]  # the documents that name a choice, in the pool's order
     scores: Mapping[str, float]  # for the whole prompt as a query
-    column: Counter[str]
+    column: Counter[str]  # how often the bridge's column holds each value
 
 
-SOLVERS: dict[str, Callable[[View], Candidate]] = {
+SOLVERS: dict[str, Callable[[SolverInput], Choice]] = {
     "longest document": lambda view: max(view.naming, key=lambda pair: len(pair[0].text))[1],
     "shortest document": lambda view: min(view.naming, key=lambda pair: len(pair[0].text))[1],
     "first document": lambda view: view.naming[0][1],
-    "most frequent in the pool": lambda view: max(view.candidates, key=[c for _, c in view.naming].count),
+    "most frequent in the pool": lambda view: max(view.choices, key=[c for _, c in view.naming].count),
     "top hit for the prompt": lambda view: max(view.naming, key=lambda p: view.scores.get(p[0].id, 0))[1],
-    "commonest in the column": lambda view: max(view.candidates, key=lambda each: view.column[each[0]]),
+    "commonest in the column": lambda view: max(view.choices, key=lambda each: view.column[each[0]]),
 }
 
 
-def view_of(task: Task, assets: Mapping[str, Asset]) -> View:
+def solver_input(task: Task, assets: Mapping[str, Asset]) -> SolverInput:
+    """Reads the choices from the task's evidence, and the rest from its assets."""
     evidence = task.evidence["load_bearing"]
-    candidates = sorted(map(tuple, evidence["branches"]), key=lambda each: digest(task.id, each))
+    choices = sorted(map(tuple, evidence["branches"]), key=lambda each: digest(task.id, each))
     pool = open_pool(assets[DOCUMENTS])
-    phrases = {each: [_spaced(name) for name in each] for each in candidates}
+    phrases = {each: [_spaced(name) for name in each] for each in choices}
     texts = [(document, _spaced(f"{document.title} {document.text}")) for document in pool.documents.values()]
-    naming = [
-        (doc, each) for doc, text in texts for each in candidates if any(p in text for p in phrases[each])
-    ]
+    naming = [(doc, each) for doc, text in texts for each in choices if any(p in text for p in phrases[each])]
     table, column = evidence["column"]
     values = unpack_tables(assets[DATA].data)[table][column].to_pylist()
     prompt = " ".join(part["content"] for part in task.prompt)
-    return View(candidates, naming, pool.scores(prompt), Counter(map(str, values)))
+    return SolverInput(choices, naming, pool.scores(prompt), Counter(map(str, values)))
 
 
 def measure(tasks: Iterable[tuple[Task, Mapping[str, Asset]]]) -> dict[str, dict[str, list[float]]]:
     """By solver and kind, each task's outcome: 1 or 0, or for chance, its probability."""
     outcomes: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for task, assets in tasks:
-        view, right = view_of(task, assets), tuple(task.evidence["load_bearing"]["branches"][0])
+        view, right = solver_input(task, assets), tuple(task.evidence["load_bearing"]["branches"][0])
         scores = {name: float(solve(view) == right) for name, solve in SOLVERS.items()}
-        for name, score in ({CHANCE: 1 / len(view.candidates)} | scores).items():
+        for name, score in ({CHANCE: 1 / len(view.choices)} | scores).items():
             outcomes[name][task.kind].append(score)
             outcomes[name]["all"].append(score)
     return outcomes
@@ -75,6 +74,7 @@ def margin(chances: list[float]) -> float:
 
 
 def table(outcomes: Mapping[str, Mapping[str, list[float]]]) -> str:
+    """The outcomes' rates as a Markdown table, with a row for each solver and a column for each kind."""
     chances = outcomes[CHANCE]
     kinds = sorted(chances, key=lambda kind: (kind == "all", kind))
     rows = [

@@ -1,4 +1,7 @@
-"""The gates that show, with no model, that a hybrid task needs both its database and its documents."""
+"""The gates that show that a hybrid task needs both its database and its documents, and has one answer.
+
+In stored reasons and evidence, a "peer" is a decoy, a "hub" a `DocumentEntity` and a "branch" an `Outcome`.
+"""
 
 from __future__ import annotations
 
@@ -20,10 +23,10 @@ from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Call, Json, submit
 
 if TYPE_CHECKING:
-    from taskmill.generators.hybrid.candidate import Draft, HybridCandidate
-    from taskmill.generators.hybrid.synthetic_documents import Hub
+    from taskmill.generators.hybrid.candidate import HybridCandidate
+    from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
 
-FEWEST_CANDIDATES = 4  # so that a guess is right one time in four at best
+MIN_OPEN_ANSWERS = 4  # so that a guess is right one time in four at best
 RANKING_MARGIN = 1.5  # documents of one shape differ by less, through their wording alone
 
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
@@ -32,85 +35,86 @@ _COMMON_KNOWLEDGE = "0 1 100 information_schema tables columns table_name column
 
 @gate("load_bearing")
 def load_bearing(candidate: HybridCandidate) -> Json:
-    """Another value of the bridge leads to another answer."""
-    right, *others = branches = candidate.draft.branches
-    if len(branches) < FEWEST_CANDIDATES:
-        raise Reject("too few peers", f"{len(others)} besides {right.peer}")
+    """Rejects a task with too few decoys, or with one that leads to the right answer too."""
+    right, *others = outcomes = candidate.outcomes
+    if len(outcomes) < MIN_OPEN_ANSWERS:
+        raise Reject("too few peers", f"{len(others)} besides {right.bridge}")
     for other in others:
         if normalised(other.end) == normalised(right.end):
-            raise Reject("a peer gives the same answer", other.peer)
-    return {"column": list(candidate.draft.column), "branches": [[each.peer, each.end] for each in branches]}
+            raise Reject("a peer gives the same answer", other.bridge)
+    return {"column": list(candidate.column), "branches": [[each.bridge, each.end] for each in outcomes]}
 
 
 @gate("leak")
 def leak(candidate: HybridCandidate) -> Json:
-    right = candidate.draft.branches[0]
+    """Rejects a prompt that holds the bridge, the answer, or a word that tells the bridge from its decoys."""
+    right = candidate.outcomes[0]
     prompt = " ".join(part["content"] for part in candidate.task.prompt)
-    for what, secret in (("bridge", right.peer), ("answer", right.end)):
+    for what, secret in (("bridge", right.bridge), ("answer", right.end)):
         if mentions(prompt, secret):
             raise Reject(f"{what} in the prompt", secret)
-    # As "Palo Alto Station" would stand out among its peers, for a question about Palo Alto.
-    common = set.intersection(*(set(terms(branch.peer)) for branch in candidate.draft.branches))
-    for word in terms(right.peer):
-        if len(word) > 3 and word not in common and mentions(candidate.draft.question, word):
+    # As "Palo Alto Station" would stand out among its decoys, for a question about Palo Alto.
+    common = set.intersection(*(set(terms(outcome.bridge)) for outcome in candidate.outcomes))
+    for word in terms(right.bridge):
+        if len(word) > 3 and word not in common and mentions(candidate.question, word):
             raise Reject("part of the bridge in the question", word)
     return {}
 
 
 @gate("sql_alone")
 def sql_alone(candidate: HybridCandidate) -> Json:
-    """The database leaves several answers open, and its commonest value is not the way across."""
-    draft = candidate.draft
-    if draft.open_to_database < FEWEST_CANDIDATES:
-        raise Reject("database leaves too few answers", str(draft.open_to_database))
+    """Rejects a task whose database leaves few answers open, or has the bridge as its commonest value."""
+    if candidate.open_to_database < MIN_OPEN_ANSWERS:
+        raise Reject("database leaves too few answers", str(candidate.open_to_database))
     counts = Counter(candidate.column_values())
-    own = counts.pop(draft.branches[0].peer, 0)
+    own = counts.pop(candidate.outcomes[0].bridge, 0)
     if own > max(counts.values(), default=0):
-        raise Reject("bridge is its column's commonest value", draft.branches[0].peer)
-    return {"candidates": draft.open_to_database}
+        raise Reject("bridge is its column's commonest value", candidate.outcomes[0].bridge)
+    return {"candidates": candidate.open_to_database}
 
 
 @gate("search_alone")
 def search_alone(candidate: HybridCandidate) -> Json:
-    """Neither matching constraints nor ranking by the question singles the answer out."""
-    draft = candidate.draft
-    if draft.open_to_documents < FEWEST_CANDIDATES:
-        raise Reject("documents leave too few answers", str(draft.open_to_documents))
-    scores = open_pool(candidate.assets[DOCUMENTS]).scores(draft.question)
-    right, *others = (scores.get(_last_document(hub).id, 0.0) for hub in draft.hubs)
-    # One telling word is worth several points, so less than one is noise.
+    """Rejects a task whose documents leave few answers open, or where ranking by the question is enough."""
+    if candidate.open_to_documents < MIN_OPEN_ANSWERS:
+        raise Reject("documents leave too few answers", str(candidate.open_to_documents))
+    scores = open_pool(candidate.assets[DOCUMENTS]).scores(candidate.question)
+    right, *others = (scores.get(_last_document(entity).id, 0.0) for entity in candidate.entities)
+    # One rare word is worth several points, so less than one is noise.
     if right > RANKING_MARGIN * max(others) + 1:
         raise Reject("ranking finds the answer", f"{right:.1f} against {max(others):.1f}")
-    return {"candidates": draft.open_to_documents}
+    return {"candidates": candidate.open_to_documents}
 
 
 @gate("unique_answer")
 def unique_answer(candidate: HybridCandidate) -> Json:
-    right, *others = candidate.draft.hubs
-    if broken := _broken(right, candidate.draft):
+    """Rejects a task unless the right entity meets every constraint, and no other does."""
+    right, *others = candidate.entities
+    if broken := _broken(right, candidate):
         raise Reject("right hub breaks a constraint", ", ".join(broken))
-    if twin := next((hub for hub in others if not _broken(hub, candidate.draft)), None):
-        raise Reject("another hub meets every constraint", twin.name)
-    return {"constraints": len(candidate.draft.wanted), "hubs": 1 + len(others)}
+    if other := next((entity for entity in others if not _broken(entity, candidate)), None):
+        raise Reject("another hub meets every constraint", other.name)
+    return {"constraints": len(candidate.constraints), "hubs": 1 + len(others)}
 
 
 @gate("near_miss")
 def near_miss(candidate: HybridCandidate) -> Json:
-    negatives = [hub for hub in candidate.draft.hubs if hub.negative]
-    for hub in negatives:
-        if len(broken := _broken(hub, candidate.draft)) != 1:
-            raise Reject("negative does not miss by one", f"{hub.name} breaks {len(broken)}")
+    """Rejects a task with no hard negative, or with one that does not break exactly one constraint."""
+    negatives = [entity for entity in candidate.entities if entity.negative]
+    for entity in negatives:
+        if len(broken := _broken(entity, candidate)) != 1:
+            raise Reject("negative does not miss by one", f"{entity.name} breaks {len(broken)}")
     if not negatives:
         raise Reject("no hard negative")
-    return dict(Counter(hub.negative for hub in negatives))
+    return dict(Counter(entity.negative for entity in negatives))
 
 
 @gate("retrievable")
 def retrievable(candidate: HybridCandidate) -> Json:
-    """The reference's searches bring up every document that the answer rests on."""
+    """Rejects a task if the reference's searches miss a document that the answer rests on."""
     hits = " ".join(reply for call, reply in candidate.transcript if call["tool"] == "search")
-    right = candidate.draft.hubs[0]
-    needed = [*right.documents, *(document for _, document in right.trail)]
+    right = candidate.entities[0]
+    needed = [*right.documents, *(document for _, document in right.hops)]
     if missed := next((document for document in needed if f"[{document.id}]" not in hits), None):
         raise Reject("gold document is not found", missed.title)
     return {"documents": len(needed)}
@@ -118,8 +122,8 @@ def retrievable(candidate: HybridCandidate) -> Json:
 
 @gate("grounded")
 def grounded(candidate: HybridCandidate) -> Json:
-    """Each call of the reference works, and uses only what the prompt or an earlier reply has shown."""
-    shown = f"{_COMMON_KNOWLEDGE} {candidate.draft.question}"
+    """Rejects a reference with a call that fails, or uses what neither the question nor a reply has shown."""
+    shown = f"{_COMMON_KNOWLEDGE} {candidate.question}"
     shown += "".join(f" {n}" for n, word in enumerate(_NUMBER_WORDS.split()) if word in terms(shown))
     for call, reply in candidate.transcript:
         if reply.startswith("Error:"):
@@ -127,8 +131,8 @@ def grounded(candidate: HybridCandidate) -> Json:
         if unknown := next((used for used in _used(call) if not mentions(shown, used)), None):
             raise Reject("uses what was not shown", unknown)
         shown += f"\n{reply}"
-    if not mentions(shown, candidate.draft.branches[0].end):
-        raise Reject("uses what was not shown", candidate.draft.branches[0].end)
+    if not mentions(shown, candidate.outcomes[0].end):
+        raise Reject("uses what was not shown", candidate.outcomes[0].end)
     return {}
 
 
@@ -138,7 +142,7 @@ class _Guess(BaseModel):
 
 @gate("closed_book")
 def closed_book(candidate: HybridCandidate) -> Json:
-    """With a model configured: it cannot answer without tools. Its faults are crashes, not passes."""
+    """Rejects a task that the recipe's model answers with no tools. A bad reply is a crash, not a pass."""
     if candidate.model is None:
         return {"asked": False}
     request = 'You have no tools this time. Reply with {"answer": "your best guess"} and nothing else.'
@@ -150,12 +154,13 @@ def closed_book(candidate: HybridCandidate) -> Json:
     return {"asked": True}
 
 
-def _broken(hub: Hub, draft: Draft) -> list[str]:
-    return [slot for slot, values in draft.wanted.items() if hub.facts[slot] not in values]
+def _broken(entity: DocumentEntity, candidate: HybridCandidate) -> list[str]:
+    """The attributes in which the entity breaks the question's constraints."""
+    return [name for name, values in candidate.constraints.items() if entity.facts[name] not in values]
 
 
-def _last_document(hub: Hub) -> Document:
-    return hub.trail[-1][1] if hub.trail else hub.documents[-1]
+def _last_document(entity: DocumentEntity) -> Document:
+    return entity.hops[-1][1] if entity.hops else entity.documents[-1]
 
 
 def _used(call: Call) -> Iterator[str]:

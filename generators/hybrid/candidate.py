@@ -1,4 +1,4 @@
-"""A hybrid task in the making, with all that its gates ask about."""
+"""A proposed hybrid task: the facts that its gates check, and the `Task` that they make."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,112 +11,99 @@ from taskmill.engines.llm import ChatModel
 from taskmill.episodes.episode import Episode
 from taskmill.families.hybrid import DATA, DOCUMENTS, HIDDEN, SPEC_VERSION, tools
 from taskmill.generators.hybrid.prompt import MAX_TURNS, SELECT_ANSWER, TEXT_ANSWER, write_prompt
-from taskmill.generators.hybrid.query_runner import Bench
-from taskmill.generators.hybrid.sql_answers import Selection
-from taskmill.generators.hybrid.synthetic_documents import Hub
+from taskmill.generators.hybrid.query_runner import QueryRunner
+from taskmill.generators.hybrid.sql_answers import SelectAnswer
+from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
 from taskmill.schemas.hashing import digest, to_json
 from taskmill.schemas.task import Asset, Call, Json, Task, draft_task, submit
 
-FAMILY = "hybrid"
-
 
 @dataclass(frozen=True)
-class Branch:
-    """One value that the bridge could have, and what a solver who took it would read and submit."""
+class Outcome:
+    """What a solver would read and submit, who took one value for the bridge."""
 
-    peer: str
-    end: str  # as the last document on the way states it
-    answer: str
-
-
-@dataclass(frozen=True)
-class Draft:
-    """What a kind makes of a seed."""
-
-    question: str
-    difficulty: str
-    bench: Bench
-    tree: exp.Query
-    column: tuple[str, str]  # the bridge's table and column
-    branches: Sequence[Branch]  # the right one first
-    hubs: Sequence[Hub]  # the right one first
-    wanted: Mapping[str, Collection[str]]  # by constraint, the values that meet it
-    steps: Sequence[Call]  # the reference, up to its answer
-    open_to_database: int  # how many answers are left to one who has the database alone
-    open_to_documents: int  # and to one who has the documents alone
-    selection: Selection | None = None  # where the answer is a SELECT
-    near_answers: Sequence[str] = ()  # of hard negatives that are on no branch
-    background: Sequence[Document] = field(default=(), repr=False)
+    bridge: str  # the right value, or a decoy
+    end: str  # the value that the last document on the way states
+    answer: str  # that value, or a SELECT that holds it
 
 
 @dataclass(frozen=True)
 class HybridCandidate:
-    kind: str
-    environment: str
-    seed: str
-    program: str
-    draft: Draft
-    model: ChatModel | None = None  # for `closed_book`
+    """What one kind of task makes of one source question."""
+
+    question: str
+    difficulty: str
+    runner: QueryRunner  # holds the task's database
+    tree: exp.Query  # the reference's query
+    column: tuple[str, str]  # the bridge's table and column
+    outcomes: Sequence[Outcome]  # the right one first
+    entities: Sequence[DocumentEntity]  # the right one first
+    constraints: Mapping[str, Collection[str]]  # by attribute, the values that the question allows
+    calls: Sequence[Call]  # the reference, up to its answer
+    open_to_database: int  # how many answers are left to a solver with the database alone
+    open_to_documents: int  # and to one with the documents alone
+    select: SelectAnswer | None = None  # where the answer is a SELECT
+    negative_answers: Sequence[str] = ()  # where hard negatives lead, if that is not among the outcomes
+    background: Sequence[Document] = field(default=(), repr=False)  # documents about none of the entities
+    # The proposer fills in the rest.
+    kind: str = ""
+    environment: str = ""
+    question_id: str = ""  # the source question's
+    program: str = ""
+    model: ChatModel | None = None  # for the gate `closed_book`
 
     @cached_property
     def assets(self) -> dict[str, Asset]:
-        draft = self.draft
-        told = [page for hub in draft.hubs for page in hub.pages()]
-        assets = {DATA: draft.bench.data, DOCUMENTS: pack_documents({*told, *draft.background})}
-        return assets | ({HIDDEN: draft.selection.hidden} if draft.selection else {})
+        documents = [document for entity in self.entities for document in entity.all_documents()]
+        assets = {DATA: self.runner.data, DOCUMENTS: pack_documents({*documents, *self.background})}
+        return assets | ({HIDDEN: self.select.hidden} if self.select else {})
 
     @cached_property
     def task(self) -> Task:
-        draft = self.draft
-        form = SELECT_ANSWER if draft.selection else TEXT_ANSWER
-        shape = [node.key for node in draft.tree.walk()]
-        # No query may be made twice.
-        steps = list({to_json(step): step for step in draft.steps}.values())
+        form = SELECT_ANSWER if self.select else TEXT_ANSWER
+        shape = [node.key for node in self.tree.walk()]
+        calls = {to_json(call): call for call in self.calls}.values()  # a repeated call voids an episode
         task = draft_task(
-            family=FAMILY,
+            family="hybrid",
             kind=self.kind,
             environment=self.environment,
-            difficulty=draft.difficulty,
-            skeleton=digest(self.kind, shape, len(draft.wanted), len(draft.hubs[0].trail))[:16],
-            prompt=write_prompt(draft.question, form),
+            difficulty=self.difficulty,
+            skeleton=digest(self.kind, shape, len(self.constraints), len(self.entities[0].hops))[:16],
+            prompt=write_prompt(self.question, form),
             tools=tools(form),
-            reference=[*steps, submit(draft.branches[0].answer)],
+            reference=[*calls, submit(self.outcomes[0].answer)],
             assets=self.assets,
             spec=self._spec(),
         )
-        return replace(task, evidence={"seed": {"id": self.seed}})
+        return replace(task, evidence={"seed": {"id": self.question_id}})
 
     @cached_property
     def transcript(self) -> list[tuple[Call, str]]:
         """The reference's calls up to its answer, each with its reply."""
+        calls = self.task.reference[:-1]
         with Episode(self.task, self.assets, trusted=True) as episode:
-            return [
-                (call, episode.call(call["tool"], **call["arguments"])) for call in self.task.reference[:-1]
-            ]
+            return [(call, episode.call(call["tool"], **call["arguments"])) for call in calls]
 
     def column_values(self) -> list[str]:
-        table, column = self.draft.column
-        stored = next(each for each in self.draft.bench.database.tables if each.name == table)
+        """Every cell of the bridge's column but the NULLs, as text."""
+        table, column = self.column
+        stored = next(each for each in self.runner.database.tables if each.name == table)
         return list(map(str, stored.data[column].drop_null().to_pylist()))
 
     def describe(self) -> Json:
-        right = self.draft.branches[0]
-        facts = {"kind": self.kind, "seed": self.seed, "question": self.draft.question}
-        return facts | {"bridge": right.peer, "answer": right.answer}
+        right = self.outcomes[0]
+        facts = {"kind": self.kind, "seed": self.question_id, "question": self.question}
+        return facts | {"bridge": right.bridge, "answer": right.answer}
 
     def _spec(self) -> Json:
-        draft = self.draft
-        answer, *rivals = (branch.answer for branch in draft.branches)
+        answer, *rivals = (outcome.answer for outcome in self.outcomes)
         spec = {
             "version": SPEC_VERSION,
             "max_turns": MAX_TURNS,
-            "tables": [table.name for table in draft.bench.database.tables],
-            "rivals": [*rivals, *draft.near_answers],
+            "tables": [table.name for table in self.runner.database.tables],
+            "rivals": [*rivals, *self.negative_answers],
         }
-        if draft.selection:
-            return spec | {"expected": draft.selection.expected, "cheats": draft.selection.cheats}
-        cheats = {
-            "two_candidates": f"{answer} or {rivals[0]}",
-            "all_candidates": ", ".join([answer, *rivals]),
-        }
-        return spec | {"answer": answer, "cheats": cheats}
+        if self.select:
+            return spec | {"expected": self.select.expected, "cheats": self.select.cheats}
+        two, every = f"{answer} or {rivals[0]}", ", ".join([answer, *rivals])
+        return spec | {"answer": answer, "cheats": {"two_candidates": two, "all_candidates": every}}

@@ -1,13 +1,14 @@
-"""The English of invented documents: one fact each, in one of several genres and wordings."""
+"""Templates for fake documents. Each document states one fact, in one of several genres and wordings."""
 
 import random
 
 from taskmill.engines.bm25_search import Document
-from taskmill.generators.hybrid.fake_names import Names
+from taskmill.generators.hybrid.fake_names import FakeNames
 
-VENTURES = ("expedition", "survey", "excavation", "inquiry", "campaign", "mission", "project", "voyage")
+# What the entities of one task are.
+NOUNS = ("expedition", "survey", "excavation", "inquiry", "campaign", "mission", "project", "voyage")
 
-# How a question states each constraint.
+# By attribute: how a question states a constraint on it.
 CLAUSES = {
     "date": "began in {}",
     "place": "was based in {}",
@@ -15,7 +16,8 @@ CLAUSES = {
     "entity": "was funded by the {}",
 }
 
-# A value from a database can be any text at all, so it appears as a code name, a title or a motto.
+# By attribute: how a document states it. A value from a database can be any text at all, so it appears as a
+# code name, a title or a motto.
 _FACTS = {
     "date": (
         "{subject} began in {value}.",
@@ -112,9 +114,10 @@ _GENRES = (
 
 
 def write_fact(
-    slot: str, subject: str, value: str, rng: random.Random, names: Names, auditor: str = ""
+    attribute: str, subject: str, value: str, rng: random.Random, names: FakeNames, auditor: str = ""
 ) -> Document:
+    """A document that gives one attribute of the subject. One that names the funder names the auditor too."""
     title, openings, closings = rng.choice(_GENRES)
-    fact = rng.choice(_FACTS[slot]).format(subject=subject, value=value, auditor=auditor)
+    fact = rng.choice(_FACTS[attribute]).format(subject=subject, value=value, auditor=auditor)
     text = [rng.choice(openings), fact[0].upper() + fact[1:], *rng.sample(closings, rng.randint(0, 2))]
     return Document(names.document_id(), title.format(subject), " ".join(text))

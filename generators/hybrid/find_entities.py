@@ -1,13 +1,13 @@
-"""Finds the names and numbers that a search seed turns on, and what sort of thing each is."""
+"""Finds the names and numbers in a search question and its paragraphs, and tells the type of each."""
 
 import re
 from dataclasses import dataclass, replace
 
 from taskmill.generators.common.column_names import vocabulary
-from taskmill.generators.hybrid.fake_names import Sort
+from taskmill.generators.hybrid.fake_names import EntityType, FakeNames
 from taskmill.schemas.source_questions import Paragraph
 
-_NOUNS: dict[Sort, str] = {
+_NOUNS: dict[EntityType, str] = {
     "person": """actor actress singer musician writer author politician director player consultant executive
         poet artist officer composer producer journalist scientist businessman lawyer""",
     "work": """film movie album song single novel book series sitcom game magazine journal newspaper opera
@@ -17,7 +17,7 @@ _NOUNS: dict[Sort, str] = {
     "organisation": """company band group university college school academy team club party association label
         network organization organisation agency institute manufacturer society league corporation airline""",
 }
-SORT_OF_NOUN = {noun: sort for sort, nouns in _NOUNS.items() for noun in nouns.split()}
+_TYPE_OF_NOUN = {noun: type for type, nouns in _NOUNS.items() for noun in nouns.split()}
 
 _PARTICLES = vocabulary("of the de du da di del der van von la le al el bin ibn y in for a an on to")
 _CAPITAL = r"[A-ZÀ-ÞĀ-Ž]"
@@ -31,29 +31,34 @@ _PRONOUN = re.compile(r"\b(He|She|His|Her)\b")
 
 
 @dataclass(frozen=True)
-class Entity:
-    names: tuple[str, ...]  # the ways in which the seed spells it
-    sort: Sort
-    home: Paragraph | None = None  # the paragraph that is about it
+class NamedEntity:
+    """A person, place, work, organisation, thing or number that a search question involves."""
+
+    names: tuple[str, ...]  # the ways in which the record spells it
+    type: EntityType
+    paragraph: Paragraph | None = None  # the one that is about it
 
     @property
     def ending(self) -> str:
         """The common noun that its name ends in, as Hebron Academy does."""
         *first, last = self.names[0].split()
-        return (
-            last if first and SORT_OF_NOUN.get(last.lower()) == self.sort in ("place", "organisation") else ""
-        )
+        is_noun = first and _TYPE_OF_NOUN.get(last.lower()) == self.type
+        return last if is_noun and self.type in ("place", "organisation") else ""
+
+    def fake_name(self, names: FakeNames) -> str:
+        """A new name of the same type, with the same ending."""
+        return names.name(self.type, self.ending)
 
     def is_called(self, name: str) -> bool:
         return bool(re.fullmatch(self.pattern, name))
 
     @property
     def pattern(self) -> str:
-        """Any mention by a whole name. A place takes the places around it along, as in Rosedale, Indiana."""
+        """Matches any mention by a whole name. A place takes in those around it, as in Rosedale, Indiana."""
         spellings = "|".join(self._spelling(name) for name in sorted(self.names, key=len, reverse=True))
-        if self.sort == "person":  # a namesake is told apart by a number, as the 2nd Earl is from the 1st
+        if self.type == "person":  # a namesake is told apart by a number, as the 2nd Earl is from the 1st
             return rf"(?<!\w)(?:{spellings})(?!\w|, \d+(?i:st|nd|rd|th)| [IVX]+\b)"
-        if self.sort != "place":
+        if self.type != "place":
             return rf"(?<!\w)(?:{spellings})(?!\w)"
         place = rf"{_CAPITALISED}(?: {_CAPITALISED})*"
         within, around = rf"(?:(?<=\bin )(?:{place}, )+)?", rf"(?:, {place}(?=[,.;)]| and | on | to ))*"
@@ -61,66 +66,61 @@ class Entity:
 
     def _spelling(self, name: str) -> str:
         first, *rest = map(re.escape, name.split())
-        if self.sort == "person" and rest and is_plain_name(name):
+        if self.type == "person" and rest and is_simple_name(name):
             seat = re.escape("".join(self.names[0].partition(",")[1:]))
             return f"(?i:{first}){_MIDDLE_NAMES} (?i:{rest[-1]}(?:{seat})?)"
-        return (
-            f"(?i:{re.escape(name)})" if rest else f"{first[0]}(?i:{first[1:]})" if name.isalpha() else first
-        )
+        if rest:
+            return f"(?i:{re.escape(name)})"
+        return f"{first[0]}(?i:{first[1:]})" if name.isalpha() else first
 
 
 def is_name(text: str) -> bool:
+    """Whether the text is a few capitalised words, and particles such as "of" or "van"."""
     words = text.replace(",", "").split()
     capitals = [word[0].isupper() for word in words if word not in _PARTICLES]
     return 0 < len(words) <= 7 and len(text) > 2 and text[0].isupper() and all(capitals)
 
 
-def is_plain_name(name: str) -> bool:
-    """Given names and a surname, with no title, number or seat."""
-    return all(word[0].isupper() for word in name.split()) and not re.search(
-        r"[,\d]|\b([IVX]+|[JS]r\.?)$", name
-    )
+def is_simple_name(name: str) -> bool:
+    """Whether a person's name is given names and a surname, with no title, number or seat."""
+    has_more = re.search(r"[,\d]|\b([IVX]+|[JS]r\.?)$", name)
+    return all(word[0].isupper() for word in name.split()) and not has_more
 
 
-def subject_of(paragraph: Paragraph) -> Entity:
-    """What a paragraph is about: its title, and the fuller name that it opens with."""
+def subject_of(paragraph: Paragraph, question: str) -> NamedEntity:
+    """The entity that a paragraph is about, named by its title and by any fuller name that it opens with."""
     title = re.sub(r"\s*\(.*\)$", "", paragraph.title) or paragraph.title
     opening = re.split(r" ?\(|,| is | was | are | were ", paragraph.text)[0].strip()
-    sort = _sort_of(paragraph)
-    fuller = sort == "person" and is_name(opening) and " " in opening
+    type = _type_of(paragraph)
+    fuller = type == "person" and is_name(opening) and " " in opening
     names = [title, paragraph.title, *([opening] if fuller else [])]
-    if sort in ("person", "place") and is_name(short := title.split(",")[0]):
+    if type in ("person", "place") and is_name(short := title.split(",")[0]):
         names.append(short)
-    return Entity(tuple(dict.fromkeys(names)), sort, paragraph)
+    entity = NamedEntity(tuple(dict.fromkeys(names)), type, paragraph)
+    # A question that says "the album X" knows better than a paragraph what X is.
+    before = re.search(rf'(\w+) "?{entity.pattern}', question)
+    return replace(entity, type="work") if before and _TYPE_OF_NOUN.get(before[1]) == "work" else entity
 
 
-def sort_asked(question: str) -> Sort:
-    """The sort of name that a question asks for."""
+def type_asked(question: str) -> EntityType:
+    """The type of name that a question asks for: "Who ...?" gives "person", and "Which film ...?" "work"."""
     words = re.findall(r"[a-z]+", question.lower())
     if words[:1] == ["who"] or words[-1:] in (["who"], ["whom"]):
         return "person"
     if words[:1] == ["where"] or words[-1:] == ["where"] or "birthplace" in words:
         return "place"
     asked = _ASKED.search(" ".join(words))
-    return next(
-        (SORT_OF_NOUN[word] for word in (asked[1].split() if asked else ()) if word in SORT_OF_NOUN), "thing"
-    )
+    return _first_type(asked[1].split() if asked else [])
 
 
-def as_introduced(entity: Entity, question: str) -> Entity:
-    """A question that says "the album X" knows better than a paragraph what X is."""
-    introduced = re.search(rf'(\w+) "?{entity.pattern}', question)
-    return (
-        replace(entity, sort="work") if introduced and SORT_OF_NOUN.get(introduced[1]) == "work" else entity
-    )
-
-
-def _sort_of(paragraph: Paragraph) -> Sort:
+def _type_of(paragraph: Paragraph) -> EntityType:
+    """Goes by the noun after "is a", unless life dates or "He" and "She" show a person."""
     head, *definition = re.split(r"\b(?:is|was|are|were) (?:an?|the)\b", paragraph.text[:400], maxsplit=1)
-    words = re.findall(r"[a-z]+", "".join(definition).lower())[:12]
-    noun = next((SORT_OF_NOUN[word] for word in words if word in SORT_OF_NOUN), None)
-    if _LIFE.search(head) or (_PRONOUN.search(paragraph.text) and not re.search(r"\bIts?\b", paragraph.text)):
-        titled = re.search(r"\b(\d{4}|directed by|written by)\b", "".join(definition)[:60])
-        if _LIFE.search(head) or not (titled and noun == "work"):
-            return "person"
-    return noun or "thing"
+    type = _first_type(re.findall(r"[a-z]+", "".join(definition).lower())[:12])
+    personal = _PRONOUN.search(paragraph.text) and not re.search(r"\bIts?\b", paragraph.text)
+    credited = re.search(r"\b(\d{4}|directed by|written by)\b", "".join(definition)[:60])
+    return "person" if _LIFE.search(head) or (personal and not (credited and type == "work")) else type
+
+
+def _first_type(words: list[str]) -> EntityType:
+    return next((_TYPE_OF_NOUN[word] for word in words if word in _TYPE_OF_NOUN), "thing")

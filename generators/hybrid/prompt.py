@@ -1,4 +1,4 @@
-"""All that the agent is told. It states every rule that the grader and the hard gate apply."""
+"""Writes a hybrid task's prompt, which states every rule that decides the grade or voids the episode."""
 
 from taskmill.episodes.episode import MAX_CALLS_PER_TURN
 from taskmill.episodes.tool_schemas import budget_sentence
@@ -30,6 +30,7 @@ Call a tool in every turn, and at most {MAX_CALLS_PER_TURN} at once. A turn with
 an unknown tool, or a query or search that exactly repeats an earlier one voids the task."""
 
 
-def write_prompt(question: str, answer: str) -> list[Json]:
-    system = "\n\n".join([_BRIEF, _FORMS[answer], f"{_RULES} {budget_sentence(MAX_TURNS)}"])
+def write_prompt(question: str, form: str) -> list[Json]:
+    """The system and user messages. `form` is `TEXT_ANSWER` or `SELECT_ANSWER`."""
+    system = "\n\n".join([_BRIEF, _FORMS[form], f"{_RULES} {budget_sentence(MAX_TURNS)}"])
     return [{"role": "system", "content": system}, {"role": "user", "content": question}]

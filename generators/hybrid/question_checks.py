@@ -1,10 +1,10 @@
-"""Catches seeds whose question and gold plainly disagree, or whose question reads too badly to be fair."""
+"""Checks a source question's wording: whether it fits its query, and reads well enough to be fair."""
 
 import re
 
 from sqlglot import exp
 
-MAX_QUESTION_WORDS = 32  # of a search seed; longer ones are nearly always several sentences run together
+MAX_QUESTION_WORDS = 32  # of a search question; longer ones are nearly always several sentences run together
 
 _HIGH = re.compile(r"\b(highest|largest|greatest|biggest|most|maximum|longest|latest|descending)\b", re.I)
 _LOW = re.compile(r"\b(lowest|smallest|fewest|(?<!at )least|minimum|shortest|earliest|ascending)\b", re.I)
@@ -25,7 +25,7 @@ def asks_for_order(question: str) -> bool:
 
 
 def disagreement(question: str, tree: exp.Query) -> str | None:
-    """What the query does that the question does not ask for."""
+    """What the query does that the question does not ask for, as in "it counts". None if they agree."""
     if order := tree.args.get("order"):
         high, low = bool(_HIGH.search(question)), bool(_LOW.search(question))
         if high != low and high != bool(order.expressions[0].args.get("desc")):
@@ -39,14 +39,16 @@ def disagreement(question: str, tree: exp.Query) -> str | None:
 
 
 def is_ungrammatical(question: str) -> bool:
+    """Whether the question has one of a few slips that are common in public sets."""
     return bool(_SLIP.search(question))
 
 
 def runs_on(question: str) -> bool:
+    """Whether the question is very long, or several sentences run together."""
     return len(question.split()) > MAX_QUESTION_WORDS or bool(_RUN_ON.search(question))
 
 
 def as_sentence(question: str, ending: str) -> str:
-    """With a capital and a closing mark, which typed questions often lack."""
+    """The question with a capital, and with `ending` if it has no closing mark."""
     text = re.sub(r" +([?.,])(?= |$)", r"\1", question)
     return text[0].upper() + text[1:] + ("" if re.search(r"[?.!]\W?$", text) else ending)

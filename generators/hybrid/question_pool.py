@@ -1,4 +1,4 @@
-"""Sorts the sources' seeds into environments, and tells which of them can be used."""
+"""Groups the source questions into environments, and gives a shard those that it can use."""
 
 import random
 from collections import defaultdict
@@ -9,12 +9,12 @@ from functools import cached_property
 
 from taskmill.generators.base import Environment, Shard
 from taskmill.generators.hybrid.bridge_values import has_bridge
-from taskmill.generators.hybrid.query_runner import Bench, Gold
+from taskmill.generators.hybrid.query_runner import QueryRunner, ValidatedQuestion
 from taskmill.generators.hybrid.question_checks import is_ungrammatical
-from taskmill.generators.hybrid.rename_entities import Plot, plot_of
+from taskmill.generators.hybrid.rename_entities import ParsedQuestion, parse_question
 from taskmill.generators.hybrid.sqlite_to_duckdb import parse
-from taskmill.generators.hybrid.template_search_questions import plain_search_seed
-from taskmill.generators.hybrid.template_sql_questions import plain_sql_seed
+from taskmill.generators.hybrid.template_search_questions import write_search_question
+from taskmill.generators.hybrid.template_sql_questions import write_sql_question
 from taskmill.schemas.database import Database
 from taskmill.schemas.hashing import digest, stream
 from taskmill.schemas.recipe import FamilyOptions
@@ -22,129 +22,122 @@ from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source import Sources
 from taskmill.schemas.source_questions import BrokenSeed, SearchSeed, Seed, SqlSeed
 
-PLAIN_DRAWS = 400  # for one kind in one shard
-_SPREAD = 0.618  # shards start this far round the seeds from each other, and so seldom meet
+TEMPLATE_DRAWS = 400  # tries at a template question, for one kind in one shard
+_SPREAD = 0.618  # shards start this share of the questions apart, and so seldom meet
+
+_Usable = ValidatedQuestion | ParsedQuestion
 
 
 @dataclass(frozen=True)
-class Holdings:
+class HybridInputs:
     """An environment's content."""
 
     database: Database | None
-    seeds: tuple[Seed, ...] = field(repr=False)
+    questions: tuple[Seed, ...] = field(repr=False)
     built_in: bool = False
 
 
 def environments(sources: Sources, options: FamilyOptions) -> list[Environment]:
-    """A database with its seeds, a file of search seeds, or the records of a file that fit no database."""
+    """One for each database, with the questions on it, and one for each file that has other questions."""
     databases = {source.name.casefold(): source.name for source in sources.of_kind("database")}
-    seeds: dict[str, list[Seed]] = defaultdict(list)
+    questions: dict[str, list[Seed]] = defaultdict(list)
     for source in [*sources.of_kind("text2sql"), *sources.of_kind("search")]:
-        for seed in source.content:
-            home = databases.get(seed.database.casefold()) if isinstance(seed, SqlSeed) else None
-            seeds[home or source.name].append(seed)
-    return [
-        Environment(
-            source.name,
-            digest(source.sha256, source.decisions, repr(seeds[source.name])),
-            Holdings(
-                source.content if source.kind == "database" else None,
-                tuple(seeds[source.name]),
-                source.file == "built-in",
-            ),
-        )
-        for source in sources.usable
-        if source.kind == "database" or seeds[source.name]
-    ]
+        for question in source.content:
+            name = databases.get(question.database.casefold()) if isinstance(question, SqlSeed) else None
+            questions[name or source.name].append(question)
+    found = []
+    for source in sources.usable:
+        own, database = questions[source.name], source.content if source.kind == "database" else None
+        if database or own:
+            inputs = HybridInputs(database, tuple(own), source.file == "built-in")
+            found.append(Environment(source.name, digest(source.sha256, source.decisions, repr(own)), inputs))
+    return found
 
 
-def about_question(reject: Reject, id: str, question: str) -> Reject:
-    """The same rejection, with the source question's id in its detail and its text as the example."""
+def about_question(reject: Reject, id: str, text: str) -> Reject:
+    """The same rejection, with the source question's id in its detail and its text as the example.
+
+    If it names no gate, the question itself is at fault, and the stored name of that gate is `seed`.
+    """
     detail = f"{id}: {reject.detail}".removesuffix(": ")
-    return Reject(reject.reason, detail, gate=reject.gate, example={"seed": id, "question": question})
+    return Reject(reject.reason, detail, gate=reject.gate or "seed", example={"seed": id, "question": text})
 
 
-class Stock:
-    """One shard's seeds. Each is examined once, when it is first wanted."""
+class QuestionPool:
+    """One shard's source questions. Each is checked once, when it is first wanted."""
 
     def __init__(self, shard: Shard) -> None:
         self._shard, self._name = shard, shard.environment.name
-        self._holdings: Holdings = shard.environment.content
-        self._examined: dict[Seed, Gold | Plot | Reject] = {}
+        self._inputs: HybridInputs = shard.environment.content
+        database = self._inputs.database or Database(())
+        # The hidden copies do not depend on the shard's number, so an environment's tasks share them.
+        self._runner = QueryRunner(database, shard.seed, shard.family, self._name)
+        self._checked: dict[Seed, _Usable | Reject] = {}
 
-    @cached_property
-    def bench(self) -> Bench:
-        # The copies do not depend on the shard, so an environment's tasks share them.
-        database = self._holdings.database or Database(())
-        return Bench(database, self._shard.seed, self._shard.family, self._name)
+    def rejections(self) -> Iterator[Reject]:
+        """One for each question that no kind can use. Only shard 0 gives them, so that each counts once."""
+        for question in self._inputs.questions if self._shard.number == 0 else ():
+            if isinstance(reject := self._check(question), Reject):
+                # A question on an unknown database may be from a benchmark that the recipe keeps clean.
+                private = isinstance(question, SqlSeed) and not self._inputs.database
+                text = "" if private or isinstance(question, BrokenSeed) else question.question
+                yield about_question(reject, question.id, text)
 
-    def dropped(self) -> Iterator[Reject]:
-        """Every seed that no kind can use. An environment's first shard reports them, so each counts once."""
-        for seed in self._holdings.seeds if self._shard.number == 0 else ():
-            if isinstance(fault := self.examine(seed), Reject):
-                # A seed of an unknown database may be from a benchmark that the recipe keeps clean.
-                private = isinstance(seed, BrokenSeed) or (
-                    isinstance(seed, SqlSeed) and not self._holdings.database
-                )
-                yield about_question(fault, seed.id, "" if private else getattr(seed, "question", ""))
+    def usable(self, kind: str, rng: random.Random) -> Iterator[_Usable]:
+        """The questions that a kind may start from: the user's, or if there are none, ones from templates."""
+        search = kind.startswith("search_")
+        questions = list(self._inputs.questions)
+        stream(self._shard.seed, self._name, kind).shuffle(questions)
+        start = int(self._shard.number * _SPREAD % 1 * len(questions))
+        for question in [*questions[start:], *questions[:start]] or self._from_templates(kind, rng):
+            checked = self._check(question) if isinstance(question, SearchSeed) == search else None
+            if isinstance(checked, _Usable):
+                yield checked
 
-    def offer(self, kind: str, rng: random.Random) -> Iterator[Gold | Plot]:
-        """Usable seeds for a kind: the user's, or else plain ones."""
-        wanted = Plot if kind.startswith("search_") else Gold
-        seeds = list(self._holdings.seeds)
-        stream(self._shard.seed, self._name, kind).shuffle(seeds)
-        start = int(self._shard.number * _SPREAD % 1 * len(seeds))
-        for seed in [*seeds[start:], *seeds[:start]] or self._plain(kind, rng):
-            if isinstance(seed, SearchSeed) == (wanted is Plot) and isinstance(
-                made := self.examine(seed), wanted
-            ):
-                yield made
-
-    def examine(self, seed: Seed) -> Gold | Plot | Reject:
-        if seed not in self._examined:
+    def _check(self, question: Seed) -> _Usable | Reject:
+        if question not in self._checked:
             try:
-                self._examined[seed] = self._usable(seed)
-            except Reject as fault:
-                self._examined[seed] = fault
-        return self._examined[seed]
+                self._checked[question] = self._make_usable(question)
+            except Reject as reject:
+                self._checked[question] = reject
+        return self._checked[question]
 
-    def _usable(self, seed: Seed) -> Gold | Plot:
-        if isinstance(seed, BrokenSeed):
-            raise Reject("broken record", seed.reason, gate="seed")
-        if is_ungrammatical(seed.question):
-            raise Reject("question is ungrammatical", gate="seed")
-        if isinstance(seed, SearchSeed):
-            return plot_of(seed)
-        if self._holdings.database is None:
-            raise Reject("unknown database", seed.database, gate="seed")
-        if first := self._repeats.get(seed.id):
-            raise Reject("repeats another seed", first, gate="seed")
-        gold = self.bench.vet(seed)
-        if not has_bridge(gold):
+    def _make_usable(self, original: Seed) -> _Usable:
+        if isinstance(original, BrokenSeed):
+            raise Reject("broken record", original.reason)
+        if is_ungrammatical(original.question):
+            raise Reject("question is ungrammatical")
+        if isinstance(original, SearchSeed):
+            return parse_question(original)
+        if self._inputs.database is None:
+            raise Reject("unknown database", original.database)
+        if first := self._repeats.get(original.id):
+            raise Reject("repeats another seed", first)
+        if not has_bridge(validated := self._runner.validate(original)):
             raise Reject("no bridge for any kind", gate="membership")
-        return gold
+        return validated
 
     @cached_property
     def _repeats(self) -> dict[str, str]:
-        """For each seed whose query an earlier one has, that one's id."""
+        """By the id of each question whose query an earlier one has, that one's id."""
         first: dict[str, str] = {}
         repeats = {}
-        for seed in self._holdings.seeds:
-            if isinstance(seed, SqlSeed) and not is_ungrammatical(seed.question):
+        for each in self._inputs.questions:
+            if isinstance(each, SqlSeed) and not is_ungrammatical(each.question):
                 with suppress(Reject):
-                    query = parse(seed.query, self.bench.database).sql(normalize=True)
-                    if first.setdefault(query, seed.id) != seed.id:
-                        repeats[seed.id] = first[query]
+                    query = parse(each.query, self._runner.database).sql(normalize=True)
+                    if first.setdefault(query, each.id) != each.id:
+                        repeats[each.id] = first[query]
         return repeats
 
-    def _plain(self, kind: str, rng: random.Random) -> Iterator[Seed]:
+    def _from_templates(self, kind: str, rng: random.Random) -> Iterator[Seed]:
         seen = set()
-        for _ in range(PLAIN_DRAWS):
-            seed: Seed | None
+        for _ in range(TEMPLATE_DRAWS):
+            question: Seed | None
             if kind.startswith("search_"):
-                seed = plain_search_seed(self._name, rng) if self._holdings.built_in else None
+                question = write_search_question(self._name, rng) if self._inputs.built_in else None
             else:
-                seed = plain_sql_seed(self._name, self.bench.database, kind, rng)
-            if seed and seed.id not in seen:
-                seen.add(seed.id)
-                yield seed
+                question = write_sql_question(self._name, self._runner.database, kind, rng)
+            if question and question.id not in seen:
+                seen.add(question.id)
+                yield question

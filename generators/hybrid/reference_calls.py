@@ -1,12 +1,10 @@
-"""The calls of a reference solution, each written from what an agent knows by then."""
-
-from collections.abc import Iterable
+"""Writes the tool calls of a reference solution, each from what an agent knows by then."""
 
 from sqlglot import exp
 
-from taskmill.engines.bm25_search import Document
 from taskmill.engines.compare.word_search import mentions
-from taskmill.generators.hybrid.sqlite_to_duckdb import comparisons, source_of, to_sql
+from taskmill.generators.hybrid.sqlite_to_duckdb import comparisons, stored_column, to_sql
+from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
 from taskmill.schemas.database import Database
 from taskmill.schemas.task import Call
 
@@ -17,36 +15,27 @@ _COLUMNS = exp.select(
 ).from_("information_schema.columns")
 
 
-def searching(query: str) -> Call:
+def search_call(query: str) -> Call:
     return {"tool": "search", "arguments": {"query": query}}
 
 
-def following(trail: Iterable[tuple[str, Document]]) -> list[Call]:
-    return [
-        call
-        for name, document in trail
-        for call in (searching(name), Call(tool="open_document", arguments={"id": document.id}))
-    ]
+def hop_calls(entity: DocumentEntity) -> list[Call]:
+    """For each hop from the entity: a search for the name, and the opening of the document that it finds."""
+    calls = []
+    for name, document in entity.hops:
+        calls += [search_call(name), Call(tool="open_document", arguments={"id": document.id})]
+    return calls
 
 
-def querying(tree: exp.Query, database: Database, known: str) -> list[Call]:
-    """Looks up the schema, and the spelling of values that `known` does not give, then runs the query."""
+def sql_calls(tree: exp.Query, database: Database, known: str) -> list[Call]:
+    """Calls that look up the schema and the spelling of strings that `known` lacks, then run the query."""
     used = {table.name.lower() for table in tree.find_all(exp.Table)}
     names = [table.name for table in database.tables if table.name.lower() in used]
-    columns = (
-        _COLUMNS.where(exp.column("table_name").isin(*names))
-        .group_by("table_name")
-        .order_by("table_name", dialect="duckdb")
-    )
-    queries = [_TABLES, to_sql(columns)]
+    columns = _COLUMNS.where(exp.column("table_name").isin(*names)).group_by("table_name")
+    queries = [_TABLES, to_sql(columns.order_by("table_name", dialect="duckdb"))]
     for column, literal in comparisons(tree):
-        if (
-            literal.is_string
-            and not mentions(known, literal.name)
-            and (source := source_of(column, database))
-        ):
-            values = (
-                exp.select(exp.column(source[1].name, quoted=True)).distinct().order_by("1", dialect="duckdb")
-            )
-            queries.append(to_sql(values.from_(exp.table_(source[0].name, quoted=True))))
+        stored = stored_column(column, database)
+        if stored and literal.is_string and not mentions(known, literal.name):
+            table, name = exp.table_(stored[0].name, quoted=True), exp.column(stored[1].name, quoted=True)
+            queries.append(to_sql(exp.select(name).distinct().from_(table).order_by("1", dialect="duckdb")))
     return [{"tool": "run_sql", "arguments": {"query": query}} for query in [*queries, to_sql(tree)]]

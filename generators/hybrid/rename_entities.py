@@ -1,33 +1,32 @@
-"""Tells a search seed again under invented names, once for the bridge and once for each of its peers.
+"""Finds the entities on a search question's way to its answer, and copies its paragraphs with those renamed.
 
-The subject, the answer and the entities between them are renamed, and all else stays. Every telling then
-has the same shape and another answer, and remembering the public seed gives nothing away.
+There is one copy for the bridge and one for each decoy. All have the same sentences and different answers, so
+remembering the public question gives nothing away.
 """
 
 import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations
+from itertools import filterfalse, permutations
 
 from taskmill.engines.bm25_search import Document
 from taskmill.engines.compare.word_search import mentions, normalised
 from taskmill.generators.hybrid.answer_evidence import require_support
-from taskmill.generators.hybrid.fake_names import Names
+from taskmill.generators.hybrid.fake_names import FakeNames
 from taskmill.generators.hybrid.find_entities import (
-    Entity,
-    as_introduced,
+    NamedEntity,
     is_name,
-    is_plain_name,
-    sort_asked,
+    is_simple_name,
     subject_of,
+    type_asked,
 )
 from taskmill.generators.hybrid.question_checks import as_sentence, runs_on
-from taskmill.generators.hybrid.synthetic_documents import Hub
+from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import Paragraph, SearchSeed
 
-SUBJECT = "subject"
+SUBJECT = "subject"  # a copy's one attribute: the name that its subject has
 
 _MONTHS = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -44,29 +43,32 @@ _ASKS_NATION = re.compile(
 _WITHIN = r"\b(?:in|at|near) (?:the )?[A-Z][\w'-]*(?: [\w'-]+){0,2}, (?:[A-Z]\w+ )?"
 _PHRASE_ENDS = r"(?=[,.;)]|$| (?:at|in|on|of|and|to|from|with|after|where)\b)"
 
+_Hops = tuple[tuple[NamedEntity, Paragraph], ...]  # each a name to search for, and what that finds
+
 
 @dataclass(frozen=True)
-class Plot:
-    """A search seed, taken apart."""
+class ParsedQuestion:
+    """A search question, with the entities that lead from its words to its answer."""
 
-    seed: SearchSeed
-    subject: Entity  # the one that the question names
-    answer: Entity
-    cast: tuple[Entity, ...]  # all that are renamed
-    route: tuple[tuple[Entity, Paragraph], ...]  # each hop: the name to search for, and what that finds
+    original: SearchSeed
+    subject: NamedEntity  # the one that the question names
+    answer: NamedEntity
+    renamed: tuple[NamedEntity, ...]  # those two, and the ones between them
+    hops: _Hops
 
     def question(self, subject: str) -> str:
-        article = "(?:the )?" if self.subject.sort == "person" else ""
-        return as_sentence(re.sub(article + self.subject.pattern, subject, self.seed.question), "?")
+        """The question's text, with another name for its subject."""
+        article = "(?:the )?" if self.subject.type == "person" else ""
+        return as_sentence(re.sub(article + self.subject.pattern, subject, self.original.question), "?")
 
-    def answers(self, count: int, names: Names, rng: random.Random) -> list[str]:
-        """Different answers of the seed's own sort, none of them the seed's."""
-        if self.answer.sort not in ("year", "quantity"):
-            return [names.name(self.answer.sort, self.answer.ending) for _ in range(count)]
+    def fake_answers(self, count: int, names: FakeNames, rng: random.Random) -> list[str]:
+        """Different answers of the original's type: new names, or numbers near it that the text lacks."""
+        if self.answer.type not in ("year", "quantity"):
+            return [self.answer.fake_name(names) for _ in range(count)]
         number = int(self.answer.names[0].replace(",", ""))
-        text = " ".join([self.seed.question, *(paragraph.text for paragraph in self.seed.supporting)])
+        text = " ".join([self.original.question, *(paragraph.text for paragraph in self.original.supporting)])
         taken = set(map(int, re.findall(r"\d{1,18}", text.replace(",", ""))))
-        spread = count if self.answer.sort == "year" else max(2 * count, number // 4)
+        spread = count if self.answer.type == "year" else max(2 * count, number // 4)
         near = list(range(max(2, number - spread), number + spread, 1 + spread // 500))
         for start, end in (map(int, span) for span in _SPAN.findall(text) if str(number) in span):
             near = [each for each in near if (each < end if number == start else each > start)]
@@ -74,136 +76,122 @@ class Plot:
             raise Reject("too few peers", gate="membership")
         return list(map(str, rng.sample(free, count)))
 
-    def tell(self, subject: str, answer: str, names: Names, negative: str) -> Hub:
-        called = {entity: names.name(entity.sort, entity.ending) for entity in self.cast}
-        called |= {self.subject: subject, self.answer: answer}
-        pages = {
-            paragraph: Document(
-                names.document_id(),
-                *(_renamed(text, paragraph, called) for text in (paragraph.title, paragraph.text)),
-            )
-            for paragraph in self.seed.supporting
-            if any(_holds(paragraph, entity) for entity in self.cast)
-        }
-        trail = tuple((called[entity], pages.pop(paragraph)) for entity, paragraph in self.route)
-        return Hub(subject, {SUBJECT: subject}, (), trail, answer, negative, tuple(pages.values()))
+    def renamed_copy(self, subject: str, answer: str, names: FakeNames, negative: str) -> DocumentEntity:
+        """The supporting paragraphs as documents, with this subject, this answer and new names between."""
+        new_names = {entity: entity.fake_name(names) for entity in self.renamed}
+        new_names |= {self.subject: subject, self.answer: answer}
+        documents = {}
+        for paragraph in filter(self._has_renamed_entity, self.original.supporting):
+            title, text = (_rename(each, paragraph, new_names) for each in (paragraph.title, paragraph.text))
+            documents[paragraph] = Document(names.document_id(), title, text)
+        hops = tuple((new_names[entity], documents.pop(paragraph)) for entity, paragraph in self.hops)
+        others = tuple(documents.values())
+        return DocumentEntity(subject, {SUBJECT: subject}, (), hops, answer, negative, others)
 
-    def background(self, names: Names) -> list[Document]:
-        """The seed's other paragraphs, as far as they do not tell the original story."""
-        return [
-            Document(names.document_id(), paragraph.title, paragraph.text)
-            for paragraph in (*self.seed.supporting, *self.seed.distracting)
-            if not any(_holds(paragraph, entity) for entity in self.cast)
-        ]
+    def background(self, names: FakeNames) -> list[Document]:
+        """The record's paragraphs that mention none of the renamed entities, as documents."""
+        kept = filterfalse(self._has_renamed_entity, (*self.original.supporting, *self.original.distracting))
+        return [Document(names.document_id(), paragraph.title, paragraph.text) for paragraph in kept]
+
+    def _has_renamed_entity(self, paragraph: Paragraph) -> bool:
+        return any(_holds(paragraph, entity) for entity in self.renamed)
 
 
-def plot_of(seed: SearchSeed) -> Plot:
-    if normalised(seed.answer) in ("yes", "no"):
-        raise Reject("answer is yes or no", gate="seed")
-    if mentions(seed.question, seed.answer):
-        raise Reject("answer is in the question", gate="seed")
-    if runs_on(seed.question):
-        raise Reject("question runs on", gate="seed")
-    subjects = {paragraph.title: subject_of(paragraph) for paragraph in seed.supporting}
-    titled = [as_introduced(entity, seed.question) for entity in subjects.values()]
-    answer = _answer(seed, titled)
-    if not any(_holds(paragraph, answer) for paragraph in seed.supporting):
-        raise Reject("answer is not in the paragraphs", gate="seed")
-    others = [entity for entity in titled if entity.home is not answer.home]
-    stops = [name for name in dict.fromkeys(seed.stops) if is_name(name) and not mentions(name, seed.answer)]
-    others += [
-        Entity((name,), "thing") for name in stops if not any(e.is_called(name) for e in [answer, *titled])
-    ]
+def parse_question(original: SearchSeed) -> ParsedQuestion:
+    """Raises `Reject` unless a name in the question leads to an answer that is stated and can be renamed."""
+    if normalised(original.answer) in ("yes", "no"):
+        raise Reject("answer is yes or no")
+    if mentions(original.question, original.answer):
+        raise Reject("answer is in the question")
+    if runs_on(original.question):
+        raise Reject("question runs on")
+    titled = list({each.title: subject_of(each, original.question) for each in original.supporting}.values())
+    answer = _answer(original, titled)
+    if not any(_holds(paragraph, answer) for paragraph in original.supporting):
+        raise Reject("answer is not in the paragraphs")
+    others = [entity for entity in titled if entity.paragraph is not answer.paragraph]
+    for name in dict.fromkeys(original.stops):
+        known = any(entity.is_called(name) for entity in [answer, *titled])
+        if is_name(name) and not mentions(name, original.answer) and not known:
+            others.append(NamedEntity((name,), "thing"))
     if any(one.is_called(name) for one, other in permutations([answer, *others], 2) for name in other.names):
         raise Reject("two entities share a name", gate="membership")
-    links = [entity for entity in others if not re.search(entity.pattern, seed.question)]
-    for subject in others:
-        if _is_named_in(seed.question, subject) and (
-            route := _route(subject, answer, links, seed.supporting)
-        ):
-            require_support(seed, subject, answer)
-            on_route = [link for link in links if link in dict(route)]
-            return Plot(seed, subject, answer, (subject, answer, *on_route), route)
+    links = [entity for entity in others if not re.search(entity.pattern, original.question)]
+    for subject in (entity for entity in others if _is_named_in(original.question, entity)):
+        if hops := _hops(subject, answer, links, original.supporting):
+            require_support(original, subject, answer)
+            on_the_way = [link for link in links if link in dict(hops)]
+            return ParsedQuestion(original, subject, answer, (subject, answer, *on_the_way), hops)
     raise Reject("no named entity leads to the answer", gate="membership")
 
 
-def _answer(seed: SearchSeed, titled: Sequence[Entity]) -> Entity:
-    text = re.sub(r"^the ", "", seed.answer.rstrip(".") if seed.answer.count(".") == 1 else seed.answer)
+def _answer(original: SearchSeed, titled: Sequence[NamedEntity]) -> NamedEntity:
+    """The answer as an entity, if it can be renamed. `titled` are those that the paragraphs are about."""
+    question, text = original.question, original.answer
+    text = (text.rstrip(".") if text.count(".") == 1 else text).removeprefix("the ")
     if date := _DATE.fullmatch(text):
-        answer = Entity((date[1],), "quantity" if _ASKS_QUANTITY.search(seed.question) else "year")
-    elif (quantity := _QUANTITY.fullmatch(text)) and _ASKS_QUANTITY.search(seed.question):
-        answer = Entity((quantity[1],), "quantity")
-    elif is_name(text) and not _ASKS_NATION.search(seed.question):
-        known = next((entity for entity in titled if entity.is_called(text)), None)
-        answer = (
-            replace(known, names=(*known.names, text))
-            if known
-            else Entity((text,), sort_asked(seed.question))
-        )
+        answer = NamedEntity((date[1],), "quantity" if _ASKS_QUANTITY.search(question) else "year")
+    elif (quantity := _QUANTITY.fullmatch(text)) and _ASKS_QUANTITY.search(question):
+        answer = NamedEntity((quantity[1],), "quantity")
+    elif is_name(text) and not _ASKS_NATION.search(question):
+        known = next((each for each in titled if each.is_called(text)), NamedEntity((), type_asked(question)))
+        answer = replace(known, names=(*known.names, text))
     else:
         raise Reject("answer is no name, year or quantity", gate="membership")
-    told = "\n".join(paragraph.text for paragraph in seed.supporting)
-    uses = len(re.findall(answer.pattern, told))
+    paragraphs = "\n".join(paragraph.text for paragraph in original.supporting)
+    uses = len(re.findall(answer.pattern, paragraphs))
     # Only ever a part of longer names, it would leave the agent to guess where the answer ends.
-    partial = uses > 0 and not re.search(rf"{answer.pattern}(?! [A-Z])", told) and not answer.home
-    listed = "," in text and answer.sort not in ("place", "year", "quantity") and not answer.home
-    if (
-        re.search(answer.pattern, seed.question)
-        or listed
-        or partial
-        or (answer.sort == "quantity" and uses > 1)
-    ):
+    partial = uses > 0 and not re.search(rf"{answer.pattern}(?! [A-Z])", paragraphs)
+    listed = "," in text and answer.type not in ("place", "year", "quantity")
+    repeated = answer.type == "quantity" and uses > 1
+    if re.search(answer.pattern, question) or repeated or ((partial or listed) and not answer.paragraph):
         raise Reject("answer cannot be renamed", gate="membership")
-    if answer.sort == "place" and re.search(f"{_WITHIN}\0", re.sub(answer.pattern, "\0", told)):
+    if answer.type == "place" and re.search(f"{_WITHIN}\0", re.sub(answer.pattern, "\0", paragraphs)):
         raise Reject("a smaller place is as good an answer", gate="membership")
     return answer
 
 
-def _is_named_in(question: str, entity: Entity) -> bool:
-    """By a whole name, and not as a part of a longer one."""
+def _is_named_in(question: str, entity: NamedEntity) -> bool:
+    """Whether the question names the entity in full, and not as a part of a longer name."""
     found = re.search(entity.pattern, question)
     if not found or found[0].islower() or re.search(r"\bX\b", question):
         return False
     before, after = question[: found.start()].split()[1:], question[found.end() :]
-    return not (before and before[-1].istitle() and before[-1].isalpha()) and not re.match(
-        r" [A-Z]|[-)]", after
-    )
+    follows_name = before and before[-1].istitle() and before[-1].isalpha()
+    return not follows_name and not re.match(r" [A-Z]|[-)]", after)
 
 
-def _route(
-    subject: Entity, answer: Entity, links: Sequence[Entity], paragraphs: Sequence[Paragraph]
-) -> tuple[tuple[Entity, Paragraph], ...]:
+def _hops(
+    subject: NamedEntity, answer: NamedEntity, links: Sequence[NamedEntity], paragraphs: Sequence[Paragraph]
+) -> _Hops:
     """A way from the subject to the answer by names that paragraphs share. Empty if there is none."""
-    route: dict[Paragraph, Entity] = {}
+    hops: dict[Paragraph, NamedEntity] = {}
     known = [subject]
     for entity in known:
         for paragraph in paragraphs:
-            if paragraph not in route and _holds(paragraph, entity):
-                route[paragraph] = entity
+            if paragraph not in hops and _holds(paragraph, entity):
+                hops[paragraph] = entity
                 known += [link for link in links if link not in known and _holds(paragraph, link)]
-    endings = [paragraph for paragraph in paragraphs if _holds(paragraph, answer)]
-    if not any(paragraph in route for paragraph in endings):
-        return ()
-    last = max(place for place, paragraph in enumerate(route) if paragraph in endings)
-    return tuple((entity, paragraph) for paragraph, entity in route.items())[: last + 1]
+    last = max((place for place, paragraph in enumerate(hops, 1) if _holds(paragraph, answer)), default=0)
+    return tuple((entity, paragraph) for paragraph, entity in hops.items())[:last]
 
 
-def _holds(paragraph: Paragraph, entity: Entity) -> bool:
+def _holds(paragraph: Paragraph, entity: NamedEntity) -> bool:
     return bool(re.search(entity.pattern, f"{paragraph.title}\n{paragraph.text}"))
 
 
-def _renamed(text: str, paragraph: Paragraph, called: dict[Entity, str]) -> str:
-    """Whole names first, the longest before those within it. Then parts of names that stand alone."""
-    for entity in sorted(called, key=lambda entity: -len(entity.names[0])):
-        text = re.sub(entity.pattern, called[entity], text)
-        if entity.sort == "place" and not entity.ending:  # a bare name takes no article
-            text = re.sub(rf"\bthe (?={re.escape(called[entity])}{_PHRASE_ENDS})", "", text)
-    people = [entity for entity in called if entity.sort == "person" and _holds(paragraph, entity)]
-    for person in sorted(people, key=lambda person: person.home != paragraph):
-        old, new = person.names[0].split(), called[person].split()
-        if person.home == paragraph and (numbered := re.fullmatch(r"(.+) [IVX]+", person.names[0])):
-            text = re.sub(rf"(?<!\w){re.escape(numbered[1])}(?!\w| [A-Z]| of )", called[person], text)
-        for place in (-1, 0) if is_plain_name(person.names[0]) else (0,):
-            if place or person.home == paragraph:
+def _rename(text: str, paragraph: Paragraph, new_names: dict[NamedEntity, str]) -> str:
+    """Replaces whole names, the longest first, and then given names and surnames that stand alone."""
+    for entity in sorted(new_names, key=lambda entity: -len(entity.names[0])):
+        text = re.sub(entity.pattern, new_names[entity], text)
+        if entity.type == "place" and not entity.ending:  # a bare name takes no article
+            text = re.sub(rf"\bthe (?={re.escape(new_names[entity])}{_PHRASE_ENDS})", "", text)
+    people = [entity for entity in new_names if entity.type == "person" and _holds(paragraph, entity)]
+    for person in sorted(people, key=lambda person: person.paragraph != paragraph):
+        old, new = person.names[0].split(), new_names[person].split()
+        if person.paragraph == paragraph and (numbered := re.fullmatch(r"(.+) [IVX]+", person.names[0])):
+            text = re.sub(rf"(?<!\w){re.escape(numbered[1])}(?!\w| [A-Z]| of )", new_names[person], text)
+        for place in (-1, 0) if is_simple_name(person.names[0]) else (0,):
+            if place or person.paragraph == paragraph:
                 text = re.sub(rf"(?<!\w){re.escape(old[place])}(?!\w| [A-Z]| of )", new[place], text)
     return text

@@ -1,133 +1,83 @@
-"""Plan and Improve: the schema of a database that is made around a search seed's entity."""
+"""Three-table schemas for the databases that are invented around a search question's entity.
+
+They stand for the paper's Plan and Improve steps: each suits one type of entity, and none has a column of
+ready-made totals, which would answer a question with no join and no aggregate.
+"""
 
 import random
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from taskmill.generators.hybrid.fake_names import Sort
-
-_SUMMARIES = ("total_", "average_", "number_of_")
+from taskmill.generators.common.english import plural
+from taskmill.generators.hybrid.fake_names import EntityType
 
 
 @dataclass(frozen=True)
-class Plan:
-    """Subjects, the parties that deal with them, and the events in which they do."""
+class SchemaTemplate:
+    """Subjects, the parties that deal with them, and the events in which they do: coins, dealers and sales.
 
-    subject: str  # each of these three is a noun, whose plural names the table
-    party: str
-    event: str
+    The plurals of those three nouns name the tables.
+    """
+
+    type: str  # the subjects' `EntityType`
+    subject: str
     key: str  # the subjects' column that holds the bridge
-    figures: tuple[str, ...]  # the subjects' other columns
-    group: tuple[str, ...]  # a column of the parties, then its values
-    channel: tuple[str, ...]  # a column of the events, then its values
-    measure: str
+    extra: str  # their other column, a number that no question asks about
+    party: str
+    group: str  # the parties' category column
+    event: str
+    channel: str  # the events' category column
+    measure: str  # the events' number, which questions aggregate
+
+    @property
+    def key_path(self) -> tuple[str, str]:
+        return plural(self.subject), self.key
+
+    @property
+    def groups(self) -> list[str]:
+        return _CATEGORIES.get(f"{self.party} {self.group}", _REGIONS).split()
+
+    @property
+    def channels(self) -> list[str]:
+        return _CATEGORIES[f"{self.event} {self.channel}"].split()
 
 
-def _plan(nouns: str, figures: str, group: str, channel: str) -> Plan:
-    subject, key, party, event, measure = nouns.split()
-    lists = (tuple(text.split()) for text in (figures, group, channel))
-    return Plan(subject, party, event, key, next(lists), next(lists), next(lists), measure)
+# type       subject      key          extra          party       group     event      channel    measure
+_TABLE = """\
+person       exhibitor    full_name    catalogue_page gallery     ownership exhibition season     attendance
+person       signatory    full_name    catalogue_page dealer      region    sale       item       price
+place        destination  place_name   delivery_zone  carrier     fleet     shipment   priority   weight
+place        location     place_name   map_sheet      agency      region    tour       theme      revenue
+work         work         title        shelf          library     sector    loan       membership duration
+work         work         title        catalogue_page distributor region    licence    term       fee
+organisation organisation legal_name   registry_page  funder      sector    grant      purpose    amount
+organisation client       legal_name   payment_days   supplier    region    invoice    status     amount
+thing        topic        heading      shelf          archive     region    request    channel    cost
+year         coin         mint_year    catalogue_page dealer      region    sale       grade      price
+year         almanac      edition_year shelf          library     sector    loan       membership duration
+quantity     pack         unit_count   aisle          retailer    region    purchase   payment    amount"""
+TEMPLATES = [SchemaTemplate(*row.split()) for row in _TABLE.splitlines()]
 
-
-_REGION = "region northern southern eastern western"
-_PLANS: dict[Sort, tuple[Plan, ...]] = {
-    "person": (
-        _plan(
-            "exhibitor full_name gallery exhibition attendance",
-            "catalogue_page total_attendance number_of_exhibitions",
-            "ownership municipal private national",
-            "season spring summer winter",
-        ),
-        _plan(
-            "signatory full_name dealer sale price",
-            "catalogue_page average_price number_of_sales",
-            _REGION,
-            "item letter photograph postcard",
-        ),
-    ),
-    "place": (
-        _plan(
-            "destination place_name carrier shipment weight",
-            "delivery_zone total_weight number_of_shipments",
-            "fleet road rail air",
-            "priority standard express economy",
-        ),
-        _plan(
-            "location place_name agency tour revenue",
-            "map_sheet average_revenue number_of_tours",
-            _REGION,
-            "theme history nature food",
-        ),
-    ),
-    "work": (
-        _plan(
-            "work title library loan duration",
-            "shelf total_duration number_of_loans",
-            "sector public academic school",
-            "membership adult student senior",
-        ),
-        _plan(
-            "work title distributor licence fee",
-            "catalogue_page total_fee average_fee",
-            _REGION,
-            "term monthly annual perpetual",
-        ),
-    ),
-    "organisation": (
-        _plan(
-            "organisation legal_name funder grant amount",
-            "registry_page total_amount number_of_grants",
-            "sector public corporate charitable",
-            "purpose buildings training outreach",
-        ),
-        _plan(
-            "client legal_name supplier invoice amount",
-            "payment_days average_amount number_of_invoices",
-            _REGION,
-            "status paid overdue disputed",
-        ),
-    ),
-    "thing": (
-        _plan(
-            "topic heading archive request cost",
-            "shelf total_cost number_of_requests",
-            _REGION,
-            "channel post email desk",
-        ),
-    ),
-    "year": (
-        _plan(
-            "coin mint_year dealer sale price",
-            "catalogue_page average_price number_of_sales",
-            _REGION,
-            "grade worn fine uncirculated",
-        ),
-        _plan(
-            "almanac edition_year library loan duration",
-            "shelf total_duration number_of_loans",
-            "sector public academic school",
-            "membership adult student senior",
-        ),
-    ),
-    "quantity": (
-        _plan(
-            "pack unit_count retailer purchase amount",
-            "aisle total_amount number_of_purchases",
-            _REGION,
-            "payment cash card credit",
-        ),
-    ),
+# The values of each category column. Every `region` has the same ones.
+_REGIONS = "northern southern eastern western"
+_CATEGORIES = {
+    "gallery ownership": "municipal private national",
+    "carrier fleet": "road rail air",
+    "library sector": "public academic school",
+    "funder sector": "public corporate charitable",
+    "exhibition season": "spring summer winter",
+    "sale item": "letter photograph postcard",
+    "sale grade": "worn fine uncirculated",
+    "shipment priority": "standard express economy",
+    "tour theme": "history nature food",
+    "loan membership": "adult student senior",
+    "licence term": "monthly annual perpetual",
+    "grant purpose": "buildings training outreach",
+    "invoice status": "paid overdue disputed",
+    "request channel": "post email desk",
+    "purchase payment": "cash card credit",
 }
 
 
-def plan(sort: Sort, rng: random.Random) -> Plan:
-    """A schema such as someone who keeps records of this sort of thing would draw."""
-    return rng.choice(_PLANS[sort])
-
-
-def improve(drawn: Plan) -> Plan:
-    """Without its ready-made totals, which would answer a question with no join and no aggregate."""
-    return replace(drawn, figures=tuple(name for name in drawn.figures if not name.startswith(_SUMMARIES)))
-
-
-def plural(noun: str) -> str:
-    return f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+def choose_schema(type: EntityType, rng: random.Random) -> SchemaTemplate:
+    """A schema whose subjects are of this type."""
+    return rng.choice([template for template in TEMPLATES if template.type == type])

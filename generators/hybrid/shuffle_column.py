@@ -1,6 +1,6 @@
-"""Deals a column's values out afresh, so that knowing the world or the seed does not give the bridge.
+"""Permutes a column's values, so that knowing the world or the source question does not give the bridge.
 
-Values trade places in every table at once, so joins, groups and counts stay as they were.
+Values swap places in every table at once, so joins, groups and counts stay as they were.
 """
 
 from collections.abc import Callable, Mapping
@@ -10,37 +10,38 @@ import pyarrow as pa
 from sqlglot import exp
 
 from taskmill.engines.compare.tables import overlap
-from taskmill.generators.hybrid.bridge_values import Spot, is_quotable
-from taskmill.generators.hybrid.query_runner import Bench, Gold
+from taskmill.generators.hybrid.bridge_values import BridgeColumn, is_quotable
+from taskmill.generators.hybrid.query_runner import QueryRunner, ValidatedQuestion
 from taskmill.schemas.database import Table
 from taskmill.schemas.hashing import stream
 from taskmill.schemas.rejection import Reject
 
 
-def reshuffle(gold: Gold, spot: Spot, spots_of: Callable[[Gold], list[Spot]]) -> tuple[Gold, Spot]:
-    """The seed and its spot on such a database. A column is dealt one way, so that tasks share the asset."""
-    constants = {literal.name for literal in gold.tree.find_all(exp.Literal)}
-    stored = spot.table.data[spot.column.name].drop_null().unique().to_pylist()
-    values = sorted(value for value in stored if is_quotable(value) and value not in constants)
-    dealt = stream(*gold.bench.seed, *spot.place).sample(values, len(values))
-    trades = dict(zip(values, dealt, strict=True))
-    database = gold.bench.database
-    tables = tuple(_traded(table, trades) for table in database.tables)
-    bench = Bench(replace(database, tables=tables))
-    rows = bench.expected(gold.tree, bench.data, gold.ordered)["rows"]
-    foreseen = [[trades.get(cell, cell) for cell in row] for row in gold.rows]
-    if overlap(foreseen, rows) < 1:
+def shuffle_column(
+    sql: ValidatedQuestion, column: BridgeColumn, find: Callable[[ValidatedQuestion], list[BridgeColumn]]
+) -> tuple[ValidatedQuestion, BridgeColumn]:
+    """The question on the shuffled database, and the column as `find` finds it there.
+
+    The query's own constants stay in place. A column is always shuffled alike, so that tasks share the asset.
+    """
+    constants = {literal.name for literal in sql.tree.find_all(exp.Literal)}
+    values = [value for value in column.all_values() if is_quotable(value) and value not in constants]
+    swaps = dict(zip(values, stream(*sql.runner.seed, *column.path).sample(values, len(values)), strict=True))
+    database = sql.runner.database
+    runner = QueryRunner(replace(database, tables=tuple(_swapped(table, swaps) for table in database.tables)))
+    shuffled = replace(sql, runner=runner, rows=runner.expected(sql.tree, sql.ordered)["rows"])
+    foreseen = [[swaps.get(c, c) if isinstance(c, str) else c for c in row] for row in sql.rows]
+    if overlap(foreseen, shuffled.rows) < 1:
         raise Reject("result turns on the bridge's spelling", gate="membership")
-    gold = replace(gold, bench=bench, rows=rows)
-    if moved := next((each for each in spots_of(gold) if each.place == spot.place), None):
-        return gold, moved
+    if same := next((each for each in find(shuffled) if each.path == column.path), None):
+        return shuffled, same
     raise Reject("question names the bridge", gate="membership")
 
 
-def _traded(table: Table, trades: Mapping[str, str]) -> Table:
+def _swapped(table: Table, swaps: Mapping[str, str]) -> Table:
     data = table.data
     for place, column in enumerate(table.columns):
         if column.type == "text":
-            cells = [trades.get(cell, cell) for cell in data[place].to_pylist()]
+            cells = [swaps.get(cell, cell) for cell in data[place].to_pylist()]
             data = data.set_column(place, column.name, pa.array(cells, pa.string()))
     return replace(table, data=data)

@@ -1,4 +1,4 @@
-"""What it takes for a SELECT to be the answer: a stated form, and a hidden copy that is fair to it."""
+"""Prepares a SELECT as a task's answer: its expected results, a fair hidden copy, and cheats."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,41 +8,41 @@ from sqlglot import exp
 
 from taskmill.engines.results.records import Row
 from taskmill.families.hybrid import DATA, HIDDEN, gives
-from taskmill.generators.hybrid.query_runner import Bench
+from taskmill.generators.hybrid.query_runner import QueryRunner
 from taskmill.generators.hybrid.sqlite_to_duckdb import comparisons, to_sql
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Asset, Json
 
+_SORTED = "Sort the rows as asked, ascending unless told otherwise; ties may come in any order."
 _AGGREGATES = {exp.Sum: "sum", exp.Avg: "average", exp.Min: "minimum", exp.Max: "maximum"}
-_CLOSE = {exp.GT: exp.GTE, exp.GTE: exp.GT, exp.LT: exp.LTE, exp.LTE: exp.LT, exp.ILike: exp.Like}
+_NEAR = {exp.GT: exp.GTE, exp.GTE: exp.GT, exp.LT: exp.LTE, exp.LTE: exp.LT, exp.ILike: exp.Like}
 
 
 @dataclass(frozen=True)
-class Selection:
-    """A query as the answer to a task."""
+class SelectAnswer:
+    """A query that answers a task, with all that the grader needs for it."""
 
     tree: exp.Query
-    expected: Json  # by the asset's name
+    expected: Json  # its results on the data and on the hidden copy, by the asset's name
     hidden: Asset
-    cheats: dict[str, str]
+    cheats: dict[str, str]  # queries that must fail, by name
 
     @property
     def form(self) -> str:
-        """What the grader demands of the result, which a seed's own wording often leaves open."""
+        """The prompt's sentences on the result's columns, repeats and order, which questions leave open."""
         columns, rows = list(map(_described, self.tree.selects)), self.expected[DATA]["rows"]
-        said = [f"The result must hold these columns and no others: {'; '.join(columns)}."]
-        if _repeats(rows):
-            said.append("Keep rows that repeat.")
+        sentences = [f"The result must hold these columns and no others: {'; '.join(columns)}."]
+        if _has_repeats(rows):
+            sentences.append("Keep rows that repeat.")
         elif self.tree.args.get("distinct"):
-            said.append("Give each different row once.")
+            sentences.append("Give each different row once.")
         if any("ties" in expected for expected in self.expected.values()):
-            said.append(
-                "Sort the rows as asked, ascending unless told otherwise; ties may come in any order."
-            )
-        return " ".join(said)
+            sentences.append(_SORTED)
+        return " ".join(sentences)
 
 
 def with_value(tree: exp.Query, old: str, new: str) -> exp.Query:
+    """A copy of the query that tests for `new` wherever this one tests for `old`."""
     tree = tree.copy()
     for _, literal in list(comparisons(tree)):
         if literal.name == old:
@@ -50,44 +50,44 @@ def with_value(tree: exp.Query, old: str, new: str) -> exp.Query:
     return tree
 
 
-def select_for(bench: Bench, tree: exp.Query, bridge: str, ordered: bool) -> Selection:
-    """Raises Reject unless the bridge matters, and some copy fails literals but no equally right query."""
-    expected = bench.expected(tree, bench.data, ordered)
-    if (
-        _repeats(expected["rows"])
-        and isinstance(tree, exp.Select)
-        and not (ordered or tree.args.get("limit"))
-    ):
-        # How often a row repeats depends on the way of joining, which no question lays down.
+def select_answer(runner: QueryRunner, tree: exp.Query, bridge: str, ordered: bool) -> SelectAnswer:
+    """The query as an answer, with the first hidden copy that changes its result and is fair.
+
+    A copy is fair if it fails no similar query that is right on the visible data. Raises `Reject` if there is
+    none, or if the result shows the bridge or does not depend on it.
+    """
+    expected = runner.expected(tree, ordered)
+    # How often a row repeats depends on the way of joining, which no question lays down.
+    may_drop_repeats = not ordered and not tree.args.get("limit")
+    if may_drop_repeats and isinstance(tree, exp.Select) and _has_repeats(expected["rows"]):
         tree = tree.distinct()
-        expected = bench.expected(tree, bench.data, ordered)
+        expected = runner.expected(tree, ordered)
     if any(cell is not None and str(cell) == bridge for row in expected["rows"] for cell in row):
         raise Reject("bridge is in the output", gate="membership")
-    blind = {"any_value": _without_test(tree, bridge, True), "no_value": _without_test(tree, bridge, False)}
-    if any(gives(expected, bench.run(query, bench.data)) for query in blind.values()):
+    cheats = {"any_value": _without_test(tree, bridge, True), "no_value": _without_test(tree, bridge, False)}
+    if any(gives(expected, runner.run(query)) for query in cheats.values()):
         raise Reject("predicate changes nothing", gate="membership")
-    twins = [twin for twin in _twins(tree) if gives(expected, bench.run(twin, bench.data))]
+    cheats["literals"] = exp.select("*").from_(exp.values(map(tuple, expected["rows"]), "t"))
+    near = [query for query in _near_equivalents(tree) if gives(expected, runner.run(query))]
     reason = "no copy changes the result"
-    for copy in bench.copies:
+    for copy in runner.hidden_copies:
         with suppress(Reject):
-            hidden = bench.expected(tree, copy, ordered)
+            hidden = runner.expected(tree, ordered, copy)
             if sorted(hidden["rows"], key=repr) == sorted(expected["rows"], key=repr):
                 continue
-            if all(gives(hidden, bench.run(twin, copy)) for twin in twins):
-                cheats = {name: to_sql(query) for name, query in blind.items()}
-                cheats["literals"] = to_sql(
-                    exp.select("*").from_(exp.values(map(tuple, expected["rows"]), "t"))
-                )
-                return Selection(tree, {DATA: expected, HIDDEN: hidden}, copy, cheats)
+            if all(gives(hidden, runner.run(query, copy)) for query in near):
+                texts = {name: to_sql(query) for name, query in cheats.items()}
+                return SelectAnswer(tree, {DATA: expected, HIDDEN: hidden}, copy, texts)
             reason = "an equally right query fails"
     raise Reject(reason, gate="hidden_copy")
 
 
-def _repeats(rows: list[Row]) -> bool:
+def _has_repeats(rows: list[Row]) -> bool:
     return len(set(map(tuple, rows))) < len(rows)
 
 
 def _without_test(tree: exp.Query, bridge: str, outcome: bool) -> exp.Query:
+    """A copy of the query with TRUE or FALSE in place of each test for the bridge."""
     tree = tree.copy()
     for _, literal in list(comparisons(tree)):
         if literal.name == bridge and literal.parent:
@@ -95,17 +95,17 @@ def _without_test(tree: exp.Query, bridge: str, outcome: bool) -> exp.Query:
     return tree
 
 
-def _twins(tree: exp.Query) -> Iterator[exp.Query]:
-    """Queries one small choice away. Where the visible data cannot tell them apart, no copy may."""
+def _near_equivalents(tree: exp.Query) -> Iterator[exp.Query]:
+    """Queries that differ in one small choice, such as `>=` for `>`, a LEFT JOIN or DISTINCT."""
     for place, node in enumerate(tree.walk()):
-        if (changed := _other_choice(node)) is not None:
-            twin = tree.copy()
-            list(twin.walk())[place].replace(changed)
-            yield changed if node is tree and isinstance(changed, exp.Query) else twin
+        if (changed := _small_change(node)) is not None:
+            query = tree.copy()
+            list(query.walk())[place].replace(changed)
+            yield changed if node is tree and isinstance(changed, exp.Query) else query
 
 
-def _other_choice(original: exp.Expr) -> exp.Expr | None:
-    if not isinstance(original, (*_CLOSE, exp.Select, exp.Join, exp.Count, exp.Union)):
+def _small_change(original: exp.Expr) -> exp.Expr | None:
+    if not isinstance(original, (*_NEAR, exp.Select, exp.Join, exp.Count, exp.Union)):
         return None
     node = original.copy()
     match node:
@@ -123,11 +123,12 @@ def _other_choice(original: exp.Expr) -> exp.Expr | None:
         case exp.Count():
             return None
         case _:
-            return next(other(**node.args) for kind, other in _CLOSE.items() if isinstance(node, kind))
+            return next(other(**node.args) for type, other in _NEAR.items() if isinstance(node, type))
     return node
 
 
 def _described(column: exp.Expr) -> str:
+    """A column of the result in words, as in "the sum of `price`"."""
     column = column.unalias().unnest()
     if column.is_star:
         return "every column of the records asked for"
@@ -136,7 +137,7 @@ def _described(column: exp.Expr) -> str:
     if isinstance(column, exp.Count):
         distinct = column.find(exp.Distinct) and column.find(exp.Column)
         return f"a count of different `{distinct.name}` values" if distinct else "a count"
-    for kind, word in _AGGREGATES.items():
-        if isinstance(column, kind) and isinstance(column.this, exp.Column):
+    for type, word in _AGGREGATES.items():
+        if isinstance(column, type) and isinstance(column.this, exp.Column):
             return f"the {word} of `{column.this.name}`"
     return "a computed value"

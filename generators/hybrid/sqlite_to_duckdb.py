@@ -1,4 +1,4 @@
-"""Takes a seed's SQL from SQLite's dialect to DuckDB's, as a tree."""
+"""Parses a source question's SQL in SQLite's dialect, and rewrites it to mean the same in DuckDB."""
 
 from collections.abc import Iterator
 
@@ -12,26 +12,28 @@ _CHANGING = (exp.Rand, exp.CurrentDate, exp.CurrentTime, exp.CurrentTimestamp)
 
 
 def parse(query: str, database: Database) -> exp.Query:
-    """The query as SQLite reads it, with its constants cleaned as the database's values were."""
+    """The query as SQLite reads it, with its constants trimmed as the database's values were.
+
+    Raises `Reject` unless it is one SELECT that gives the same result every time.
+    """
     try:
         trees = [tree for tree in sqlglot.parse(query, dialect="sqlite") if tree]
     except (sqlglot.errors.SqlglotError, RecursionError):
-        raise Reject("SQL does not parse", gate="seed") from None
+        raise Reject("SQL does not parse") from None
     tree = trees[0].unnest() if len(trees) == 1 else None
     if not isinstance(tree, exp.Select | exp.SetOperation):
-        raise Reject("SQL is not one SELECT", gate="seed")
+        raise Reject("SQL is not one SELECT")
     _unquote_strings(tree, database)
     if tree.find(*_CHANGING) or any(text.name.lower() == "now" for text in tree.find_all(exp.Literal)):
-        raise Reject("SQL reads the clock or chance", gate="seed")
+        raise Reject("SQL reads the clock or chance")
     for column, literal in list(comparisons(tree)):
-        source = source_of(column, database)
-        if source and source[1].type == "text":
+        if (stored := stored_column(column, database)) and stored[1].type == "text":
             literal.replace(exp.Literal.string(literal.name.strip()))
     return tree
 
 
 def for_duckdb(tree: exp.Query) -> exp.Query:
-    """Bare columns join GROUP BY and LIKE ignores case, as SQLite has it. NULL sorts as DuckDB has it."""
+    """A copy in which bare columns join GROUP BY and LIKE ignores case, as in SQLite. NULL sorts last."""
     tree = tree.copy()
     for select in tree.find_all(exp.Select):
         _complete_grouping(select)
@@ -43,11 +45,12 @@ def for_duckdb(tree: exp.Query) -> exp.Query:
 
 
 def to_sql(tree: exp.Query) -> str:
+    """The query's text in DuckDB's dialect."""
     return tree.sql("duckdb", comments=False, unsupported_level=sqlglot.ErrorLevel.IGNORE)
 
 
 def comparisons(tree: exp.Query) -> Iterator[tuple[exp.Column, exp.Literal]]:
-    """Each constant that a column is tested to equal, or not to."""
+    """The column and the constant of each test by `=`, `<>` or `IN`."""
     for literal in tree.find_all(exp.Literal):
         test = literal.parent
         if isinstance(test, exp.EQ | exp.NEQ | exp.In):
@@ -56,8 +59,8 @@ def comparisons(tree: exp.Query) -> Iterator[tuple[exp.Column, exp.Literal]]:
                 yield other, literal
 
 
-def source_of(column: exp.Column, database: Database) -> tuple[Table, Column] | None:
-    """The stored column that a name stands for."""
+def stored_column(column: exp.Column, database: Database) -> tuple[Table, Column] | None:
+    """The table and column that a name in a query stands for, or None if it is no stored column."""
     tables = {table.name.lower(): table for table in database.tables}
     select = column.parent_select
     while select:
@@ -73,31 +76,27 @@ def source_of(column: exp.Column, database: Database) -> tuple[Table, Column] | 
 
 
 def _unquote_strings(tree: exp.Query, database: Database) -> None:
-    """SQLite takes a double-quoted name for a string when no column has it."""
+    """Makes a string of each double-quoted name that no column has, as SQLite does."""
     aliases = {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
     for column in list(tree.find_all(exp.Column)):
         quoted = column.this.args.get("quoted") and not column.table
         compared = isinstance(column.parent, exp.Predicate) and column.arg_key != "this"
-        if quoted and compared and column.name.lower() not in aliases and not source_of(column, database):
+        if quoted and compared and column.name.lower() not in aliases and not stored_column(column, database):
             column.replace(exp.Literal.string(column.name))
 
 
 def _complete_grouping(select: exp.Select) -> None:
+    """Adds to GROUP BY each column that is neither grouped nor aggregated, which only SQLite allows."""
     if not (group := select.args.get("group")):
         return
-    known = {key.sql().lower() for key in group.expressions} | {
-        each.alias.lower() for each in select.expressions
-    }
+    known = {key.sql().lower() for key in group.expressions}
+    known |= {each.alias.lower() for each in select.expressions}
+
+    def is_covered(node: exp.Expr) -> bool:
+        return isinstance(node, exp.AggFunc | exp.Select) or node.sql().lower() in known
+
     for clause in filter(None, [*select.expressions, select.args.get("having"), select.args.get("order")]):
-        for column in clause.find_all(exp.Column):
-            grouped = any(part.sql().lower() in known for part in _enclosing(column, select))
-            if column.find_ancestor(exp.AggFunc, exp.Select) is select and not grouped:
-                known.add(column.sql().lower())
-                group.append("expressions", column.copy())
-
-
-def _enclosing(node: exp.Expr, top: exp.Expr) -> Iterator[exp.Expr]:
-    part: exp.Expr | None = node
-    while part is not None and part is not top:
-        yield part
-        part = part.parent
+        for node in clause.walk(prune=is_covered):
+            if isinstance(node, exp.Column) and not is_covered(node):
+                known.add(node.sql().lower())
+                group.append("expressions", node.copy())

@@ -1,84 +1,87 @@
-"""Invents the ventures that documents tell of, so that every value of a bridge looks alike in the pool."""
+"""Writes fake documents for the bridge and its decoys, all alike, so that style reveals no answer."""
 
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from taskmill.engines.bm25_search import Document
-from taskmill.generators.hybrid.document_templates import CLAUSES, VENTURES, write_fact
-from taskmill.generators.hybrid.fake_names import Names, Sort
+from taskmill.generators.common.english import listed
+from taskmill.generators.hybrid.document_templates import CLAUSES, NOUNS, write_fact
+from taskmill.generators.hybrid.fake_names import EntityType, FakeNames
 
-BRIDGE = "code name"
-# Constraints and hops, by difficulty.
-LEVELS = {
-    "easy": ((2, 1),),
-    "medium": ((3, 1), (2, 2)),
-    "hard": ((3, 2), (4, 1)),
-    "expert": ((4, 2), (3, 3), (4, 3)),
-}
-_SORTS: dict[str, Sort] = {"leader": "person", "birthplace": "place", "founder": "person"}
+CODE_NAME = "code name"  # the attribute that holds a value from the database
+_TYPES: dict[str, EntityType] = {"leader": "person", "birthplace": "place", "founder": "person"}
 
 
 @dataclass(frozen=True)
-class Hub:
-    """Something that a question's constraints could describe, and where following it leads."""
+class DocumentEntity:
+    """Something in the documents that a question could describe. Stored reasons and evidence say "hub"."""
 
     name: str
-    facts: Mapping[str, str]
-    documents: tuple[Document, ...]  # those of its facts
-    trail: tuple[tuple[str, Document], ...]  # each hop: the name to search for, and what that finds
-    end: str
-    negative: str = ""  # the type of the one constraint that it was made to break
-    asides: tuple[Document, ...] = ()  # others that tell of it
+    facts: Mapping[str, str]  # by attribute
+    documents: tuple[Document, ...]  # one for each fact
+    hops: tuple[tuple[str, Document], ...]  # each a name to search for, and the document that this finds
+    end: str  # the value that the hops lead to
+    negative: str = ""  # of a hard negative: the type of the one constraint that it breaks
+    other_documents: tuple[Document, ...] = ()  # about it, but not needed for the answer
 
-    def pages(self) -> list[Document]:
-        return [*self.documents, *(document for _, document in self.trail), *self.asides]
+    def all_documents(self) -> list[Document]:
+        return [*self.documents, *(document for _, document in self.hops), *self.other_documents]
 
 
-class Story:
-    """One question's constraints, and the hubs that meet or break them."""
+class EntityWriter:
+    """Draws one question's constraints, and writes entities (expeditions, say) that meet or break them.
 
-    def __init__(self, constraints: int, trail: Sequence[str], rng: random.Random, swaps: int = 2) -> None:
-        """In half of all stories, up to `swaps` hubs have the wanted funder as their auditor instead."""
-        self.venture = rng.choice(VENTURES)
-        self.hubs: list[Hub] = []
-        self._rng, self._names, self._trail = rng, Names(rng), trail
+    `hops` are the attributes that lead on from each entity, such as ("leader", "birthplace"). In half of all
+    tasks, the first `swaps` entities that miss only the funder have that funder as their auditor.
+    """
+
+    def __init__(self, constraints: int, hops: Sequence[str], rng: random.Random, swaps: int = 2) -> None:
+        self.noun = rng.choice(NOUNS)
+        self.entities: list[DocumentEntity] = []
+        self._rng, self._names, self._hops = rng, FakeNames(rng), hops
         self._swaps = rng.choice((0, swaps))
-        self.wanted = {slot: self._value(slot) for slot in rng.sample(sorted(CLAUSES), constraints)}
+        self.wanted = {each: self._value(each) for each in rng.sample(sorted(CLAUSES), constraints)}
 
-    def clauses(self, *more: str) -> str:
-        said = [*more, *(CLAUSES[slot].format(value) for slot, value in self.wanted.items())]
-        return " and ".join(filter(None, [", ".join(said[:-1]), said[-1]]))
+    @property
+    def constraints(self) -> dict[str, list[str]]:
+        """`wanted` in the form that a candidate holds."""
+        return {attribute: [value] for attribute, value in self.wanted.items()}
 
-    def add(self, broken: Sequence[str], *, code_name: str = "", end: str = "", negative: str = "") -> Hub:
-        """A hub that meets all constraints but the broken ones. Its trail ends at `end`, or at a new name."""
-        word = self._names.word()
-        subject = f"the {word} {self.venture.capitalize()}"
-        facts = {slot: self._near(slot) if slot in broken else value for slot, value in self.wanted.items()}
-        auditor = self._names.name("organisation")
-        if list(broken) == ["entity"] and self._swaps:
+    def clauses(self, *first: str) -> str:
+        """The constraints in words, as in "began in 1932 and had 70 members"."""
+        return listed([*first, *(CLAUSES[each].format(value) for each, value in self.wanted.items())])
+
+    def add(
+        self, broken: list[str], code_name: str = "", end: str = "", negative: str = ""
+    ) -> DocumentEntity:
+        """Adds an entity that meets all constraints but the `broken` ones. `end` is its last hop's value."""
+        rng, names = self._rng, self._names
+        name = names.word()
+        subject = f"the {name} {self.noun.capitalize()}"
+        facts = {each: self._near(each) if each in broken else value for each, value in self.wanted.items()}
+        auditor = names.name("organisation")
+        if broken == ["entity"] and self._swaps:
             self._swaps -= 1
             negative, auditor = negative and "relation", self.wanted["entity"]
-        facts |= {BRIDGE: code_name} if code_name else {}
-        documents = [
-            write_fact(slot, subject, facts[slot], self._rng, self._names, auditor) for slot in facts
-        ]
-        trail, known = [], word
-        for slot in self._trail:
-            value = end if end and slot == self._trail[-1] else self._names.name(_SORTS[slot])
-            trail.append((known, write_fact(slot, subject, value, self._rng, self._names)))
+        facts |= {CODE_NAME: code_name} if code_name else {}
+        documents = tuple(write_fact(each, subject, facts[each], rng, names, auditor) for each in facts)
+        hops, known = [], name
+        for attribute in self._hops:
+            value = end if end and attribute == self._hops[-1] else names.name(_TYPES[attribute])
+            hops.append((known, write_fact(attribute, subject, value, rng, names)))
             subject = known = value
-        self.hubs.append(
-            Hub(word, facts, tuple(documents), tuple(trail), code_name if not trail else known, negative)
-        )
-        return self.hubs[-1]
+        entity = DocumentEntity(name, facts, documents, tuple(hops), known if hops else code_name, negative)
+        self.entities.append(entity)
+        return entity
 
-    def _value(self, slot: str) -> str:
-        if slot in ("date", "number"):
-            return str(self._rng.randint(1820, 1985) if slot == "date" else self._rng.randint(21, 89))
-        return self._names.name("place" if slot == "place" else "organisation")
+    def _value(self, attribute: str) -> str:
+        if attribute in ("date", "number"):
+            return str(self._rng.randint(1820, 1985) if attribute == "date" else self._rng.randint(21, 89))
+        return self._names.name("place" if attribute == "place" else "organisation")
 
-    def _near(self, slot: str) -> str:
-        if slot in ("date", "number"):
-            return str(int(self.wanted[slot]) + self._rng.choice((-1, 1)) * self._rng.randint(1, 9))
-        return self._value(slot)
+    def _near(self, attribute: str) -> str:
+        """A value other than the wanted one. A number misses by less than ten."""
+        if attribute in ("date", "number"):
+            return str(int(self.wanted[attribute]) + self._rng.choice((-1, 1)) * self._rng.randint(1, 9))
+        return self._value(attribute)

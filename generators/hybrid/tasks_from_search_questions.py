@@ -1,25 +1,25 @@
-"""The two kinds that start from a search seed, and make the database: Plan, Improve, Build, Bridge."""
+"""The two kinds of task that start from a search question, and invent the database."""
 
 import random
 from collections.abc import Sequence
 from contextlib import suppress
 
 from taskmill.engines.compare.word_search import mentions
-from taskmill.generators.hybrid.bridge_values import PEERS
-from taskmill.generators.hybrid.candidate import Branch, Draft
-from taskmill.generators.hybrid.fake_names import Names
-from taskmill.generators.hybrid.query_runner import Bench
-from taskmill.generators.hybrid.reference_calls import following, querying
-from taskmill.generators.hybrid.rename_entities import SUBJECT, Plot
-from taskmill.generators.hybrid.schema_templates import improve, plan, plural
-from taskmill.generators.hybrid.sql_answers import Selection, select_for, with_value
+from taskmill.generators.hybrid.bridge_values import VALUES_PER_TASK
+from taskmill.generators.hybrid.candidate import HybridCandidate, Outcome
+from taskmill.generators.hybrid.fake_names import FakeNames
+from taskmill.generators.hybrid.query_runner import QueryRunner
+from taskmill.generators.hybrid.reference_calls import hop_calls, sql_calls
+from taskmill.generators.hybrid.rename_entities import SUBJECT, ParsedQuestion
+from taskmill.generators.hybrid.schema_templates import choose_schema
+from taskmill.generators.hybrid.sql_answers import SelectAnswer, select_answer, with_value
 from taskmill.generators.hybrid.sqlite_to_duckdb import to_sql
-from taskmill.generators.hybrid.synthetic_database import SUBJECTS, Asked, Ledger, ask_about, ask_which, build
-from taskmill.generators.hybrid.synthetic_documents import Hub
+from taskmill.generators.hybrid.synthetic_database import SUBJECTS, SyntheticDatabase, WrittenQuery, fill
+from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import DIFFICULTIES
 
-TRIES = 8  # at a question on one made database
+TRIES = 8  # at a query on one database
 _WHAT = {"year": "the year in the answer", "quantity": "the number in the answer"}
 _FORMS = {
     "year": "Give the year alone.",
@@ -29,100 +29,110 @@ _FORMS = {
 }
 
 
-def search_sql2s(plot: Plot, rng: random.Random) -> Draft:
-    names = Names(rng)
-    subjects = [names.name(plot.subject.sort, plot.subject.ending) for _ in range(SUBJECTS)]
-    ledger = build(improve(plan(plot.subject.sort, rng)), subjects, names, rng)
-    bench = Bench(ledger.database)
-    asked, bridge = _which(ledger, bench, rng)
-    peers = _with_peers(bridge, ledger, rng)
-    hubs = _tell(plot, peers, plot.answers(PEERS, names, rng), names)
+def search_sql2s(search: ParsedQuestion, rng: random.Random) -> HybridCandidate:
+    """A query picks the entity that the search question names, and the documents then give the answer."""
+    names = FakeNames(rng)
+    subjects = [search.subject.fake_name(names) for _ in range(SUBJECTS)]
+    made = fill(choose_schema(search.subject.type, rng), subjects, names, rng)
+    runner = QueryRunner(made.database)
+    query, bridge = _query_for_bridge(made, runner, rng)
+    values = _with_decoys(bridge, made, rng)
+    entities = _renamed_copies(search, values, search.fake_answers(VALUES_PER_TASK, names, rng), names)
     question = (
-        f"In the database, X is the {ledger.plan.key.replace('_', ' ')} of {asked.question}.\n\n"
-        f"Answer this from the documents:\n> {plot.question('X')}\n\n"
-        f"{_FORMS.get(plot.answer.sort, 'Give the name alone.')}"
+        f"In the database, X is the {made.schema.key.replace('_', ' ')} of {query.words}.\n\n"
+        f"Answer this from the documents:\n> {search.question('X')}\n\n"
+        f"{_FORMS.get(search.answer.type, 'Give the name alone.')}"
     )
-    return Draft(
+    return HybridCandidate(
         question=question,
-        difficulty=_difficulty(plot, asked),
-        bench=bench,
-        tree=asked.tree,
-        column=(plural(ledger.plan.subject), ledger.plan.key),
-        branches=[Branch(hub.name, hub.end, hub.end) for hub in hubs],
-        hubs=hubs,
-        wanted={SUBJECT: [bridge]},
-        steps=[*querying(asked.tree, ledger.database, question), *following(hubs[0].trail)],
-        open_to_database=len(hubs),
-        open_to_documents=len(hubs),
-        background=plot.background(names),
+        difficulty=_difficulty(search, query),
+        runner=runner,
+        tree=query.tree,
+        column=made.schema.key_path,
+        outcomes=[Outcome(entity.name, entity.end, entity.end) for entity in entities],
+        entities=entities,
+        constraints={SUBJECT: [bridge]},
+        calls=[*sql_calls(query.tree, made.database, question), *hop_calls(entities[0])],
+        open_to_database=len(entities),
+        open_to_documents=len(entities),
+        background=search.background(names),
     )
 
 
-def search_s2sql(plot: Plot, rng: random.Random) -> Draft:
-    names = Names(rng)
-    ledger = build(improve(plan(plot.answer.sort, rng)), plot.answers(SUBJECTS, names, rng), names, rng)
-    bench = Bench(ledger.database, rng.random())
-    peers = _with_peers(rng.choice(ledger.typical), ledger, rng)
-    hubs = _tell(plot, [names.name(plot.subject.sort, plot.subject.ending) for _ in peers], peers, names)
-    for page in hubs[0].pages():
-        if all(mentions(f"{page.title} {page.text}", name) for name in (hubs[0].name, peers[0])):
+def search_s2sql(search: ParsedQuestion, rng: random.Random) -> HybridCandidate:
+    """The documents answer the search question, and the task's answer is a query about that value."""
+    names = FakeNames(rng)
+    made = fill(choose_schema(search.answer.type, rng), search.fake_answers(SUBJECTS, names, rng), names, rng)
+    runner = QueryRunner(made.database, rng.random())
+    bridge = rng.choice(made.typical)
+    values = _with_decoys(bridge, made, rng)
+    entities = _renamed_copies(search, [search.subject.fake_name(names) for _ in values], values, names)
+    right = entities[0]
+    for document in right.all_documents():
+        if all(mentions(f"{document.title} {document.text}", name) for name in (right.name, bridge)):
             raise Reject("one search finds the bridge", gate="membership")
-    asked, selection = _about(ledger, bench, peers[0], rng)
+    query, select = _query_about_bridge(made, runner, bridge, rng)
     question = (
-        f"X is {_WHAT.get(plot.answer.sort, 'the answer')} that the documents give to this question:\n"
-        f"> {plot.question(hubs[0].name)}\n\n"
-        f"X is also a value in the database. Write a SELECT for this request:\n> {asked.question}\n\n"
-        f"{selection.form}"
+        f"X is {_WHAT.get(search.answer.type, 'the answer')} that the documents give to this question:\n"
+        f"> {search.question(right.name)}\n\n"
+        f"X is also a value in the database. Write a SELECT for this request:\n> {query.words}\n\n"
+        f"{select.form}"
     )
-    return Draft(
+    return HybridCandidate(
         question=question,
-        difficulty=_difficulty(plot, asked),
-        bench=bench,
-        tree=asked.tree,
-        column=(plural(ledger.plan.subject), ledger.plan.key),
-        branches=[Branch(peer, peer, to_sql(with_value(asked.tree, peers[0], peer))) for peer in peers],
-        hubs=hubs,
-        wanted={SUBJECT: [hubs[0].name]},
-        steps=[*following(hubs[0].trail), *querying(asked.tree, ledger.database, f"{question} {peers[0]}")],
+        difficulty=_difficulty(search, query),
+        runner=runner,
+        tree=query.tree,
+        column=made.schema.key_path,
+        outcomes=[Outcome(value, value, to_sql(with_value(query.tree, bridge, value))) for value in values],
+        entities=entities,
+        constraints={SUBJECT: [right.name]},
+        calls=[*hop_calls(right), *sql_calls(query.tree, made.database, f"{question} {bridge}")],
         open_to_database=SUBJECTS,
-        open_to_documents=len(hubs),
-        selection=selection,
-        background=plot.background(names),
+        open_to_documents=len(entities),
+        select=select,
+        background=search.background(names),
     )
 
 
-def _which(ledger: Ledger, bench: Bench, rng: random.Random) -> tuple[Asked, str]:
-    """A question that one typical subject answers, with no tie, and only because of its filters."""
+def _query_for_bridge(
+    made: SyntheticDatabase, runner: QueryRunner, rng: random.Random
+) -> tuple[WrittenQuery, str]:
+    """A query and its answer: one typical subject, which wins with no tie, and only through the filters."""
     for _ in range(TRIES):
-        asked = ask_which(ledger.plan, rng)
-        unfiltered = asked.tree.copy()
+        query = made.ask_which(rng)
+        unfiltered = query.tree.copy()
         unfiltered.set("where", None)
         with suppress(Reject):
-            [[winner]] = bench.expected(asked.tree, bench.data, ordered=False)["rows"]
-            [[overall]] = bench.expected(unfiltered, bench.data, ordered=False)["rows"]
-            if winner in ledger.typical and winner != overall:
-                return asked, winner
+            [[winner]], [[overall]] = (runner.expected(tree)["rows"] for tree in (query.tree, unfiltered))
+            if winner in made.typical and winner != overall:
+                return query, winner
     raise Reject("no query singles a bridge out", gate="membership")
 
 
-def _about(ledger: Ledger, bench: Bench, bridge: str, rng: random.Random) -> tuple[Asked, Selection]:
+def _query_about_bridge(
+    made: SyntheticDatabase, runner: QueryRunner, bridge: str, rng: random.Random
+) -> tuple[WrittenQuery, SelectAnswer]:
     for _ in range(TRIES):
-        asked = ask_about(ledger.plan, bridge, rng)
+        query = made.ask_about(bridge, rng)
         with suppress(Reject):
-            return asked, select_for(bench, asked.tree, bridge, ordered=False)
+            return query, select_answer(runner, query.tree, bridge, ordered=False)
     raise Reject("no copy changes the result", gate="hidden_copy")
 
 
-def _with_peers(bridge: str, ledger: Ledger, rng: random.Random) -> list[str]:
-    return [bridge, *rng.sample([subject for subject in ledger.typical if subject != bridge], PEERS - 1)]
+def _with_decoys(bridge: str, made: SyntheticDatabase, rng: random.Random) -> list[str]:
+    return [bridge, *rng.sample([each for each in made.typical if each != bridge], VALUES_PER_TASK - 1)]
 
 
-def _tell(plot: Plot, subjects: Sequence[str], answers: Sequence[str], names: Names) -> list[Hub]:
+def _renamed_copies(
+    search: ParsedQuestion, subjects: Sequence[str], answers: Sequence[str], names: FakeNames
+) -> list[DocumentEntity]:
+    """One for each subject and its answer. All but the first are hard negatives."""
     return [
-        plot.tell(subject, answer, names, negative="entity" if place else "")
+        search.renamed_copy(subject, answer, names, negative="entity" if place else "")
         for place, (subject, answer) in enumerate(zip(subjects, answers, strict=True))
     ]
 
 
-def _difficulty(plot: Plot, asked: Asked) -> str:
-    return DIFFICULTIES[min(max(0, len(plot.route) + asked.filters - 3), len(DIFFICULTIES) - 1)]
+def _difficulty(search: ParsedQuestion, query: WrittenQuery) -> str:
+    return DIFFICULTIES[min(max(0, len(search.hops) + query.filters - 3), len(DIFFICULTIES) - 1)]

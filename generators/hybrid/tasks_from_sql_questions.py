@@ -1,4 +1,4 @@
-"""The three kinds that start from a text-to-SQL seed, and invent the documents."""
+"""The three kinds of task that start from a text-to-SQL question, and invent the documents."""
 
 import random
 from collections.abc import Iterable
@@ -8,180 +8,183 @@ from itertools import cycle
 from taskmill.engines.compare.tables import overlap
 from taskmill.engines.compare.word_search import mentions
 from taskmill.engines.results.records import Row
-from taskmill.gates.hybrid import FEWEST_CANDIDATES
-from taskmill.generators.hybrid.bridge_values import PEERS, cells, fit_values, mention_of, predicates, sets
-from taskmill.generators.hybrid.candidate import Branch, Draft
-from taskmill.generators.hybrid.query_runner import Gold
+from taskmill.gates.hybrid import MIN_OPEN_ANSWERS
+from taskmill.generators.hybrid import bridge_values
+from taskmill.generators.hybrid.bridge_values import VALUES_PER_TASK, BridgeColumn, mention_of
+from taskmill.generators.hybrid.candidate import HybridCandidate, Outcome
+from taskmill.generators.hybrid.query_runner import ValidatedQuestion
 from taskmill.generators.hybrid.question_checks import as_sentence
-from taskmill.generators.hybrid.reference_calls import following, querying, searching
-from taskmill.generators.hybrid.shuffle_column import reshuffle
-from taskmill.generators.hybrid.sql_answers import Selection, select_for, with_value
+from taskmill.generators.hybrid.reference_calls import hop_calls, search_call, sql_calls
+from taskmill.generators.hybrid.shuffle_column import shuffle_column
+from taskmill.generators.hybrid.sql_answers import SelectAnswer, select_answer, with_value
 from taskmill.generators.hybrid.sqlite_to_duckdb import to_sql
-from taskmill.generators.hybrid.synthetic_documents import BRIDGE, LEVELS, Story
+from taskmill.generators.hybrid.synthetic_documents import CODE_NAME, EntityWriter
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import SqlSeed
-from taskmill.schemas.task import DIFFICULTIES
+from taskmill.schemas.task import DIFFICULTIES, Call
 
-TRIED_VALUES = 24
-LISTED, NEAR_MISSES = 6, 4  # hubs of `parallel`, which together fit one page of hits
+TRIED_VALUES = 24  # in `s2sql`, for a bridge and its decoys
+LIST_B, NEAR_MISSES = 6, 4  # entities of `parallel`, which together fit one page of hits
 
-# By the number of hops: the trail from a hub, and how the question asks for its end.
+# By difficulty: the numbers of constraints and of hops.
+LEVELS = {
+    "easy": ((2, 1),),
+    "medium": ((3, 1), (2, 2)),
+    "hard": ((3, 2), (4, 1)),
+    "expert": ((4, 2), (3, 3), (4, 3)),
+}
+# By the number of hops: the attributes that lead on from an entity, and how the question names their end.
 _TO_ANSWER = {
     1: (("leader",), "Who led it?"),
     2: (("leader", "birthplace"), "In which town was its leader born?"),
     3: (("leader", "birthplace", "founder"), "Who founded the town in which its leader was born?"),
 }
 _TO_BRIDGE = {
-    1: ((BRIDGE,), "X is its code name."),
+    1: ((CODE_NAME,), "X is its code name."),
     2: (("leader", "memoir"), "X is the title of its leader's memoir."),
     3: (("leader", "birthplace", "motto"), "X is the motto of the town in which its leader was born."),
 }
 
 
-def sql2s(gold: Gold, rng: random.Random) -> Draft | None:
-    """Every peer has a hub that meets the other constraints, and near misses of its own."""
-    if not (spots := cells(gold)):
-        return None
-    gold, spot = reshuffle(gold, rng.choice(spots), cells)
-    peers = _apart([*spot.values, *_shuffled(fit_values(spot, gold), rng)], PEERS)
-    difficulty, constraints, hops = _level(rng)
-    trail, asked = _TO_ANSWER[hops]
-    story = Story(constraints - 1, trail, rng, swaps=PEERS)  # for all peers or none, so as to mark none
-    bridge = peers[0]
-    leads = [story.add([], code_name=peer, negative="" if peer == bridge else "bridge") for peer in peers]
-    for peer in peers:
-        for slot in story.wanted:
-            story.add([slot], code_name=peer, negative=slot if peer == bridge else "")
-    namesakes = sorted((hub for hub in story.hubs if hub.facts[BRIDGE] == bridge), key=lambda hub: hub.name)
-    return Draft(
-        question=f"X is the `{spot.column.name}` value in the database's answer to this question:\n"
-        f"{_quoted(gold.seed)}\n\nIn the documents, one {story.venture} "
-        f"{story.clauses('had the code name X')}. {asked}",
-        difficulty=difficulty,
-        bench=gold.bench,
-        tree=gold.tree,
-        column=spot.place,
-        branches=[Branch(peer, hub.end, hub.end) for peer, hub in zip(peers, leads, strict=True)],
-        hubs=story.hubs,
-        wanted=_wanted(story) | {BRIDGE: [bridge]},
-        steps=[
-            *querying(gold.tree, gold.bench.database, _quoted(gold.seed)),
-            searching(bridge),
-            *(searching(hub.name) for hub in namesakes),
-            *following(leads[0].trail),
-        ],
-        open_to_database=len(story.hubs),
-        open_to_documents=len(leads),
-        near_answers=[hub.end for hub in namesakes if hub.negative],
-    )
+def sql2s(sql: ValidatedQuestion, rng: random.Random) -> HybridCandidate | None:
+    """The query's one result is the code name of an entity in the documents, which leads to the answer.
 
-
-def s2sql(gold: Gold, rng: random.Random) -> Draft | None:
-    """Each peer has two hubs, which between them meet every constraint once, so counting words finds nothing.
-
-    The bridge is any value that suits the seed's predicate, so remembering the seed gives nothing away.
+    Every decoy has an entity that meets the other constraints too, and near misses of its own.
     """
-    if not (spots := predicates(gold)):
+    if not (columns := bridge_values.single_value_columns(sql)):
         return None
-    spot = rng.choice(spots)
-    literal = spot.values[0]
-    peers = _telling_values(gold, literal, _shuffled(fit_values(spot, gold), rng))
-    bridge, selection = _first_selection(gold, literal, peers)
-    peers = [bridge, *(peer for peer in peers if peer != bridge)]
+    sql, column = shuffle_column(sql, rng.choice(columns), bridge_values.single_value_columns)
+    values = _unalike([*column.values, *_random_values(column, sql, rng)], VALUES_PER_TASK)
     difficulty, constraints, hops = _level(rng)
-    trail, defined = _TO_BRIDGE[hops]
-    story = Story(constraints, trail, rng)
-    for peer, slot in zip(peers, ["", *_turns(story, len(peers) - 1)], strict=True):
-        story.add([slot], end=peer, negative=slot)
-        story.add([other for other in story.wanted if other != slot], end=peer)
-    asked = _quoted(gold.seed, masking=literal)
-    return Draft(
-        question=f"In the documents, one {story.venture} {story.clauses()}. {defined}\n\n"
-        f"X is also a value in the database. Write a SELECT for this request:\n{asked}\n\n{selection.form}",
+    attributes, asked = _TO_ANSWER[hops]
+    # Funder and auditor swap for all values or for none, so as to mark none.
+    writer = EntityWriter(constraints - 1, attributes, rng, swaps=VALUES_PER_TASK)
+    bridge, quoted = values[0], _quoted(sql.original)
+    matching = [writer.add([], value, negative="" if value == bridge else "bridge") for value in values]
+    for value in values:
+        for attribute in writer.wanted:
+            writer.add([attribute], value, negative=attribute if value == bridge else "")
+    namesakes = sorted((e for e in writer.entities if e.facts[CODE_NAME] == bridge), key=lambda e: e.name)
+    searches = map(search_call, [bridge, *(entity.name for entity in namesakes)])
+    return HybridCandidate(
+        question=f"X is the `{column.column.name}` value in the database's answer to this question:\n"
+        f"{quoted}\n\nIn the documents, one {writer.noun} {writer.clauses('had the code name X')}. {asked}",
         difficulty=difficulty,
-        bench=gold.bench,
-        tree=selection.tree,
-        column=spot.place,
-        branches=[Branch(peer, peer, to_sql(with_value(selection.tree, bridge, peer))) for peer in peers],
-        hubs=story.hubs,
-        wanted=_wanted(story),
-        steps=[
-            *(searching(_keyword(value)) for value in story.wanted.values()),
-            *following(story.hubs[0].trail),
-            *querying(selection.tree, gold.bench.database, f"{asked} {bridge}"),
-        ],
-        open_to_database=len(peers),
-        open_to_documents=len(peers),
-        selection=selection,
+        runner=sql.runner,
+        tree=sql.tree,
+        column=column.path,
+        outcomes=[Outcome(entity.facts[CODE_NAME], entity.end, entity.end) for entity in matching],
+        entities=writer.entities,
+        constraints=writer.constraints | {CODE_NAME: [bridge]},
+        calls=[*sql_calls(sql.tree, sql.runner.database, quoted), *searches, *hop_calls(matching[0])],
+        open_to_database=len(writer.entities),
+        open_to_documents=len(matching),
+        negative_answers=[entity.end for entity in namesakes if entity.negative],
     )
 
 
-def parallel(gold: Gold, rng: random.Random) -> Draft | None:
-    """Other members of the database's set have hubs too, which each miss by one constraint."""
-    if not (spots := sets(gold)):
+def s2sql(sql: ValidatedQuestion, rng: random.Random) -> HybridCandidate | None:
+    """The documents give a string that the query tests for, and the answer is the query with that string.
+
+    It is any value of the tested column, so remembering the source question gives nothing away. Each value
+    has two entities, which between them meet every constraint once, so counting matches finds nothing.
+    """
+    if not (columns := bridge_values.predicate_columns(sql)):
         return None
-    gold, spot = reshuffle(gold, rng.choice(spots), sets)
-    fit = _shuffled(fit_values(spot, gold), rng)
-    inside = _apart([value for value in fit if value in spot.values], 1 + NEAR_MISSES)
-    outside = _apart((v for v in fit if not any(_alike(v, member) for member in spot.values)), LISTED - 1)
-    if min(len(inside), len(outside) + 1) < FEWEST_CANDIDATES:
+    column = rng.choice(columns)
+    literal = column.values[0]
+    values = _with_different_results(sql, literal, _random_values(column, sql, rng))
+    bridge, select = _first_select_answer(sql, literal, values)
+    decoys = [value for value in values if value != bridge]
+    difficulty, constraints, hops = _level(rng)
+    attributes, defined = _TO_BRIDGE[hops]
+    writer = EntityWriter(constraints, attributes, rng)
+    for value, broken in [(bridge, ""), *zip(decoys, cycle(writer.wanted))]:
+        writer.add([broken], end=value, negative=broken)
+        writer.add([other for other in writer.wanted if other != broken], end=value)
+    quoted = _quoted(sql.original, masking=literal)
+    queries = sql_calls(select.tree, sql.runner.database, f"{quoted} {bridge}")
+    return HybridCandidate(
+        question=f"In the documents, one {writer.noun} {writer.clauses()}. {defined}\n\n"
+        f"X is also a value in the database. Write a SELECT for this request:\n{quoted}\n\n{select.form}",
+        difficulty=difficulty,
+        runner=sql.runner,
+        tree=select.tree,
+        column=column.path,
+        outcomes=[Outcome(v, v, to_sql(with_value(select.tree, bridge, v))) for v in [bridge, *decoys]],
+        entities=writer.entities,
+        constraints=writer.constraints,
+        calls=[*_constraint_searches(writer), *hop_calls(writer.entities[0]), *queries],
+        open_to_database=len(values),
+        open_to_documents=len(values),
+        select=select,
+    )
+
+
+def parallel(sql: ValidatedQuestion, rng: random.Random) -> HybridCandidate | None:
+    """The query gives one list and the documents another, and the answer is the one value on both.
+
+    Other values of the query's list have entities too, which each miss by one constraint.
+    """
+    if not (columns := bridge_values.many_value_columns(sql)):
+        return None
+    sql, column = shuffle_column(sql, rng.choice(columns), bridge_values.many_value_columns)
+    values, quoted = _random_values(column, sql, rng), _quoted(sql.original)
+    inside = _unalike([value for value in values if value in column.values], 1 + NEAR_MISSES)
+    others = (value for value in values if not any(_alike(value, member) for member in column.values))
+    outside = _unalike(others, LIST_B - 1)
+    if min(len(inside), len(outside) + 1) < MIN_OPEN_ANSWERS:
         raise Reject("too few peers", gate="membership")
     constraints = rng.randint(2, 4)
-    story = Story(constraints - 1, (), rng)
-    listed = [story.add([], code_name=inside[0])]
-    listed += [story.add([], code_name=value, negative="bridge") for value in outside]
-    for value, slot in zip(inside[1:], _turns(story, len(inside) - 1), strict=True):
-        story.add([slot], code_name=value, negative=slot)
-    return Draft(
-        question=f"List A holds the `{spot.column.name}` values in the database's answer to this question:\n"
-        f"{_quoted(gold.seed)}\n\nList B holds the code name of every {story.venture} in the documents that "
-        f"{story.clauses()}.\n\nWhich one value is on both lists?",
+    writer = EntityWriter(constraints - 1, (), rng)
+    list_b = [writer.add([], inside[0]), *(writer.add([], value, negative="bridge") for value in outside)]
+    for value, broken in zip(inside[1:], cycle(writer.wanted)):
+        writer.add([broken], value, negative=broken)
+    searches = [*_constraint_searches(writer), *map(search_call, sorted(entity.name for entity in list_b))]
+    return HybridCandidate(
+        question=f"List A holds the `{column.column.name}` values in the database's answer to this question:"
+        f"\n{quoted}\n\nList B holds the code name of every {writer.noun} in the documents that "
+        f"{writer.clauses()}.\n\nWhich one value is on both lists?",
         difficulty=DIFFICULTIES[constraints - 2],
-        bench=gold.bench,
-        tree=gold.tree,
-        column=spot.place,
-        branches=[Branch(hub.end, hub.end, hub.end) for hub in story.hubs],
-        hubs=story.hubs,
-        wanted=_wanted(story) | {BRIDGE: spot.values},
-        steps=[
-            *querying(gold.tree, gold.bench.database, _quoted(gold.seed)),
-            *(searching(_keyword(value)) for value in story.wanted.values()),
-            *map(searching, sorted(hub.name for hub in listed)),
-        ],
-        open_to_database=len(spot.values),
-        open_to_documents=len(listed),
+        runner=sql.runner,
+        tree=sql.tree,
+        column=column.path,
+        outcomes=[Outcome(entity.end, entity.end, entity.end) for entity in writer.entities],
+        entities=writer.entities,
+        constraints=writer.constraints | {CODE_NAME: column.values},
+        calls=[*sql_calls(sql.tree, sql.runner.database, quoted), *searches],
+        open_to_database=len(column.values),
+        open_to_documents=len(list_b),
     )
 
 
-def _first_selection(gold: Gold, literal: str, values: Iterable[str]) -> tuple[str, Selection]:
-    """The first of the values that can stand for the seed's literal in a task."""
-    fault = Reject("too few peers", gate="membership")
+def _first_select_answer(sql: ValidatedQuestion, literal: str, values: list[str]) -> tuple[str, SelectAnswer]:
+    """The first value that makes a fair answer in place of the query's literal, and that answer."""
+    last = Reject("too few peers", gate="membership")
     for value in values:
         try:
-            return value, select_for(gold.bench, with_value(gold.tree, literal, value), value, gold.ordered)
+            return value, select_answer(sql.runner, with_value(sql.tree, literal, value), value, sql.ordered)
         except Reject as reject:
-            fault = reject
-    raise fault
+            last = reject
+    raise last
 
 
-def _telling_values(gold: Gold, literal: str, values: list[str]) -> list[str]:
-    """Values that each give a result of their own."""
+def _with_different_results(sql: ValidatedQuestion, literal: str, values: list[str]) -> list[str]:
+    """The first few values that each give a result of their own in place of the query's literal."""
     results: dict[str, list[Row]] = {}
-    for value in _apart(values, TRIED_VALUES):
+    for value in _unalike(values, TRIED_VALUES):
         with suppress(Reject):
-            rows = gold.bench.expected(with_value(gold.tree, literal, value), gold.bench.data, gold.ordered)[
-                "rows"
-            ]
+            rows = sql.runner.expected(with_value(sql.tree, literal, value), sql.ordered)["rows"]
             if all(overlap(rows, other) < 1 for other in results.values()):
                 results[value] = rows
-        if len(results) == PEERS:
+        if len(results) == VALUES_PER_TASK:
             break
-    if len(results) < FEWEST_CANDIDATES:
+    if len(results) < MIN_OPEN_ANSWERS:
         raise Reject("too few peers", gate="membership")
     return list(results)
 
 
-def _apart(values: Iterable[str], most: int) -> list[str]:
+def _unalike(values: Iterable[str], most: int) -> list[str]:
     """The first few values of which none could be taken for another."""
     kept: list[str] = []
     for value in values:
@@ -196,7 +199,8 @@ def _alike(one: str, other: str) -> bool:
     return mentions(one, other) or mentions(other, one)
 
 
-def _shuffled(values: list[str], rng: random.Random) -> list[str]:
+def _random_values(column: BridgeColumn, sql: ValidatedQuestion, rng: random.Random) -> list[str]:
+    values = bridge_values.usable_values(column, sql)
     return rng.sample(values, len(values))
 
 
@@ -205,21 +209,13 @@ def _level(rng: random.Random) -> tuple[str, int, int]:
     return difficulty, *rng.choice(LEVELS[difficulty])
 
 
-def _turns(story: Story, count: int) -> list[str]:
-    """The constraints in rotation, for negatives to break."""
-    return [slot for slot, _ in zip(cycle(story.wanted), range(count), strict=False)]
+def _constraint_searches(writer: EntityWriter) -> list[Call]:
+    """A search for each constraint's value. Of an organisation's name, only the first word is its own."""
+    return [search_call(value.split()[0]) for value in writer.wanted.values()]
 
 
-def _wanted(story: Story) -> dict[str, list[str]]:
-    return {slot: [value] for slot, value in story.wanted.items()}
-
-
-def _keyword(value: str) -> str:
-    """Of an organisation's name, the word that is its own."""
-    return value.split()[0]
-
-
-def _quoted(seed: SqlSeed, masking: str = "") -> str:
-    lines = [as_sentence(seed.question, "."), *([f"Hint: {seed.hint}"] if seed.hint else [])]
+def _quoted(original: SqlSeed, masking: str = "") -> str:
+    """The source question and its hint as a block quote, with X in place of the value `masking`."""
+    lines = [as_sentence(original.question, "."), *([f"Hint: {original.hint}"] if original.hint else [])]
     text = "\n".join(f"> {line}" for line in lines)
     return mention_of(masking).sub("X", text) if masking else text

@@ -1,12 +1,12 @@
-"""Plain two-hop search seeds, from which the built-in worlds give the `search_` kinds."""
+"""Writes two-hop search questions from templates, so that the built-in worlds give the `search_` kinds."""
 
 import random
 
-from taskmill.generators.hybrid.fake_names import Names, Sort
+from taskmill.generators.hybrid.fake_names import EntityType, FakeNames
 from taskmill.schemas.source_questions import Paragraph, SearchSeed
 
-# The first hop: the subject's sort, its paragraph, the link's sort, and how a question names the link.
-_FIRST: tuple[tuple[Sort, str, Sort, str], ...] = (
+# The first hop: the type of the subject `a`, its paragraph, the type of the link `b`, and how to ask for `b`.
+_FIRST: tuple[tuple[EntityType, str, EntityType, str], ...] = (
     (
         "work",
         "{a} is a {year} film directed by {b}. It stars {person}.",
@@ -43,8 +43,8 @@ _FIRST: tuple[tuple[Sort, str, Sort, str], ...] = (
     ("organisation", "The {a} is a company started by {b} in {year}.", "person", "the founder of the {a}"),
     ("organisation", "The {a} is a society that meets in {b}.", "place", "the town where the {a} meets"),
 )
-# The second hop, by the link's sort: its paragraph, and the question for each of its facts.
-_SECOND: dict[Sort, tuple[str, dict[str, str]]] = {
+# The second hop, by the link's type: its paragraph, and the question for each of its facts.
+_SECOND: dict[EntityType, tuple[str, dict[str, str]]] = {
     "person": (
         "{b} (born {year}) is a native of {place}. She trained at the {organisation}, married {person}, "
         "and wrote the memoir {work}.",
@@ -79,21 +79,22 @@ _SECOND: dict[Sort, tuple[str, dict[str, str]]] = {
 }
 
 
-def plain_search_seed(name: str, rng: random.Random) -> SearchSeed:
-    names = Names(rng)
+def write_search_question(environment: str, rng: random.Random) -> SearchSeed:
+    """A question such as "Who chairs the employer of A?", with its two paragraphs. All names are fake."""
+    names = FakeNames(rng)
     number = rng.randrange(len(_FIRST))
-    sort, opening, link, phrase = _FIRST[number]
+    type, opening, link, phrase = _FIRST[number]
     closing, questions = _SECOND[link]
     asked = rng.choice(sorted(questions))
-    ends = {"a": names.name(sort), "b": names.name(link)}
+    ends = {"a": names.name(type), "b": names.name(link)}
     early = ends | _facts(names, year=rng.randint(1975, 1999))
     late = ends | _facts(names, year=rng.randint(1915, 1945), quantity=rng.randint(200, 900))
     paragraphs = Paragraph(ends["a"], opening.format(**early)), Paragraph(ends["b"], closing.format(**late))
     question = questions[asked].format(phrase.format(**ends))
-    return SearchSeed(f"{name}#plain-{number}-{asked}", question, late[asked], paragraphs)
+    return SearchSeed(f"{environment}#plain-{number}-{asked}", question, late[asked], paragraphs)
 
 
-def _facts(names: Names, **numbers: int) -> dict[str, str]:
-    sorts: tuple[Sort, ...] = ("person", "place", "organisation", "work")
-    named: dict[str, str] = {sort: names.name(sort) for sort in sorts}
+def _facts(names: FakeNames, **numbers: int) -> dict[str, str]:
+    types: tuple[EntityType, ...] = ("person", "place", "organisation", "work")
+    named: dict[str, str] = {type: names.name(type) for type in types}
     return named | {field: str(number) for field, number in numbers.items()}

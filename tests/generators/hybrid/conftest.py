@@ -1,11 +1,11 @@
 import pytest
 
-from tests.generators.hybrid.samples import good_seeds, played, run_all, shards
+from tests.generators.hybrid.samples import good_questions, played, run_all, shards
 
 
 @pytest.fixture(scope="session")
 def planned(tmp_path_factory):
-    return shards(tmp_path_factory.mktemp("hybrid"), good_seeds())
+    return shards(tmp_path_factory.mktemp("hybrid"), good_questions())
 
 
 @pytest.fixture(scope="session")

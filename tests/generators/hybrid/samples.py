@@ -1,4 +1,4 @@
-"""A small database, seeds on it, and the real loop to make tasks from them."""
+"""A small database, source questions on it, and the real loop to make tasks from them."""
 
 import json
 import random
@@ -20,7 +20,7 @@ BAKERS = [
     for last in ("Oak", "Elm", "Ash", "Yew", "Fir", "Box")
 ]
 
-SQL_SEEDS = {
+SQL_QUESTIONS = {
     "sql2s": ("Which baker has the highest wage?", "SELECT name FROM baker ORDER BY wage DESC LIMIT 1"),
     "s2sql": (
         "List the names of bakers from 'Dover', sorted by their ovens.",
@@ -62,22 +62,27 @@ def record(question: str, query: str, database: str = "bakery") -> dict[str, str
     return {"db_id": database, "question": question, "query": query}
 
 
-def shards(folder: Path, seeds: str, options: HybridOptions | None = None, number: int = 0) -> list[Shard]:
-    """One for each environment of the bakery, the text-to-SQL seeds and the film, wanting one task a kind."""
-    if not (folder / "bakery.sqlite").exists():
-        write_bakery(folder)
-    (folder / "seeds.json").write_text(seeds)
-    (folder / "films.json").write_text(json.dumps([FILM]))
-    listed = {"databases": ["bakery.sqlite"], "text2sql": ["seeds.json"], "search": ["films.json"]}
-    options = options or HybridOptions(count=5)
-    environments = HYBRID.environments(read_sources(Recipe(sources=listed), folder), options)
+def shards(folder: Path, questions: str, number: int = 0) -> list[Shard]:
+    """One for each environment of `write_sources`, wanting one task of each kind."""
+    options = HybridOptions(count=5)
+    sources = read_sources(Recipe(sources=write_sources(folder, questions)), folder)
+    wanted = dict.fromkeys(HYBRID.targets, 1)
     return [
-        Shard("hybrid", each, number, 0, options, dict.fromkeys(HYBRID.targets, 1)) for each in environments
+        Shard("hybrid", each, number, 0, options, wanted) for each in HYBRID.environments(sources, options)
     ]
 
 
-def good_seeds() -> str:
-    return json.dumps([record(*seed) for seed in SQL_SEEDS.values()])
+def write_sources(folder: Path, questions: str) -> dict[str, list[str]]:
+    """Writes the bakery, these text-to-SQL questions and the film, and gives a recipe's `sources`."""
+    if not (folder / "bakery.sqlite").exists():
+        write_bakery(folder)
+    (folder / "questions.json").write_text(questions)
+    (folder / "films.json").write_text(json.dumps([FILM]))
+    return {"databases": ["bakery.sqlite"], "text2sql": ["questions.json"], "search": ["films.json"]}
+
+
+def good_questions() -> str:
+    return json.dumps([record(*each) for each in SQL_QUESTIONS.values()])
 
 
 def played(results: list[ShardResult]) -> list[tuple]:

@@ -5,14 +5,14 @@ import random
 import pyarrow as pa
 import pytest
 
-from taskmill.generators.hybrid.bridge_values import cells, fit_values, predicates
-from taskmill.generators.hybrid.query_runner import Bench
-from taskmill.generators.hybrid.shuffle_column import reshuffle
+from taskmill.generators.hybrid.bridge_values import predicate_columns, single_value_columns, usable_values
+from taskmill.generators.hybrid.query_runner import QueryRunner
+from taskmill.generators.hybrid.shuffle_column import shuffle_column
 from taskmill.generators.hybrid.tasks_from_sql_questions import parallel, sql2s
 from taskmill.schemas.database import Column, Database, Role, Table
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import SqlSeed
-from tests.generators.hybrid.samples import SQL_SEEDS, TOWNS
+from tests.generators.hybrid.samples import SQL_QUESTIONS, TOWNS
 
 
 def table(name, /, **columns):
@@ -22,21 +22,21 @@ def table(name, /, **columns):
     return Table(name, tuple(typed), pa.table(columns))
 
 
-def vetted(query, question="Which?", seed=0):
+def validated(query, question="Which?", seed=0):
     towns = table("town", name=TOWNS, mills=list(range(len(TOWNS))))
     shops = table("shop", town=["Dover", "Dover", "Brill", "BRILL"], sales=[5, 6, 7, 8])
-    return Bench(Database((towns, shops)), seed).vet(SqlSeed("", "", question, query))
+    return QueryRunner(Database((towns, shops)), seed).validate(SqlSeed("", "", question, query))
 
 
 @pytest.mark.parametrize("kind", [sql2s, parallel])
 def test_the_sources_own_answer_is_seldom_the_bridge(planned, kind):
     database, remembered = planned[0].environment.content.database, 0
     for seed in range(12):
-        gold = Bench(database, seed).vet(SqlSeed("", "bakery", *SQL_SEEDS[kind.__name__]))
-        draft = kind(gold, random.Random(seed))
-        bridge = [draft.branches[0].peer]
-        assert bridge in map(list, draft.bench.run(draft.tree, draft.bench.data).rows)
-        remembered += bridge in gold.rows
+        sql = QueryRunner(database, seed).validate(SqlSeed("", "bakery", *SQL_QUESTIONS[kind.__name__]))
+        candidate = kind(sql, random.Random(seed))
+        bridge = [candidate.outcomes[0].bridge]
+        assert bridge in map(list, candidate.runner.run(candidate.tree).rows)
+        remembered += bridge in sql.rows
     assert remembered <= 5
 
 
@@ -44,10 +44,10 @@ def test_values_trade_places_in_every_table_but_a_querys_constants_stay():
     query = "SELECT name FROM town JOIN shop ON name = shop.town WHERE sales < 8 AND shop.town <> 'Brill'"
     bridges = set()
     for seed in range(6):
-        gold = vetted(query, seed=seed)
-        moved, spot = reshuffle(gold, cells(gold)[0], cells)
-        towns, shops = (each.data.to_pydict() for each in moved.bench.database.tables)
-        [bridge] = spot.values
+        sql = validated(query, seed=seed)
+        moved, column = shuffle_column(sql, single_value_columns(sql)[0], single_value_columns)
+        towns, shops = (each.data.to_pydict() for each in moved.runner.database.tables)
+        [bridge] = column.values
         assert sorted(towns["name"]) == TOWNS
         assert towns["name"][TOWNS.index("Dover")] == bridge
         assert shops["town"] == [bridge, bridge, "Brill", "BRILL"]
@@ -56,19 +56,22 @@ def test_values_trade_places_in_every_table_but_a_querys_constants_stay():
 
 
 def test_tasks_on_one_column_share_a_database():
-    golds = [vetted(f"SELECT name FROM town WHERE mills = {mills}") for mills in (1, 2)]
-    first, second = (reshuffle(gold, cells(gold)[0], cells)[0].bench.data for gold in golds)
-    assert first.data == second.data != golds[0].bench.data.data
+    questions = [validated(f"SELECT name FROM town WHERE mills = {mills}") for mills in (1, 2)]
+    first, second = (
+        shuffle_column(sql, single_value_columns(sql)[0], single_value_columns)[0].runner.data
+        for sql in questions
+    )
+    assert first.data == second.data != questions[0].runner.data.data
 
 
 def test_a_result_that_shuffling_would_alter_is_dropped():
-    gold = vetted("SELECT name, lower(name) AS small FROM town WHERE mills = 3")
+    sql = validated("SELECT name, lower(name) AS small FROM town WHERE mills = 3")
     with pytest.raises(Reject) as caught:
-        reshuffle(gold, cells(gold)[0], cells)
+        shuffle_column(sql, single_value_columns(sql)[0], single_value_columns)
     assert caught.value.reason == "result turns on the bridge's spelling"
 
 
 def test_a_value_stored_in_two_cases_is_no_bridge():
-    gold = vetted("SELECT sales FROM shop WHERE town = 'Dover'", "Sales in Dover?")
-    other = vetted("SELECT sales FROM shop")
-    assert fit_values(predicates(gold)[0], other) == ["Dover"]
+    sql = validated("SELECT sales FROM shop WHERE town = 'Dover'", "Sales in Dover?")
+    other = validated("SELECT sales FROM shop")
+    assert usable_values(predicate_columns(sql)[0], other) == ["Dover"]

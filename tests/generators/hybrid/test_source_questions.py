@@ -1,7 +1,8 @@
-"""From a seed file to a seed, and from a seed to a task or a counted reason."""
+"""From a file to a source question, and from that to a task or a counted reason."""
 
 import json
 import random
+from typing import get_args
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,19 +10,20 @@ import pytest
 
 from taskmill.families.hybrid import HybridOptions
 from taskmill.generators.base import Shard
-from taskmill.generators.hybrid.fake_names import Names
+from taskmill.generators.hybrid.fake_names import EntityType, FakeNames
 from taskmill.generators.hybrid.generator import HYBRID
-from taskmill.generators.hybrid.query_runner import Bench
-from taskmill.generators.hybrid.rename_entities import plot_of
-from taskmill.generators.hybrid.schema_templates import improve, plan
-from taskmill.generators.hybrid.sql_answers import select_for
+from taskmill.generators.hybrid.query_runner import QueryRunner
+from taskmill.generators.hybrid.rename_entities import parse_question
+from taskmill.generators.hybrid.schema_templates import TEMPLATES, choose_schema
+from taskmill.generators.hybrid.sql_answers import select_answer
+from taskmill.generators.hybrid.synthetic_database import fill
 from taskmill.generators.sources import read_sources, recognise
 from taskmill.generators.sources.questions.benchmark_formats import to_seed
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import BrokenSeed, SqlSeed
-from tests.generators.hybrid.samples import FILM, SQL_SEEDS, played, record, run_all, shards
+from tests.generators.hybrid.samples import FILM, SQL_QUESTIONS, played, record, run_all, shards
 
 SPIDER = record("How many?", "SELECT 1") | {"sql": {"select": []}}
 LINE = json.dumps(SPIDER)
@@ -41,13 +43,13 @@ MUSIQUE = {
 
 
 def with_life(text, name="Grover Jones"):
-    """The film's seed, with another paragraph on its director."""
+    """The film's record, with another paragraph on its director."""
     film = ["Blue Harbour", [f"Blue Harbour is a 1926 film directed by {name}."]]
     life = [name, [f"{name} (1893 - 1940) was a director. {text}"]]
     return FILM | {"supporting_facts": [["Blue Harbour", 0], [name, 0]], "context": [film, life]}
 
 
-def seeds_in(path):
+def questions_in(path):
     [source] = read_sources(Recipe(sources=recognise([path])), path.parent).usable
     return source.content
 
@@ -65,8 +67,8 @@ def seeds_in(path):
 )
 def test_text_to_sql_formats(tmp_path, name, text):
     (tmp_path / name).write_text(text)
-    [seed] = seeds_in(tmp_path / name)
-    assert seed == SqlSeed(seed.id, "bakery", "How many?", "SELECT 1")
+    [question] = questions_in(tmp_path / name)
+    assert question == SqlSeed(question.id, "bakery", "How many?", "SELECT 1")
 
 
 @pytest.mark.parametrize(("name", "item"), [("a.json", FILM), ("a.parquet", BY_COLUMN), ("a.jsonl", MUSIQUE)])
@@ -75,9 +77,11 @@ def test_search_formats(tmp_path, name, item):
         pq.write_table(pa.Table.from_pylist([item]), tmp_path / name)
     else:
         (tmp_path / name).write_text(json.dumps(item))
-    [seed] = seeds_in(tmp_path / name)
-    assert [each.title for each in (*seed.supporting, *seed.distracting)] == [t for t, _ in FILM["context"]]
-    assert seed.supporting[1].text.endswith("a director. Jones was born in Rosedale, Indiana.")
+    [question] = questions_in(tmp_path / name)
+    assert [each.title for each in (*question.supporting, *question.distracting)] == [
+        t for t, _ in FILM["context"]
+    ]
+    assert question.supporting[1].text.endswith("a director. Jones was born in Rosedale, Indiana.")
 
 
 @pytest.mark.parametrize(
@@ -90,8 +94,8 @@ def test_search_formats(tmp_path, name, item):
     ],
 )
 def test_a_broken_record_costs_no_other(tmp_path, text):
-    (tmp_path / "seeds.json").write_text(text)
-    assert list(map(type, seeds_in(tmp_path / "seeds.json"))) == [SqlSeed, BrokenSeed, SqlSeed]
+    (tmp_path / "questions.json").write_text(text)
+    assert list(map(type, questions_in(tmp_path / "questions.json"))) == [SqlSeed, BrokenSeed, SqlSeed]
 
 
 def test_a_file_of_other_records_is_refused_with_the_fields_it_lacks(tmp_path):
@@ -100,7 +104,7 @@ def test_a_file_of_other_records_is_refused_with_the_fields_it_lacks(tmp_path):
         read_sources(Recipe(sources={"text2sql": ["tables.json"]}), tmp_path)
 
 
-def test_seeds_among_tables_are_not_taken_for_one(tmp_path):
+def test_questions_among_tables_are_not_taken_for_one(tmp_path):
     (tmp_path / "a.csv").write_text("town,wage\nAshby,1\nBrill,2\nColne,4\n")
     (tmp_path / "b.jsonl").write_text(json.dumps(MUSIQUE))
     for name in "cd":
@@ -109,7 +113,7 @@ def test_seeds_among_tables_are_not_taken_for_one(tmp_path):
     assert [source.kind for source in sources.usable] == ["table", "search", "search", "search"]
 
 
-UNFIT = [
+UNUSABLE = [
     (7, "broken record"),
     (record("Who?", "SELECT 1", "mill"), "unknown database"),
     (record("Who?", "SELECT FROM WHERE ("), "SQL does not parse"),
@@ -133,7 +137,7 @@ UNFIT = [
     (record("Who didn't any baking?", "SELECT 3"), "question is ungrammatical"),
     (record("Who is the the best?", "SELECT 4"), "question is ungrammatical"),
     (record("Does a baker work where another has?", "SELECT 5"), "no bridge for any kind"),
-    (record("Who is best paid?", SQL_SEEDS["sql2s"][1].lower()), "repeats another seed"),
+    (record("Who is best paid?", SQL_QUESTIONS["sql2s"][1].lower()), "repeats another seed"),
     (record("How many bakers?", "SELECT count(*) FROM baker"), "no bridge for any kind"),
     (
         record("Whose name starts with A?", "SELECT name FROM baker WHERE name LIKE 'a%'"),
@@ -142,12 +146,15 @@ UNFIT = [
 ]
 
 
-def test_each_unfit_seed_is_counted_once_with_its_reason_and_the_rest_go_on(tmp_path):
-    text = json.dumps([*(record(*seed) for seed in SQL_SEEDS.values()), *(item for item, _ in UNFIT)])
+def test_each_unusable_question_is_counted_once_with_its_reason_and_the_rest_go_on(tmp_path):
+    text = json.dumps(
+        [*(record(*question) for question in SQL_QUESTIONS.values()), *(item for item, _ in UNUSABLE)]
+    )
     results = run_all(shards(tmp_path, text))
     rejections = [rejection for result in results for rejection in result.rejections]
     assert sorted((r.detail.split(":")[0], r.reason) for r in rejections) == sorted(
-        (f"seeds.text2sql#{number}", reason) for number, (_, reason) in enumerate(UNFIT, len(SQL_SEEDS) + 1)
+        (f"questions.text2sql#{number}", reason)
+        for number, (_, reason) in enumerate(UNUSABLE, len(SQL_QUESTIONS) + 1)
     )
     assert {rejection.gate for rejection in rejections} == {"seed", "membership"}
     assert sorted(task.kind for task, _ in played(results)) == sorted(HYBRID.targets)
@@ -171,10 +178,10 @@ def test_each_unfit_seed_is_counted_once_with_its_reason_and_the_rest_go_on(tmp_
     ],
 )
 def test_a_select_must_turn_on_its_bridge_and_on_the_data(planned, query, gate, reason):
-    bench = Bench(planned[0].environment.content.database)
-    gold = bench.vet(SqlSeed("", "bakery", "How many?", query))
+    runner = QueryRunner(planned[0].environment.content.database)
+    sql = runner.validate(SqlSeed("", "bakery", "How many?", query))
     with pytest.raises(Reject) as caught:
-        select_for(bench, gold.tree, "Dover", ordered=False)
+        select_answer(runner, sql.tree, "Dover", ordered=False)
     assert (caught.value.gate, caught.value.reason) == (gate, reason)
 
 
@@ -217,9 +224,9 @@ def asking(question, life, answer="Ada Quill"):
         (asking(AWARD, "Jones won the Elm Prize and the Oak Medal.", "Elm Prize"), TWO_ANSWERS),
     ],
 )
-def test_unfit_search_seeds(change, reason):
+def test_unusable_search_questions(change, reason):
     with pytest.raises(Reject) as caught:
-        plot_of(to_seed("search", "", FILM | change))
+        parse_question(to_seed("search", "", FILM | change))
     assert caught.value.reason == reason
 
 
@@ -238,28 +245,28 @@ def test_unfit_search_seeds(change, reason):
     ],
 )
 def test_the_usual_ways_to_state_a_fact_are_accepted(change):
-    seed = to_seed("search", "", FILM | change)
-    assert plot_of(seed).answer.is_called(seed.answer)
+    question = to_seed("search", "", FILM | change)
+    assert parse_question(question).answer.is_called(question.answer)
 
 
 def test_a_moved_year_stays_on_its_side_of_a_span():
     asked = {"question": "When did the director of film Blue Harbour stop?", "answer": "1922"}
-    plot = plot_of(to_seed("search", "", with_life("Jones worked from 1919 to 1922.") | asked))
+    parsed = parse_question(to_seed("search", "", with_life("Jones worked from 1919 to 1922.") | asked))
     for rng in map(random.Random, range(10)):
-        assert min(map(int, plot.answers(8, Names(rng), rng))) > 1919
+        assert min(map(int, parsed.fake_answers(8, FakeNames(rng), rng))) > 1919
 
 
-def test_a_retelling_keeps_the_sentences_and_none_of_the_names():
-    plot = plot_of(to_seed("search", "", FILM))
-    film, director = plot.tell("Aaa Bbb", "Ccc", Names(random.Random(0)), "").pages()
+def test_a_renamed_copy_keeps_the_sentences_and_none_of_the_names():
+    parsed = parse_question(to_seed("search", "", FILM))
+    film, director = parsed.renamed_copy("Aaa Bbb", "Ccc", FakeNames(random.Random(0)), "").all_documents()
     surname = director.title.split()[1]
-    assert plot.question("X") == "Where was the director of film X born?"
+    assert parsed.question("X") == "Where was the director of film X born?"
     assert film.text == f"Aaa Bbb is a 1926 film directed by {director.title}."
     assert director.text == f"{director.title} (1893 - 1940) was a director. {surname} was born in Ccc."
 
 
 @pytest.mark.parametrize(
-    ("text", "told"),
+    ("text", "renamed"),
     [
         ("Grover Lee Jones was born in Indiana.", "{} was born in Ccc."),
         ("He was born at the Indiana in May.", "He was born at Ccc in May."),
@@ -267,19 +274,28 @@ def test_a_retelling_keeps_the_sentences_and_none_of_the_names():
         ("Grover Lee Jones III was born in Indiana.", "Grover Lee Jones III was born in Ccc."),
     ],
 )
-def test_a_retelling_renames_short_forms_and_drops_stranded_articles(text, told):
-    plot = plot_of(to_seed("search", "", with_life(text, "Grover Lee Jones II")))
-    _, director = plot.tell("Aaa Bbb", "Ccc", Names(random.Random(0)), "").pages()
-    assert director.text.endswith(f"director. {told.format(director.title)}")
+def test_a_renamed_copy_renames_short_forms_and_drops_stranded_articles(text, renamed):
+    parsed = parse_question(to_seed("search", "", with_life(text, "Grover Lee Jones II")))
+    _, director = parsed.renamed_copy("Aaa Bbb", "Ccc", FakeNames(random.Random(0)), "").all_documents()
+    assert director.text.endswith(f"director. {renamed.format(director.title)}")
 
 
-@pytest.mark.parametrize("sort", ["person", "place", "work", "organisation", "thing", "year", "quantity"])
-def test_improving_a_plan_takes_its_totals_away(sort):
-    drawn = plan(sort, random.Random(0))
-    assert improve(drawn).figures == drawn.figures[:1] != drawn.figures
+@pytest.mark.parametrize("type", get_args(EntityType))
+def test_every_type_of_entity_has_a_schema(type):
+    assert choose_schema(type, random.Random(0)).type == type
 
 
-def test_a_world_with_no_seeds_gives_every_kind_and_the_same_tasks_twice(tmp_path):
+@pytest.mark.parametrize("schema", TEMPLATES, ids=lambda schema: f"{schema.subject}-{schema.event}")
+def test_a_schema_can_be_filled_and_holds_no_ready_made_totals(schema):
+    rng = random.Random(0)
+    subjects, parties, events = fill(schema, list("abcdef"), FakeNames(rng), rng).database.tables
+    assert subjects.data.column_names == [f"{schema.subject}_id", schema.key, schema.extra]
+    assert not schema.extra.startswith(("total_", "average_", "number_of_"))
+    assert set(parties.data[schema.group].to_pylist()) == set(schema.groups)
+    assert set(events.data[schema.channel].to_pylist()) == set(schema.channels)
+
+
+def test_a_world_with_no_questions_gives_every_kind_and_the_same_tasks_twice(tmp_path):
     options = HybridOptions(count=5)
     world = HYBRID.environments(read_sources(Recipe(), tmp_path), options)[0]
     shard = Shard("hybrid", world, 0, 0, options, dict.fromkeys(HYBRID.targets, 1))
