@@ -1,4 +1,4 @@
-"""The gates of ShellOps."""
+"""The gates of ShellOps. Each returns its evidence for a candidate, or raises `Reject`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from taskmill.engines.shell.cached_session import Shell, open_shell
 from taskmill.engines.shell.session import ShellSession
-from taskmill.families.shellops import GUESSES, answer_matches, tree_faults
+from taskmill.families.shellops import GUESSES, answer_matches
 from taskmill.gates.base import gate
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Json
@@ -15,72 +15,74 @@ from taskmill.schemas.task import Json
 if TYPE_CHECKING:
     from taskmill.generators.shellops.candidate import ShellOpsCandidate
 
-MIN_RIVALS = 4  # values that an answer in words could have had, itself included
+MIN_POSSIBLE_ANSWERS = 4  # when the answer is a value of a field; the right one counts
 
 
 @gate("no_tie")
 def no_tie(candidate: ShellOpsCandidate) -> Json:
-    if len(candidate.answers) != 1:
-        raise Reject("tie" if candidate.answers else "no answer", ", ".join(sorted(candidate.answers)))
+    """Rejects a question that has no answer, or several."""
+    if len(answers := candidate.plan.answers) != 1:
+        raise Reject("tie" if answers else "no answer", ", ".join(sorted(answers)))
     return {"answers": 1}
 
 
 @gate("not_trivial")
 def not_trivial(candidate: ShellOpsCandidate) -> Json:
-    """Doing nothing fails, and so do common guesses and a pick from a short list."""
-    faults = tree_faults(candidate.demands, candidate.before, candidate.expected, candidate.before)
-    if candidate.edits and not faults:
+    """Rejects a task that doing nothing, a common guess or a pick from a short list could solve."""
+    faults = candidate.faults(candidate.before)
+    if candidate.plan.edits and not faults:
         raise Reject("nothing to do")
-    if (answer := candidate.demands["answer"]) is not None:
+    if (answer := candidate.requirements["answer"]) is not None:
         if any(answer_matches(guess, answer) for guess in ("", *GUESSES)):
             raise Reject("common guess", answer["value"])
-        if 0 < len(candidate.rivals) < MIN_RIVALS:
-            raise Reject("few possible answers", ", ".join(candidate.rivals))
-    return {"changed": len(faults), "rivals": len(candidate.rivals)}
+        if 0 < len(candidate.possible_answers) < MIN_POSSIBLE_ANSWERS:
+            raise Reject("few possible answers", ", ".join(candidate.possible_answers))
+    return {"changed": len(faults), "rivals": len(candidate.possible_answers)}
 
 
 @gate("leak")
 def leak(candidate: ShellOpsCandidate) -> Json:
-    """The request does not hold the answer. The view may, but only as one name among its rivals."""
-    if (answer := candidate.demands["answer"]) is None:
+    """Rejects a task whose request holds the answer, or whose tree view shows it among too few others."""
+    if (answer := candidate.requirements["answer"]) is None:
         return {"in_view": False}
-    if _holds(candidate.request, answer["value"]):
+    if _has_word(candidate.request, answer["value"]):
         raise Reject("answer in the request", answer["value"])
     # The view is a tree, so it shows a path's last part.
-    shown = [rival for rival in candidate.rivals if _holds(candidate.view, rival.rpartition("/")[2])]
-    in_view = _holds(candidate.view, answer["value"].rpartition("/")[2])
-    if in_view and len(shown) < MIN_RIVALS:
+    names = [value.rpartition("/")[2] for value in candidate.possible_answers]
+    in_view = _has_word(candidate.tree_view, answer["value"].rpartition("/")[2])
+    if in_view and sum(_has_word(candidate.tree_view, name) for name in names) < MIN_POSSIBLE_ANSWERS:
         raise Reject("answer in the first view", answer["value"])
     return {"in_view": in_view}
 
 
 @gate("oracles_agree")
 def oracles_agree(candidate: ShellOpsCandidate) -> Json:
-    """Bash gives what Python gave."""
+    """Rejects a task on which the reference's bash gives another answer or tree than the Python oracle."""
     with open_shell(candidate.before, trusted=True) as shell:
-        shell.run(candidate.exploration)  # as the reference does, which then need not be run again
+        shell.run(candidate.plan.exploration)  # as the reference does, which then need not be run again
         return _bash_agrees(candidate, shell, "bash and Python differ")
 
 
 @gate("steady")
 def steady(candidate: ShellOpsCandidate) -> Json:
-    """It still does under another order of files, other file times, another time zone and another locale."""
+    """Checks the same under another order of files, other file times, another time zone and locale."""
     with ShellSession(candidate.before, trusted=True, shifted=True) as shell:
         return _bash_agrees(candidate, shell, "depends on its surroundings")
 
 
 def _bash_agrees(candidate: ShellOpsCandidate, shell: Shell, reason: str) -> Json:
-    runs = [shell.run(command) for command in candidate.commands]
-    faults = tree_faults(candidate.demands, candidate.before, candidate.expected, shell.snapshot())
-    answer = candidate.demands["answer"]
+    """Runs the plan's commands, and rejects for `reason` unless they give the oracle's result."""
+    runs = [shell.run(command) for command in candidate.plan.commands]
+    faults = candidate.faults(shell.snapshot())
+    answer = candidate.requirements["answer"]
     if answer is not None and runs[0].output.strip() != answer["value"]:
         raise Reject(reason, f"{runs[0].output.strip()[:100]!r}, not {answer['value']!r}")
     if faults:
         raise Reject(reason, f"{faults[0].fault}: {faults[0].path}")
-    if failed := next((ran for ran in runs if ran.exit_code), None):
+    if failed := next((run for run in runs if run.exit_code), None):
         raise Reject("bash fails", failed.output[:200])
     return {"commands": len(runs)}
 
 
-def _holds(text: str, value: str) -> bool:
+def _has_word(text: str, value: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(value)}(?!\w)", text, re.IGNORECASE))

@@ -1,6 +1,6 @@
-"""ShellOps: questions and edits in a file tree, made of pieces that each have an oracle, bash and words.
+"""ShellOps: makes questions and edits over a file tree, from pieces that each have Python, bash and English.
 
-Another family may import the names below, and nothing else from here.
+Start at generator.py. Another family may import the names below, and nothing else from here.
 """
 
 from taskmill.generators.shellops.generator import SHELLOPS

@@ -1,21 +1,23 @@
-"""The edits that treat a file as a whole."""
+"""The edits that act on whole files: delete, move, copy, chmod, add a header, rename an identifier."""
 
 import posixpath
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from taskmill.generators.shellops.file_formats.base import Record, Unclear
+from taskmill.generators.shellops.file_formats.base import Record
 from taskmill.generators.shellops.filters import whole_word
-from taskmill.generators.shellops.project import Collection, Scene
+from taskmill.generators.shellops.project import Collection, WorkspaceView
 from taskmill.generators.shellops.record_edits import Changes, Edit, rewritten
+from taskmill.generators.shellops.rejections import AmbiguousRequest
 
 
-class Delete(Edit):
-    def changes(self, records: Sequence[Record], scene: Scene) -> Changes:
+class DeleteFiles(Edit, stored_as="Delete"):
+    def changes(self, records: Sequence[Record], view: WorkspaceView) -> Changes:
         return dict.fromkeys(record["path"] for record in records)
 
-    def stage(self) -> str:
+    def to_bash(self) -> str:
         return _on_files("rm")
 
     def instruction(self, subject: str) -> str:
@@ -23,12 +25,12 @@ class Delete(Edit):
 
 
 @dataclass(frozen=True)
-class Gather(Edit):
+class MoveOrCopy(Edit, stored_as="Gather"):
     """Moves or copies files into a new folder."""
 
     folder: str
     move: bool
-    flat: bool
+    flat: bool  # the files lose their folders
 
     @property
     def closed(self) -> tuple[str, ...]:
@@ -40,17 +42,17 @@ class Gather(Edit):
 
     @property
     def shape(self) -> object:
-        return ["Gather", self.move, self.flat]
+        return [self.stored_name, self.move, self.flat]
 
-    def changes(self, records: Sequence[Record], scene: Scene) -> Changes:
+    def changes(self, records: Sequence[Record], view: WorkspaceView) -> Changes:
         paths = [record["path"] for record in records]
-        places = {f"{self.folder}/{posixpath.basename(path) if self.flat else path}": path for path in paths}
-        if len(places) < len(paths):
-            raise Unclear("two files share a name")
+        origins = {f"{self.folder}/{posixpath.basename(path) if self.flat else path}": path for path in paths}
+        if len(origins) < len(paths):
+            raise AmbiguousRequest("two files share a name")
         gone: Changes = dict.fromkeys(paths if self.move else ())
-        return gone | {place: scene.workspace[path] for place, path in places.items()}
+        return gone | {target: view.workspace[path] for target, path in origins.items()}
 
-    def stage(self) -> str:
+    def to_bash(self) -> str:
         program = "cp --parents" if not self.flat else "mv" if self.move else "cp"
         command = f"mkdir -p {self.folder} && {program} -t {self.folder}"
         return _on_files(command, "rm") if self.move and not self.flat else _on_files(command)
@@ -66,11 +68,11 @@ class Gather(Edit):
 
 
 class MakeExecutable(Edit):
-    def changes(self, records: Sequence[Record], scene: Scene) -> Changes:
-        entries = {record["path"]: scene.workspace[record["path"]] for record in records}
+    def changes(self, records: Sequence[Record], view: WorkspaceView) -> Changes:
+        entries = {record["path"]: view.workspace[record["path"]] for record in records}
         return {path: entry._replace(mode=entry.mode | 0o111) for path, entry in entries.items()}
 
-    def stage(self) -> str:
+    def to_bash(self) -> str:
         return _on_files("chmod +x")
 
     def instruction(self, subject: str) -> str:
@@ -78,7 +80,7 @@ class MakeExecutable(Edit):
 
 
 @dataclass(frozen=True)
-class Stamp(Edit):
+class AddHeader(Edit, stored_as="Stamp"):
     """Puts a line at the top of each file."""
 
     line: str
@@ -87,15 +89,15 @@ class Stamp(Edit):
     def alters(self) -> tuple[str, ...]:
         return ("lines",)
 
-    def changes(self, records: Sequence[Record], scene: Scene) -> Changes:
-        def stamp(text: str, place: int) -> str:
+    def changes(self, records: Sequence[Record], view: WorkspaceView) -> Changes:
+        def add_header(text: str, index: int) -> str:
             if not text or text.startswith(("#!", "---", "\ufeff")) or "coding" in text[:80]:
-                raise Unclear("a file's first line must stay first")
+                raise AmbiguousRequest("a file's first line must stay first")
             return f"{self.line}\n{text}"
 
-        return rewritten(scene, records, stamp)
+        return rewritten(view, records, add_header)
 
-    def stage(self) -> str:
+    def to_bash(self) -> str:
         return _on_files(f"sed -i {shlex.quote(f'1i {self.line}')}")
 
     def instruction(self, subject: str) -> str:
@@ -103,24 +105,18 @@ class Stamp(Edit):
 
 
 @dataclass(frozen=True)
-class Rename(Edit):
-    """Renames an identifier."""
+class RenameIdentifier(Edit, stored_as="Rename"):
+    """Replaces one identifier with another, throughout each file."""
 
     old: str
     new: str
     whole_words: bool = True
 
-    def changes(self, records: Sequence[Record], scene: Scene) -> Changes:
-        def rename(text: str, place: int) -> str:
-            return (
-                whole_word(self.old).sub(self.new, text)
-                if self.whole_words
-                else text.replace(self.old, self.new)
-            )
+    def changes(self, records: Sequence[Record], view: WorkspaceView) -> Changes:
+        pattern = whole_word(self.old) if self.whole_words else re.compile(re.escape(self.old))
+        return rewritten(view, records, lambda text, _: pattern.sub(self.new, text))
 
-        return rewritten(scene, records, rename)
-
-    def stage(self) -> str:
+    def to_bash(self) -> str:
         edge = "\\b" if self.whole_words else ""
         return _on_files(f"sed -i 's/{edge}{self.old}{edge}/{self.new}/g'")
 
@@ -130,17 +126,17 @@ class Rename(Edit):
             "Longer names that merely contain it must stay, and so must other capitalisations."
         )
 
-    def loosened(self) -> Iterator[tuple[str, Edit]]:
+    def relaxations(self) -> Iterator[tuple[str, Edit]]:
         yield "sparing longer names", replace(self, whole_words=False)
 
 
 def _on_files(*commands: str) -> str:
-    """Runs each command once, on all the records' files."""
+    """A stage that runs each command once, on all the paths in its input's first column."""
     runs = " && ".join(f'{command} -- "${{files[@]}}"' for command in commands)
     return f"cut -f1 | {{ mapfile -t files; {runs}; }}"
 
 
 def _files_of(collection: Collection, subject: str) -> str:
-    """Names the files, or a package's whole folder could be meant."""
-    globs = " or ".join(f"`{glob}`" for glob in collection.parts)
+    """Says "the `*.json` files of the packages", since "the packages" could mean their whole folders."""
+    globs = " or ".join(f"`{glob}`" for glob in collection.formats)
     return subject if collection.key.name == "path" else f"the {globs} files of {subject}"

@@ -1,5 +1,6 @@
-"""The pieces that filter. Each is a predicate in Python, a test in awk, and a phrase."""
+"""The clauses that select records by their values: one of a list, within limits, above average and so on."""
 
+import calendar
 import operator
 import re
 import shlex
@@ -7,36 +8,38 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from taskmill.generators.common.english import alternatives
-from taskmill.generators.shellops.bash_builder import Script, literal
+from taskmill.generators.shellops.bash_builder import BashScript, literal
 from taskmill.generators.shellops.file_formats.base import Record
-from taskmill.generators.shellops.project import PATH, Collection, Field, Scene
-from taskmill.generators.shellops.record_query import Clause, Query, Test
+from taskmill.generators.shellops.project import PATH, Collection, RecordField, WorkspaceView
+from taskmill.generators.shellops.record_query import AwkTest, Clause, RecordQuery
 
 Predicate = Callable[[Record], bool]
 
 _OPERATORS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _NUMBER_WORDS = {">": "more than", ">=": "at least", "<": "under", "<=": "at most"}
 _DATE_WORDS = {">=": "on or after", "<": "before", "<=": "on or before"}
-_MONTHS = "January February March April May June July August September October November December"
 _DAY = len("2024-01-31")
-SEEN = "seen[$1]"
+SEEN = "seen[$1]"  # an `AwkTest.load` that gathers the lines of its source in the set `seen`
 
 
 def whole_word(word: str) -> re.Pattern[str]:
+    """A pattern that matches the word where `grep -w` does."""
     return re.compile(rf"\b{re.escape(word)}\b", re.ASCII)
 
 
 @dataclass(frozen=True)
 class _OnField(Clause):
-    field: Field
+    field: RecordField
 
     @property
-    def fields(self) -> tuple[Field, ...]:
+    def fields(self) -> tuple[RecordField, ...]:
         return (self.field,)
 
 
 @dataclass(frozen=True)
-class OneOf(_OnField):
+class HasValue(_OnField, stored_as="OneOf"):
+    """The field has one of these values."""
+
     values: tuple[str, ...]
 
     @property
@@ -45,22 +48,22 @@ class OneOf(_OnField):
 
     @property
     def shape(self) -> object:
-        return ["OneOf", len(self.values)]
+        return [self.stored_name, len(self.values)]
 
-    def predicate(self, scene: Scene) -> Predicate:
+    def predicate(self, view: WorkspaceView) -> Predicate:
         return lambda record: record.get(self.field.name) in self.values
 
-    def test(self, script: Script, cells: Sequence[str]) -> Test:
-        return Test(" || ".join(f"{cells[0]} == {literal(value)}" for value in self.values))
+    def to_awk(self, script: BashScript, cells: Sequence[str]) -> AwkTest:
+        return AwkTest(" || ".join(f"{cells[0]} == {literal(value)}" for value in self.values))
 
-    def loosened(self) -> Iterator[tuple[str, Clause]]:
+    def relaxations(self) -> Iterator[tuple[str, Clause]]:
         for value in self.values if len(self.values) > 1 else ():
             yield f"'{value}'", replace(self, values=tuple(v for v in self.values if v != value))
 
 
 @dataclass(frozen=True)
 class StartsWith(_OnField):
-    """A name by its first word, or a date by its month."""
+    """A name starts with this word, or a date lies in this month ("2024-05")."""
 
     prefix: str
 
@@ -69,18 +72,18 @@ class StartsWith(_OnField):
         if self.field.role != "date":
             return f"whose {self.field.noun} starts with `{self.prefix}`"
         year, month = self.prefix.split("-")
-        return self.field.phrase.format(f"in {_MONTHS.split()[int(month) - 1]} {year}")
+        return self.field.phrase.format(f"in {calendar.month_name[int(month)]} {year}")
 
-    def predicate(self, scene: Scene) -> Predicate:
+    def predicate(self, view: WorkspaceView) -> Predicate:
         return lambda record: record[self.field.name].startswith(self.prefix)
 
-    def test(self, script: Script, cells: Sequence[str]) -> Test:
-        return Test(f"index({cells[0]}, {literal(self.prefix)}) == 1")
+    def to_awk(self, script: BashScript, cells: Sequence[str]) -> AwkTest:
+        return AwkTest(f"index({cells[0]}, {literal(self.prefix)}) == 1")
 
 
 @dataclass(frozen=True)
-class Bound(_OnField):
-    """A number, or the day of a date, against one limit or between two."""
+class WithinLimits(_OnField, stored_as="Bound"):
+    """A number, or the day of a date, meets one limit or lies between two."""
 
     limits: tuple[tuple[str, str], ...]  # an operator and a value
 
@@ -95,113 +98,121 @@ class Bound(_OnField):
 
     @property
     def shape(self) -> object:
-        return ["Bound", self.field.role, len(self.limits)]
+        return [self.stored_name, self.field.role, len(self.limits)]
 
-    def predicate(self, scene: Scene) -> Predicate:
+    def predicate(self, view: WorkspaceView) -> Predicate:
         def key(value: str) -> str | int:
             return value[:_DAY] if self.field.role == "date" else int(value)
 
         name, limits = self.field.name, [(_OPERATORS[sign], key(value)) for sign, value in self.limits]
         return lambda record: all(holds(key(record[name]), limit) for holds, limit in limits)
 
-    def test(self, script: Script, cells: Sequence[str]) -> Test:
+    def to_awk(self, script: BashScript, cells: Sequence[str]) -> AwkTest:
         if self.field.role == "date":
-            return Test(" && ".join(f'substr({cells[0]}, 1, {_DAY}) {sign} "{v}"' for sign, v in self.limits))
-        return Test(" && ".join(f"{cells[0]} {sign} {value}" for sign, value in self.limits))
+            day = f"substr({cells[0]}, 1, {_DAY})"
+            return AwkTest(" && ".join(f'{day} {sign} "{value}"' for sign, value in self.limits))
+        return AwkTest(" && ".join(f"{cells[0]} {sign} {value}" for sign, value in self.limits))
 
-    def loosened(self) -> Iterator[tuple[str, Clause]]:
+    def relaxations(self) -> Iterator[tuple[str, Clause]]:
         for kept, (_, value) in zip(self.limits, reversed(self.limits), strict=True):
             if len(self.limits) == 2:
                 yield f"the limit {value}", replace(self, limits=(kept,))
 
 
 @dataclass(frozen=True)
-class Mentions(Clause):
+class MentionsWord(Clause, stored_as="Mentions"):
+    """The record's file holds this word."""
+
     word: str
 
     @property
-    def fields(self) -> tuple[Field, ...]:
+    def fields(self) -> tuple[RecordField, ...]:
         return (PATH,)
 
     @property
     def phrase(self) -> str:
         return f"in which `{self.word}` occurs anywhere as a whole word (case-sensitive)"
 
-    def predicate(self, scene: Scene) -> Predicate:
+    def predicate(self, view: WorkspaceView) -> Predicate:
         pattern = whole_word(self.word)
-        return lambda record: bool(pattern.search(scene.workspace[record["path"]].text))
+        return lambda record: bool(pattern.search(view.workspace[record["path"]].text))
 
-    def test(self, script: Script, cells: Sequence[str]) -> Test:
-        return Test(f"({cells[0]} in seen)", f"grep -rlwF -- {shlex.quote(self.word)} . | cut -c3-", SEEN)
+    def to_awk(self, script: BashScript, cells: Sequence[str]) -> AwkTest:
+        return AwkTest(f"({cells[0]} in seen)", f"grep -rlwF -- {shlex.quote(self.word)} . | cut -c3-", SEEN)
 
 
 @dataclass(frozen=True)
-class Broken(_OnField):
+class MissingTarget(_OnField, stored_as="Broken"):
+    """The field is a path that does not exist in the workspace, as in a broken link."""
+
     @property
     def phrase(self) -> str:
         return f"whose {self.field.noun} does not exist"
 
-    def predicate(self, scene: Scene) -> Predicate:
-        return lambda record: record[self.field.name] not in scene.workspace
+    def predicate(self, view: WorkspaceView) -> Predicate:
+        return lambda record: record[self.field.name] not in view.workspace
 
-    def test(self, script: Script, cells: Sequence[str]) -> Test:
-        return Test(f"!({cells[0]} in seen)", "find . | cut -c3-", SEEN)
+    def to_awk(self, script: BashScript, cells: Sequence[str]) -> AwkTest:
+        return AwkTest(f"!({cells[0]} in seen)", "find . | cut -c3-", SEEN)
 
 
 @dataclass(frozen=True)
 class AboveAverage(_OnField):
+    """The field is above its mean over the whole collection `among`."""
+
     among: Collection
     pro = True
 
     @property
     def phrase(self) -> str:
-        return f"whose {self.field.noun} is above the average over all the {self.among.many}"
+        return f"whose {self.field.noun} is above the average over all the {self.among.plural}"
 
-    def predicate(self, scene: Scene) -> Predicate:
-        values = [int(value) for value in scene.column(scene.records(self.among), self.field)]
+    def predicate(self, view: WorkspaceView) -> Predicate:
+        values = [int(value) for value in view.column(view.records(self.among), self.field)]
         total = sum(values)
         return lambda record: int(record[self.field.name]) * len(values) > total
 
-    def test(self, script: Script, cells: Sequence[str]) -> Test:
-        return Test(
-            f"{cells[0]} * n > total", script.reader(self.among, [self.field.name]), "n++; total += $1"
-        )
+    def to_awk(self, script: BashScript, cells: Sequence[str]) -> AwkTest:
+        source = script.reader(self.among, [self.field.name])
+        return AwkTest(f"{cells[0]} * n > total", source, "n++; total += $1")
 
 
 @dataclass(frozen=True)
-class Latest(Clause):
-    """The last record of each group."""
+class LatestInGroup(Clause, stored_as="Latest"):
+    """No record of `among` with the same `group` has a later `date`."""
 
-    date: Field
-    group: Field
+    date: RecordField
+    group: RecordField
     among: Collection
     pro = True
 
     @property
-    def fields(self) -> tuple[Field, ...]:
+    def fields(self) -> tuple[RecordField, ...]:
         return (self.date, self.group)
 
     @property
     def phrase(self) -> str:
-        return f"that came last in time of all the {self.among.many} for the same {self.group.noun}"
+        return f"that came last in time of all the {self.among.plural} for the same {self.group.noun}"
 
-    def predicate(self, scene: Scene) -> Predicate:
-        records, date, group = scene.records(self.among), self.date.name, self.group.name
+    def predicate(self, view: WorkspaceView) -> Predicate:
+        records, date, group = view.records(self.among), self.date.name, self.group.name
         last = {record[group]: record[date] for record in sorted(records, key=lambda record: record[date])}
         return lambda record: record[date] == last[record[group]]
 
-    def test(self, script: Script, cells: Sequence[str]) -> Test:
+    def to_awk(self, script: BashScript, cells: Sequence[str]) -> AwkTest:
         source = script.reader(self.among, [self.date.name, self.group.name])
-        return Test(f"{cells[0]} == last[{cells[1]}]", source, 'if ($1 > last[$2] "") last[$2] = $1')
+        return AwkTest(f"{cells[0]} == last[{cells[1]}]", source, 'if ($1 > last[$2] "") last[$2] = $1')
 
 
 @dataclass(frozen=True)
-class Except(Clause):
+class Negated(Clause, stored_as="Except"):
+    """The records for which another clause does not hold. The request words it as an exception."""
+
     clause: Clause
     negative = True
 
     @property
-    def fields(self) -> tuple[Field, ...]:
+    def fields(self) -> tuple[RecordField, ...]:
         return self.clause.fields
 
     @property
@@ -209,20 +220,20 @@ class Except(Clause):
         return self.clause.phrase
 
     @property
-    def inner(self) -> Query | None:
-        return self.clause.inner
+    def subquery(self) -> RecordQuery | None:
+        return self.clause.subquery
 
     @property
     def shape(self) -> object:
-        return ["Except", self.clause.shape]
+        return [self.stored_name, self.clause.shape]
 
-    def predicate(self, scene: Scene) -> Predicate:
-        holds = self.clause.predicate(scene)
+    def predicate(self, view: WorkspaceView) -> Predicate:
+        holds = self.clause.predicate(view)
         return lambda record: not holds(record)
 
-    def test(self, script: Script, cells: Sequence[str]) -> Test:
-        test = self.clause.test(script, cells)
+    def to_awk(self, script: BashScript, cells: Sequence[str]) -> AwkTest:
+        test = self.clause.to_awk(script, cells)
         return test._replace(condition=f"!({test.condition})")
 
-    def loosened(self) -> Iterator[tuple[str, Clause]]:
-        return ((name, Except(looser)) for name, looser in self.clause.loosened())
+    def relaxations(self) -> Iterator[tuple[str, Clause]]:
+        return ((name, Negated(relaxed)) for name, relaxed in self.clause.relaxations())

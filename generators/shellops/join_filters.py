@@ -1,129 +1,133 @@
-"""The clauses that look at the records of a linked collection."""
+"""The clauses that select records by their parents or their children in a linked collection."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from taskmill.generators.shellops.bash_builder import Script
-from taskmill.generators.shellops.file_formats.base import Record, Unclear
+from taskmill.generators.shellops.bash_builder import BashScript
+from taskmill.generators.shellops.file_formats.base import Record
 from taskmill.generators.shellops.filters import SEEN, Predicate
-from taskmill.generators.shellops.project import Comparison, Field, Link, Scene
-from taskmill.generators.shellops.record_query import Clause, Query, Test
+from taskmill.generators.shellops.project import CollectionLink, ParentComparison, RecordField, WorkspaceView
+from taskmill.generators.shellops.record_query import AwkTest, Clause, RecordQuery
+from taskmill.generators.shellops.rejections import AmbiguousRequest
 
 
 @dataclass(frozen=True)
 class _Join(Clause):
-    link: Link
-    others: Query
+    link: CollectionLink
+    others: RecordQuery  # over the collection at the link's other end
 
     @property
-    def inner(self) -> Query:
+    def subquery(self) -> RecordQuery:
         return self.others
 
     @property
-    def fields(self) -> tuple[Field, ...]:
+    def fields(self) -> tuple[RecordField, ...]:
         return (self.link.field,)
 
     @property
     def shape(self) -> object:
-        return [type(self).__name__, self.others.shape]
+        return [self.stored_name, self.others.shape]
 
-    def loosened(self) -> Iterator[tuple[str, Clause]]:
-        return ((name, replace(self, others=looser)) for name, looser in self.others.loosened())
+    def relaxations(self) -> Iterator[tuple[str, Clause]]:
+        return ((name, replace(self, others=relaxed)) for name, relaxed in self.others.relaxations())
 
 
 @dataclass(frozen=True)
-class Through(_Join):
-    """Records whose parent is one of the others."""
+class ParentMatches(_Join, stored_as="Through"):
+    """The record's parent is among those that `others` selects."""
 
     @property
     def phrase(self) -> str:
         return self.link.phrase.format(self.others.phrase())
 
-    def predicate(self, scene: Scene) -> Predicate:
-        keys = {record[self.link.parent.key.name] for record in self.others.records(scene)}
+    def predicate(self, view: WorkspaceView) -> Predicate:
+        keys = {record[self.link.parent.key.name] for record in self.others.records(view)}
         return lambda record: record[self.link.field.name] in keys
 
-    def test(self, script: Script, cells: Sequence[str]) -> Test:
-        return Test(f"({cells[0]} in seen)", self.others.pipeline(script, [self.link.parent.key]), SEEN)
+    def to_awk(self, script: BashScript, cells: Sequence[str]) -> AwkTest:
+        return AwkTest(f"({cells[0]} in seen)", self.others.pipeline(script, [self.link.parent.key]), SEEN)
 
 
 @dataclass(frozen=True)
-class Orphaned(Through):
+class Orphaned(ParentMatches):
+    """The record points at a parent that does not exist."""
+
     @property
     def phrase(self) -> str:
-        return f"whose {self.link.field.noun} is not one of the {self.link.parent.many} on file"
+        return f"whose {self.link.field.noun} is not one of the {self.link.parent.plural} on file"
 
-    def predicate(self, scene: Scene) -> Predicate:
-        has_parent = super().predicate(scene)
+    def predicate(self, view: WorkspaceView) -> Predicate:
+        has_parent = super().predicate(view)
         return lambda record: not has_parent(record)
 
-    def test(self, script: Script, cells: Sequence[str]) -> Test:
-        test = super().test(script, cells)
+    def to_awk(self, script: BashScript, cells: Sequence[str]) -> AwkTest:
+        test = super().to_awk(script, cells)
         return test._replace(condition=f"!{test.condition}")
 
 
 @dataclass(frozen=True)
-class Having(_Join):
-    """Parents of at least so many of the others, or with 0, of none."""
+class HasChildren(_Join, stored_as="Having"):
+    """At least `min_count` of the record's children are among `others`; or, if that is 0, none is."""
 
-    least: int
+    min_count: int
 
     @property
-    def fields(self) -> tuple[Field, ...]:
+    def fields(self) -> tuple[RecordField, ...]:
         return (self.link.parent.key,)
 
     @property
     def phrase(self) -> str:
-        amount = {0: "no", 1: "at least one"}.get(self.least, f"at least {self.least}")
-        return f"with {amount} {self.others.phrase(singular=self.least == 1)}"
+        amount = {0: "no", 1: "at least one"}.get(self.min_count, f"at least {self.min_count}")
+        return f"with {amount} {self.others.phrase(singular=self.min_count == 1)}"
 
     @property
     def shape(self) -> object:
-        return [super().shape, min(self.least, 2)]
+        return [super().shape, min(self.min_count, 2)]
 
-    def predicate(self, scene: Scene) -> Predicate:
-        counts = Counter(record[self.link.field.name] for record in self.others.records(scene))
+    def predicate(self, view: WorkspaceView) -> Predicate:
+        counts = Counter(record[self.link.field.name] for record in self.others.records(view))
         key = self.link.parent.key.name
-        return lambda record: counts[record[key]] >= self.least if self.least else not counts[record[key]]
+        return lambda record: (
+            counts[record[key]] >= self.min_count if self.min_count else not counts[record[key]]
+        )
 
-    def test(self, script: Script, cells: Sequence[str]) -> Test:
-        condition = f"n[{cells[0]}] >= {self.least}" if self.least else f"!n[{cells[0]}]"
-        return Test(condition, self.others.pipeline(script, [self.link.field]), "n[$1]++")
+    def to_awk(self, script: BashScript, cells: Sequence[str]) -> AwkTest:
+        condition = f"n[{cells[0]}] >= {self.min_count}" if self.min_count else f"!n[{cells[0]}]"
+        return AwkTest(condition, self.others.pipeline(script, [self.link.field]), "n[$1]++")
 
 
 @dataclass(frozen=True)
-class Against(_Join):
-    """Records that exceed, or differ from, what their parent lays down."""
+class ComparedToParent(_Join, stored_as="Against"):
+    """The field `own` exceeds, or differs from, a field of the record's parent."""
 
-    comparison: Comparison
-    own: Field
+    comparison: ParentComparison
+    own: RecordField
 
     @property
-    def fields(self) -> tuple[Field, ...]:
+    def fields(self) -> tuple[RecordField, ...]:
         return (self.link.field, self.own)
 
     @property
     def phrase(self) -> str:
         return self.comparison.phrase
 
-    def predicate(self, scene: Scene) -> Predicate:
-        parents = scene.parents(self.link)
+    def predicate(self, view: WorkspaceView) -> Predicate:
+        parents = view.parents(self.link)
 
         def holds(record: Record) -> bool:
             if (parent := parents.get(record[self.link.field.name])) is None:
                 if self.comparison.operator == ">":
-                    raise Unclear("a record has no parent")
+                    raise AmbiguousRequest("a record has no parent")
                 return False
             own, theirs = record[self.own.name], parent[self.comparison.theirs]
             return int(own) > int(theirs) if self.comparison.operator == ">" else own != theirs
 
         return holds
 
-    def test(self, script: Script, cells: Sequence[str]) -> Test:
+    def to_awk(self, script: BashScript, cells: Sequence[str]) -> AwkTest:
         key, own = cells
         cast = " + 0" if self.comparison.operator == ">" else ' ""'  # or 1.10 would equal 1.1
         source = script.reader(self.link.parent, [self.link.parent.key.name, self.comparison.theirs])
-        return Test(
-            f"({key} in of) && {own} {self.comparison.operator} of[{key}]", source, f"of[$1] = $2{cast}"
-        )
+        condition = f"({key} in of) && {own} {self.comparison.operator} of[{key}]"
+        return AwkTest(condition, source, f"of[$1] = $2{cast}")

@@ -1,4 +1,4 @@
-"""A project as the grammar sees it: collections of records, read from files and linked by keys."""
+"""The data model of ShellOps: a project is collections of records, read from files and linked by keys."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -6,99 +6,112 @@ from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from taskmill.generators.shellops.file_formats.base import Format, Record, Unclear
+from taskmill.generators.common import english
+from taskmill.generators.shellops.file_formats.base import FileFormat, Record
+from taskmill.generators.shellops.rejections import AmbiguousRequest
 from taskmill.schemas.workspace import Entry, Workspace
 
 
 @dataclass(frozen=True)
-class Field:
+class RecordField:
+    """One field of a collection's records, with the words that a request uses for it."""
+
     name: str  # as the files spell it, with a dot for nesting
-    noun: str
+    noun: str  # as a request calls it
     role: Literal["id", "category", "number", "date"]
     # Follows the records' noun, singular or plural: "that took {} ms". Without one, nothing filters on it.
     phrase: str = ""
     choices: tuple[str, ...] = ()  # what an edit may set it to
     additive: bool = False  # a total makes sense
-    renamed: str = ""  # a name that the key might be given instead
-    via: "Link | None" = None  # set when it is read from a linked record
+    new_name: str = ""  # what an edit may rename the setting to
+    via: "CollectionLink | None" = None  # set when it is a field of the record's parent
 
     @property
-    def possessed(self) -> str:
-        """The noun as it follows "its"."""
+    def qualified_noun(self) -> str:
+        """The noun as it follows "its": "country", or for a parent's field "customer's country"."""
         return f"{self.via.field.noun}'s {self.noun}" if self.via else self.noun
 
 
-PATH = Field("path", "file", "category", "in `{}`")
-PATHS = ("path", "folder", "target")  # the fields whose values are paths
+PATH = RecordField("path", "file", "category", "in `{}`")
+PATH_FIELDS = ("path", "folder", "target")  # the fields whose values are paths
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """A field that is worth holding against one of the linked record."""
+class ParentComparison:
+    """A comparison of a child with its parent that a task may use: an order's amount > a credit limit."""
 
-    own: str
+    own: str  # the name of the child's field
     operator: Literal[">", "!="]
-    theirs: str
-    phrase: str
+    theirs: str  # the name of the parent's field
+    phrase: str  # "whose amount is over the customer's credit limit"
 
 
 @dataclass(frozen=True, eq=False)
-class Link:
-    field: Field
+class CollectionLink:
+    """A foreign key: `field` of a child record holds the key of a record in `parent`."""
+
+    field: RecordField
     parent: "Collection"
-    phrase: str  # "placed by {}", given the parents
-    comparison: Comparison | None = None
-    optional: bool = False  # a record with no parent is worth asking about
+    phrase: str  # "placed by {}", to be filled with a description of the parents
+    comparison: ParentComparison | None = None
+    optional: bool = False  # some records may have no parent, and a task may ask for those
 
 
 @dataclass(frozen=True, eq=False)
 class Collection:
-    one: str
-    many: str
-    folder: str
-    parts: Mapping[str, Format]  # by a glob over file names
-    fields: tuple[Field, ...]  # the first is the key that links point at
-    about: str  # says where the records are, given {files}
-    note: str = ""  # says what counts as one, where that is not plain
-    links: tuple[Link, ...] = ()
-    verbs: tuple[str, ...] = ()  # what may sensibly be done to a whole record: see edits.py
-    motives: tuple[str, ...] = ()
+    """Records of one type, such as orders or Python classes: which files hold them, and their fields."""
+
+    noun: str  # for one record: "order"
+    folder: str  # holds the files, at any depth; empty for the whole workspace
+    formats: Mapping[str, FileFormat]  # by a glob over file names
+    fields: tuple[RecordField, ...]  # the first is the key that links point at
+    location: str  # a sentence for the request: "The orders were exported to {files}."
+    note: str = ""  # a sentence on what counts as a record, where that is not obvious
+    links: tuple[CollectionLink, ...] = ()
+    verbs: tuple[str, ...] = ()  # the edits that suit a whole record, such as "move": see sample_actions.py
+    motives: tuple[str, ...] = ()  # sentences that may open a request: "It's review season."
 
     @property
-    def key(self) -> Field:
+    def plural(self) -> str:
+        return english.plural(self.noun)
+
+    @property
+    def key(self) -> RecordField:
         return self.fields[0]
 
-    def field(self, name: str) -> Field:
+    def field(self, name: str) -> RecordField:
         return next(field for field in self.fields if field.name == name)
 
-    def format_of(self, path: str) -> Format | None:
+    def format_of(self, path: str) -> FileFormat | None:
+        """The format that the file is read in, or None if it is not one of the collection's files."""
         if self.folder and not path.startswith(f"{self.folder}/"):
             return None
-        for glob, form in self.parts.items():
+        for glob, fmt in self.formats.items():
             if fnmatchcase(path.rpartition("/")[2], glob):
-                return form
+                return fmt
         return None
 
 
 @dataclass(frozen=True)
-class Skip:
-    """Files that a request tells the reader to pass over."""
+class SkipRule:
+    """Files that a request says to ignore, such as a folder of stale copies."""
 
     glob: str  # over whole paths, as find's -path reads it
-    sentence: str
+    sentence: str  # says so in the request
 
     def covers(self, path: str) -> bool:
         return fnmatchcase(path, self.glob)
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
-    """A workspace as a request has it read."""
+class WorkspaceView:
+    """Reads a workspace's records, leaving out the files that `skips` cover."""
 
     workspace: Workspace
-    skips: tuple[Skip, ...] = ()
+    skips: tuple[SkipRule, ...] = ()
 
     def paths(self, collection: Collection, *, skipped_too: bool = False) -> list[str]:
+        """The collection's files, in order."""
         return [
             path
             for path in self.workspace.files
@@ -106,6 +119,7 @@ class Scene:
         ]
 
     def records(self, collection: Collection) -> list[Record]:
+        """All the collection's records, read once. Raises AmbiguousRequest if a file cannot be parsed."""
         if collection not in self._records:
             self._records[collection] = [
                 record
@@ -114,21 +128,22 @@ class Scene:
             ]
         return self._records[collection]
 
-    def column(self, records: Iterable[Record], field: Field) -> list[str]:
-        """Raises Unclear unless each record has one value."""
+    def column(self, records: Iterable[Record], field: RecordField) -> list[str]:
+        """The field's value for each record. Raises AmbiguousRequest if one has none."""
         if field.via:
             parents = self.parents(field.via)
             records = [parents.get(record.get(field.via.field.name, ""), {}) for record in records]
         values = [record.get(field.name, "") for record in records]
         if not all(values):
-            raise Unclear("a record lacks a value")
+            raise AmbiguousRequest("a record lacks a value")
         return values
 
-    def parents(self, link: Link) -> dict[str, Record]:
+    def parents(self, link: CollectionLink) -> dict[str, Record]:
+        """The link's parent records, by key. Raises AmbiguousRequest if two share one."""
         records = self.records(link.parent)
         by_key = {record[link.parent.key.name]: record for record in records}
         if len(by_key) < len(records):
-            raise Unclear("two linked records share a key")
+            raise AmbiguousRequest("two linked records share a key")
         return by_key
 
     @cached_property
@@ -138,13 +153,16 @@ class Scene:
 
 @dataclass(frozen=True)
 class Project:
-    scene: Scene
+    """A workspace and the collections in it, from which tasks are drawn."""
+
+    view: WorkspaceView
     collections: tuple[Collection, ...]
 
-    def children(self, parent: Collection) -> list[tuple[Collection, Link]]:
+    def children(self, parent: Collection) -> list[tuple[Collection, CollectionLink]]:
+        """Each collection that points at `parent`, with its link."""
         return [(child, link) for child in self.collections for link in child.links if link.parent is parent]
 
 
 @lru_cache(maxsize=2048)
-def _read(form: Format, path: str, entry: Entry) -> list[Record]:
-    return [{**record, "path": path} for record in form.read(path, entry.text)]
+def _read(fmt: FileFormat, path: str, entry: Entry) -> list[Record]:
+    return [{**record, "path": path} for record in fmt.read(path, entry.text)]

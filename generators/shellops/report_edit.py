@@ -1,4 +1,4 @@
-"""The edit that writes a new file about the records."""
+"""The edit that writes a report on the selected records to a new file."""
 
 import json
 import posixpath
@@ -8,22 +8,25 @@ from dataclasses import dataclass
 
 from taskmill.generators.common.english import plural
 from taskmill.generators.shellops.bash_builder import literal, tsv
-from taskmill.generators.shellops.file_formats.base import Record, Unclear
-from taskmill.generators.shellops.project import PATHS, Field, Scene
+from taskmill.generators.shellops.file_formats.base import Record
+from taskmill.generators.shellops.project import PATH_FIELDS, RecordField, WorkspaceView
 from taskmill.generators.shellops.record_edits import Changes, Edit
+from taskmill.generators.shellops.rejections import AmbiguousRequest
 from taskmill.schemas.workspace import file
+
+_PATH_NOTE = " Give paths from the top of the workspace, with no leading `./`."
 
 
 @dataclass(frozen=True)
-class Report(Edit):
-    """Writes a new file: a list of values (.txt), or a count or a total for each (.csv, .json)."""
+class WriteReport(Edit, stored_as="Report"):
+    """Writes to `path` the values of `group` (.txt), or a count or a total for each (.csv, .json)."""
 
     path: str
-    group: Field
-    weight: Field | None = None
+    group: RecordField
+    weight: RecordField | None = None  # the field to total; without one, records are counted
 
     @property
-    def fields(self) -> tuple[Field, ...]:
+    def fields(self) -> tuple[RecordField, ...]:
         return (self.group, self.weight) if self.weight else (self.group,)
 
     @property
@@ -34,24 +37,23 @@ class Report(Edit):
     def shape(self) -> object:
         return [super().shape, posixpath.splitext(self.path)[1]]
 
-    def changes(self, records: Sequence[Record], scene: Scene) -> Changes:
-        weights = map(int, scene.column(records, self.weight)) if self.weight else [1] * len(records)
+    def changes(self, records: Sequence[Record], view: WorkspaceView) -> Changes:
+        weights = map(int, view.column(records, self.weight)) if self.weight else [1] * len(records)
         totals: Counter[str] = Counter()
-        for value, weight in zip(scene.column(records, self.group), weights, strict=True):
+        for value, weight in zip(view.column(records, self.group), weights, strict=True):
             totals[value] += weight
         if len(totals) < 2 or any(set(value) & set(',"\\') for value in totals):
-            raise Unclear("a report would be one line, or need quoting")
+            raise AmbiguousRequest("a report would be one line, or need quoting")
         if self.path.endswith(".json"):
             return {self.path: file(json.dumps(dict(sorted(totals.items())), indent=2) + "\n")}
         rows = [self._header, *(f"{value},{total}" for value, total in sorted(totals.items()))]
         return {self.path: file("".join(f"{line}\n" for line in (rows if self._is_csv else sorted(totals))))}
 
-    def stage(self) -> str:
+    def to_bash(self) -> str:
         add = f"{{ total[$1] += {'$2' if self.weight else '1'} }}"
         if self._is_csv:
-            command = tsv(
-                f'{add} END {{ print {literal(self._header)}; for (k in total) print k "," total[k] }}'
-            )
+            rows = 'for (k in total) print k "," total[k]'
+            command = tsv(f"{add} END {{ print {literal(self._header)}; {rows} }}")
         elif self.path.endswith(".json"):
             pairs = r'for (k in total) printf "%s\"%s\": %d", (n++ ? ", " : ""), k, total[k]'
             command = tsv(f'{add} END {{ printf "{{"; {pairs}; print "}}" }}')
@@ -60,11 +62,9 @@ class Report(Edit):
         return f"{command} > {self.path}"
 
     def instruction(self, subject: str) -> str:
-        noun, many = self.group.noun, self.collection.many
-        amount = f"their total {self.weight.noun}" if self.weight else f"the number of such {many}"
-        paths = " Give paths from the top of the workspace, with no leading `./`." * (
-            self.group.name in PATHS
-        )
+        noun, records = self.group.noun, self.collection.plural
+        amount = f"their total {self.weight.noun}" if self.weight else f"the number of such {records}"
+        paths = _PATH_NOTE if self.group.name in PATH_FIELDS else ""
         if self._is_csv:
             layout = f"the header `{self._header}`, then a row for each {noun} that occurs, with {amount}"
             return f"create `{self.path}` to summarise {subject}. It needs {layout}, in any order.{paths}"

@@ -1,185 +1,181 @@
-"""Draws clauses that suit the records at hand. Each maker gives None where it has nothing to offer."""
+"""Draws random clauses that suit a collection's records, to narrow a query one clause at a time."""
 
 import random
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from taskmill.generators.shellops import filters, join_filters
-from taskmill.generators.shellops.file_formats.base import Record, Unclear
+from taskmill.generators.shellops.file_formats.base import Record
 from taskmill.generators.shellops.file_formats.source_code import FILES
-from taskmill.generators.shellops.project import Collection, Field, Project, Scene
-from taskmill.generators.shellops.record_query import Clause, Query
-from taskmill.schemas.rejection import Reject
+from taskmill.generators.shellops.project import Collection, Project, RecordField, WorkspaceView
+from taskmill.generators.shellops.record_query import Clause, RecordQuery
+from taskmill.generators.shellops.rejections import AmbiguousRequest, NothingFits
 
 T = TypeVar("T")
-Outer = tuple[Collection, ...]  # the collections that a nested query lies within, and must not lead back to
+DrawClause = Callable[[Sequence[Record]], Clause]  # given the records selected so far; may raise NothingFits
 
 _TRIES = 12
-_EXCEPT_CHANCE = 0.22
+_NEGATION_CHANCE = 0.22
 _IDENTIFIER = re.compile(
     r"\b[A-Za-z]{2,}(?:_[a-z]{2,}|[a-z][A-Z][a-z]{2,})\w*\b|(?m:^)[a-z_]{4,}(?= \")", re.ASCII
 )
 
 
-class NothingFits(Reject):
-    """The records at hand offer nothing for this piece. A sampler that has another to try catches it."""
-
-    def __init__(self, reason: str = "no piece fits") -> None:
-        super().__init__(reason)
-
-
 def pick(rng: random.Random, options: Sequence[T]) -> T:
+    """`rng.choice`, but raises NothingFits if there are no options."""
     if not options:
         raise NothingFits
     return rng.choice(options)
 
 
-def holds_files(collection: Collection) -> bool:
-    return FILES in collection.parts.values()
-
-
-@dataclass(frozen=True)
-class Narrower:
-    """Adds clauses to queries over one project."""
-
-    project: Project
-    rng: random.Random
-    pro: bool
-
-    def narrowed(
-        self, query: Query, least: int, *, makers: Sequence["Maker"] = (), outer: Outer = ()
-    ) -> Query:
-        """One more clause, which drops a record and keeps at least `least`."""
-        scene, rng = self.project.scene, self.rng
-        records = query.records(scene)
-        joined = sum(clause.inner is not None for clause in query.clauses)
-        may_join = joined < 1 + self.pro and len(outer) < 1 + self.pro
-        makers = makers or (*_FILTERS, *_JOINS * may_join, *PRO_FILTERS * (self.pro and not outer))
-        taken = {clause.fields[-1].name for clause in query.clauses if clause.inner is None}
-        for _ in range(_TRIES):
-            try:
-                clause = rng.choice(makers)(self, query.collection, records, outer)
-                if query.clauses and rng.random() < _EXCEPT_CHANCE and _reads_well_negated(clause):
-                    clause = filters.Except(clause)
-                kept = sum(map(clause.predicate(scene), records))
-            except (NothingFits, Unclear):
-                continue
-            if least <= kept < len(records) and clause.fields[-1].name not in taken:
-                return Query(query.collection, (*query.clauses, clause))
-        raise NothingFits
-
-    def field(self, collection: Collection, *roles: str) -> Field:
-        return pick(self.rng, [field for field in collection.fields if field.role in roles and field.phrase])
-
-    def value(self, records: Sequence[Record], field: Field) -> str:
-        return pick(self.rng, [record[field.name] for record in records if record.get(field.name)])
-
-
-Maker = Callable[[Narrower, Collection, Sequence[Record], Outer], Clause]
-
-
-def _reads_well_negated(clause: Clause) -> bool:
-    return not isinstance(clause, join_filters.Orphaned | filters.Latest) and getattr(clause, "least", 1) > 0
-
-
-def _one_of(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:
-    field = among.field(collection, "category")
-    if any(link.field == field and link.parent in outer for link in collection.links):
-        raise NothingFits  # it would only name the record that the outer query is about
-    values = {among.value(records, field) for _ in range(1 if outer else among.rng.choice((1, 1, 2)))}
-    return filters.OneOf(field, tuple(sorted(values)))
-
-
-def named(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:
-    field = among.field(collection, "id")
-    return filters.OneOf(field, (among.value(records, field),))
-
-
-def _bound(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:
-    field, rng = among.field(collection, "number", "number", "date"), among.rng
-
-    def limit() -> str:
-        value = among.value(records, field)
-        # People pick round limits, yet a value that lies right on one tests the reading of "at least".
-        return value[:10] if field.role == "date" else str(round(int(value), 2 - len(value)))
-
-    if rng.random() < 0.8:
-        # "After 3 May" may or may not take in noon on that day.
-        signs = (">=", "<", "<=") if field.role == "date" else (">", ">=", "<", "<=")
-        return filters.Bound(field, ((rng.choice(signs), limit()),))
-    low, high = sorted((limit(), limit()), key=lambda value: (len(value), value))
-    if low == high:
-        raise NothingFits
-    return filters.Bound(field, ((">=", low), ("<=", high)))
-
-
-def _starts_with(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:
-    field = among.field(collection, "id", "date")
-    pattern = r"\d{4}-\d\d" if field.role == "date" else r"_|[a-z]+_|[A-Z][a-z]{2,}(?=[A-Z])"
-    return filters.StartsWith(
-        field, pick(among.rng, re.findall(f"^(?:{pattern})", among.value(records, field)))
-    )
-
-
-def identifiers(scene: Scene, records: Sequence[Record]) -> list[str]:
-    """Compound names, and commands, that occur in more than one of these files."""
-    texts = (scene.workspace[record["path"]].text for record in records)
+def identifiers(view: WorkspaceView, records: Sequence[Record]) -> list[str]:
+    """Compound names (`load_user`, `loadUser`) and shell commands that are in several of these files."""
+    texts = (view.workspace[record["path"]].text for record in records)
     counts = Counter(word for text in texts for word in dict.fromkeys(_IDENTIFIER.findall(text)))
     return [word for word, count in counts.items() if count > 1]
 
 
-def _mentions(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:
-    if not holds_files(collection):
+@dataclass(frozen=True)
+class ClauseSampler:
+    """Draws clauses for queries over one collection of a project."""
+
+    project: Project
+    rng: random.Random
+    pro: bool
+    collection: Collection
+    outer: tuple[Collection, ...] = ()  # those of the enclosing queries, which a join must not lead back to
+
+    def narrow(self, query: RecordQuery, min_records: int, draws: Sequence[DrawClause] = ()) -> RecordQuery:
+        """The query with one more clause, which drops a record and keeps at least `min_records`.
+
+        The clause comes from one of `draws`, or else from any that the tier allows. Raises NothingFits.
+        """
+        view, rng = self.project.view, self.rng
+        records, draws = query.records(view), draws or self._allowed_draws(query)
+        taken = {clause.fields[-1].name for clause in query.clauses if clause.subquery is None}
+        for _ in range(_TRIES):
+            try:
+                clause = rng.choice(draws)(records)
+                if query.clauses and rng.random() < _NEGATION_CHANCE and _reads_well_negated(clause):
+                    clause = filters.Negated(clause)
+                kept = sum(map(clause.predicate(view), records))
+            except (NothingFits, AmbiguousRequest):
+                continue
+            if min_records <= kept < len(records) and clause.fields[-1].name not in taken:
+                return RecordQuery(query.collection, (*query.clauses, clause))
         raise NothingFits
-    return filters.Mentions(pick(among.rng, identifiers(among.project.scene, records)))
+
+    def _allowed_draws(self, query: RecordQuery) -> list[DrawClause]:
+        """A draw that is listed twice is twice as likely."""
+        draws, max_joins = self._filter_draws, 2 if self.pro else 1
+        joins = sum(clause.subquery is not None for clause in query.clauses)
+        if joins < max_joins and len(self.outer) < max_joins:
+            draws += [self._by_parent] * 2 + [self._has_children] * 2 + [self.compared_to_parent]
+        return draws + self.pro_draws if self.pro and not self.outer else draws
+
+    @property
+    def _filter_draws(self) -> list[DrawClause]:
+        rarer = [self._starts_with, self._mentions_word, self._missing_target]
+        return [*[self._in_category] * 3, *[self._within_limits] * 2, *rarer]
+
+    @property
+    def pro_draws(self) -> list[DrawClause]:
+        """The filters that only the pro tier uses."""
+        return [self._above_average, self._latest_in_group]
+
+    def _field(self, *roles: str) -> RecordField:
+        """A field with one of these roles that a request can filter on."""
+        return pick(self.rng, [f for f in self.collection.fields if f.role in roles and f.phrase])
+
+    def _value(self, records: Sequence[Record], field: RecordField) -> str:
+        return pick(self.rng, [record[field.name] for record in records if record.get(field.name)])
+
+    def _nested(self, collection: Collection) -> "ClauseSampler":
+        """The sampler for a subquery over a linked collection."""
+        return replace(self, collection=collection, outer=(*self.outer, self.collection))
+
+    def _in_category(self, records: Sequence[Record]) -> Clause:
+        field = self._field("category")
+        if any(link.field == field and link.parent in self.outer for link in self.collection.links):
+            raise NothingFits  # it would only name the record that the outer query is about
+        count = 1 if self.outer else self.rng.choice((1, 1, 2))
+        return filters.HasValue(field, tuple(sorted({self._value(records, field) for _ in range(count)})))
+
+    def has_name(self, records: Sequence[Record]) -> Clause:
+        """Draws a clause that selects records by their name or id."""
+        field = self._field("id")
+        return filters.HasValue(field, (self._value(records, field),))
+
+    def _within_limits(self, records: Sequence[Record]) -> Clause:
+        field = self._field("number", "date")
+
+        def limit() -> str:
+            value = self._value(records, field)
+            # People pick round limits, yet a value that lies right on one tests the reading of "at least".
+            return value[:10] if field.role == "date" else str(round(int(value), 2 - len(value)))
+
+        if self.rng.random() < 0.8:
+            # "After 3 May" may or may not take in noon on that day.
+            signs = (">=", "<", "<=") if field.role == "date" else (">", ">=", "<", "<=")
+            return filters.WithinLimits(field, ((self.rng.choice(signs), limit()),))
+        low, high = sorted((limit(), limit()), key=lambda value: (len(value), value))
+        if low == high:
+            raise NothingFits
+        return filters.WithinLimits(field, ((">=", low), ("<=", high)))
+
+    def _starts_with(self, records: Sequence[Record]) -> Clause:
+        field = self._field("id", "date")
+        pattern = r"\d{4}-\d\d" if field.role == "date" else r"_|[a-z]+_|[A-Z][a-z]{2,}(?=[A-Z])"
+        prefixes = re.findall(f"^(?:{pattern})", self._value(records, field))
+        return filters.StartsWith(field, pick(self.rng, prefixes))
+
+    def _mentions_word(self, records: Sequence[Record]) -> Clause:
+        if FILES not in self.collection.formats.values():
+            raise NothingFits
+        return filters.MentionsWord(pick(self.rng, identifiers(self.project.view, records)))
+
+    def _missing_target(self, records: Sequence[Record]) -> Clause:
+        return filters.MissingTarget(
+            pick(self.rng, [f for f in self.collection.fields if f.name == "target"])
+        )
+
+    def _by_parent(self, records: Sequence[Record]) -> Clause:
+        link = pick(self.rng, [link for link in self.collection.links if link.parent not in self.outer])
+        if link.optional and self.rng.random() < 0.5:
+            return join_filters.Orphaned(link, RecordQuery(link.parent))
+        return join_filters.ParentMatches(link, self._nested(link.parent).narrow(RecordQuery(link.parent), 1))
+
+    def _has_children(self, records: Sequence[Record]) -> Clause:
+        rng, children = self.rng, self.project.children(self.collection)
+        child, link = pick(rng, [pair for pair in children if pair[0] not in self.outer])
+        others, nested = RecordQuery(child), self._nested(child)
+        if rng.random() < 0.85:
+            draws = [*nested._filter_draws, nested.compared_to_parent] if self.outer or not self.pro else []
+            others = nested.narrow(others, 1, draws)
+        counts = Counter(record[link.field.name] for record in others.records(self.project.view))
+        return join_filters.HasChildren(link, others, rng.choice((0, 1, pick(rng, list(counts.values())))))
+
+    def compared_to_parent(self, records: Sequence[Record]) -> Clause:
+        """Draws a clause from one of the comparisons that the collection's links declare."""
+        link = pick(self.rng, [link for link in self.collection.links if link.comparison])
+        assert link.comparison
+        own = self.collection.field(link.comparison.own)
+        return join_filters.ComparedToParent(link, RecordQuery(link.parent), link.comparison, own)
+
+    def _above_average(self, records: Sequence[Record]) -> Clause:
+        return filters.AboveAverage(self._field("number"), self.collection)
+
+    def _latest_in_group(self, records: Sequence[Record]) -> Clause:
+        time = self._field("date")
+        if "T" not in self._value(records, time):
+            raise NothingFits  # only events, which have a time of day, come one after another
+        return filters.LatestInGroup(time, pick(self.rng, self.collection.links).field, self.collection)
 
 
-def _broken(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:
-    return filters.Broken(pick(among.rng, [field for field in collection.fields if field.name == "target"]))
-
-
-def _through(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:
-    link = pick(among.rng, [link for link in collection.links if link.parent not in outer])
-    if link.optional and among.rng.random() < 0.5:
-        return join_filters.Orphaned(link, Query(link.parent))
-    return join_filters.Through(link, among.narrowed(Query(link.parent), 1, outer=(*outer, collection)))
-
-
-def _having(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:
-    child, link = pick(
-        among.rng, [pair for pair in among.project.children(collection) if pair[0] not in outer]
-    )
-    others = Query(child)
-    if among.rng.random() < 0.85:
-        makers = (*_FILTERS, against) if outer or not among.pro else ()
-        others = among.narrowed(others, 1, makers=makers, outer=(*outer, collection))
-    counts = Counter(record[link.field.name] for record in others.records(among.project.scene))
-    return join_filters.Having(link, others, among.rng.choice((0, 1, pick(among.rng, list(counts.values())))))
-
-
-def against(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:
-    link, comparison = pick(
-        among.rng, [(link, link.comparison) for link in collection.links if link.comparison]
-    )
-    return join_filters.Against(link, Query(link.parent), comparison, collection.field(comparison.own))
-
-
-def _above_average(
-    among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer
-) -> Clause:
-    return filters.AboveAverage(among.field(collection, "number"), collection)
-
-
-def _latest(among: Narrower, collection: Collection, records: Sequence[Record], outer: Outer) -> Clause:
-    time = among.field(collection, "date")
-    if "T" not in among.value(records, time):
-        raise NothingFits  # only events come one after another
-    return filters.Latest(time, pick(among.rng, collection.links).field, collection)
-
-
-_FILTERS: tuple[Maker, ...] = (_one_of, _one_of, _one_of, _bound, _bound, _starts_with, _mentions, _broken)
-_JOINS: tuple[Maker, ...] = (_through, _through, _having, _having, against)
-PRO_FILTERS: tuple[Maker, ...] = (_above_average, _latest)
+def _reads_well_negated(clause: Clause) -> bool:
+    if isinstance(clause, join_filters.HasChildren):
+        return clause.min_count > 0
+    return not isinstance(clause, join_filters.Orphaned | filters.LatestInGroup)

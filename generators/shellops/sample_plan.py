@@ -1,120 +1,114 @@
-"""The grammar: select and read a collection, filter and join it, then reduce it, edit it, or both."""
+"""Draws a task's plan: picks a collection, filters and joins it, then aggregates it, edits it, or both."""
 
 import random
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from taskmill.generators.shellops import aggregations, sample_filters
-from taskmill.generators.shellops.filters import Except
-from taskmill.generators.shellops.join_filters import Having, Through
+from taskmill.generators.shellops import aggregations
+from taskmill.generators.shellops.filters import Negated
+from taskmill.generators.shellops.join_filters import HasChildren, ParentMatches
 from taskmill.generators.shellops.project import Collection, Project
-from taskmill.generators.shellops.record_query import Query
-from taskmill.generators.shellops.sample_actions import Endings, verbs_for
-from taskmill.generators.shellops.sample_filters import Narrower, NothingFits
-from taskmill.generators.shellops.task_plan import Plan
+from taskmill.generators.shellops.record_query import RecordQuery
+from taskmill.generators.shellops.rejections import NothingFits
+from taskmill.generators.shellops.sample_actions import ActionSampler, verbs_for
+from taskmill.generators.shellops.sample_filters import ClauseSampler
+from taskmill.generators.shellops.task_plan import TaskPlan
 
 T = TypeVar("T")
 
 KINDS = ("lookup", "aggregate", "edit", "mixed")
 
-_CLAUSES = ((1, 1, 2, 2, 2, 3), (2, 3, 3, 4))  # in the standard tier, and in pro
+_CLAUSES = ((1, 1, 2, 2, 2, 3), (2, 3, 3, 4))  # how many to draw, in the standard tier and in pro
 _TRIES = 12
 
 
-def compose(project: Project, kind: str, rng: random.Random, *, pro: bool) -> Plan:
-    """Raises NothingFits at a dead end, and Unclear if the records cannot be read."""
+def sample_plan(project: Project, kind: str, rng: random.Random, *, pro: bool) -> TaskPlan:
+    """A random plan for a task of one of the `KINDS`.
 
-    def appeal(collection: Collection) -> float:
+    Raises NothingFits at a dead end, and AmbiguousRequest if the records cannot be read.
+    """
+
+    def weight(collection: Collection) -> float:
         """More records allow more clauses, and an edit should mostly change files, not report on them."""
-        size = min(len(project.scene.records(collection)), 40) ** 0.7
+        size = min(len(project.view.records(collection)), 40) ** 0.7
         return size * (len(set(verbs_for(collection))) ** 1.5 if kind in ("edit", "mixed") else 1)
 
     if not project.collections:
         raise NothingFits
-    (collection,) = rng.choices(project.collections, [appeal(c) for c in project.collections])
-    return _Composer(project, rng, pro, collection).plan(kind)
+    (collection,) = rng.choices(project.collections, [weight(c) for c in project.collections])
+    return _PlanSampler(project, rng, pro, collection).plan(kind)
 
 
-def is_pro(plan: Plan) -> bool:
-    """Whether it has a structure that the standard tier never uses."""
-    queries = list(plan.query.walk())
-    clauses = [
-        clause.clause if isinstance(clause, Except) else clause for q in queries for clause in q.clauses
-    ]
-    joins = sum(isinstance(clause, Through | Having) for clause in clauses)
-    return (
-        any(piece and piece.pro for piece in (*clauses, plan.reduction)) or joins > 1 or len(plan.edits) > 1
-    )
+def is_pro(plan: TaskPlan) -> bool:
+    """Whether the plan has a structure that the standard tier never uses."""
+    clauses = [clause for query in plan.query.walk() for clause in query.clauses]
+    clauses = [clause.clause if isinstance(clause, Negated) else clause for clause in clauses]
+    joins = sum(isinstance(clause, ParentMatches | HasChildren) for clause in clauses)
+    has_pro_piece = any(piece and piece.pro for piece in (*clauses, plan.aggregation))
+    return has_pro_piece or joins > 1 or len(plan.edits) > 1
 
 
-def _first_fit(draw: Callable[[Plan], T], plan: Plan) -> T:
+def _retry(draw: Callable[[TaskPlan], T], plan: TaskPlan) -> T:
+    """The first result of `draw(plan)` that does not raise NothingFits, within a few tries."""
     for _ in range(_TRIES):
         with suppress(NothingFits):
             return draw(plan)
     raise NothingFits
 
 
-@dataclass(frozen=True)
-class _Composer:
-    project: Project
-    rng: random.Random
-    pro: bool
-    collection: Collection
+class _PlanSampler:
+    def __init__(self, project: Project, rng: random.Random, pro: bool, collection: Collection) -> None:
+        self.view, self.rng, self.pro, self.collection = project.view, rng, pro, collection
+        self.clauses = ClauseSampler(project, rng, pro, collection)
+        self.actions = ActionSampler(collection, rng, pro)
 
-    def plan(self, kind: str) -> Plan:
+    def plan(self, kind: str) -> TaskPlan:
         if kind == "lookup" and self.rng.random() < 0.3:
-            return self._search()
+            return self._single_record_plan()
         verb = self.rng.choice(verbs_for(self.collection)) if kind in ("edit", "mixed") else ""
         if verb == "rename" and kind == "mixed":
             raise NothingFits  # "those same files" could be all that were searched, or those that changed
-        plan = Plan(self.project.scene, self._query(verb, least=2 if kind == "edit" else 3))
+        plan = TaskPlan(self.view, self._query(verb, min_records=2 if kind == "edit" else 3))
         if verb:
-            plan = replace(plan, edits=(_first_fit(partial(self._endings.edit, verb), plan),))
+            plan = replace(plan, edits=(_retry(partial(self.actions.edit, verb), plan),))
             if self.pro and self.rng.random() < 0.4 and verb not in ("report", "rename"):
-                plan = replace(plan, edits=(*plan.edits, _first_fit(self._endings.report, plan)))
+                plan = replace(plan, edits=(*plan.edits, _retry(self.actions.report, plan)))
         if kind != "edit":
             looks_up = kind == "lookup" or (kind == "mixed" and self.rng.random() < 0.35)
-            draw = self._endings.best if looks_up else self._endings.aggregate
-            plan = replace(plan, reduction=_first_fit(draw, plan))
+            draw = self.actions.top_record if looks_up else self.actions.aggregate
+            plan = replace(plan, aggregation=_retry(draw, plan))
         return plan
 
-    @property
-    def _endings(self) -> Endings:
-        return Endings(self.collection, self.rng, self.pro)
-
-    @property
-    def _narrower(self) -> Narrower:
-        return Narrower(self.project, self.rng, self.pro)
-
-    def _query(self, verb: str, least: int) -> Query:
-        narrower, query = self._narrower, Query(self.collection)
+    def _query(self, verb: str, min_records: int) -> RecordQuery:
+        """A query that selects at least `min_records`, and suits the edit `verb` if there is one."""
+        narrow, query = self.clauses.narrow, RecordQuery(self.collection)
         wanted = self.rng.choice(_CLAUSES[self.pro])
         if verb == "rename" and not self.pro:
             return query  # half a rename would break the code
         if verb == "reconcile":
-            query, wanted = narrower.narrowed(query, least, makers=(sample_filters.against,)), wanted - 1
+            query, wanted = narrow(query, min_records, [self.clauses.compared_to_parent]), wanted - 1
         elif self.pro and self.rng.random() < 0.5:
             with suppress(NothingFits):
-                query, wanted = narrower.narrowed(query, least, makers=sample_filters.PRO_FILTERS), wanted - 1
+                query, wanted = narrow(query, min_records, self.clauses.pro_draws), wanted - 1
         for left in reversed(range(wanted)):
             with suppress(NothingFits):
-                query = narrower.narrowed(query, least + left * (1 + self.pro))
+                query = narrow(query, min_records + left * (1 + self.pro))
         if not query.clauses:
             raise NothingFits
         return query
 
-    def _search(self) -> Plan:
-        """Narrows until one record is left."""
-        narrower, query, scene = self._narrower, Query(self.collection), self.project.scene
+    def _single_record_plan(self) -> TaskPlan:
+        """Adds clauses until one record is left, and asks for a field of it."""
+        query, view = RecordQuery(self.collection), self.view
         has_names = self.collection.key.role == "id" and self.collection.key.phrase
-        while len(query.records(scene)) > 1:
+        while len(query.records(view)) > 1:
             if len(query.clauses) == max(_CLAUSES[self.pro]):
                 raise NothingFits
             by_name = has_names and self.rng.random() < 0.3
-            query = narrower.narrowed(query, 1, makers=(sample_filters.named,) if by_name else ())
-        plan = Plan(scene, query)
-        shown = self._endings.field(plan, "id", "category", "number")
-        return replace(plan, reduction=aggregations.Only((shown,)))
+            query = self.clauses.narrow(query, 1, [self.clauses.has_name] if by_name else [])
+        plan = TaskPlan(view, query)
+        asked = self.actions.field(plan, "id", "category", "number")
+        return replace(plan, aggregation=aggregations.OnlyRecord((asked,)))

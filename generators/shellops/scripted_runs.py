@@ -1,4 +1,4 @@
-"""Writes ShellOps edits as scripted runs: explore, select, try on a copy, apply, and look at the result."""
+"""Turns a ShellOps edit into an agent's run, for VERA: explore, select, try on a copy, apply, inspect."""
 
 import random
 import shlex
@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 
 from taskmill.gates import shared, shellops
 from taskmill.generators.base import Propose
-from taskmill.generators.shellops.bash_builder import Script
+from taskmill.generators.shellops.bash_builder import BashScript
 from taskmill.generators.shellops.candidate import ShellOpsCandidate
-from taskmill.generators.shellops.task_plan import Plan
+from taskmill.generators.shellops.prompt import CONVENTIONS
+from taskmill.generators.shellops.task_plan import TaskPlan
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.trajectory import DEFAULT_MOUNT, Step, Trajectory
 from taskmill.schemas.workspace import Workspace
 
 _TRIES = 40  # drawing a candidate is cheap, and most draws lead nowhere
 _WORK_LISTS = ("worklist.tab", "matches.tab", "selected.tab", "todo.tab")
-_CONVENTIONS = '"Under" a folder includes its subfolders. Commented-out settings and code are not in effect.'
 _CHEAP_GATES = (shellops.no_tie, shellops.not_trivial, shared.load_bearing, shellops.leak)
 
 
@@ -26,12 +26,12 @@ class ScriptedRun:
     """A run whose steps have not been played yet, with what ShellOps' oracle says of its outcome."""
 
     run: Trajectory
-    fingerprint: str
+    fingerprint: str  # a hash of the reference's commands and the workspace
     request: str
     before: Workspace
     expected: Workspace
     has_question: bool
-    wrong_answers: frozenset[str]
+    wrong_answers: frozenset[str]  # the other values of the field that is asked for
     unordered: frozenset[str]  # files whose lines may come in any order
     closed: frozenset[str]  # folders that may gain no other file
 
@@ -39,18 +39,18 @@ class ScriptedRun:
 def scripted_run(propose: Propose, rng: random.Random) -> ScriptedRun:
     """Draws an edit from a ShellOps proposer, and scripts it. Raises `Reject` if no draw suits."""
     candidate = _draw(propose, rng.choice(("edit", "mixed")), rng)
-    steps, answer = tuple(_steps(candidate.plan, rng.choice(_WORK_LISTS))), candidate.answers[0]
-    task = f"{candidate.request}\n\n{_CONVENTIONS}"
+    steps, answer = tuple(_steps(candidate.plan, rng.choice(_WORK_LISTS))), candidate.plan.answers[0]
+    task = f"{candidate.request}\n\n{CONVENTIONS}"
     return ScriptedRun(
         Trajectory(task, steps, answer, True, workspace=candidate.before, answer=answer, imported=False),
         candidate.program,
         candidate.request,
         candidate.before,
-        candidate.expected,
-        has_question=bool(candidate.plan.reduction),
-        wrong_answers=frozenset(candidate.rivals) - set(candidate.answers),
-        unordered=frozenset(path for path in candidate.demands["forms"] if not path.endswith(".json")),
-        closed=frozenset(candidate.demands["closed"]),
+        candidate.plan.expected,
+        has_question=bool(candidate.plan.aggregation),
+        wrong_answers=frozenset(candidate.possible_answers) - set(candidate.plan.answers),
+        unordered=frozenset(path for path in candidate.requirements["forms"] if not path.endswith(".json")),
+        closed=frozenset(candidate.requirements["closed"]),
     )
 
 
@@ -65,25 +65,24 @@ def _draw(propose: Propose, kind: str, rng: random.Random) -> ShellOpsCandidate:
     raise Reject("no chore suits a workflow")
 
 
-def _keeps_its_answer(plan: Plan) -> bool:
-    """The last step works the answer out once the edit is made."""
+def _keeps_its_answer(plan: TaskPlan) -> bool:
+    """Whether the answer is the same after the edit, which is when the run's last step works it out."""
     try:
-        return replace(plan, scene=replace(plan.scene, workspace=plan.expected)).answers == plan.answers
+        return replace(plan, view=replace(plan.view, workspace=plan.expected)).answers == plan.answers
     except KeyError:  # the edit renames a field that the question reads
         return False
 
 
-def _steps(plan: Plan, work_list: str) -> Iterator[Step]:
+def _steps(plan: TaskPlan, work_list: str) -> Iterator[Step]:
+    """The run's commands, each with a comment. The selected records pass through the file `work_list`."""
     (edit,) = plan.edits
-    selecting = Script(plan.scene)
-    selection = plan.query.pipeline(selecting, edit.fields)
-    applying = f"cat {work_list} | {edit.stage()}"
+    selecting = BashScript(plan.view)
+    selection = f"{plan.query.pipeline(selecting, edit.fields)} | sort > {work_list}"
+    applying = f"cat {work_list} | {edit.to_bash()}"
     if "tsv " in applying or "sort" in applying:
-        applying = Script(plan.scene).around(applying)
-    yield Step(plan.exploration(), "See what is there, and how the files are laid out.")
-    yield Step(
-        selecting.around(f"{selection} | sort > {work_list}"), "Make a list of what the job applies to."
-    )
+        applying = BashScript(plan.view).render(applying)
+    yield Step(plan.exploration, "See what is there, and how the files are laid out.")
+    yield Step(selecting.render(selection), "Make a list of what the job applies to.")
     trial = (
         f'trial=$(mktemp -d) && cp -a . "$trial" && cd "$trial" || exit\n{applying}\n'
         f'wc -l {work_list}; diff -r --no-dereference -N {DEFAULT_MOUNT} . | head -n 12; rm -rf "$trial"'
@@ -91,12 +90,13 @@ def _steps(plan: Plan, work_list: str) -> Iterator[Step]:
     yield Step(trial, "Try it on a copy, and look at the difference.")
     yield Step(applying, "Make the change.")
     yield Step(f"rm {work_list}; {_inspection(plan)}", "Tidy up, and look at the result.")
-    if plan.reduction:
-        yield Step(plan.commands()[0], "Work out the answer.")
+    if plan.aggregation:
+        yield Step(plan.commands[0], "Work out the answer.")
 
 
-def _inspection(plan: Plan) -> str:
-    changes = plan.expected.changes_since(plan.scene.workspace)
+def _inspection(plan: TaskPlan) -> str:
+    """A command that shows the start of some written files, or else lists the folders that changed."""
+    changes = plan.expected.changes_since(plan.view.workspace)
     if written := [path for path, entry in changes.items() if entry and entry.kind == "file"]:
         return f"head -v -n 8 -- {shlex.join(written[:3])}"
     folders = {path.partition("/")[0] if "/" in path else "." for path in changes}

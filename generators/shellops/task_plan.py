@@ -1,4 +1,4 @@
-"""A whole request: a query, then edits, a reduction or both. It gives the oracle, the bash and the words."""
+"""A task's plan, from which its expected result, its reference commands and its request are all derived."""
 
 import random
 import shlex
@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from taskmill.generators.common.english import listed
-from taskmill.generators.shellops.aggregations import Only, Reduction
-from taskmill.generators.shellops.bash_builder import Script
+from taskmill.generators.shellops.aggregations import Aggregation, OnlyRecord
+from taskmill.generators.shellops.bash_builder import BashScript
 from taskmill.generators.shellops.file_formats.base import Record
-from taskmill.generators.shellops.project import PATHS, Collection, Field, Scene
+from taskmill.generators.shellops.project import PATH_FIELDS, Collection, RecordField, WorkspaceView
 from taskmill.generators.shellops.record_edits import Changes, Edit
-from taskmill.generators.shellops.record_query import Query, Subject
+from taskmill.generators.shellops.record_query import RecordQuery, RequestSubject
 from taskmill.schemas.workspace import Workspace
 
 _POLITE = ("Please {}", "I need you to {}", "I'd like you to {}")
@@ -24,141 +24,143 @@ _AFTERWARDS = ("And a question for my notes.", "One more thing.", "I also have a
 
 
 @dataclass(frozen=True)
-class Plan:
-    """Whatever has no one defensible value raises Unclear."""
+class TaskPlan:
+    """A query over a workspace, followed by edits, an aggregation or both.
 
-    scene: Scene
-    query: Query
+    Any of its results raises AmbiguousRequest if it has no one defensible value.
+    """
+
+    view: WorkspaceView
+    query: RecordQuery
     edits: tuple[Edit, ...] = ()  # only the first may change what the query reads
-    reduction: Reduction | None = None
+    aggregation: Aggregation | None = None
 
     @cached_property
     def records(self) -> list[Record]:
-        return self.query.records(self.scene)
+        """The records that the query selects."""
+        return self.query.records(self.view)
 
     @cached_property
     def answers(self) -> list[str]:
-        """The oracle's answer. More than one is a tie."""
-        if self.reduction is None:
+        """The oracle's answer, or [""] with no question. It holds several for a tie, and may be empty."""
+        if self.aggregation is None:
             return [""]
-        columns = [self.scene.column(self.records, field) for field in self.reduction.fields]
-        table = [[column[place] for column in columns] for place in range(len(self.records))]
-        return self.reduction.answers(table) if table else []
+        columns = [self.view.column(self.records, field) for field in self.aggregation.fields]
+        rows = [[column[index] for column in columns] for index in range(len(self.records))]
+        return self.aggregation.answers(rows) if rows else []
 
     @cached_property
     def expected(self) -> Workspace:
-        """The oracle's tree."""
+        """The workspace as the oracle leaves it, after the edits."""
         changes: Changes = {}
         for edit in self.edits:
-            changes |= edit.changes(self.records, self.scene)
-        return self.scene.workspace.changed(changes)
+            changes |= edit.changes(self.records, self.view)
+        return self.view.workspace.changed(changes)
 
     @cached_property
     def collections(self) -> list[Collection]:
+        """Every collection that a solver has to read."""
         queried = [query.collection for query in self.query.walk()]
-        return list(dict.fromkeys([*queried, *(field.via.parent for field in self._fields if field.via)]))
+        fields = [field for piece in (*self.edits, self.aggregation) if piece for field in piece.fields]
+        return list(dict.fromkeys([*queried, *(field.via.parent for field in fields if field.via)]))
 
-    @property
-    def _fields(self) -> list[Field]:
-        pieces: list[Edit | Reduction] = [*self.edits, *([self.reduction] if self.reduction else [])]
-        return [field for piece in pieces for field in piece.fields]
-
+    @cached_property
     def exploration(self) -> str:
         """A command that lists the files, and shows the start of one in each format."""
         samples = {
             (collection.folder, collection.format_of(path)): path
             for collection in self.collections
-            for path in reversed(self.scene.paths(collection))
+            for path in reversed(self.view.paths(collection))
         }
         heads = shlex.join(f"./{path}" for path in dict.fromkeys(samples.values()))
         return f"find . -type f | LC_ALL=C sort | head -n 100; head -n 12 {heads}"
 
+    @cached_property
     def commands(self) -> list[str]:
-        """The one that prints the answer, if there is a question; then the one that edits, if any."""
+        """The solution in bash: a command that prints the answer, if any, then one that edits, if any."""
         commands = []
-        if self.reduction:
-            script = Script(self.scene)
-            records = self.query.pipeline(script, self.reduction.fields)
-            commands.append(script.around(f"{records} |\n  {self.reduction.stage()}"))
+        if self.aggregation:
+            script = BashScript(self.view)
+            records = self.query.pipeline(script, self.aggregation.fields)
+            commands.append(script.render(f"{records} |\n  {self.aggregation.to_bash()}"))
         if self.edits:
-            script = Script(self.scene)
+            script = BashScript(self.view)
             # Every record is found before any file is touched.
-            found = [
-                f"found{n}=$({self.query.pipeline(script, e.fields)})" for n, e in enumerate(self.edits, 1)
-            ]
-            made = [f'grep . <<<"$found{n}" | {edit.stage()}' for n, edit in enumerate(self.edits, 1)]
-            commands.append(script.around("\n".join(found + made)))
+            pipelines = [self.query.pipeline(script, edit.fields) for edit in self.edits]
+            found = [f"found{n}=$({pipeline})" for n, pipeline in enumerate(pipelines, 1)]
+            made = [f'grep . <<<"$found{n}" | {edit.to_bash()}' for n, edit in enumerate(self.edits, 1)]
+            commands.append(script.render("\n".join(found + made)))
         return commands
 
-    def loosened(self) -> Iterator[tuple[str, "Plan"]]:
-        """Each clause that a careless reader might pass over, and the plan without it."""
-        for name, query in self.query.loosened():
+    def relaxations(self) -> Iterator[tuple[str, "TaskPlan"]]:
+        """Each part of the request that could be overlooked: its name, and the plan without it."""
+        for name, query in self.query.relaxations():
             yield name, replace(self, query=query)
-        for skip in self.scene.skips:
-            others = tuple(other for other in self.scene.skips if other != skip)
-            yield f"skipping {skip.glob}", replace(self, scene=replace(self.scene, skips=others))
-        for place, edit in enumerate(self.edits):
-            for name, looser in edit.loosened():
-                yield name, replace(self, edits=(*self.edits[:place], looser, *self.edits[place + 1 :]))
+        for skip in self.view.skips:
+            others = tuple(other for other in self.view.skips if other != skip)
+            yield f"skipping {skip.glob}", replace(self, view=replace(self.view, skips=others))
+        for index, edit in enumerate(self.edits):
+            for name, relaxed in edit.relaxations():
+                yield name, replace(self, edits=(*self.edits[:index], relaxed, *self.edits[index + 1 :]))
 
     @property
     def shape(self) -> object:
-        """The structure, with no name or literal in it."""
-        ends = [piece.shape for piece in (*self.edits, self.reduction) if piece]
-        return [self.query.shape, bool(self.scene.skips), ends]
+        """The plan's structure as JSON, with no field name or value. The skeleton is its hash."""
+        actions = [piece.shape for piece in (*self.edits, self.aggregation) if piece]
+        return [self.query.shape, bool(self.view.skips), actions]
 
     @property
-    def pieces(self) -> int:
+    def piece_count(self) -> int:
         """How many things a solver has to get right, beyond reading one format."""
         clauses = sum(len(query.clauses) for query in self.query.walk())
-        reading = sum(len(collection.parts) for collection in self.collections) - 1
-        return clauses + reading + len(self.scene.skips) + len(self.edits) + bool(self.reduction)
+        reading = sum(len(collection.formats) for collection in self.collections) - 1
+        return clauses + reading + len(self.view.skips) + len(self.edits) + bool(self.aggregation)
 
     def request(self, rng: random.Random) -> str:
-        """Why and where, then what is wanted."""
+        """The request in English: a paragraph on why and where, then the instructions and the question."""
         subject = self.query.subject(rng)
-        same = f"those same {self.query.collection.many}"
-        asks = [subject.lead]
-        for place, edit in enumerate(self.edits):
-            frame = rng.choice(_FURTHER if place else _POLITE)
-            asks += [
-                frame.format(edit.instruction(same if place else subject.many)),
-                self._whose(edit.fields),
-            ]
+        same = f"those same {self.query.collection.plural}"
+        asks = [subject.introduction]
+        for index, edit in enumerate(self.edits):
+            frame = rng.choice(_FURTHER if index else _POLITE)
+            instruction = edit.instruction(same if index else subject.plural)
+            asks += [frame.format(instruction), self._parent_field_note(edit.fields)]
         paragraphs = [self._background(rng), asks]
-        if self.reduction and self.edits:
-            paragraphs.append([rng.choice(_AFTERWARDS), *self._question(self.reduction, Subject(same), rng)])
-        elif self.reduction:
-            asks += self._question(self.reduction, subject, rng)
+        if self.aggregation and self.edits:
+            opening = rng.choice(_AFTERWARDS)
+            paragraphs.append([opening, *self._question(self.aggregation, RequestSubject(same), rng)])
+        elif self.aggregation:
+            asks += self._question(self.aggregation, subject, rng)
         return "\n\n".join(" ".join(filter(None, sentences)) for sentences in paragraphs)
 
     def _background(self, rng: random.Random) -> list[str]:
         motives = self.query.collection.motives
-        places = dict.fromkeys(c.about.format(files=_files(c, self.scene)) for c in self.collections)
-        skips = [skip.sentence for skip in self.scene.skips]
+        locations = dict.fromkeys(c.location.format(files=_files(c, self.view)) for c in self.collections)
+        skips = [skip.sentence for skip in self.view.skips]
         notes = dict.fromkeys(collection.note for collection in self.collections)
-        return [rng.choice(motives) if motives else "", *places, *skips, *notes]
+        return [rng.choice(motives) if motives else "", *locations, *skips, *notes]
 
-    def _question(self, reduction: Reduction, subject: Subject, rng: random.Random) -> list[str]:
-        shown = reduction.shown
-        if shown is None or shown.role == "number":
-            form = rng.choice(_NUMBER_FORMS)
+    def _question(self, aggregation: Aggregation, subject: RequestSubject, rng: random.Random) -> list[str]:
+        asked = aggregation.answer_field
+        if asked is None or asked.role == "number":
+            reply = rng.choice(_NUMBER_FORMS)
         else:
-            form = _PATH_FORM if shown.name in PATHS else rng.choice(_TEXT_FORMS)
-        whose = "" if isinstance(reduction, Only) else self._whose(reduction.fields)
-        return [rng.choice(reduction.questions(subject)), whose, form]
+            reply = _PATH_FORM if asked.name in PATH_FIELDS else rng.choice(_TEXT_FORMS)
+        note = "" if isinstance(aggregation, OnlyRecord) else self._parent_field_note(aggregation.fields)
+        return [rng.choice(aggregation.questions(subject)), note, reply]
 
-    def _whose(self, fields: Sequence[Field]) -> str:
+    def _parent_field_note(self, fields: Sequence[RecordField]) -> str:
         """Says where the field that groups the records comes from, if it is not their own."""
-        if not fields or not fields[0].via:
+        if not fields or not (link := fields[0].via):
             return ""
-        return f"Go by the {fields[0].noun} of each {self.query.collection.one}'s {fields[0].via.field.noun}."
+        return f"Go by the {fields[0].noun} of each {self.query.collection.noun}'s {link.field.noun}."
 
 
-def _files(collection: Collection, scene: Scene) -> str:
-    folder, globs = collection.folder, list(collection.parts)
-    paths = scene.paths(collection, skipped_too=True)
+def _files(collection: Collection, view: WorkspaceView) -> str:
+    """Where a collection is, in words: "`orders.csv`", or "the `*.csv` files under `exports/`"."""
+    folder, globs = collection.folder, list(collection.formats)
+    paths = view.paths(collection, skipped_too=True)
     if len(paths) == 1:
         return f"`{paths[0]}`"
-    place = f"under `{folder}/`" if folder else "anywhere in the workspace"
-    return f"the {listed([f'`{glob}`' for glob in globs])} files {place}"
+    where = f"under `{folder}/`" if folder else "anywhere in the workspace"
+    return f"the {listed([f'`{glob}`' for glob in globs])} files {where}"

@@ -1,1 +1,1 @@
-"""The pieces that read files. Each reads twice over: with a parser in Python, and with awk."""
+"""Reads records from files. Each format is written twice, in Python and in awk, to check one by the other."""

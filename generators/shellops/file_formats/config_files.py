@@ -1,16 +1,19 @@
-"""Files that are one record each: settings, at the top or one section down."""
+"""Formats in which a whole file is one record: YAML, JSON, TOML, INI, properties and front matter."""
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from taskmill.engines.compare.file_contents import parse
-from taskmill.generators.shellops.file_formats.base import LINE_OF, Format, Record, Unclear, spelt, typed_like
+from taskmill.generators.shellops.file_formats.base import LINE_OF, FileFormat, Record, to_text, typed_like
+from taskmill.generators.shellops.rejections import AmbiguousRequest
 
-Settings = dict[str, object]  # by key, or by section.key; a page's body is under the empty key
+Settings = dict[str, object]  # by key, or by section.key; the text after front matter is under the empty key
 
-_TOP = "general"  # an INI file has nothing outside a section
+_TOP = "general"  # the section for top-level settings in INI, which allows none outside a section
+_PLAIN_YAML = re.compile(r"(?i)(?!true$|false$|null$)[a-z][\w ./-]{3,}")  # a string that needs no quotes
+# The awk around each format's rules. `keep` notes a setting's value and line; a file is emitted at its end.
 _FRAME = """
 function keep(key, value) { gsub(/^"|",?$|,$/, "", value); v[key] = value; at[key] = FNR }
 FNR == 1 { if (NR > 1) emit(); split("", v); v["path"] = substr(FILENAME, 3); section = ""; fences = 0 }
@@ -19,27 +22,30 @@ END { if (NR) emit() }"""
 
 
 @dataclass(frozen=True, eq=False)
-class Document(Format):
+class ConfigFormat(FileFormat):
+    """A file of settings, each at the top level or in a section. `write` turns `Settings` into its text."""
+
     name: str
     suffix: str
     rules: str
     write: Callable[[Settings], str]
-    comments: bool = True  # lines may start with #
+    comments: bool = True  # whether a line that starts with # is a comment
 
     def settings(self, text: str) -> Settings:
+        """Parses and flattens a file: `{"http": {"port": 80}}` gives `{"http.port": 80}`."""
         parsed = parse(f"file{self.suffix}", text.encode())
         if not isinstance(parsed, dict):
-            raise Unclear("a file cannot be parsed")
+            raise AmbiguousRequest("a file cannot be parsed")
         flat: Settings = {}
         for key, value in parsed.items():
             if not isinstance(value, dict):
                 flat[key] = value
             else:
-                flat |= {name if key == _TOP else f"{key}.{name}": inner for name, inner in value.items()}
+                flat |= {name if key == _TOP else f"{key}.{name}": item for name, item in value.items()}
         return flat
 
     def read(self, path: str, text: str) -> list[Record]:
-        return [{key: spelt(value) for key, value in self.settings(text).items()}]
+        return [{key: to_text(value) for key, value in self.settings(text).items()}]
 
     def assign(self, text: str, record: Record, field: str, value: str) -> str:
         settings = self.settings(text)
@@ -50,6 +56,7 @@ class Document(Format):
 
 
 def _sections(settings: Settings) -> dict[str, Settings]:
+    """Groups settings by section, with the top-level ones under the empty name."""
     sections: dict[str, Settings] = {"": {}}
     for name, value in settings.items():
         section, _, key = name.rpartition(".")
@@ -66,13 +73,12 @@ def _yaml_lines(settings: Settings) -> Iterator[str]:
         if section:
             yield f"{section}:"
         for key, value in values.items():
-            plain = isinstance(value, str) and re.fullmatch(
-                r"(?i)(?!true$|false$|null$)[a-z][\w ./-]{3,}", value
-            )
+            plain = isinstance(value, str) and _PLAIN_YAML.fullmatch(value)
             yield f"{'  ' * bool(section)}{key}: {value if plain else json.dumps(value)}"
 
 
 def _sectioned(settings: Settings, top: str, spell: Callable[[object], str]) -> Iterator[str]:
+    """The lines of a TOML or INI file. Top-level settings go in the section `top`, if one is named."""
     for section, values in _sections(settings).items():
         if section or top:
             yield f"\n[{section or top}]"
@@ -80,16 +86,16 @@ def _sectioned(settings: Settings, top: str, spell: Callable[[object], str]) -> 
 
 
 def _json(settings: Settings) -> str:
-    sections: Mapping[str, Settings] = _sections(settings)
-    nested = {section: values for section, values in sections.items() if section}
-    return json.dumps({**sections[""], **nested}, indent=2) + "\n"
+    sections = _sections(settings)
+    return json.dumps({**sections.pop(""), **sections}, indent=2) + "\n"
 
 
-def _page(settings: Settings) -> str:
+def _front_matter(settings: Settings) -> str:
     head = {key: value for key, value in settings.items() if key}
     return f"---\n{_text(_yaml_lines(head))}---\n\n{settings.get('', '')}\n"
 
 
+# Rules in awk for `key: value`, `"key": value`, `key = value`, `[section]` and a block between `---` lines.
 _INDENTED = r"""
 /^ *[a-z][^ ]*:/ { key = $1; sub(/:$/, "", key); value = $0; sub(/^[^:]*: */, "", value)
   if ($0 ~ /^ /) keep(section key, value); else { section = key "."; keep(key, value) } }"""
@@ -110,14 +116,17 @@ def _framed(*rules: str) -> str:
     return _FRAME % "".join(rules).strip()
 
 
-YAML = Document("yaml", ".yaml", _framed(_INDENTED), lambda settings: _text(_yaml_lines(settings)))
-JSON = Document("json", ".json", _framed(_BRACED), _json, comments=False)
-TOML = Document("toml", ".toml", _framed(_HEADED, _ASSIGNED), lambda s: _text(_sectioned(s, "", json.dumps)))
-INI = Document("ini", ".ini", _framed(_HEADED, _ASSIGNED), lambda s: _text(_sectioned(s, _TOP, spelt)))
-PROPERTIES = Document(
+YAML = ConfigFormat("yaml", ".yaml", _framed(_INDENTED), lambda settings: _text(_yaml_lines(settings)))
+JSON = ConfigFormat("json", ".json", _framed(_BRACED), _json, comments=False)
+TOML = ConfigFormat(
+    "toml", ".toml", _framed(_HEADED, _ASSIGNED), lambda s: _text(_sectioned(s, "", json.dumps))
+)
+INI = ConfigFormat("ini", ".ini", _framed(_HEADED, _ASSIGNED), lambda s: _text(_sectioned(s, _TOP, to_text)))
+PROPERTIES = ConfigFormat(
     "properties",
     ".properties",
     _framed(_ASSIGNED),
-    lambda settings: _text(f"{key}={spelt(value)}" for key, value in settings.items()),
+    lambda settings: _text(f"{key}={to_text(value)}" for key, value in settings.items()),
 )
-PAGE = Document("front matter", ".md", _framed(_FENCED, _INDENTED), _page)
+FRONT_MATTER = ConfigFormat("front matter", ".md", _framed(_FENCED, _INDENTED), _front_matter)
+CONFIG_FORMATS = (YAML, JSON, TOML, INI, PROPERTIES, FRONT_MATTER)

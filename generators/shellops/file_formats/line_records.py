@@ -1,4 +1,4 @@
-"""Files that hold a record a line."""
+"""Formats with one record on each line: CSV, TSV, JSON Lines and logs."""
 
 import csv
 import io
@@ -6,27 +6,34 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from taskmill.generators.shellops.file_formats.base import (
-    Format,
-    Record,
-    line_at,
-    lines_of,
-    spelt,
-    typed_like,
-    with_line,
-)
+from taskmill.generators.shellops.file_formats.base import FileFormat, Record, lines_of, to_text, typed_like
 
 Values = Mapping[str, object]
 
 
-class Rows(Format):
+def _with_line(text: str, record: Record, line: str) -> str:
+    lines = text.split("\n")
+    lines[int(record["line"]) - 1] = line
+    return "\n".join(lines)
+
+
+def _line_at(text: str, record: Record) -> str:
+    return text.split("\n")[int(record["line"]) - 1].removesuffix("\r")
+
+
+class LineFormat(FileFormat):
+    """A format with one record on each line, which can be written as well as read."""
+
     suffix: str
 
     def write(self, records: Sequence[Values]) -> str:
+        """The text of a file that holds these records."""
         raise NotImplementedError
 
 
-class Delimited(Rows):
+class DelimitedFormat(LineFormat):
+    """CSV or TSV, with a header."""
+
     def __init__(self, name: str, delimiter: str) -> None:
         self.name, self.suffix, self._delimiter = name, f".{name}", delimiter
         mark = delimiter.replace("\t", "\\t")
@@ -42,15 +49,15 @@ FNR > 1 {{ emit() }}"""
         return [{**row, "line": str(rows.line_num)} for row in rows]
 
     def write(self, records: Sequence[Values]) -> str:
-        rows = [list(records[0]), *([spelt(value) for value in record.values()] for record in records)]
+        rows = [list(records[0]), *([to_text(value) for value in record.values()] for record in records)]
         return "".join(f"{self._joined(row)}\n" for row in rows)
 
     def assign(self, text: str, record: Record, field: str, value: str) -> str:
-        header, row = csv.reader([text.splitlines()[0], line_at(text, record)], delimiter=self._delimiter)
+        header, row = csv.reader([text.splitlines()[0], _line_at(text, record)], delimiter=self._delimiter)
         row[header.index(field)] = value
-        return with_line(text, record, self._joined(row))
+        return _with_line(text, record, self._joined(row))
 
-    def before(self, field: str) -> str:
+    def value_prefix(self, field: str) -> str:
         return "^|," if self._delimiter == "," else "^|\\t"
 
     def _joined(self, row: Sequence[str]) -> str:
@@ -59,7 +66,7 @@ FNR > 1 {{ emit() }}"""
         return line.getvalue()
 
 
-class JsonLines(Rows):
+class JsonLinesFormat(LineFormat):
     name, suffix = "jsonl", ".jsonl"
     rules = r"""
 { rest = $0
@@ -70,7 +77,7 @@ class JsonLines(Rows):
 
     def read(self, path: str, text: str) -> list[Record]:
         return [
-            {key: spelt(value) for key, value in json.loads(line).items()} | {"line": str(number)}
+            {key: to_text(value) for key, value in json.loads(line).items()} | {"line": str(number)}
             for number, line in enumerate(lines_of(text), 1)
         ]
 
@@ -78,12 +85,12 @@ class JsonLines(Rows):
         return "".join(f"{json.dumps(record)}\n" for record in records)
 
     def assign(self, text: str, record: Record, field: str, value: str) -> str:
-        values = json.loads(line_at(text, record))
-        return with_line(text, record, json.dumps(values | {field: typed_like(values[field], value)}))
+        values = json.loads(_line_at(text, record))
+        return _with_line(text, record, json.dumps(values | {field: typed_like(values[field], value)}))
 
 
-class Log(Rows):
-    """A time, then key=value pairs."""
+class LogFormat(LineFormat):
+    """Lines such as `2024-05-01T09:30:00Z level=INFO msg="served from cache"`."""
 
     name, suffix = "log", ".log"
     rules = r"""
@@ -106,10 +113,16 @@ class Log(Rows):
             return f'{key}="{value}"' if " " in value else f"{key}={value}"
 
         lines = (
-            [str(record["time"]), *(pair(k, spelt(value)) for k, value in record.items() if k != "time")]
+            [str(record["time"]), *(pair(k, to_text(value)) for k, value in record.items() if k != "time")]
             for record in records
         )
         return "".join(f"{' '.join(words)}\n" for words in lines)
 
 
-CSV, TSV, JSONL, LOG = Delimited("csv", ","), Delimited("tsv", "\t"), JsonLines(), Log()
+CSV, TSV, JSONL, LOG = (
+    DelimitedFormat("csv", ","),
+    DelimitedFormat("tsv", "\t"),
+    JsonLinesFormat(),
+    LogFormat(),
+)
+LINE_FORMATS = (CSV, TSV, JSONL, LOG)

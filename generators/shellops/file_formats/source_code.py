@@ -1,4 +1,4 @@
-"""Source code and prose, in anyone's repository.
+"""Formats that find records in source code and prose: files, functions, classes, imports, links and more.
 
 Where a text can be read in two ways, such as an import inside a docstring, Python takes one and awk the
 other. A task on which they differ is dropped, so it does not matter which way an agent reads it.
@@ -12,14 +12,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from taskmill.generators.shellops.file_formats.base import Format, Record, Unclear, indented, lines_of
+from taskmill.generators.shellops.file_formats.base import FileFormat, Record, indented, lines_of
+from taskmill.generators.shellops.rejections import AmbiguousRequest
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
-class Files(Format):
-    """A record for each file, whatever it holds."""
+class WholeFileFormat(FileFormat):
+    """One record for each file, whatever it holds, with its line count and its folder."""
 
     name = "files"
 
@@ -36,11 +37,13 @@ class Files(Format):
 
 
 @dataclass(frozen=True, eq=False)
-class Scanned(Format):
+class SourceFormat(FileFormat):
+    """Records that a function finds in a file's text, with awk rules that find the same ones."""
+
     name: str
-    scan: Callable[[str, str], Iterator[Record]]
+    scan: Callable[[str, str], Iterator[Record]]  # given a file's path and text
     rules: str
-    leads: dict[str, str] | None = None  # for each field that can be edited, what comes before its value
+    prefixes: dict[str, str] | None = None  # `value_prefix` of each field that can be edited
 
     def read(self, path: str, text: str) -> list[Record]:
         return list(self.scan(path, text))
@@ -48,22 +51,23 @@ class Scanned(Format):
     def assign(self, text: str, record: Record, field: str, value: str) -> str:
         # Counted from the line's end, so that changing an earlier match on it does not move this one.
         lines = text.split("\n")
-        place = int(record["line"]) - 1
-        end = len(lines[place]) - int(record[f"after {field}"])
-        lines[place] = lines[place][: end - len(record[field])] + value + lines[place][end:]
+        index = int(record["line"]) - 1
+        end = len(lines[index]) - int(record[f"after {field}"])
+        lines[index] = lines[index][: end - len(record[field])] + value + lines[index][end:]
         return "\n".join(lines)
 
-    def before(self, field: str) -> str:
-        return (self.leads or {})[field]
+    def value_prefix(self, field: str) -> str:
+        return (self.prefixes or {})[field]
 
 
 def _matches(pattern: str, text: str) -> Iterator[dict[str, str]]:
+    """A record of each match's named groups. `after NAME` counts the characters that follow on the line."""
     compiled = re.compile(pattern, re.ASCII)
     for number, line in enumerate(lines_of(text), 1):
         for match in compiled.finditer(line):
             found = {name: value for name, value in match.groupdict().items() if value}
-            places = {f"after {name}": str(len(line) - match.end(name)) for name in found}
-            yield {**found, **places, "line": str(number)}
+            distances = {f"after {name}": str(len(line) - match.end(name)) for name in found}
+            yield {**found, **distances, "line": str(number)}
 
 
 def _pattern(pattern: str) -> Callable[[str, str], Iterator[Record]]:
@@ -76,7 +80,7 @@ def _module(text: str) -> ast.Module:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise Unclear("a file cannot be parsed") from None
+        raise AmbiguousRequest("a file cannot be parsed") from None
 
 
 def _functions(path: str, text: str) -> Iterator[Record]:
@@ -94,7 +98,7 @@ def _classes(path: str, text: str) -> Iterator[Record]:
 
 
 def _statements(module: ast.Module) -> Iterator[ast.AST]:
-    """At any depth. `ast.walk` would visit every expression too."""
+    """Every statement, at any depth. `ast.walk` is slower, since it visits every expression too."""
     found: list[ast.AST] = [module]
     for node in found:
         yield node
@@ -111,15 +115,17 @@ def _imports(path: str, text: str) -> Iterator[Record]:
 
 
 def _local_links(path: str, text: str) -> Iterator[Record]:
+    """Markdown links to relative paths, outside code blocks. `target` is relative to the workspace."""
     prose = re.sub(r"(?ms)^```.*?^```", lambda block: "\n" * block[0].count("\n"), text)
     for found in _matches(r"\]\((?P<written>[^()#:/ ][^()#: ]*)[#) ]", prose):
         target = posixpath.normpath(posixpath.join(posixpath.dirname(path), found["written"]))
         if target.startswith(".") or re.search(r"[%?<{]", target):
-            raise Unclear("a link cannot be followed")
+            raise AmbiguousRequest("a link cannot be followed")
         yield {**found, "target": target}
 
 
 def _switches(path: str, text: str) -> Iterator[Record]:
+    """The `key = true` and `key = false` lines of a TOML file, each with its table."""
     table = ""
     for found in _matches(r"^\[+(?P<table>[^]]+)\]|^ *(?P<key>[\w-]+) *= *(?P<value>true|false)\b", text):
         table = found.get("table", table)
@@ -127,8 +133,8 @@ def _switches(path: str, text: str) -> Iterator[Record]:
             yield {**found, "table": table}
 
 
-FILES = Files()
-FUNCTIONS = Scanned(
+FILES = WholeFileFormat()
+FUNCTIONS = SourceFormat(
     "functions",
     _functions,
     r"""/^(async )?def / { name = $0; sub(/^(async )?def +/, "", name); sub(/[^A-Za-z0-9_].*/, "", name)
@@ -136,14 +142,14 @@ FUNCTIONS = Scanned(
 )
 
 
-class _Classes(Scanned):
-    """A class is emitted when it has ended, which may be in the next file."""
+class _ClassFormat(SourceFormat):
+    """A class is emitted when it has ended, which may be in the next file, so its path is kept in `v`."""
 
     def _cell(self, column: str) -> str:
         return f'v["{column}"]'
 
 
-CLASSES = _Classes(
+CLASSES = _ClassFormat(
     "classes",
     _classes,
     r"""
@@ -154,13 +160,13 @@ inside && (FNR == 1 || /^[A-Za-z_@]/) { emit(); inside = 0 }
 inside && /^    (async )?def / { v["methods"]++ }
 END { if (inside) emit() }""",
 )
-PYTHON_IMPORTS = Scanned(
+PYTHON_IMPORTS = SourceFormat(
     "python imports",
     _imports,
     r"""/^[ \t]*(import [A-Za-z_]|from [A-Za-z_][A-Za-z0-9_.]* import )/ {
   package = $2; sub(/[^A-Za-z0-9_].*/, "", package); v["package"] = package; emit() }""",
 )
-SCRIPT_IMPORTS = Scanned(
+JAVASCRIPT_IMPORTS = SourceFormat(
     "script imports",
     _pattern(
         r"""^(?!\s*(?://|\*|/\*)).*?(?:\bfrom |\brequire\(|^import )["'](?P<package>[^."'][^"']*)["']"""
@@ -169,7 +175,7 @@ SCRIPT_IMPORTS = Scanned(
 !/^[ \t]*\/\// && match($0, /(from |require\(|^import )"[^."][^"]*"/) {
   split(substr($0, RSTART, RLENGTH), part, "\""); v["package"] = part[2]; emit() }""",
 )
-MARKERS = Scanned(
+TODO_COMMENTS = SourceFormat(
     "markers",
     _pattern(r"(?:#|//) *(?P<tag>TODO|FIXME|XXX|HACK)\b(?:\((?P<owner>[\w.-]+)\))?"),
     r"""match($0, /(#|\/\/) *(TODO|FIXME|XXX|HACK)(\([A-Za-z0-9_.-]+\))?/) {
@@ -177,7 +183,7 @@ MARKERS = Scanned(
   v["tag"] = part[1]; v["owner"] = part[2]; emit() }""",
     {"tag": "[#/] *", "owner": "[A-Z][(]"},
 )
-PINS = Scanned(
+PINS = SourceFormat(
     "pins",
     _pattern(r"^(?P<package>[\w.-]+)(?:\[[^]]*\])? *== *(?P<version>[\w.]+)"),
     r"""/^[A-Za-z0-9_.-]+(\[.*\])? *==/ { split($0, part, / *== */)
@@ -185,7 +191,7 @@ PINS = Scanned(
   v["package"] = part[1]; v["version"] = part[2]; emit() }""",
     {"version": "== *"},
 )
-ADDRESSES = Scanned(
+URLS = SourceFormat(
     "addresses",
     _pattern(r"https?://(?P<host>[A-Za-z0-9.-]*[A-Za-z0-9])"),
     r"""{ rest = $0
@@ -194,7 +200,7 @@ ADDRESSES = Scanned(
     sub(/.*\//, "", host); v["host"] = host; emit() } }""",
     {"host": "://"},
 )
-LOCAL_LINKS = Scanned(
+LOCAL_LINKS = SourceFormat(
     "local links",
     _local_links,
     r"""{ rest = $0
@@ -204,7 +210,7 @@ LOCAL_LINKS = Scanned(
     while (sub(/\/[^\/.][^\/]*\/\.\.\//, "/", target)) continue
     v["target"] = substr(target, 3); emit() } }""",
 )
-SWITCHES = Scanned(
+SWITCHES = SourceFormat(
     "switches",
     _switches,
     r"""FNR == 1 { v["table"] = "" }

@@ -1,24 +1,24 @@
-"""Finds what can be asked about a tree of code: files, definitions, imports, pins, links and the like."""
+"""Finds the collections in a tree of code: its files, definitions, imports, pins, links and the like."""
 
 import posixpath
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from taskmill.generators.shellops.file_formats import source_code
-from taskmill.generators.shellops.file_formats.base import Unclear
+from taskmill.generators.shellops.file_formats.base import FileFormat
 from taskmill.generators.shellops.project import (
     PATH,
     Collection,
-    Comparison,
-    Field,
-    Link,
+    CollectionLink,
+    ParentComparison,
     Project,
-    Scene,
-    Skip,
+    RecordField,
+    SkipRule,
+    WorkspaceView,
 )
-from taskmill.generators.shellops.repos.languages import LANGUAGES, MARKERS, PACKAGE, WITHIN
+from taskmill.generators.shellops.rejections import AmbiguousRequest
+from taskmill.generators.shellops.repos.languages import LANGUAGES, PACKAGE, RECORD_TYPES, TODO_COMMENTS
 from taskmill.schemas.workspace import Workspace, ancestors
 
 _MIN_RECORDS = 3
@@ -35,77 +35,76 @@ _SKIP_SENTENCES = (
     "Don't include `{}`.",
 )
 
-# Not the size: the prompt's view of the tree shows that.
+# A file's size is not among these, since the prompt's view of the tree shows it.
 _FILE_FIELDS = (
-    Field("path", "path", "id"),
-    Field("folder", "folder", "category", "directly inside `{}`"),
-    Field("lines", "line count", "number", "with {} lines", additive=True),
+    RecordField("path", "path", "id"),
+    RecordField("folder", "folder", "category", "directly inside `{}`"),
+    RecordField("lines", "line count", "number", "with {} lines", additive=True),
 )
+_VERSION = RecordField("version", "version", "category")
 
 
-def discover(workspace: Workspace, rng: random.Random) -> Project:
+def index_records(workspace: Workspace, rng: random.Random) -> Project:
+    """The workspace as a project, with each collection of 3 records or more, and maybe random skip rules."""
     by_suffix = defaultdict(list)
     for path in workspace.files:
         by_suffix[posixpath.splitext(path)[1]].append(path)
-    collections, skips = list(_pins(workspace)), []
+    collections, skips = [_pins(workspace)], []
     for suffix, paths in by_suffix.items():
         if suffix in LANGUAGES:
             collections += _language(suffix, posixpath.commonpath(map(posixpath.dirname, paths)))
             skips += _skips(paths, rng)
-    scene = Scene(workspace, tuple(dict.fromkeys(skips)))
-    return Project(scene, tuple(collection for collection in collections if _is_rich(scene, collection)))
+    view = WorkspaceView(workspace, tuple(dict.fromkeys(skips)))
+    return Project(view, tuple(each for each in collections if _has_enough_records(view, each)))
 
 
 def _language(suffix: str, folder: str) -> Iterator[Collection]:
+    """The collection of a language's files under `folder`, then one for each type of record inside them."""
     name, comment = LANGUAGES[suffix]
-    about, motives = "What follows is only about {files}.", _CODE_MOTIVES if comment else _PROSE_MOTIVES
-    verbs = ("copy", "rename", "stamp") if comment else ("copy", "move", "delete")
+    location, motives = "What follows is only about {files}.", _CODE_MOTIVES if comment else _PROSE_MOTIVES
+    verbs = ("copy", "rename", "header") if comment else ("copy", "move", "delete")
     verbs = ("copy", "move", "chmod") if suffix == ".sh" else verbs
-    parts = {f"*{suffix}": source_code.FILES}
-    files = Collection(
-        f"{name} file", f"{name} files", folder, parts, _FILE_FIELDS, about, "", (), verbs, motives
-    )
+    formats: dict[str, FileFormat] = {f"*{suffix}": source_code.FILES}
+    files = Collection(f"{name} file", folder, formats, _FILE_FIELDS, location, verbs=verbs, motives=motives)
     yield files
-    links = (Link(PATH, files, "found in {}"),)
-    for one, many, form, fields, note in (*WITHIN.get(suffix, ()), *[MARKERS] * bool(comment)):
-        yield Collection(
-            one, many, folder, {f"*{suffix}": form}, (*fields, PATH), about, note, links, (), motives
-        )
+    links = (CollectionLink(PATH, files, "found in {}"),)
+    for noun, fmt, fields, note in (*RECORD_TYPES.get(suffix, ()), *[TODO_COMMENTS] * bool(comment)):
+        formats = {f"*{suffix}": fmt}
+        yield Collection(noun, folder, formats, (*fields, PATH), location, note, links, motives=motives)
 
 
-def _pins(workspace: Workspace) -> Iterator[Collection]:
-    version = Field("version", "version", "category")
+def _pins(workspace: Workspace) -> Collection:
+    """The `name==version` lines of the requirements files."""
     note = "Only lines of the form `name==version` are pins."
     folder = next((path for path in workspace if posixpath.basename(path) == "requirements"), "")
-    parts = {"*.txt" if folder else "*requirements*.txt": source_code.PINS}
-    about = "Our dependencies are pinned in {files}."
-    pins = Collection(
-        "pin", "pins", folder, parts, (PACKAGE, version, PATH), about, note, (), ("drop",), _PIN_MOTIVES
-    )
-    if "constraints.txt" in workspace:
-        fields = (Field("package", "package", "id"), version)
-        about = "The agreed versions are the constraints in {files}."
-        agreed = Collection(
-            "constraint", "constraints", "", {"constraints.txt": source_code.PINS}, fields, about
-        )
-        differs = Comparison(
-            "version", "!=", "version", "whose version differs from the package's constraint"
-        )
-        pins = replace(pins, links=(Link(PACKAGE, agreed, "covered by {}", differs),))
-    yield pins
+    formats = {"*.txt" if folder else "*requirements*.txt": source_code.PINS}
+    location = "Our dependencies are pinned in {files}."
+    links = (_constraints_link(),) if "constraints.txt" in workspace else ()
+    fields = (PACKAGE, _VERSION, PATH)
+    return Collection("pin", folder, formats, fields, location, note, links, ("drop",), _PIN_MOTIVES)
 
 
-def _skips(paths: Sequence[str], rng: random.Random) -> list[Skip]:
-    """At most one folder or kind of name, which covers a minority of these files."""
+def _constraints_link() -> CollectionLink:
+    """Links each pin to the same package's line in `constraints.txt`."""
+    fields = (RecordField("package", "package", "id"), _VERSION)
+    location = "The agreed versions are the constraints in {files}."
+    constraints = Collection("constraint", "", {"constraints.txt": source_code.PINS}, fields, location)
+    phrase = "whose version differs from the package's constraint"
+    differs = ParentComparison("version", "!=", "version", phrase)
+    return CollectionLink(PACKAGE, constraints, "covered by {}", differs)
+
+
+def _skips(paths: Sequence[str], rng: random.Random) -> list[SkipRule]:
+    """At most one rule, for a folder or for `__init__.py`, which covers a minority of these files."""
     folders = dict.fromkeys(folder for path in paths for folder in ancestors(path))
     names = {f"{folder}/*": f"{folder}/" for folder in folders} | {"*/__init__.py": "__init__.py"}
-    skips = [Skip(glob, rng.choice(_SKIP_SENTENCES).format(name)) for glob, name in names.items()]
+    skips = [SkipRule(glob, rng.choice(_SKIP_SENTENCES).format(name)) for glob, name in names.items()]
     minor = [skip for skip in skips if 0 < 2 * sum(map(skip.covers, paths)) < len(paths)]
     return [rng.choice(minor)] if minor and rng.random() < 0.6 else []
 
 
-def _is_rich(scene: Scene, collection: Collection) -> bool:
+def _has_enough_records(view: WorkspaceView, collection: Collection) -> bool:
     try:
-        return len(scene.records(collection)) >= _MIN_RECORDS
-    except Unclear:
+        return len(view.records(collection)) >= _MIN_RECORDS
+    except AmbiguousRequest:
         return False

@@ -1,1 +1,1 @@
-"""Where workspaces come from: made-up projects of several sorts, and cuts of real repositories."""
+"""Makes up the built-in projects, which are used when a recipe lists no repository."""

@@ -1,196 +1,156 @@
-"""Customers and their orders; vehicles and their deliveries."""
+"""Made-up business collections: managers, customers and orders; depots, vehicles and deliveries."""
 
-from taskmill.generators.shellops.project import Comparison
+from taskmill.generators.shellops.project import ParentComparison
 from taskmill.generators.shellops.synthetic.record_specs import (
     CITIES,
-    HANDLES,
-    SETTINGS,
-    TABLES,
-    Topic,
+    SETTINGS_FORMATS,
+    USERNAMES,
+    CollectionSpec,
     category,
+    date_column,
     faked,
-    moment,
+    foreign_key,
+    free_text,
     number,
-    refers,
-    remark,
     serial,
+    setting,
     unique,
 )
 
-MANAGERS = Topic(
-    "account manager",
-    "account managers",
-    "The account managers are in {files}.",
-    ("reference/managers", "crm/managers"),
-    ("table",),
-    TABLES,
-    (
-        unique("login", "login", HANDLES),
+MANAGERS = CollectionSpec(
+    noun="account manager",
+    location="The account managers are in {files}.",
+    paths=("reference/managers", "crm/managers"),
+    layouts=("table",),
+    columns=(
+        unique("login", "login", USERNAMES),
         unique("surname", "surname", faked("last_name")),
-        category("office", "office", "based in {}", CITIES),
-        moment("hired_on", "hiring date", "hired {}"),
-        number("quota", "quota", "with a quota of {}", range(20_000, 200_000, 500), additive=True),
+        category("office", "based in {}", CITIES),
+        date_column("hired_on", "hiring date", "hired {}"),
+        number("quota", "quota", range(20_000, 200_000, 500), additive=True),
     ),
-    ("Sales is redrawing its territories.", "It's review season."),
+    motives=("Sales is redrawing its territories.", "It's review season."),
 )
 
-CUSTOMERS = Topic(
-    "customer",
-    "customers",
-    "The customers are on file in {files}.",
-    ("customers/{}", "crm/accounts/{}"),
-    ("documents", "table", "table"),
-    SETTINGS,
-    (
-        serial("customer_id", "customer id", "C"),
+CUSTOMERS = CollectionSpec(
+    noun="customer",
+    location="The customers are on file in {files}.",
+    paths=("customers/{}", "crm/accounts/{}"),
+    layouts=("documents", "table", "table"),
+    formats=SETTINGS_FORMATS,
+    columns=(
+        serial("customer_id", "C"),
         unique("company", "company name", faked("company")),
         category(
-            "plan",
             "plan",
             "on the {} plan",
             "trial starter growth business enterprise",
             settable=True,
-            renamed="tier",
+            new_name="tier",
         ),
-        category(
-            "country", "country", "based in {}", "Brazil Canada France Germany India Japan Kenya Mexico Spain"
-        ),
-        number(
-            "credit_limit",
-            "credit limit",
-            "with a credit limit of {}",
-            range(500, 4000, 50),
-            settable=True,
-            additive=True,
-            renamed="max_credit",
-        ),
-        moment("joined_on", "joining date", "that joined {}"),
+        category("country", "based in {}", "Brazil Canada France Germany India Japan Kenya Mexico Spain"),
+        setting("credit_limit", "credit limit", range(500, 4000, 50), additive=True, new_name="max_credit"),
+        date_column("joined_on", "joining date", "that joined {}"),
     ),
-    ("We're cleaning up the CRM.", "Marketing is planning a campaign."),
-    refers("manager", "account manager", "looked after by {}", "looked after by {}"),
+    motives=("We're cleaning up the CRM.", "Marketing is planning a campaign."),
+    parent=foreign_key("manager", "account manager", "looked after by {}", "looked after by {}"),
 )
 
-ORDERS = Topic(
-    "order",
-    "orders",
-    "The orders were exported to {files}.",
-    ("exports/orders", "data/raw/orders", "incoming/sales"),
-    ("events",),
-    TABLES,
-    (
-        serial("order_id", "order id", "SO-"),
-        moment("placed_at", "order time", "placed {}", timed=True),
-        remark(
+ORDERS = CollectionSpec(
+    noun="order",
+    location="The orders were exported to {files}.",
+    paths=("exports/orders", "data/raw/orders", "incoming/sales"),
+    layouts=("events",),
+    columns=(
+        serial("order_id", "SO-"),
+        date_column("placed_at", "order time", "placed {}", timed=True),
+        free_text(
             "note", "none", "leave at door, ring twice", "was nearly refunded, then kept", "gift, no invoice"
         ),
+        category("status", "marked {}", "paid shipped delivered refunded cancelled pending", settable=True),
         category(
-            "status",
-            "status",
-            "marked {}",
-            "paid shipped delivered refunded cancelled pending",
-            settable=True,
+            "channel", "from the {} channel", "web mobile phone partner store kiosk", noun="sales channel"
         ),
-        category("channel", "sales channel", "from the {} channel", "web mobile phone partner store kiosk"),
-        number("amount", "amount", "with an amount of {}", range(15, 4200), additive=True),
-        number("units", "number of units", "of {} units", range(2, 60), additive=True),
+        number("amount", "amount", range(15, 4200), "with an amount of {}", additive=True),
+        number("units", "number of units", range(2, 60), "of {} units", additive=True),
     ),
-    (
+    motives=(
         "Finance is closing the quarter.",
         "The auditors have been in touch.",
         "The dashboard's figures look off.",
     ),
-    refers(
+    parent=foreign_key(
         "customer_id",
         "customer",
         "placed by customer {}",
         "placed by {}",
-        Comparison("amount", ">", "credit_limit", "whose amount is over the customer's credit limit"),
+        ParentComparison("amount", ">", "credit_limit", "whose amount is over the customer's credit limit"),
     ),
 )
 
-DEPOTS = Topic(
-    "depot",
-    "depots",
-    "The depots are in {files}.",
-    ("network/depots", "master/depots"),
-    ("table",),
-    TABLES,
-    (
-        serial("depot_id", "depot id", "D"),
+DEPOTS = CollectionSpec(
+    noun="depot",
+    location="The depots are in {files}.",
+    paths=("network/depots", "master/depots"),
+    layouts=("table",),
+    columns=(
+        serial("depot_id", "D"),
         unique("manager", "manager", faked("name")),
-        category("city", "city", "located in {}", CITIES),
-        number("bays", "number of bays", "with {} bays", range(6, 60), additive=True),
+        category("city", "located in {}", CITIES),
+        number("bays", "number of bays", range(6, 60), "with {} bays", additive=True),
     ),
-    ("We may merge some depots next year.",),
+    motives=("We may merge some depots next year.",),
 )
 
-VEHICLES = Topic(
-    "vehicle",
-    "vehicles",
-    "The vehicles are on file in {files}.",
-    ("vehicles/{}", "master/vehicles/{}"),
-    ("documents", "table"),
-    SETTINGS,
-    (
-        serial("vehicle_id", "vehicle id", "V"),
+VEHICLES = CollectionSpec(
+    noun="vehicle",
+    location="The vehicles are on file in {files}.",
+    paths=("vehicles/{}", "master/vehicles/{}"),
+    layouts=("documents", "table"),
+    formats=SETTINGS_FORMATS,
+    columns=(
+        serial("vehicle_id", "V"),
+        category("fuel", "running on {}", "diesel petrol electricity hydrogen biogas", new_name="energy"),
         category(
-            "fuel", "fuel", "running on {}", "diesel petrol electricity hydrogen biogas", renamed="energy"
+            "state", "marked {}", "active spare repair leased retired", settable=True, new_name="status"
         ),
-        category(
-            "state",
-            "state",
-            "marked {}",
-            "active spare repair leased retired",
-            settable=True,
-            renamed="status",
+        date_column("inspected_on", "inspection date", "inspected {}"),
+        setting(
+            "limits.load_kg", "load limit in kg", range(600, 2400, 25), additive=True, new_name="payload_kg"
         ),
-        moment("inspected_on", "inspection date", "inspected {}"),
-        number(
-            "limits.load_kg",
-            "load limit in kg",
-            "with a load limit of {} kg",
-            range(600, 2400, 25),
-            settable=True,
-            additive=True,
-            renamed="payload_kg",
-        ),
-        number(
-            "limits.range_km",
-            "range in km",
-            "with a range of {} km",
-            range(150, 900, 10),
-            settable=True,
-            renamed="reach_km",
-        ),
+        setting("limits.range_km", "range in km", range(150, 900, 10), new_name="reach_km"),
     ),
-    ("The insurer wants an update on the fleet.", "We're planning the winter rota."),
-    refers("depot_id", "depot", "kept at depot {}", "kept at {}"),
+    motives=("The insurer wants an update on the fleet.", "We're planning the winter rota."),
+    parent=foreign_key("depot_id", "depot", "kept at depot {}", "kept at {}"),
 )
 
-DELIVERIES = Topic(
-    "delivery",
-    "deliveries",
-    "The deliveries are in {files}.",
-    ("dispatch/deliveries", "data/trips"),
-    ("events",),
-    TABLES,
-    (
-        serial("delivery_id", "delivery id", "DL"),
-        moment("left_at", "departure time", "that left {}", timed=True),
-        remark("instructions", "none", "gate 4, then left", "call if late, do not leave outside"),
-        category("outcome", "outcome", "marked {}", "delivered late refused damaged returned", settable=True),
+DELIVERIES = CollectionSpec(
+    noun="delivery",
+    location="The deliveries are in {files}.",
+    paths=("dispatch/deliveries", "data/trips"),
+    layouts=("events",),
+    columns=(
+        serial("delivery_id", "DL"),
+        date_column("left_at", "departure time", "that left {}", timed=True),
+        free_text("instructions", "none", "gate 4, then left", "call if late, do not leave outside"),
+        category("outcome", "marked {}", "delivered late refused damaged returned", settable=True),
         category(
-            "cargo", "cargo type", "carrying {}", "groceries furniture medicine timber textiles parts books"
+            "cargo",
+            "carrying {}",
+            "groceries furniture medicine timber textiles parts books",
+            noun="cargo type",
         ),
-        number("weight_kg", "weight in kg", "weighing {} kg", range(20, 2600), additive=True),
-        number("distance_km", "distance in km", "covering {} km", range(6, 480), additive=True),
+        number("weight_kg", "weight in kg", range(20, 2600), "weighing {} kg", additive=True),
+        number("distance_km", "distance in km", range(6, 480), "covering {} km", additive=True),
     ),
-    ("Dispatch has had complaints.", "I'm preparing the monthly operations report."),
-    refers(
+    motives=("Dispatch has had complaints.", "I'm preparing the monthly operations report."),
+    parent=foreign_key(
         "vehicle_id",
         "vehicle",
         "made by vehicle {}",
         "made by {}",
-        Comparison("weight_kg", ">", "limits.load_kg", "that weighed more than the vehicle's load limit"),
+        ParentComparison(
+            "weight_kg", ">", "limits.load_kg", "that weighed more than the vehicle's load limit"
+        ),
     ),
 )

@@ -1,141 +1,109 @@
-"""Services and their requests; hosts and their backups."""
+"""Made-up operations collections: teams, services and requests; data centres, hosts and backups."""
 
-from taskmill.generators.shellops.project import Comparison
+from taskmill.generators.shellops.project import ParentComparison
 from taskmill.generators.shellops.synthetic.record_specs import (
     CITIES,
-    SETTINGS,
-    TABLES,
-    Topic,
+    SETTINGS_FORMATS,
+    CollectionSpec,
     category,
+    date_column,
     faked,
-    moment,
+    foreign_key,
+    free_text,
     number,
-    refers,
-    remark,
     serial,
+    setting,
     unique,
-    words,
 )
 
-TEAMS = Topic(
-    "team",
-    "teams",
-    "The teams are listed in {files}.",
-    ("org/teams", "meta/teams"),
-    ("table",),
-    TABLES,
-    (
+TEAMS = CollectionSpec(
+    noun="team",
+    location="The teams are listed in {files}.",
+    paths=("org/teams", "meta/teams"),
+    layouts=("table",),
+    columns=(
         unique(
             "team",
             "name",
-            words(
-                "atlas beacon cobalt delta ember falcon granite harbor indigo juniper kestrel "
-                "lumen meridian nimbus onyx pioneer quartz raven summit tundra"
-            ),
+            "atlas beacon cobalt delta ember falcon granite harbor indigo juniper kestrel lumen "
+            "meridian nimbus onyx pioneer quartz raven summit tundra",
         ),
         unique("lead", "lead", faked("name")),
-        category("office", "office", "based in {}", CITIES),
-        category(
-            "division", "division", "in the {} division", "platform product growth finance security research"
-        ),
-        number("headcount", "headcount", "with a headcount of {}", range(6, 48), additive=True),
+        category("office", "based in {}", CITIES),
+        category("division", "in the {} division", "platform product growth finance security research"),
+        number("headcount", "headcount", range(6, 48), additive=True),
     ),
-    ("We're reviewing who looks after what.", "I'm updating the org chart."),
+    motives=("We're reviewing who looks after what.", "I'm updating the org chart."),
 )
 
-SERVICES = Topic(
-    "service",
-    "services",
-    "The services are configured in {files}.",
-    ("services/{}", "deploy/{}/service", "config/services/{}"),
-    ("documents", "table"),
-    SETTINGS,
-    (
+SERVICES = CollectionSpec(
+    noun="service",
+    location="The services are configured in {files}.",
+    paths=("services/{}", "deploy/{}/service", "config/services/{}"),
+    layouts=("documents", "table"),
+    formats=SETTINGS_FORMATS,
+    columns=(
         unique(
             "name",
             "name",
-            words(
-                "auth billing catalog checkout gateway inventory ledger mailer media notifier "
-                "payments pricing profiles reports routing scheduler search shipping sync uploads"
-            ),
+            "auth billing catalog checkout gateway inventory ledger mailer media notifier payments "
+            "pricing profiles reports routing scheduler search shipping sync uploads",
         ),
         category(
-            "region",
             "region",
             "running in {}",
             "eu-west eu-north us-east us-west ap-south ap-east sa-east ca-central",
             settable=True,
-            renamed="location",
+            new_name="location",
         ),
         category(
-            "channel", "release channel", "on the {} channel", "stable beta canary nightly", settable=True
-        ),
-        number(
-            "replicas",
-            "replica count",
-            "with {} replicas",
-            range(2, 25),
+            "channel",
+            "on the {} channel",
+            "stable beta canary nightly",
+            noun="release channel",
             settable=True,
-            additive=True,
-            renamed="instances",
         ),
-        number(
+        setting(
+            "replicas", "replica count", range(2, 25), "with {} replicas", additive=True, new_name="instances"
+        ),
+        setting(
             "http.timeout_ms",
             "HTTP timeout in ms",
-            "with an HTTP timeout of {} ms",
             range(400, 3000, 50),
-            settable=True,
-            renamed="deadline_ms",
+            "with an HTTP timeout of {} ms",
+            new_name="deadline_ms",
         ),
-        number(
-            "database.timeout_ms",
-            "database timeout in ms",
-            "with a database timeout of {} ms",
-            range(100, 6000, 100),
-            settable=True,
-            renamed="wait_ms",
-        ),
-        number(
-            "database.pool_size",
-            "pool size",
-            "with a pool size of {}",
-            range(6, 80),
-            settable=True,
-            additive=True,
-            renamed="connections",
-        ),
+        setting("database.timeout_ms", "database timeout in ms", range(100, 6000, 100), new_name="wait_ms"),
+        setting("database.pool_size", "pool size", range(6, 80), additive=True, new_name="connections"),
     ),
-    (
+    motives=(
         "We're planning capacity for next quarter.",
         "I'm tidying up before the migration.",
         "This came up in the on-call handover.",
     ),
-    refers("team", "team", "owned by team {}", "owned by {}"),
+    parent=foreign_key("team", "team", "owned by team {}", "owned by {}"),
 )
 
-REQUESTS = Topic(
-    "request",
-    "requests",
-    "Each request is logged as one line in {files}.",
-    ("logs/requests", "var/log/gateway", "logs/edge/access"),
-    ("events",),
-    ("log", "jsonl"),
-    (
-        serial("request_id", "request id", "req-"),
-        moment("time", "timestamp", "logged {}", timed=True),
-        category("level", "level", "logged at level {}", "DEBUG INFO WARN ERROR"),
-        category(
-            "route", "route", "to `{}`", "/login /cart /orders /search /health /export /upload /profile"
-        ),
-        number("duration_ms", "duration in ms", "that took {} ms", range(8, 3200), additive=True),
+REQUESTS = CollectionSpec(
+    noun="request",
+    location="Each request is logged as one line in {files}.",
+    paths=("logs/requests", "var/log/gateway", "logs/edge/access"),
+    layouts=("events",),
+    formats=("log", "jsonl"),
+    columns=(
+        serial("request_id", "req-"),
+        date_column("time", "timestamp", "logged {}", timed=True),
+        category("level", "logged at level {}", "DEBUG INFO WARN ERROR"),
+        category("route", "to `{}`", "/login /cart /orders /search /health /export /upload /profile"),
+        number("duration_ms", "duration in ms", range(8, 3200), "that took {} ms", additive=True),
         number(
             "bytes_out",
             "response size in bytes",
-            "with a response of {} bytes",
             range(120, 90_000),
+            "with a response of {} bytes",
             additive=True,
         ),
-        remark(
+        free_text(
             "msg",
             "done",
             "served from cache",
@@ -143,116 +111,97 @@ REQUESTS = Topic(
             "slow upstream, no WARN sent",
         ),
     ),
-    (
+    motives=(
         "I'm writing up last week's incident.",
         "Support says things have felt slow.",
         "We're tuning the alerts.",
     ),
-    refers(
+    parent=foreign_key(
         "service",
         "service",
         "handled by the {} service",
         "handled by {}",
-        Comparison(
+        ParentComparison(
             "duration_ms", ">", "http.timeout_ms", "that took longer than the handling service's HTTP timeout"
         ),
     ),
 )
 
-SITES = Topic(
-    "data centre",
-    "data centres",
-    "The data centres are listed in {files}.",
-    ("inventory/centres", "facilities/centres"),
-    ("table",),
-    TABLES,
-    (
+DATA_CENTRES = CollectionSpec(
+    noun="data centre",
+    location="The data centres are listed in {files}.",
+    paths=("inventory/centres", "facilities/centres"),
+    layouts=("table",),
+    columns=(
         unique(
             "code",
             "code",
-            words(
-                "ams1 ams2 bom1 cdg1 dub1 fra1 fra2 gru1 hkg1 iad1 iad2 lhr1 mad1 nrt1 ord1 "
-                "sin1 sjc1 syd1 waw1 yyz1"
-            ),
+            "ams1 ams2 bom1 cdg1 dub1 fra1 fra2 gru1 hkg1 iad1 iad2 lhr1 mad1 nrt1 ord1 sin1 sjc1 syd1 "
+            "waw1 yyz1",
         ),
         unique("contact", "contact", faked("name")),
-        category("provider", "provider", "run by {}", "Northwire Helix Corvid Stackhaus Bluepeak Ironleaf"),
-        number("racks", "rack count", "with {} racks", range(8, 140), additive=True),
+        category("provider", "run by {}", "Northwire Helix Corvid Stackhaus Bluepeak Ironleaf"),
+        number("racks", "rack count", range(8, 140), "with {} racks", additive=True),
     ),
-    ("The hosting contracts are up for renewal.",),
+    motives=("The hosting contracts are up for renewal.",),
 )
 
-HOSTS = Topic(
-    "host",
-    "hosts",
-    "The hosts are described in {files}.",
-    ("hosts/{}", "fleet/hosts/{}", "machines/{}/host"),
-    ("documents", "table"),
-    SETTINGS,
-    (
+HOSTS = CollectionSpec(
+    noun="host",
+    location="The hosts are described in {files}.",
+    paths=("hosts/{}", "fleet/hosts/{}", "machines/{}/host"),
+    layouts=("documents", "table"),
+    formats=SETTINGS_FORMATS,
+    columns=(
         unique("hostname", "hostname", faked("last_name", lambda name: f"{name.lower()}-{len(name):02}")),
         category(
-            "role",
-            "role",
-            "with the {} role",
-            "database cache proxy builder storage monitor",
-            renamed="purpose",
+            "role", "with the {} role", "database cache proxy builder storage monitor", new_name="purpose"
         ),
         category(
             "os",
-            "OS",
             "running {}",
             "debian ubuntu alpine rocky fedora freebsd",
+            noun="OS",
             settable=True,
-            renamed="distro",
+            new_name="distro",
         ),
         number(
-            "hardware.disk_gb", "disk size in GB", "with {} GB of disk", range(120, 4000, 40), additive=True
+            "hardware.disk_gb", "disk size in GB", range(120, 4000, 40), "with {} GB of disk", additive=True
         ),
-        number(
+        setting(
             "backup.quota_mb",
             "backup quota in MB",
-            "with a backup quota of {} MB",
             range(2000, 9000, 250),
-            settable=True,
             additive=True,
-            renamed="limit_mb",
+            new_name="limit_mb",
         ),
-        number(
-            "backup.keep_days",
-            "retention in days",
-            "with a retention of {} days",
-            range(7, 120),
-            settable=True,
-            renamed="retention_days",
-        ),
+        setting("backup.keep_days", "retention in days", range(7, 120), new_name="retention_days"),
     ),
-    ("We're getting ready for the patch window.", "I'm going through the fleet inventory."),
-    refers("centre", "data centre", "housed in {}", "housed in {}"),
+    motives=("We're getting ready for the patch window.", "I'm going through the fleet inventory."),
+    parent=foreign_key("centre", "data centre", "housed in {}", "housed in {}"),
 )
 
-BACKUPS = Topic(
-    "backup run",
-    "backup runs",
-    "Backup runs are recorded, one a line, in {files}.",
-    ("reports/backups", "var/backups/runs"),
-    ("events",),
-    ("log", "csv", "tsv", "jsonl"),
-    (
-        serial("run_id", "run id", "bk"),
-        moment("time", "start time", "started {}", timed=True),
-        category("result", "result", "with the result `{}`", "ok failed partial skipped timeout"),
-        category("dataset", "dataset", "of the {} dataset", "mail home postgres media metrics wiki"),
-        number("size_mb", "size in MB", "that wrote {} MB", range(40, 9500), additive=True),
-        number("seconds", "duration in seconds", "that ran for {} seconds", range(12, 5400), additive=True),
-        remark("detail", "scheduled", "manual, after the last one failed", "ok to prune, says ops"),
+BACKUPS = CollectionSpec(
+    noun="backup run",
+    location="Backup runs are recorded, one a line, in {files}.",
+    paths=("reports/backups", "var/backups/runs"),
+    layouts=("events",),
+    formats=("log", "csv", "tsv", "jsonl"),
+    columns=(
+        serial("run_id", "bk"),
+        date_column("time", "start time", "started {}", timed=True),
+        category("result", "with the result `{}`", "ok failed partial skipped timeout"),
+        category("dataset", "of the {} dataset", "mail home postgres media metrics wiki"),
+        number("size_mb", "size in MB", range(40, 9500), "that wrote {} MB", additive=True),
+        number("seconds", "duration in seconds", range(12, 5400), "that ran for {} seconds", additive=True),
+        free_text("detail", "scheduled", "manual, after the last one failed", "ok to prune, says ops"),
     ),
-    ("The storage bill jumped last month.", "We have a restore drill coming up."),
-    refers(
+    motives=("The storage bill jumped last month.", "We have a restore drill coming up."),
+    parent=foreign_key(
         "host",
         "host",
         "on {}",
         "made on {}",
-        Comparison("size_mb", ">", "backup.quota_mb", "that wrote more than the host's backup quota"),
+        ParentComparison("size_mb", ">", "backup.quota_mb", "that wrote more than the host's backup quota"),
     ),
 )

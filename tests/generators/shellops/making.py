@@ -9,7 +9,7 @@ NO_SOURCES = Sources(())
 
 
 def make(name, each, tier="standard", sources=NO_SOURCES):
-    """So many tasks of each kind, each with its assets."""
+    """Runs a shard for `each` tasks of every kind in the environment `name`. Gives (task, assets) pairs."""
     options = ShellOpsOptions(count=each, tier=tier)
     environment = next(found for found in SHELLOPS.environments(sources, options) if found.name == name)
     result = run_shard(Shard("shellops", environment, 0, 7, options, dict.fromkeys(SHELLOPS.targets, each)))

@@ -1,116 +1,29 @@
-"""The grammar, the gates and the grader."""
+"""The sampled plans, the tiers and the grader."""
 
 import random
 from contextlib import suppress
-from dataclasses import replace
 
 import pytest
 
 from taskmill.episodes.episode import replay
 from taskmill.episodes.tool_schemas import bash
 from taskmill.families.shellops import answer_matches
-from taskmill.gates import shared, shellops
-from taskmill.generators.shellops import aggregations, filters, record_edits
+from taskmill.gates import shellops
 from taskmill.generators.shellops.candidate import ShellOpsCandidate
-from taskmill.generators.shellops.file_formats import config_files, line_records
-from taskmill.generators.shellops.file_formats.base import Unclear
-from taskmill.generators.shellops.project import Collection, Field, Scene, Skip
-from taskmill.generators.shellops.record_query import Query
-from taskmill.generators.shellops.sample_filters import NothingFits
-from taskmill.generators.shellops.sample_plan import KINDS, compose
+from taskmill.generators.shellops.rejections import AmbiguousRequest, NothingFits
+from taskmill.generators.shellops.sample_plan import KINDS, sample_plan
 from taskmill.generators.shellops.synthetic.project_types import SORTS
-from taskmill.generators.shellops.task_plan import Plan
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import submit
 from taskmill.schemas.workspace import Workspace
 from tests.generators.shellops.making import make
+from tests.generators.shellops.tiny_project import setting
 from tests.verdicts import verdict
 
-ID, CITY = Field("id", "id", "id", "numbered {}"), Field("city", "city", "category", "from {}")
-TOTAL, REPLICAS = (
-    Field("total", "total", "number", "worth {}"),
-    Field("replicas", "replicas", "number", "of {}"),
-)
-ORDERS = Collection("order", "orders", "in", {"*.csv": line_records.CSV}, (ID, CITY, TOTAL), "See {files}.")
-APPS = Collection("app", "apps", "apps", {"*.json": config_files.JSON}, (CITY, REPLICAS), "See {files}.")
-SCENE = Scene(
-    Workspace(
-        {
-            "in/a b.csv": 'id,note,city,total\r\nw,"one, two",Oslo,40\r\n'
-            "x,,Oslo,31\r\ny,,Lima,90\r\nz,,Lima,90\r\n",
-            "in/old/a.csv": "id,note,city,total\nv,,Oslo,77\n",
-            "apps/a.json": config_files.JSON.write({"city": "Oslo", "replicas": 2, "port": 1}),
-            "apps/b.json": config_files.JSON.write({"city": "Lima", "replicas": 3, "port": 2}),
-        }
-    ),
-    (Skip("in/old/*", "Ignore `in/old/`."),),
-)
-OSLO, LIMA = filters.OneOf(CITY, ("Oslo",)), filters.OneOf(CITY, ("Lima",))
-SUM = aggregations.Total((TOTAL,))
 SET_IN_PYTHON = """python3 -c "
 import json
 app = json.load(open('apps/a.json'))
 json.dump(dict(sorted({**app, 'replicas': 9}.items())), open('apps/a.json', 'w'))" """
-
-
-def question(reduction, *narrowing, scene=SCENE):
-    return ShellOpsCandidate(
-        "test", "aggregate", "standard", Plan(scene, Query(ORDERS, narrowing), (), reduction)
-    )
-
-
-def setting(value):
-    plan = Plan(replace(SCENE, skips=()), Query(APPS, (OSLO,)), (record_edits.Set(APPS, REPLICAS, value),))
-    return ShellOpsCandidate("test", "edit", "standard", plan)
-
-
-def with_file(path, text):
-    return replace(SCENE, workspace=SCENE.workspace.changed({path: text}))
-
-
-class Zoned(aggregations.Total):
-    def stage(self):
-        return f'{super().stage()} | if [ "$(date +%z)" = +0000 ]; then cat; fi'
-
-
-def test_traps_are_read_past():
-    candidate = question(SUM, OSLO)
-    assert candidate.answers == ["71"]
-    assert not any(
-        isinstance(verdict(gate, candidate), Reject) for gate in (shellops.oracles_agree, shared.load_bearing)
-    )
-
-
-@pytest.mark.parametrize(
-    ("gate", "candidate", "reason"),
-    [
-        (shellops.no_tie, question(aggregations.Best((TOTAL, ID), highest=True), LIMA), "tie"),
-        (shellops.no_tie, question(SUM, OSLO, LIMA), "no answer"),
-        (shellops.not_trivial, question(aggregations.Count(()), OSLO), "common guess"),
-        (
-            shellops.not_trivial,
-            question(aggregations.Best((TOTAL, CITY), highest=True)),
-            "few possible answers",
-        ),
-        (shellops.not_trivial, setting("2"), "nothing to do"),
-        (shared.load_bearing, question(SUM, OSLO, filters.Bound(TOTAL, (("<", "80"),))), "idle step"),
-        (shared.load_bearing, question(SUM, LIMA), "idle step"),
-        (shellops.leak, question(SUM, filters.Bound(TOTAL, (("<=", "31"),))), "answer in the request"),
-        (
-            shellops.leak,
-            question(SUM, OSLO, scene=with_file("note", "It is 71.")),
-            "answer in the first view",
-        ),
-        (
-            shellops.oracles_agree,
-            question(SUM, OSLO, scene=with_file("in/c.csv", 'id,note,city,total\nu,"two\nlines",Oslo,8\n')),
-            "bash and Python differ",
-        ),
-        (shellops.steady, question(Zoned((TOTAL,)), OSLO), "depends on its surroundings"),
-    ],
-)
-def test_each_gate_rejects(gate, candidate, reason):
-    assert verdict(gate, candidate).reason == reason
 
 
 @pytest.mark.parametrize(
@@ -157,21 +70,26 @@ def test_any_right_edit_passes_and_nothing_else(commands, success):
     assert (score.status, score.success) == ("graded", success)
 
 
-@pytest.mark.parametrize("sort", SORTS)
+@pytest.mark.parametrize("project_type", SORTS)
 @pytest.mark.parametrize("pro", [False, True])
-def test_bash_and_python_agree_on_whatever_is_composed(sort, pro):
+def test_bash_and_python_agree_on_whatever_is_sampled(project_type, pro):
     """A gate that drops disagreements would hide a piece that is always wrong."""
-    rng, checked = random.Random(f"{sort} {pro}"), 0
-    while checked < 12:
-        project = SORTS[sort].project(rng, pro)
+    rng, checked = random.Random(f"{project_type} {pro}"), 0
+    for _ in range(50):
+        project = SORTS[project_type].project(rng, pro)
         for kind in KINDS:
-            with suppress(NothingFits, Unclear):
-                candidate = ShellOpsCandidate(sort, kind, "standard", compose(project, kind, rng, pro=pro))
-                if len(candidate.answers) == 1:
+            with suppress(NothingFits, AmbiguousRequest):
+                candidate = ShellOpsCandidate(
+                    project_type, kind, "standard", sample_plan(project, kind, rng, pro=pro)
+                )
+                if len(candidate.plan.answers) == 1:
                     found = verdict(shellops.steady, candidate)  # the same check, in harder surroundings
                     assert not isinstance(found, Reject), (found, candidate.request)
                     assert "{" not in candidate.request
                     checked += 1
+        if checked >= 12:
+            break
+    assert checked >= 12
 
 
 def test_the_tiers_differ():

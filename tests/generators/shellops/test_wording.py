@@ -6,10 +6,12 @@ import pytest
 
 from taskmill.generators.common.english import chained
 from taskmill.generators.shellops import filters, join_filters
-from taskmill.generators.shellops.record_query import Query
+from taskmill.generators.shellops.record_query import RecordQuery
 from taskmill.generators.shellops.synthetic.project_types import SORTS
 
-FIELDS = [column.field for sort in SORTS.values() for topic in sort.topics for column in topic.columns]
+FIELDS = [
+    column.field for project_type in SORTS.values() for spec in project_type.specs for column in spec.columns
+]
 
 
 @pytest.mark.parametrize(
@@ -36,7 +38,7 @@ def test_a_join_after_a_relative_clause_gets_its_own_sentence():
     rng = random.Random(0)
     _, customers, orders = SORTS["sales-exports"].project(rng, pro=True).collections
     large = filters.AboveAverage(orders.field("amount"), orders)
-    on_trial = Query(customers, (filters.OneOf(customers.field("plan"), ("trial",)),))
-    subject = Query(orders, (large, join_filters.Through(orders.links[0], on_trial))).subject(rng)
-    first, second = subject.lead.split(". ")
+    on_trial = RecordQuery(customers, (filters.HasValue(customers.field("plan"), ("trial",)),))
+    subject = RecordQuery(orders, (large, join_filters.ParentMatches(orders.links[0], on_trial))).subject(rng)
+    first, second = subject.introduction.split(". ")
     assert first.endswith("over all the orders") and "placed by customers on the trial plan" in second
