@@ -35,12 +35,12 @@ def key_lists(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]:
         clause.pop()
     for place, values in enumerate(zip(*rows, strict=True)):
         if all(isinstance(value, str | int) for value in values):
-            yield _over(loose, rows, lambda columns: columns).where(_columns(rows)[place].isin(*values))
+            yield _over(loose, rows).where(_columns(rows)[place].isin(*values))
 
 
 def near_misses(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]:
     """A row twice, a clause left out, one more row, or a constant where the reference counts rows."""
-    whole = _over(reference, rows, lambda columns: columns)
+    whole = _over(reference, rows)
     yield exp.union(whole, whole.limit(1).subquery(), distinct=False)
     for place, _ in enumerate(reference.find_all(exp.Where, exp.Having, exp.Distinct)):
         changed = reference.copy()
@@ -60,24 +60,21 @@ def _cut_for_limit(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Ex
             unlimited.set("limit", None)
             column, last = _columns(rows)[place], exp.convert(rows[-1][place])
             cut = column >= last if ordered.args.get("desc") else column <= last
-            yield _over(unlimited, rows, lambda columns: columns).where(cut)
+            yield _over(unlimited, rows).where(cut)
 
 
 def equivalents(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]:
     """Other aliases and column order, floats for integers, rounding as shown, and subqueries for CTEs."""
-    kinds = [{type(cell) for cell in column} for column in zip(*rows, strict=True)]
+    types = [{type(cell) for cell in column} for column in zip(*rows, strict=True)]
 
-    def each(kind: type, change: Callable[[exp.Expr], exp.Expr]) -> exp.Expr:
-        return _over(
-            reference,
-            rows,
-            lambda cs: [change(c) if kind in k else c for c, k in zip(cs, kinds, strict=True)],
-        )
+    def each(cell_type: type, change: Callable[[exp.Expr], exp.Expr]) -> exp.Expr:
+        columns = zip(_columns(rows), types, strict=True)
+        return _over(reference, rows, [change(c) if cell_type in held else c for c, held in columns])
 
-    yield _over(reference, rows, lambda columns: columns[::-1])
-    if any(int in kind for kind in kinds):
+    yield _over(reference, rows, _columns(rows)[::-1])
+    if any(int in held for held in types):
         yield each(int, lambda column: exp.cast(column, "double"))
-    if any(float in kind for kind in kinds):
+    if any(float in held for held in types):
         yield each(float, lambda column: exp.func("round", column, 4))
     if reference.ctes:
         inlined = reference.copy()
@@ -117,9 +114,10 @@ def _columns(rows: Sequence[Row]) -> list[exp.Column]:
     return [exp.column(f"c{place}") for place in range(len(rows[0]))]
 
 
-def _over(query: exp.Query, rows: Sequence[Row], outputs: Callable[..., Sequence[exp.Expr]]) -> exp.Select:
+def _over(query: exp.Query, rows: Sequence[Row], outputs: Sequence[exp.Expr] = ()) -> exp.Select:
+    """Selects `outputs`, or every column, from the query, whose columns are renamed c0, c1 and so on."""
     alias = exp.TableAlias(this=exp.to_identifier("answer"), columns=[c.this for c in _columns(rows)])
-    return exp.select(*outputs(_columns(rows))).from_(exp.Subquery(this=query.copy(), alias=alias))
+    return exp.select(*(outputs or _columns(rows))).from_(exp.Subquery(this=query.copy(), alias=alias))
 
 
 # Each kind of answer, and whether a fair grader accepts it.
@@ -141,6 +139,7 @@ def mistakes(corpus: taskmill.Corpus, tasks: Sequence[taskmill.Task]) -> Counter
         visible = corpus.assets(task)["data"]
         gold = run_query(visible, reference.sql("duckdb"), max_rows=1000)
         assert isinstance(gold, Result)
+        gold_rows = set(map(tuple, gold.rows))
         for kind, (make, fair) in KINDS.items():
             for answer in (query.sql("duckdb") for query in make(reference, gold.rows)):
                 with corpus.episode(task) as episode:
@@ -149,9 +148,7 @@ def mistakes(corpus: taskmill.Corpus, tasks: Sequence[taskmill.Task]) -> Counter
                 if make is fair_guesses and score.parts["overlaps"][:1] != [1]:
                     continue
                 result = run_query(visible, answer, max_rows=1000)
-                baseline = isinstance(result, Result) and {*map(tuple, result.rows)} == {
-                    *map(tuple, gold.rows)
-                }
+                baseline = isinstance(result, Result) and set(map(tuple, result.rows)) == gold_rows
                 counts.update({(kind, "answers"): 1, (kind, "baseline"): baseline != fair})
                 if score.success != fair:
                     counts[kind, "taskmill"] += 1
@@ -163,10 +160,8 @@ def table(counts: Counter[tuple[str, str]]) -> str:
     lines = ["| Answers | Count | Mistake | taskmill | Baseline |", "|---|--:|---|--:|--:|"]
     for kind, (_, fair) in KINDS.items():
         total = counts[kind, "answers"]
-        wrong = [
-            f"{counts[kind, by]:,} ({counts[kind, by] / max(total, 1):.1%})"
-            for by in ("taskmill", "baseline")
-        ]
+        errors = [counts[kind, grader] for grader in ("taskmill", "baseline")]
+        wrong = [f"{count:,} ({count / max(total, 1):.1%})" for count in errors]
         lines.append(f"| {kind} | {total:,} | false {'reject' if fair else 'accept'} | {' | '.join(wrong)} |")
     return "\n".join(lines)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from taskmill.engines.compare.tables import overlap
@@ -23,15 +22,6 @@ MAX_CELL_CHARS = 120
 BASE_BITS, BITS_PER_OPERATOR = 8, 4
 
 
-@dataclass(frozen=True)
-class Trial:
-    """How another program fared against the reference."""
-
-    kind: str
-    detail: object
-    failed_on: str | None  # a dataset on which its result differs: for a twin, the visible one if it does
-
-
 @gate("executes")
 def executes(candidate: EnvLunchCandidate) -> Json:
     """Cost is counted in rows, not seconds, so that the verdict is the same on every machine."""
@@ -40,7 +30,7 @@ def executes(candidate: EnvLunchCandidate) -> Json:
     for place, (dataset, size) in enumerate(candidate.sizes().items()):
         if not 0 < size <= (MAX_COPY_ROWS if place else MAX_SHOWN_ROWS):
             raise Reject("too many rows" if size else "no rows", f"{size} on {dataset}")
-    return {"rows_touched": candidate.rows_touched, "rows": dict(candidate.sizes())}
+    return {"rows_touched": candidate.rows_touched, "rows": candidate.sizes()}
 
 
 @gate("informative")
@@ -52,12 +42,11 @@ def informative(candidate: EnvLunchCandidate) -> Json:
     rows = candidate.shown
     if len(rows) > 1 and all(row == rows[0] for row in rows):
         raise Reject("constant result")
-    for place, (column, computed) in enumerate(
-        zip(zip(*rows, strict=True), candidate.computed, strict=True), 1
-    ):
+    columns = list(zip(*rows, strict=True))
+    for place, (column, computed) in enumerate(zip(columns, candidate.computed, strict=True), 1):
         if problem := _column_problem(column, computed):
             raise Reject(problem, f"column {place}")
-    bits = sum(_bits(cell) for column in zip(*rows, strict=True) for cell in set(column))
+    bits = sum(_bits(cell) for column in columns for cell in set(column))
     needed = BASE_BITS + BITS_PER_OPERATOR * (len(candidate.operators) - 1 + candidate.selections)
     if bits < needed:
         raise Reject("shows too little", f"{bits} bits of {needed}")
@@ -105,9 +94,9 @@ def echo(candidate: EnvLunchCandidate) -> Json:
 def key_list(candidate: EnvLunchCandidate) -> Json:
     """No list of the shown keys can stand in for a selection."""
     tried = 0
-    for trial in candidate.key_lists():
-        if trial.failed_on is None:
-            raise Reject(trial.kind, str(trial.detail))
+    for variant, failed_on in candidate.key_lists():
+        if failed_on is None:
+            raise Reject(variant.reason, str(variant.detail))
         tried += 1
     return {"tried": tried}
 
@@ -117,8 +106,8 @@ def twins(candidate: EnvLunchCandidate) -> Json:
     """A close program that fits the visible data must fit every copy: the agent cannot know better."""
     visible, *_ = candidate.sizes()
     tried = right = 0
-    for trial in candidate.twins():
-        if trial.failed_on not in (None, visible):
-            raise Reject(trial.kind, f"{trial.detail}: fails on {trial.failed_on}")
-        tried, right = tried + 1, right + (trial.failed_on is None)
+    for variant, failed_on in candidate.twins():
+        if failed_on not in (None, visible):
+            raise Reject(variant.reason, f"{variant.detail}: fails on {failed_on}")
+        tried, right = tried + 1, right + (failed_on is None)
     return {"tried": tried, "right_on_visible": right}

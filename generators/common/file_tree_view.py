@@ -50,8 +50,8 @@ def items(tree: str | os.PathLike[str] | Workspace, task: str) -> list[Item]:
     cited, priors = _cited(list(labels), task), _priors(task)
     found = []
     for path in sorted(labels, key=lambda path: path.split("/")):
-        depth, (is_folder, label) = path.count("/"), labels[path]
-        prior = _FOLDER_PRIOR if is_folder else priors.get(posixpath.splitext(path)[1].lower(), 0.0)
+        depth, label = path.count("/"), labels[path]
+        prior = _FOLDER_PRIOR if label == "/" else priors.get(posixpath.splitext(path)[1].lower(), 0.0)
         line = posixpath.basename(path) + label
         if not line.isprintable():
             line = "".join(sign if sign.isprintable() else " " for sign in line)
@@ -110,11 +110,7 @@ def _priors(task: str) -> Mapping[str, float]:
     words = re.findall(r"[a-z]+", task.lower())
     counts = [sum(word in cues or word.removesuffix("s") in cues for word in words) for cues in _CUES]
     shares = [count / sum(counts) if any(counts) else 0.5 for count in counts]
-    return {
-        suffix: share
-        for suffixes, share in zip(_SUFFIXES, shares, strict=True)
-        for suffix in suffixes.split()
-    }
+    return {suffix: share for group, share in zip(_SUFFIXES, shares, strict=True) for suffix in group.split()}
 
 
 def _file_label(path: str, size: int, start: bytes) -> str:
@@ -124,15 +120,15 @@ def _file_label(path: str, size: int, start: bytes) -> str:
     return f" ({size} B): {first[:_PEEK_CHARS]}" if first else f" ({size} B)"
 
 
-def _workspace_labels(workspace: Workspace) -> Iterator[tuple[str, tuple[bool, str]]]:
+def _workspace_labels(workspace: Workspace) -> Iterator[tuple[str, str]]:
     for path, entry in workspace.items():
         if entry.kind == "file":
-            yield path, (False, _file_label(path, len(entry.data), entry.data[:_PEEK_BYTES]))
+            yield path, _file_label(path, len(entry.data), entry.data[:_PEEK_BYTES])
         else:
-            yield path, (True, "/") if entry.kind == "folder" else (False, f" -> {entry.text}")
+            yield path, "/" if entry.kind == "folder" else f" -> {entry.text}"
 
 
-def _folder_labels(root: Path) -> Iterator[tuple[str, tuple[bool, str]]]:
+def _folder_labels(root: Path) -> Iterator[tuple[str, str]]:
     """Follows no link, and leaves `.git` out."""
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Give the folder that the task is about.")
@@ -146,13 +142,13 @@ def _folder_labels(root: Path) -> Iterator[tuple[str, tuple[bool, str]]]:
             yield path, _label(place, path)
 
 
-def _label(place: Path, path: str) -> tuple[bool, str]:
+def _label(place: Path, path: str) -> str:
     try:
         if place.is_symlink():
-            return False, f" -> {place.readlink()}"
+            return f" -> {place.readlink()}"
         if not place.is_file():
-            return (True, "/") if place.is_dir() else (False, "")
+            return "/" if place.is_dir() else ""
         with place.open("rb") as file:
-            return False, _file_label(path, place.stat().st_size, file.read(_PEEK_BYTES))
+            return _file_label(path, place.stat().st_size, file.read(_PEEK_BYTES))
     except OSError:
-        return False, ""
+        return ""

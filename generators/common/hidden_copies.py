@@ -53,17 +53,17 @@ class _Tie:
 
 
 def _tie(frames: Frames, key: ForeignKey) -> _Tie:
-    names = [str(place) for place in range(len(key.columns))]
-    child = frames[key.table].select(
-        **dict(zip(names, map(frames[key.table].get_column, key.columns), strict=True))
-    )
-    parent = pl.DataFrame(
-        dict(zip(names, map(frames[key.parent].get_column, key.parent_columns), strict=True))
-    )
+    child = _key_columns(frames[key.table], key.columns)
+    parent, names = _key_columns(frames[key.parent], key.parent_columns), child.columns
     first_rows = parent.with_row_index("row").unique(names, keep="first")
     rows = child.join(first_rows, on=names, how="left", maintain_order="left")["row"]
     parents = rows.cast(pl.Int64).fill_null(-1).to_numpy()
     return _Tie(key, parents, rows.drop_nulls().n_unique() == parent.height)
+
+
+def _key_columns(frame: pl.DataFrame, names: tuple[str, ...]) -> pl.DataFrame:
+    """Those columns, renamed "0", "1" and so on, so that the two sides of a key have the same names."""
+    return pl.DataFrame({str(place): frame[name] for place, name in enumerate(names)})
 
 
 def _parents_first(database: Database) -> list[Table]:
@@ -115,16 +115,13 @@ def _thin(order: list[Table], frames: Frames, ties: list[_Tie], rng: np.random.G
 
 
 def _rescaled(frame: pl.DataFrame, table: Table, rng: np.random.Generator) -> pl.DataFrame:
-    return frame.with_columns(
-        _times(
-            frame[column.name], np.full(frame.height, 1 + rng.choice([-1, 1]) * rng.uniform(*SCALE_DISTANCE))
-        )
-        for column in table.columns
-        if column.role is Role.MEASURE
-    )
+    for name in (column.name for column in table.columns if column.role is Role.MEASURE):
+        factor = 1 + rng.choice([-1, 1]) * rng.uniform(*SCALE_DISTANCE)
+        frame = frame.with_columns(_times(frame[name], factor))
+    return frame
 
 
-def _times(measure: pl.Series, factors: np.ndarray) -> pl.Series:
+def _times(measure: pl.Series, factors: float | np.ndarray) -> pl.Series:
     """Keeps the column's type and its number of decimals."""
     values = measure.cast(pl.Float64).to_numpy()
     decimals = next((d for d in range(9) if np.array_equal(values.round(d), values, equal_nan=True)), 12)
@@ -161,19 +158,11 @@ def _refreshed(
 ) -> pl.DataFrame:
     pointing = {name for key in keys if key.table == table.name for name in key.columns}
     own = [column for column in table.columns if column.name not in pointing and column.type != "boolean"]
-    fresh = _identifying(
-        frame, table, [column for column in own if column.role is not Role.MEASURE], pointing
-    )
-    jittered = [
-        _times(frame[column.name], rng.uniform(1 - JITTER, 1 + JITTER, frame.height))
-        for column in own
-        if column.role is Role.MEASURE
-    ]
-    dates = [
-        frame[c.name]
-        for c in own
-        if c.role is Role.DATE and c.type != "text" and c not in fresh and c.name not in table.primary_key
-    ]
+    fresh = _identifying(frame, table, [c for c in own if c.role is not Role.MEASURE], pointing)
+    measures = [frame[column.name] for column in own if column.role is Role.MEASURE]
+    jittered = [_times(measure, rng.uniform(1 - JITTER, 1 + JITTER, frame.height)) for measure in measures]
+    movable = [column for column in own if column not in fresh and column.name not in table.primary_key]
+    dates = [frame[column.name] for column in movable if column.role is Role.DATE and column.type != "text"]
     moved = _moved(dates, rng) if dates else []
     return frame.with_columns(*jittered, *moved, *(_fresh(frame[column.name]) for column in fresh))
 
@@ -181,11 +170,9 @@ def _refreshed(
 def _moved(dates: list[pl.Series], rng: np.random.Generator) -> list[pl.Series]:
     """A row's dates move together by a few days, unless that would take one out of its month."""
     days = pl.Series(rng.choice([-3, -2, -1, 1, 2, 3], len(dates[0]))).cast(pl.String) + "d"
-    moved = [date.dt.offset_by(days) for date in dates]
-    stays = [
-        (new.dt.month() == old.dt.month()).fill_null(True) for new, old in zip(moved, dates, strict=True)
-    ]
-    return [new.zip_with(reduce(operator.and_, stays), old) for new, old in zip(moved, dates, strict=True)]
+    pairs = [(date.dt.offset_by(days), date) for date in dates]
+    same_month = [(new.dt.month() == old.dt.month()).fill_null(True) for new, old in pairs]
+    return [new.zip_with(reduce(operator.and_, same_month), old) for new, old in pairs]
 
 
 def _identifying(
@@ -230,12 +217,9 @@ def _repointed(
     rng: np.random.Generator,
 ) -> pl.DataFrame:
     """Moves half of the new rows to their parent's twin; all of them, if a parent has only one child."""
-    one_to_one = (
-        not pl.DataFrame([frame[name] for name in tie.key.columns]).drop_nulls().is_duplicated().any()
-    )
-    moves = np.append(parent_kept, False)[tie.parents] & (
-        rng.random(twin.height) < (1 if one_to_one else 0.5)
-    )
+    one_to_one = not _key_columns(frame, tie.key.columns).drop_nulls().is_duplicated().any()
+    chosen = rng.random(twin.height) < (1 if one_to_one else 0.5)
+    moves = np.append(parent_kept, False)[tie.parents] & chosen
     return twin.with_columns(
         parent_twin[theirs].gather(tie.parents.clip(0)).zip_with(pl.Series(moves), twin[ours]).alias(ours)
         for ours, theirs in zip(tie.key.columns, tie.key.parent_columns, strict=True)
@@ -246,9 +230,7 @@ def _keeps_keys_unique(frame: pl.DataFrame, twin: pl.DataFrame, table: Table) ->
     keys = [(c.name,) for c in table.columns if c.role is Role.KEY]
     allowed = np.ones(twin.height, bool)
     for key in filter(None, [table.primary_key, *(key for key in keys if _is_unique(frame[key[0]]))]):
-        both = pl.DataFrame(
-            {str(place): pl.concat([frame[name], twin[name]]) for place, name in enumerate(key)}
-        )
+        both = pl.concat([_key_columns(frame, key), _key_columns(twin, key)])
         first = both.select(pl.struct(pl.all()).is_first_distinct() | pl.any_horizontal(pl.all().is_null()))
         allowed &= first.to_series().to_numpy()[frame.height :]
     return allowed

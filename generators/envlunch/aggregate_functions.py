@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from taskmill.generators.envlunch.numpy_frame import Grouping, Rows, Values, group_rows
+from taskmill.generators.envlunch.numpy_frame import Field, Frame, Rows, Values, group_rows
 
 COUNTS = ("count", "count_distinct")
 EXTREMES = ("min", "max")
 SUMMARIES = ("sum", "avg", "median", *EXTREMES)  # what an analyst tries first on a measure
 
 
-def aggregate(function: str, values: Values, grouping: Grouping) -> Values:
-    """One value a group."""
+def aggregate(function: str, frame: Frame, field: Field | None, keys: tuple[Field, ...] = ()) -> Values:
+    """`SELECT function(field) GROUP BY keys`: one value for each group. With no field, it counts rows."""
+    values, grouping = frame[field] if field else np.ones(frame.size), frame.grouped(keys)
     ids, groups, missing = grouping.ids, len(grouping.first), np.isnan(values)
     if np.count_nonzero(missing):
         ids, values = ids[~missing], values[~missing]
@@ -26,6 +27,11 @@ def aggregate(function: str, values: Values, grouping: Grouping) -> Values:
         result = _statistic(function, values, ids, counts)
     result[counts <= (function == "std")] = np.nan
     return result
+
+
+def window_aggregate(function: str, frame: Frame, field: Field, within: tuple[Field, ...]) -> Values:
+    """`function(field) OVER (PARTITION BY within)`: one value for each row."""
+    return aggregate(function, frame, field, within)[frame.grouped(within).ids]
 
 
 def _statistic(function: str, values: Values, ids: Rows, counts: Rows) -> Values:

@@ -7,7 +7,6 @@ from functools import cached_property
 from taskmill.engines.compare.tables import SHOWN_DECIMALS
 from taskmill.engines.results.records import Cell, Row
 from taskmill.families.envlunch import SPEC_VERSION
-from taskmill.gates.envlunch import Trial
 from taskmill.generators.envlunch import output_columns
 from taskmill.generators.envlunch.determinism import instabilities
 from taskmill.generators.envlunch.dialects import Dialect
@@ -53,7 +52,7 @@ class EnvLunchCandidate:
 
     @property
     def selections(self) -> int:
-        return sum(isinstance(step, Selecting) for step in self.chain.steps)
+        return len(self.chain.indexes(Selecting))
 
     @property
     def rows_touched(self) -> int:
@@ -69,10 +68,8 @@ class EnvLunchCandidate:
 
     @cached_property
     def shown(self) -> list[Row]:
-        return [
-            [round(c, SHOWN_DECIMALS) if isinstance(c, float) else c for c in row]
-            for row in self.results["data"]
-        ]
+        rows = self.results["data"]
+        return [[round(c, SHOWN_DECIMALS) if isinstance(c, float) else c for c in row] for row in rows]
 
     @property
     def computed(self) -> list[bool]:
@@ -85,11 +82,11 @@ class EnvLunchCandidate:
     def omissions(self) -> Iterator[tuple[str, bool]]:
         return ((str(variant.detail), self.chain.agrees(variant.chain)) for variant in omissions(self.chain))
 
-    def key_lists(self) -> Iterator[Trial]:
+    def key_lists(self) -> Iterator[tuple[Variant, str | None]]:
         copies_first = [*range(1, len(self.assets)), 0]  # most lists are right on the visible data
         return (self._trial(variant, copies_first) for variant in key_lists(self.chain))
 
-    def twins(self) -> Iterator[Trial]:
+    def twins(self) -> Iterator[tuple[Variant, str | None]]:
         return (self._trial(variant, range(len(self.assets))) for variant in twins(self.chain))
 
     @cached_property
@@ -121,9 +118,10 @@ class EnvLunchCandidate:
             },
         )
 
-    def _trial(self, variant: Variant, datasets: Iterable[int]) -> Trial:
-        dataset = self.chain.first_difference(variant.chain, datasets)
-        return Trial(variant.kind, variant.detail, None if dataset is None else list(self.assets)[dataset])
+    def _trial(self, variant: Variant, datasets: Iterable[int]) -> tuple[Variant, str | None]:
+        """The variant, and the name of the first of these datasets on which its result differs, if any."""
+        differing = (dataset for dataset in datasets if not self.chain.agrees(variant.chain, dataset))
+        return variant, next((list(self.assets)[dataset] for dataset in differing), None)
 
 
 def _rows(chain: Chain, frame: Frame) -> list[Row]:
@@ -133,15 +131,11 @@ def _rows(chain: Chain, frame: Frame) -> list[Row]:
     rows: list[Row] = list(map(list, zip(*columns, strict=True)))
     rows.sort(key=lambda row: list(map(_sort_key, row)))
     for step in chain.steps:
-        match step:
-            case (
-                Top(field, descending)
-                | RunningTotal(_, _, field, descending)
-                | Rank(_, field, descending, ())
-            ):
-                if field in fields:
-                    place = fields.index(field)
-                    rows.sort(key=lambda row: _sort_key(row[place]), reverse=descending)
+        if isinstance(step, Top | RunningTotal) or (isinstance(step, Rank) and not step.within):
+            field = step.order if isinstance(step, RunningTotal) else step.field
+            if field in fields:
+                place = fields.index(field)
+                rows.sort(key=lambda row: _sort_key(row[place]), reverse=step.descending)
     return rows
 
 

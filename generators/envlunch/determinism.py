@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from taskmill.generators.envlunch.aggregate_functions import window_aggregate
 from taskmill.generators.envlunch.numpy_frame import Frame, Mask, Values
 from taskmill.generators.envlunch.operators import (
     Arithmetic,
@@ -40,9 +41,8 @@ def _instability(step: Step, frame: Frame) -> str | None:
             if frame.has_null(field):
                 return "NULL in a ranking"
             order = np.lexsort((frame[field], groups := frame.grouped(within).ids))
-            neighbours = _near(frame[field][order][1:], frame[field][order][:-1]) & (
-                np.diff(groups[order]) == 0
-            )
+            values = frame[field][order]
+            neighbours = _near(values[1:], values[:-1]) & (np.diff(groups[order]) == 0)
             return "tie within rounding" if field.inexact and neighbours.any() else None
         case RunningTotal(_, field, order):
             if frame.has_null(field) or frame.has_null(order):
@@ -56,14 +56,14 @@ def _instability(step: Step, frame: Frame) -> str | None:
 
 
 def _on_the_edge(condition: Condition, frame: Frame) -> bool:
-    values = frame[condition.field]
-    if isinstance(condition, Range) and condition.field.inexact:
-        return any(
-            _near(values, bound).any() for bound in (condition.low, condition.high) if bound is not None
-        )
-    if isinstance(condition, Beyond) and condition.field.type == "real":
+    field, values = condition.field, frame[condition.field]
+    if isinstance(condition, Range) and field.inexact:
+        bounds = [bound for bound in (condition.low, condition.high) if bound is not None]
+        return any(_near(values, bound).any() for bound in bounds)
+    if isinstance(condition, Beyond) and field.type == "real":
         groups = frame.grouped(condition.within).ids
-        return bool((_near(values, condition.cut(frame)) & (np.bincount(groups)[groups] > 1)).any())
+        average = window_aggregate(condition.function, frame, field, condition.within)
+        return bool((_near(values, average) & (np.bincount(groups)[groups] > 1)).any())
     return False
 
 

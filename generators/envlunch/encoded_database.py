@@ -64,9 +64,8 @@ class Vocabulary:
     def _matching(self, where: str, text: str, ignore_case: bool) -> Mask:
         """By code, with a last entry for NULL."""
         search = {"prefix": pc.starts_with, "suffix": pc.ends_with, "anywhere": pc.match_substring}[where]
-        return np.append(
-            search(self._array, text, ignore_case=ignore_case).to_numpy(zero_copy_only=False), False
-        )
+        matches = search(self._array, text, ignore_case=ignore_case)
+        return np.append(matches.to_numpy(zero_copy_only=False), False)
 
 
 def _moment(value: float) -> str:
@@ -111,26 +110,18 @@ class Catalog:
             }
             for table in database.tables
         }
-        self.primary_keys = {
-            table.name: self._find(table.name, table.primary_key) for table in database.tables
-        }
-        links = [
-            Link(
-                key.table,
-                self._find(key.table, key.columns),
-                key.parent,
-                self._find(key.parent, key.parent_columns),
-            )
-            for key in database.foreign_keys
-        ]
-        self.links = [
-            link for link in links if link.child_fields and link.parent_fields and link.child != link.parent
-        ]
+        self.primary_keys = {t.name: self._find(t.name, t.primary_key) for t in database.tables}
+        self.links: list[Link] = []
+        for key in database.foreign_keys:
+            ours, theirs = self._find(key.table, key.columns), self._find(key.parent, key.parent_columns)
+            if ours and theirs and key.table != key.parent:
+                self.links.append(Link(key.table, ours, key.parent, theirs))
         self.pointers = {field for link in self.links for field in link.child_fields}
         self.datasets = [
             Dataset(index, {name: self._frame(name, data) for name, data in tables.items()}, self.vocabulary)
             for index, tables in enumerate(versions.values())
         ]
+        self.visible = self.datasets[0]
 
     def _find(self, table: str, columns: Sequence[str]) -> tuple[Field, ...]:
         fields = self.fields[table]

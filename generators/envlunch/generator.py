@@ -5,8 +5,10 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from threading import Lock
 
-from taskmill.corpora.read.cache import Cache
+from cachetools import LRUCache, cached
+
 from taskmill.gates import envlunch, shared
 from taskmill.gates.base import Candidate
 from taskmill.generators.base import Environment, Generator, Propose, Shard
@@ -41,9 +43,7 @@ GATES = (
 HIDING_CHANCE = 0.34  # some shallow tasks cannot do without headers; this leaves three in ten of all hidden
 _SHALLOW = DIFFICULTIES[:2]
 _RESERVED = {"pd", "np", "df", "result", "len", "print"}
-_CATALOGS = Cache[Catalog](
-    lambda catalog: sum(len(asset.data) for asset in catalog.assets.values()), 48 << 20
-)
+_CACHE_BYTES = 48 << 20  # of packed assets
 
 
 def _generator(dialect: Dialect) -> Generator:
@@ -60,18 +60,25 @@ def _environments(dialect: Dialect, sources: Sources, options: FamilyOptions) ->
     ]
 
 
+def _cached_size(catalog: Catalog) -> int:
+    """Capped, so that a database over the limit is still kept until another is needed."""
+    return min(sum(len(asset.data) for asset in catalog.assets.values()), _CACHE_BYTES)
+
+
+@cached(
+    LRUCache(_CACHE_BYTES, _cached_size),
+    key=lambda dialect, environment, seed: (dialect.family, environment.name, environment.fingerprint, seed),
+    lock=Lock(),
+)
+def _encode(dialect: Dialect, environment: Environment, seed: int) -> Catalog:
+    """The environment with its hidden copies. They do not depend on the shard, so its tasks share them."""
+    database = _as_variables(environment.content) if dialect.pandas else environment.content
+    copies = make_copies(database, dialect.thinned_copies, seed, dialect.family, environment.name)
+    return Catalog(database, copies)
+
+
 def _proposer(dialect: Dialect, shard: Shard) -> Propose:
-    environment = shard.environment
-
-    def catalogue(_: str) -> Catalog:
-        database = _as_variables(environment.content) if dialect.pandas else environment.content
-        # The copies do not depend on the shard, so an environment's tasks share them.
-        seed = shard.seed, dialect.family, environment.name
-        return Catalog(database, make_copies(database, dialect.thinned_copies, *seed))
-
-    catalog = _CATALOGS.get(
-        digest(shard.seed, dialect.family, environment.name, environment.fingerprint), catalogue
-    )
+    catalog = _encode(dialect, shard.environment, shard.seed)
     trailheads = Trailheads([Chain(catalog, table) for table in catalog.fields], dialect.pandas)
     last_path: list[Position] = []
     known = 0
@@ -87,7 +94,7 @@ def _proposer(dialect: Dialect, shard: Shard) -> Propose:
         last_path = walk(start, dialect.moves)
         chain = last_path[-1].chain
         hides = difficulty in _SHALLOW and rng.random() < HIDING_CHANCE and headers_may_hide(chain)
-        return EnvLunchCandidate(dialect, environment.name, difficulty, chain, hides)
+        return EnvLunchCandidate(dialect, shard.environment.name, difficulty, chain, hides)
 
     return propose
 
@@ -96,19 +103,15 @@ def _as_variables(database: Database) -> Database:
     """Gives every table a name that Python code can use."""
     names: dict[str, str] = {}
     for table in database.tables:
-        name = (
-            table.name if table.name.isascii() and table.name.isidentifier() else "_".join(words(table.name))
-        )
+        plain = table.name.isascii() and table.name.isidentifier()
+        name = table.name if plain else "_".join(words(table.name))
         name = name if name.isidentifier() else f"table_{name}" if f"_{name}".isidentifier() else "table"
         while keyword.iskeyword(name) or name in _RESERVED or name in names.values():
             name += "_table"
         names[table.name] = name
-    return Database(
-        tuple(replace(table, name=names[table.name]) for table in database.tables),
-        tuple(
-            replace(key, table=names[key.table], parent=names[key.parent]) for key in database.foreign_keys
-        ),
-    )
+    tables = [replace(table, name=names[table.name]) for table in database.tables]
+    keys = [replace(key, table=names[key.table], parent=names[key.parent]) for key in database.foreign_keys]
+    return Database(tuple(tables), tuple(keys))
 
 
 SQL, PANDAS = _generator(dialects.SQL), _generator(dialects.PANDAS)

@@ -56,8 +56,9 @@ class Grouping(NamedTuple):
     ids: Rows  # each row's group
     first: Rows  # a row of each group
 
-    def members(self, groups: Rows) -> Mask:
-        return (np.bincount(groups, minlength=len(self.first)) > 0)[self.ids]
+    def mask_of(self, groups: Rows) -> Mask:
+        """For each group, whether its number is among these."""
+        return np.bincount(groups, minlength=len(self.first)) > 0
 
 
 def group_rows(columns: Sequence[Values], size: int) -> Grouping:

@@ -1,22 +1,14 @@
 """The operators. Each step turns one frame into the next; sql.py and pandas_code.py write them as code."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Protocol
 
 import numpy as np
 
-from taskmill.generators.envlunch.aggregate_functions import aggregate
+from taskmill.generators.envlunch.aggregate_functions import aggregate, window_aggregate
 from taskmill.generators.envlunch.encoded_database import DAY, Dataset
-from taskmill.generators.envlunch.numpy_frame import (
-    Field,
-    Frame,
-    Grouping,
-    Mask,
-    Rows,
-    Values,
-    group_rows,
-    joint_keys,
-)
+from taskmill.generators.envlunch.numpy_frame import Field, Frame, Mask, Rows, Values, group_rows, joint_keys
 from taskmill.generators.envlunch.row_conditions import Condition, fields_of
 
 Sign = Literal["+", "-", "*", "/"]
@@ -98,9 +90,21 @@ class Join:
 
 
 @dataclass(frozen=True)
-class Arithmetic:
-    operator: ClassVar[str] = "arithmetic"
+class Computing(ABC):
+    """A step that keeps every row and adds the column `out`, which is computed when it is first read."""
+
     out: Field
+
+    def apply(self, frame: Frame, data: Dataset) -> Frame:
+        return frame.add(self.out, lambda: self.compute(frame, data))
+
+    @abstractmethod
+    def compute(self, frame: Frame, data: Dataset) -> Values: ...
+
+
+@dataclass(frozen=True)
+class Arithmetic(Computing):
+    operator: ClassVar[str] = "arithmetic"
     sign: Sign  # one date less another gives days
     first: Field
     second: Field
@@ -109,21 +113,17 @@ class Arithmetic:
     def uses(self) -> tuple[Field, ...]:
         return self.first, self.second
 
-    def apply(self, frame: Frame, data: Dataset) -> Frame:
-        def compute() -> Values:
-            first, second = frame[self.first], frame[self.second]
-            if self.sign == "/":
-                return first / np.where(second == 0, np.nan, second)
-            result = {"+": np.add, "-": np.subtract, "*": np.multiply}[self.sign](first, second)
-            return result / DAY if self.first.temporal else result
-
-        return frame.add(self.out, compute)
+    def compute(self, frame: Frame, data: Dataset) -> Values:
+        first, second = frame[self.first], frame[self.second]
+        if self.sign == "/":
+            return first / np.where(second == 0, np.nan, second)
+        result = {"+": np.add, "-": np.subtract, "*": np.multiply}[self.sign](first, second)
+        return result / DAY if self.first.temporal else result
 
 
 @dataclass(frozen=True)
-class DatePart:
+class DatePart(Computing):
     operator: ClassVar[str] = "date_part"
-    out: Field
     part: Part
     field: Field
 
@@ -131,24 +131,20 @@ class DatePart:
     def uses(self) -> tuple[Field, ...]:
         return (self.field,)
 
-    def apply(self, frame: Frame, data: Dataset) -> Frame:
-        def compute() -> Values:
-            values = frame[self.field]
-            if self.part == "hour":
-                return values % DAY // (DAY / 24)
-            missing = np.isnan(values)
-            moments = np.where(missing, 0, values).astype(np.int64).view("datetime64[us]")
-            years, months = np.divmod(moments.astype("datetime64[M]").view(np.int64), 12)
-            part = years + 1970 if self.part == "year" else months // (3 if self.part == "quarter" else 1) + 1
-            return np.where(missing, np.nan, part)
-
-        return frame.add(self.out, compute)
+    def compute(self, frame: Frame, data: Dataset) -> Values:
+        values = frame[self.field]
+        if self.part == "hour":
+            return values % DAY // (DAY / 24)
+        missing = np.isnan(values)
+        moments = np.where(missing, 0, values).astype(np.int64).view("datetime64[us]")
+        years, months = np.divmod(moments.astype("datetime64[M]").view(np.int64), 12)
+        part = years + 1970 if self.part == "year" else months // (3 if self.part == "quarter" else 1) + 1
+        return np.where(missing, np.nan, part)
 
 
 @dataclass(frozen=True)
-class Case:
+class Case(Computing):
     operator: ClassVar[str] = "case"
-    out: Field
     condition: Condition
     words: tuple[str, str]  # where it holds, and elsewhere
 
@@ -156,9 +152,9 @@ class Case:
     def uses(self) -> tuple[Field, ...]:
         return fields_of(self.condition)
 
-    def apply(self, frame: Frame, data: Dataset) -> Frame:
+    def compute(self, frame: Frame, data: Dataset) -> Values:
         yes, no = (data.vocabulary.codes[word] for word in self.words)
-        return frame.add(self.out, lambda: np.where(self.condition.mask(frame, data), yes, no))
+        return np.where(self.condition.mask(frame, data), yes, no)
 
 
 @dataclass(frozen=True)
@@ -185,22 +181,23 @@ class Group:
         return self.keys + tuple(part.field for part in self.aggregates if part.field)
 
     def apply(self, frame: Frame, data: Dataset) -> Frame:
-        grouping = frame.grouped(self.keys)
-        parts = {part.out: part for part in self.aggregates}
-        groups = np.arange(len(grouping.first))
+        first = frame.grouped(self.keys).first
+        groups = np.arange(len(first))
         if self.drops_null_keys and self.keys:
-            groups = groups[~np.isnan([frame[key][grouping.first] for key in self.keys]).any(axis=0)]
+            groups = groups[~np.isnan([frame[key][first] for key in self.keys]).any(axis=0)]
+        return self.rows_for(frame, groups)
+
+    def rows_for(self, frame: Frame, groups: Rows) -> Frame:
+        """One row for each of these groups, numbered as in `frame.grouped(self.keys)`."""
+        grouping, parts = frame.grouped(self.keys), {part.out: part for part in self.aggregates}
 
         def compute(field: Field) -> Values:
-            if field not in parts:
-                return frame[field][grouping.first[groups]]
-            part = parts[field]
-            return aggregate(
-                part.function, frame[part.field] if part.field else np.ones(frame.size), grouping
-            )[groups]
+            if part := parts.get(field):
+                return aggregate(part.function, frame, part.field, self.keys)[groups]
+            return frame[field][grouping.first[groups]]
 
         def feeders(chosen: Mask) -> Mask:
-            return grouping.members(groups[chosen])
+            return grouping.mask_of(groups[chosen])[grouping.ids]
 
         return Frame(dict.fromkeys([*self.keys, *parts]), len(groups), compute, feeders)
 
@@ -211,9 +208,8 @@ def sort_values(frame: Frame, field: Field, descending: bool) -> Values:
 
 
 @dataclass(frozen=True)
-class Rank:
+class Rank(Computing):
     operator: ClassVar[str] = "window_rank"
-    out: Field
     field: Field
     descending: bool
     within: tuple[Field, ...] = ()
@@ -223,10 +219,7 @@ class Rank:
     def uses(self) -> tuple[Field, ...]:
         return self.field, *self.within
 
-    def apply(self, frame: Frame, data: Dataset) -> Frame:
-        return frame.add(self.out, lambda: self._ranks(frame))
-
-    def _ranks(self, frame: Frame) -> Values:
+    def compute(self, frame: Frame, data: Dataset) -> Values:
         groups = frame.grouped(self.within).ids
         values = sort_values(frame, self.field, self.descending)
         columns = [groups.astype(float), values] if self.within else [values]
@@ -243,9 +236,8 @@ class Rank:
 
 
 @dataclass(frozen=True)
-class RunningTotal:
+class RunningTotal(Computing):
     operator: ClassVar[str] = "running_total"
-    out: Field
     field: Field
     order: Field
     descending: bool = False
@@ -254,20 +246,16 @@ class RunningTotal:
     def uses(self) -> tuple[Field, ...]:
         return self.field, self.order
 
-    def apply(self, frame: Frame, data: Dataset) -> Frame:
-        def compute() -> Values:
-            order = np.argsort(sort_values(frame, self.order, self.descending), kind="stable")
-            return np.nancumsum(frame[self.field][order])[np.argsort(order)]
-
-        return frame.add(self.out, compute)
+    def compute(self, frame: Frame, data: Dataset) -> Values:
+        order = np.argsort(sort_values(frame, self.order, self.descending), kind="stable")
+        return np.nancumsum(frame[self.field][order])[np.argsort(order)]
 
 
 @dataclass(frozen=True)
-class Share:
+class Share(Computing):
     """A percentage of the total over all the rows, or over the row's own group."""
 
     operator: ClassVar[str] = "share"
-    out: Field
     field: Field
     within: tuple[Field, ...] = ()
 
@@ -275,13 +263,9 @@ class Share:
     def uses(self) -> tuple[Field, ...]:
         return self.field, *self.within
 
-    def apply(self, frame: Frame, data: Dataset) -> Frame:
-        def compute() -> Values:
-            grouping = frame.grouped(self.within)
-            totals = aggregate("sum", frame[self.field], grouping)[grouping.ids]
-            return 100 * frame[self.field] / np.where(totals == 0, np.nan, totals)
-
-        return frame.add(self.out, compute)
+    def compute(self, frame: Frame, data: Dataset) -> Values:
+        totals = window_aggregate("sum", frame, self.field, self.within)
+        return 100 * frame[self.field] / np.where(totals == 0, np.nan, totals)
 
 
 @dataclass(frozen=True)
@@ -296,9 +280,8 @@ class Top:
         return (self.field,)
 
     def apply(self, frame: Frame, data: Dataset) -> Frame:
-        return frame.take(
-            np.argsort(sort_values(frame, self.field, self.descending), kind="stable")[: self.count]
-        )
+        order = np.argsort(sort_values(frame, self.field, self.descending), kind="stable")
+        return frame.take(order[: self.count])
 
 
 @dataclass(frozen=True)
@@ -306,7 +289,7 @@ class Combine:
     """The keys of the rows that meet one condition, combined as a set with those that meet another."""
 
     operator: ClassVar[str] = "set_operation"
-    kind: SetKind
+    operation: SetKind
     keys: tuple[Field, ...]
     condition: Condition
     other: Condition
@@ -317,20 +300,10 @@ class Combine:
 
     def apply(self, frame: Frame, data: Dataset) -> Frame:
         grouping = frame.grouped(self.keys)
-        first, second = (_any(grouping, side.mask(frame, data)) for side in (self.condition, self.other))
-        groups = np.flatnonzero(
-            {"union": first | second, "intersect": first & second, "except": first & ~second}[self.kind]
-        )
-        return Frame(
-            dict.fromkeys(self.keys),
-            len(groups),
-            lambda field: frame[field][grouping.first[groups]],
-            lambda chosen: grouping.members(groups[chosen]),
-        )
-
-
-def _any(grouping: Grouping, rows: Mask) -> Mask:
-    return np.bincount(grouping.ids[rows], minlength=len(grouping.first)) > 0
+        first = grouping.mask_of(grouping.ids[self.condition.mask(frame, data)])
+        second = grouping.mask_of(grouping.ids[self.other.mask(frame, data)])
+        kept = {"union": first | second, "intersect": first & second, "except": first & ~second}
+        return Group(self.keys).rows_for(frame, np.flatnonzero(kept[self.operation]))
 
 
 @dataclass(frozen=True)
@@ -344,6 +317,5 @@ class Show:
         return frame.only(self.uses)
 
 
-Computing = Arithmetic | DatePart | Case | Rank | RunningTotal | Share
 Selecting = Filter | Top | Combine
 Window = Rank | RunningTotal | Share

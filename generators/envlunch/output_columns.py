@@ -14,7 +14,7 @@ from taskmill.generators.envlunch.operators import (
     Top,
 )
 from taskmill.generators.envlunch.program import Chain
-from taskmill.generators.envlunch.row_conditions import Beyond, Condition, Like, Range, Referenced, fields_of
+from taskmill.generators.envlunch.row_conditions import Beyond, Condition, Like, Range, Referenced
 from taskmill.generators.envlunch.walk_state import Position, require
 from taskmill.schemas.database import Role
 
@@ -36,7 +36,7 @@ def pick_columns(position: Position) -> Show:
         # Computed columns come last, as a person would write them.
         shown.sort(key=lambda field: field.table is None)
     # A list of the shown ranks or months would do a filter's work.
-    tested = [step.condition.field for step in position.chain.steps if isinstance(step, Filter)]
+    tested = [step.condition.field for _, step in position.chain.find(Filter)]
     made = [step.out for step in position.stage if isinstance(step, Rank | DatePart)]
     shown = [field for field in shown if field not in made or field not in tested]
     require(0 < len(shown) <= MAX_COLUMNS)
@@ -53,10 +53,8 @@ def _identity(position: Position) -> list[Field]:
         return key * (len(key) == 1 and position.chance(0.2)) + labels[: position.pick([1, 1, 1, 2])]
     if 0 < len(key) <= 2:
         return key
-    fields = position.own(position.fields(Role.KEY, *_TELLING))
-    return sorted((field for field in fields if field.table), key=lambda field: -len(frame.distinct(field)))[
-        :2
-    ]
+    stored = [field for field in position.own(position.fields(Role.KEY, *_TELLING)) if field.table]
+    return sorted(stored, key=lambda field: -len(frame.distinct(field)))[:2]
 
 
 def _worked_on(position: Position) -> list[Field]:
@@ -81,23 +79,23 @@ def _is_shown(position: Position, condition: Condition) -> bool:
 
 def headers_may_hide(chain: Chain) -> bool:
     """Only where the cells themselves lead back to the columns that they come from."""
-    grouped = any(isinstance(step, Group) for step in chain.steps)
-    buried = grouped and any(isinstance(step, Arithmetic | Case | Filter | Top) for step in chain.steps[:-2])
+    early = chain.before(len(chain.steps) - 2)
+    buried = chain.indexes(Group) and early.indexes(Arithmetic | Case | Filter | Top)
     return chain.frame().size > 1 and not buried
 
 
 def notes(chain: Chain, *, names_columns: bool) -> list[str]:
     """What no result can show: whether a cut is a count or an average, and what else chose the rows."""
-    conditions = [step.condition for step in chain.steps if isinstance(step, Filter)]
-    ranks = [step.out for step in chain.steps if isinstance(step, Rank)]
+    conditions = [step.condition for _, step in chain.find(Filter)]
+    ranks = [step.out for _, step in chain.find(Rank)]
     lines = []
-    if any(isinstance(step, Top) for step in chain.steps):
+    if chain.find(Top):
         lines.append("One step keeps a fixed number of rows from one end of a ranking.")
     if any(condition.field in ranks for condition in conditions):
         lines.append("One step keeps the first ranks of each group.")
     if any(isinstance(condition, Beyond) for condition in conditions):
         lines.append("One cut-off is not a constant: it is computed from the data.")
-    if any(isinstance(step, Combine) for step in chain.steps):
+    if chain.find(Combine):
         lines.append("The result combines two selections as sets.")
     if names_columns and (unseen := _unseen_choosers(chain)):
         lines.append(f"The choice of rows also depends on {', '.join(unseen)}.")
@@ -105,19 +103,14 @@ def notes(chain: Chain, *, names_columns: bool) -> list[str]:
 
 
 def _unseen_choosers(chain: Chain) -> list[str]:
-    shown = chain.frame().fields
+    shown, qualified = chain.frame().fields, len(chain.catalog.fields) > 1
     names: list[str] = []
     for step in chain.steps:
         if isinstance(step, Filter) and isinstance(step.condition, Referenced):
             names.append(f"the table `{step.condition.by.table}`")
         elif isinstance(step, Filter | Top | Combine):
-            fields = (
-                fields_of(step.condition) + fields_of(step.other) if isinstance(step, Combine) else step.uses
-            )
+            fields = step.uses[len(step.keys) :] if isinstance(step, Combine) else step.uses
             for field in (field for field in fields if field not in shown):
-                columns = " and ".join(
-                    f"`{column if len(chain.catalog.fields) > 1 else column.name}`"
-                    for column in field.stored()
-                )
+                columns = " and ".join(f"`{part if qualified else part.name}`" for part in field.stored())
                 names.append(columns if field.table else f"a value computed from {columns}")
     return list(dict.fromkeys(names))

@@ -21,9 +21,8 @@ def pick_range(position: Position, field: Field, least: int, most: int, *, two_s
     most = min(most, len(visible) - 1)
     require(least <= most)
     for _ in range(_TRIES):
-        for condition in _round_ranges(
-            position, field, visible, position.rng.randint(least, most), two_sided
-        ):
+        keep = position.rng.randint(least, most)
+        for condition in _round_ranges(position, field, visible, keep, two_sided):
             if least <= _count(visible, condition) <= most and all(
                 _count(copy, condition) and _gaps_stay_empty(visible, copy, condition) for copy in copies
             ):

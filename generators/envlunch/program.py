@@ -1,7 +1,9 @@
 """A program: a table and the steps applied to it. Chains that share a beginning share its results."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, reduce
+from types import UnionType
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +13,8 @@ from taskmill.generators.envlunch.numpy_frame import Field, Frame, Mask, Values
 from taskmill.generators.envlunch.operators import Join, Step
 
 _KEPT_JOINS = 2  # deep
+
+S = TypeVar("S", bound=Step)
 
 
 class Broken(Exception):
@@ -53,10 +57,15 @@ class Chain:
         return self.before(place).then(*steps, *self.steps[place:])
 
     def without(self, places: Iterable[int]) -> "Chain":
-        chain = self
-        for place in sorted(places, reverse=True):
-            chain = chain.swap(place)
-        return chain
+        return reduce(Chain.swap, sorted(places, reverse=True), self)
+
+    def find(self, step_type: type[S]) -> list[tuple[int, S]]:
+        """Each step of this class, with its index."""
+        return [(place, step) for place, step in enumerate(self.steps) if isinstance(step, step_type)]
+
+    def indexes(self, step_type: type | UnionType) -> list[int]:
+        """Where the steps of these classes are, as in `plan.indexes(TopK | Rank)`."""
+        return [place for place, step in enumerate(self.steps) if isinstance(step, step_type)]
 
     def frame(self, dataset: int = 0) -> Frame:
         frame = self._frames.get(dataset)
@@ -96,10 +105,6 @@ class Chain:
             return False
         ours, theirs = self._matrix(dataset), other._matrix(dataset)
         return ours.shape == theirs.shape and (_close(ours, theirs) or _close(_sorted(ours), _sorted(theirs)))
-
-    def first_difference(self, other: "Chain", datasets: Iterable[int]) -> int | None:
-        """The first of these datasets on which the two differ: 0 is the visible data."""
-        return next((dataset for dataset in datasets if not self.agrees(other, dataset)), None)
 
     @cached_property
     def tables(self) -> list[str]:

@@ -52,9 +52,7 @@ def _take(position: Position, steps: Sequence[Step]) -> Position:
     fewest = min(len(step.keys) + 1, 2) if isinstance(step, Group) and step.aggregates else 3
     require(ahead.left >= 0 and frame.size >= fewest and (ahead.left or frame.size <= MAX_ROWS))
     require(not isinstance(step, Filter) or frame.size < position.frame.size)
-    require(
-        all(len(frame.distinct(field)) >= min(frame.size, 2) for field in frame.fields if not field.table)
-    )
+    require(all(len(frame.distinct(f)) >= min(frame.size, 2) for f in frame.fields if not f.table))
     # Leave the later steps some rows to work on.
     require(ahead.left < 3 or frame.size >= 8)
     require(not isinstance(step, Selecting) or _keeps_unmatched_rows(ahead.chain))
@@ -66,19 +64,19 @@ def _take(position: Position, steps: Sequence[Step]) -> Position:
 def _keeps_unmatched_rows(chain: Chain) -> bool:
     """Or its left joins have become inner ones."""
     return all(
-        np.isnan(chain.before(place).frame()[step.theirs[0]][chain.support(place)]).any()
-        for place, step in enumerate(chain.steps, 1)
-        if isinstance(step, Join) and step.left
+        np.isnan(chain.before(place + 1).frame()[join.theirs[0]][chain.support(place + 1)]).any()
+        for place, join in chain.find(Join)
+        if join.left
     )
 
 
 def _keeps_other_groups(chain: Chain) -> bool:
     """On some copy, or a list of the groups could stand in for the selection."""
-    keys = next(step.keys for step in reversed(chain.steps) if isinstance(step, Group))
+    _, group = chain.find(Group)[-1]
     visible, *copies = chain.frames()
     return any(
         copy.size != visible.size
-        or any(copy.ordered(key).tolist() != visible.ordered(key).tolist() for key in keys)
+        or any(copy.ordered(key).tolist() != visible.ordered(key).tolist() for key in group.keys)
         for copy in copies
     )
 

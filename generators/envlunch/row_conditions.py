@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from taskmill.generators.envlunch.aggregate_functions import aggregate
+from taskmill.generators.envlunch.aggregate_functions import window_aggregate
 from taskmill.generators.envlunch.encoded_database import Dataset
 from taskmill.generators.envlunch.numpy_frame import Field, Frame, Mask, Values, is_among
 
@@ -78,12 +78,9 @@ class Beyond:
     function: str = "avg"
     strict: bool = True
 
-    def cut(self, frame: Frame) -> Values:
-        grouping = frame.grouped(self.within)
-        return aggregate(self.function, frame[self.field], grouping)[grouping.ids]
-
     def mask(self, frame: Frame, data: Dataset) -> Mask:
-        excess = (frame[self.field] - self.cut(frame)) * (1 if self.above else -1)
+        average = window_aggregate(self.function, frame, self.field, self.within)
+        excess = (frame[self.field] - average) * (1 if self.above else -1)
         return excess > 0 if self.strict else excess >= 0
 
 

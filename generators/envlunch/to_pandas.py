@@ -21,9 +21,8 @@ def skeleton(chain: Chain) -> str:
     """A hash of the syntax tree with its methods, and without its names and literals."""
     masked = (ast.Constant, ast.UnaryOp, ast.USub, ast.expr_context)
     nodes = (node for node in ast.walk(ast.parse(to_pandas(chain))) if not isinstance(node, masked))
-    return digest([node.attr if isinstance(node, ast.Attribute) else type(node).__name__ for node in nodes])[
-        :16
-    ]
+    shape = [node.attr if isinstance(node, ast.Attribute) else type(node).__name__ for node in nodes]
+    return digest(shape)[:16]
 
 
 def echo(rows: Sequence[Row]) -> str:
@@ -54,7 +53,7 @@ class _Writer:
             self._frame = "df"
         if isinstance(last, operators.Group) and terminal:
             return "\n".join([*lines, f"result = {self._figures(last)}"])
-        grouped = any(isinstance(step, operators.Group) for step in body)
+        grouped = self._chain.find(operators.Group)
         whole = grouped and show.uses == tuple(self._chain.before(len(body)).frame().fields)
         return "\n".join([*lines, "result = df" if whole else f"result = df[{self._names(show.uses)}]"])
 
@@ -89,19 +88,15 @@ class _Writer:
                 return f"{frame}.groupby({self._keys(keys)}, as_index=False).agg({named})"
             case operators.Top(field, descending, count):
                 return f"{frame}.{'nlargest' if descending else 'nsmallest'}({count}, {self._name(field)})"
-            case _ if isinstance(step, operators.Computing):
-                return f"{frame}.assign({step.out.name}={self._computation(step)})"
+            case operators.Computing(out):
+                return f"{frame}.assign({out.name}={self._computation(step)})"
         raise ValueError(f"no pandas for {step}")
 
     def _merge(self, join: operators.Join, place: int) -> str:
         needed = {field for step in self._chain.steps[place + 1 :] for field in step.uses}
         theirs = self._chain.catalog.fields[join.table].values()
         names = {key.name: self._chain.name(ours) for key, ours in zip(join.theirs, join.uses, strict=True)}
-        names |= {
-            field.name: self._chain.name(field)
-            for field in theirs
-            if field in needed and field not in join.theirs
-        }
+        names |= {f.name: self._chain.name(f) for f in theirs if f in needed and f not in join.theirs}
         renames = {old: new for old, new in names.items() if old != new}
         right = f"{join.table}[{_list(list(names))}]"
         if renames:
@@ -114,21 +109,15 @@ class _Writer:
         return f'({self._name(part.field or key)}, "{method}")'
 
     def _figures(self, group: operators.Group) -> str:
-        def figure(part: operators.Aggregate) -> str:
-            if part.field:
-                return (
-                    f"{self._series(part.field, group.keys)}.{_METHODS.get(part.function, part.function)}()"
-                )
-            return (
-                f"{self._frame}.groupby({self._keys(group.keys)}).size()"
-                if group.keys
-                else f"len({self._frame})"
-            )
-
         if len(group.aggregates) == 1:
-            return figure(group.aggregates[0])
-        cells = ", ".join(f"{self._name(part.out)}: {figure(part)}" for part in group.aggregates)
+            return self._figure(group.aggregates[0], group.keys)
+        cells = ", ".join(f"{self._name(part.out)}: {self._figure(part, ())}" for part in group.aggregates)
         return f"pd.DataFrame([{{{cells}}}])"
+
+    def _figure(self, part: operators.Aggregate, keys: Sequence[Field]) -> str:
+        if part.field:
+            return f"{self._series(part.field, keys)}.{_METHODS.get(part.function, part.function)}()"
+        return f"{self._frame}.groupby({self._keys(keys)}).size()" if keys else f"len({self._frame})"
 
     def _computation(self, step: operators.Computing) -> str:
         match step:
@@ -146,6 +135,7 @@ class _Writer:
                 return f"{ordered}[{self._name(field)}].cumsum()"
             case operators.Share(_, field, within):
                 return f"100 * {self._series(field)} / {self._overall('sum', field, within)}"
+        raise ValueError(f"no pandas for {step}")
 
     def _test(self, condition: row_conditions.Condition) -> str:
         field, series = condition.field, self._series(condition.field)

@@ -6,7 +6,7 @@ from functools import cache
 
 from sqlglot import exp
 
-from taskmill.engines.results.records import Cell, Row
+from taskmill.engines.results.records import Row
 from taskmill.generators.envlunch import operators, row_conditions
 from taskmill.generators.envlunch.column_aliases import words
 from taskmill.generators.envlunch.numpy_frame import Field
@@ -36,8 +36,7 @@ def skeleton(chain: Chain) -> str:
 
 
 def echo(rows: Sequence[Row]) -> str:
-    values = exp.Values(expressions=[exp.Tuple(expressions=[_literal(cell) for cell in row]) for row in rows])
-    values.set("alias", exp.TableAlias(this=_name("shown")))
+    values = exp.values([tuple(row) for row in rows], "shown")
     return exp.Select(expressions=[exp.Star()]).from_(values, copy=False).sql("duckdb", copy=False)
 
 
@@ -65,14 +64,6 @@ def _column(name: str, table: str | None = None) -> exp.Column:
 
 def _table(name: str, alias: str | None = None) -> exp.Table:
     return exp.Table(this=_name(name), alias=exp.TableAlias(this=_name(alias)) if alias else None)
-
-
-def _literal(cell: Cell) -> exp.Expr:
-    return exp.convert(cell)
-
-
-def _all(tests: Sequence[exp.Expr]) -> exp.Expr:
-    return exp.and_(*tests, copy=False)
 
 
 def _ordered(value: exp.Expr, descending: bool) -> exp.Order:
@@ -105,14 +96,8 @@ class _Block:
                 return self.bare
             case operators.Filter():
                 return not (self.windowed or self.top)
-            case (
-                operators.Group()
-                | operators.Rank()
-                | operators.RunningTotal()
-                | operators.Share()
-                | operators.Combine()
-            ):
-                return not (self.group or self.windowed or self.top)
+        if isinstance(step, operators.Group | operators.Window | operators.Combine):
+            return not (self.group or self.windowed or self.top)
         return True
 
 
@@ -121,7 +106,9 @@ class _Writer:
         self._chain = chain
         self._taken = {table.lower() for table in chain.catalog.fields}
         self._ctes: list[exp.CTE] = []
-        qualified = len(chain.tables) > 1 or any(_is_correlated(step) for step in chain.steps)
+        conditions = [step.condition for _, step in chain.find(operators.Filter)]
+        correlated = any(isinstance(condition, row_conditions.Referenced) for condition in conditions)
+        qualified = len(chain.tables) > 1 or correlated
         self._aliases = {table: self._alias(table) for table in chain.tables} if qualified else {}
         self._block = _Block(chain.table, self._aliases.get(chain.table))
 
@@ -152,13 +139,8 @@ class _Writer:
     def _start_cte(self, place: int) -> None:
         block, needed = self._block, {field for step in self._chain.steps[place:] for field in step.uses}
         fields = [field for field in self._chain.before(place).frame().fields if field in needed]
-        story = [
-            (block.top, "top_rows"),
-            (block.windowed, "ranked"),
-            (block.group, "grouped"),
-            (True, "selected"),
-        ]
-        name = self._unique(next(name for applies, name in story if applies))
+        names = {"top_rows": block.top, "ranked": block.windowed, "grouped": block.group}
+        name = self._unique(next((name for name, applies in names.items() if applies), "selected"))
         self._ctes.append(exp.CTE(this=self._select(block, fields), alias=exp.TableAlias(this=_name(name))))
         self._block = _Block(name, stored=False)
 
@@ -177,30 +159,23 @@ class _Writer:
         select = exp.Select(expressions=[self._output(field) for field in fields] or [exp.Star()])
         select.from_(_table(block.source, block.alias), copy=False)
         select.set("joins", [join.copy() for join in block.joins])
-        if block.where:
-            select.set("where", exp.Where(this=_all([test.copy() for test in block.where])))
+        select.where(*(test.copy() for test in block.where), copy=False)
         if block.group and not block.group.aggregates:
-            select.set("distinct", exp.Distinct())
-        elif block.group and block.group.keys:
-            select.set("group", exp.Group(expressions=[self._value(key) for key in block.group.keys]))
-        if block.having:
-            select.set("having", exp.Having(this=_all(block.having)))
+            select.distinct(copy=False)
+        elif block.group:
+            select.group_by(*map(self._value, block.group.keys), copy=False)
+        select.having(*block.having, copy=False)
         if top := block.top:
             by_alias = top.field in fields and top.field.table is None
-            select.set(
-                "order",
-                _ordered(_column(top.field.name) if by_alias else self._value(top.field), top.descending),
-            )
-            select.set("limit", exp.Limit(expression=_literal(top.count)))
+            value = _column(top.field.name) if by_alias else self._value(top.field)
+            select.set("order", _ordered(value, top.descending))
+            select.limit(exp.convert(top.count), copy=False)
         return select
 
     def _output(self, field: Field) -> exp.Expr:
         value, name = self._value(field), self._chain.name(field)
-        return (
-            value
-            if isinstance(value, exp.Column) and value.name == name
-            else exp.Alias(this=value, alias=_name(name))
-        )
+        named = isinstance(value, exp.Column) and value.name == name
+        return value if named else exp.Alias(this=value, alias=_name(name))
 
     def _add(self, step: operators.Step) -> None:
         block = self._block
@@ -208,24 +183,17 @@ class _Writer:
             case operators.Filter(condition):
                 (block.having if block.group else block.where).append(self._test(condition))
             case operators.Join(table, ours, theirs, left):
-                pairs = [
-                    exp.EQ(this=self._value(a), expression=self._value(b))
-                    for a, b in zip(ours, theirs, strict=True)
-                ]
-                block.joins.append(
-                    exp.Join(
-                        this=_table(table, self._aliases[table]),
-                        on=_all(pairs),
-                        side="LEFT" if left else None,
-                    )
-                )
+                pairs = zip(map(self._value, ours), map(self._value, theirs), strict=True)
+                on = exp.and_(*(exp.EQ(this=a, expression=b) for a, b in pairs), copy=False)
+                other = _table(table, self._aliases[table])
+                block.joins.append(exp.Join(this=other, on=on, side="LEFT" if left else None))
             case operators.Group():
                 block.computed |= {part.out: self._aggregate(part) for part in step.aggregates}
                 block.group = step
             case operators.Top():
                 block.top = step
-            case _ if isinstance(step, operators.Computing):
-                block.computed[step.out] = self._computation(step)
+            case operators.Computing(out):
+                block.computed[out] = self._computation(step)
                 block.windowed |= isinstance(step, operators.Window)
 
     def _aggregate(self, part: operators.Aggregate) -> exp.Expr:
@@ -241,40 +209,34 @@ class _Writer:
             case operators.DatePart(_, part, field):
                 return exp.Extract(this=exp.var(part.upper()), expression=self._value(field))
             case operators.Case(_, condition, (yes, no)):
-                return exp.Case(
-                    ifs=[exp.If(this=self._test(condition), true=_literal(yes))], default=_literal(no)
-                )
+                when = exp.If(this=self._test(condition), true=exp.convert(yes))
+                return exp.Case(ifs=[when], default=exp.convert(no))
             case operators.Rank(_, field, descending, within):
                 return self._window(exp.Rank(), within, _ordered(self._value(field), descending))
             case operators.RunningTotal(_, field, order, descending):
-                return self._window(
-                    exp.Sum(this=self._value(field)), (), _ordered(self._value(order), descending)
-                )
+                total = exp.Sum(this=self._value(field))
+                return self._window(total, (), _ordered(self._value(order), descending))
             case operators.Share(_, field, within):
-                hundredfold = exp.Mul(this=_literal(100.0), expression=self._operand(field))
-                return exp.Div(
-                    this=hundredfold, expression=self._window(exp.Sum(this=self._value(field)), within)
-                )
+                hundredfold = exp.Mul(this=exp.convert(100.0), expression=self._operand(field))
+                total = exp.Sum(this=self._value(field))
+                return exp.Div(this=hundredfold, expression=self._window(total, within))
+        raise ValueError(f"no SQL for {step}")
 
-    def _window(
-        self, function: exp.Expr, within: Sequence[Field], order: exp.Order | None = None
-    ) -> exp.Expr:
-        return exp.Window(
-            this=function, partition_by=[self._value(key) for key in within], order=order, over="OVER"
-        )
+    def _window(self, call: exp.Expr, within: Sequence[Field], order: exp.Order | None = None) -> exp.Expr:
+        return exp.Window(this=call, partition_by=list(map(self._value, within)), order=order, over="OVER")
 
     def _combine(self, step: operators.Combine) -> exp.Query:
         first, second = (
             self._select(replace(self._block, where=[*self._block.where, self._test(side)]), step.keys)
             for side in (step.condition, step.other)
         )
-        return _SET_OPERATIONS[step.kind](this=first, expression=second, distinct=True)
+        return _SET_OPERATIONS[step.operation](this=first, expression=second, distinct=True)
 
     def _test(self, condition: row_conditions.Condition) -> exp.Expr:
         value = self._value(condition.field)
 
         def constant(number: float) -> exp.Expr:
-            return _literal(self._chain.catalog.vocabulary.decode(condition.field, number))
+            return exp.convert(self._chain.catalog.vocabulary.decode(condition.field, number))
 
         match condition:
             case row_conditions.OneOf(_, (only,), negated):
@@ -289,7 +251,7 @@ class _Writer:
                 return (exp.LT if strict else exp.LTE)(this=value, expression=constant(high))
             case row_conditions.Like(_, where, text):
                 pattern = {"prefix": f"{text}%", "suffix": f"%{text}", "anywhere": f"%{text}%"}[where]
-                return exp.Like(this=value, expression=_literal(pattern))
+                return exp.Like(this=value, expression=exp.convert(pattern))
             case row_conditions.Missing(_, negated):
                 return exp.Is(this=value, expression=exp.Not(this=exp.Null()) if negated else exp.Null())
             case row_conditions.Beyond(_, above):
@@ -300,17 +262,14 @@ class _Writer:
 
     def _outer(self, field: Field) -> exp.Expr:
         """A column of this block, as a subquery must name it."""
-        block = self._block
-        return _column(self._chain.name(field), block.alias or block.source)
+        return _column(self._chain.name(field), self._block.alias or self._block.source)
 
     def _exists(self, condition: row_conditions.Referenced) -> exp.Expr:
         table = str(condition.by.table)
         alias = self._alias(table)
-        inner = exp.Select(expressions=[_literal(1)]).from_(_table(table, alias), copy=False)
-        inner.where(
-            exp.EQ(this=_column(condition.by.name, alias), expression=self._outer(condition.field)),
-            copy=False,
-        )
+        inner = exp.Select(expressions=[exp.convert(1)]).from_(_table(table, alias), copy=False)
+        same_key = exp.EQ(this=_column(condition.by.name, alias), expression=self._outer(condition.field))
+        inner.where(same_key, copy=False)
         return exp.Not(this=exp.Exists(this=inner)) if condition.negated else exp.Exists(this=inner)
 
     def _average(self, condition: row_conditions.Beyond) -> exp.Expr:
@@ -322,7 +281,3 @@ class _Writer:
         for key in condition.within:
             average.where(exp.EQ(this=_column(name(key), peer), expression=self._outer(key)), copy=False)
         return exp.Subquery(this=average)
-
-
-def _is_correlated(step: operators.Step) -> bool:
-    return isinstance(step, operators.Filter) and isinstance(step.condition, row_conditions.Referenced)

@@ -45,14 +45,12 @@ class Position:
     @cached_property
     def ordered(self) -> bool:
         """Since the last grouping, some step has ranked the rows or looked across them."""
-        return any(isinstance(step, Top | Window) for step in self.stage)
+        return self.stage_has(Top | Window)
 
     @cached_property
     def stage(self) -> Sequence[Step]:
         """The steps since the last grouping."""
-        steps = self.chain.steps
-        start = max((place + 1 for place, step in enumerate(steps) if isinstance(step, Group)), default=0)
-        return steps[start:]
+        return self.chain.steps[max(self.chain.indexes(Group), default=-1) + 1 :]
 
     @cached_property
     def conditions(self) -> list[Condition]:
@@ -76,8 +74,11 @@ class Position:
         links = [link for link in self.chain.catalog.links if link.child == self.chain.table]
         return [link.child_fields[0] for link in links if len(link.child_fields) == 1]
 
-    def has(self, kind: type | UnionType) -> bool:
-        return any(isinstance(step, kind) for step in self.chain.steps)
+    def has(self, step_type: type | UnionType) -> bool:
+        return any(isinstance(step, step_type) for step in self.chain.steps)
+
+    def stage_has(self, step_type: type | UnionType) -> bool:
+        return any(isinstance(step, step_type) for step in self.stage)
 
     def fields(self, *roles: Role) -> list[Field]:
         return [field for field in self._on_offer if field.role in roles]

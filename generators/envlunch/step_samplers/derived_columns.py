@@ -36,45 +36,39 @@ _FILLERS = {"total", "num", "of", "in", "per", "min", "max", "mean", "avg", "ave
 
 
 def arithmetic(position: Position) -> Sequence[Step]:
-    require(not _repeats(position, Arithmetic))
+    require(not position.stage_has(Arithmetic))
     # Of aggregates, only totals and counts make sense together.
     measures = [f for f in position.fields(Role.MEASURE) if (f.additive if position.grouped else f.table)]
     first = position.pick_field(position.own(measures))
     others = [field for field in measures if field is not first]
     others = position.rng.sample(others, min(len(others), 5))
-    sign, second = position.pick(
-        [(sign, other) for other in others for sign in _signs(position, first, other)]
-    )
+    options = [(sign, other) for other in others for sign in _signs(position, first, other)]
+    sign, second = position.pick(options)
     type: ColumnType = "integer" if first.type == second.type == "integer" and sign != "/" else "real"
     additive = sign == "*" or (sign != "/" and first.additive and second.additive)
     name = f"{short(first)}_{_SIGN_WORDS[sign]}_{short(second)}"
-    return [
-        Arithmetic(
-            position.computed(name, type, Role.MEASURE, (first, second), additive), sign, first, second
-        )
-    ]
+    out = position.computed(name, type, Role.MEASURE, (first, second), additive)
+    return [Arithmetic(out, sign, first, second)]
 
 
 def days_between(position: Position) -> Sequence[Step]:
-    require(not _repeats(position, Arithmetic) and not position.grouped)
+    require(not position.stage_has(Arithmetic) and not position.grouped)
     dates = [field for field in position.fields(Role.DATE) if field.type == "date"]
     later, earlier = position.pick(list(itertools.permutations(dates, 2)))
     gaps = position.frame[later] - position.frame[earlier]
     require((gaps > 0).any() and not (gaps < 0).any())
     name = f"days_from_{short(earlier)}_to_{short(later)}"
-    return [
-        Arithmetic(position.computed(name, "integer", Role.MEASURE, (later, earlier)), "-", later, earlier)
-    ]
+    out = position.computed(name, "integer", Role.MEASURE, (later, earlier))
+    return [Arithmetic(out, "-", later, earlier)]
 
 
 def date_part(position: Position) -> Sequence[Step]:
-    require(not _repeats(position, DatePart) and not position.grouped)
+    require(not position.stage_has(DatePart) and not position.grouped)
     field = position.pick_field([field for field in position.fields(Role.DATE) if field.temporal])
     parts: list[Part] = ["year", "year", "month", "month", "quarter", "hour"]
     part = position.pick(parts if field.type == "timestamp" else parts[:-1])
-    return [
-        DatePart(position.computed(f"{short(field)}_{part}", "integer", Role.YEAR, (field,)), part, field)
-    ]
+    out = position.computed(f"{short(field)}_{part}", "integer", Role.YEAR, (field,))
+    return [DatePart(out, part, field)]
 
 
 def case(position: Position) -> Sequence[Step]:
@@ -115,19 +109,16 @@ def share(position: Position) -> Sequence[Step]:
     field = position.pick_field(_additive(position))
     require(not (position.frame[field] < 0).any())
     within = partition(position) if position.chance(0.3) else ()
-    out = position.computed(
-        f"percent_of_{short(field)}{_within(within)}", "real", Role.OTHER, (field, *within)
-    )
-    return [Share(out, field, within)]
+    name = f"percent_of_{short(field)}{_within(within)}"
+    return [Share(position.computed(name, "real", Role.OTHER, (field, *within)), field, within)]
 
 
 def _rank(position: Position, within: tuple[Field, ...]) -> Rank:
     require(not position.has(Window | Top))
     field = position.pick_field(position.own(position.fields(Role.MEASURE)))
     require(not position.frame.has_null(field))
-    out = position.computed(
-        f"rank_by_{short(field)}{_within(within)}", "integer", Role.OTHER, (field, *within)
-    )
+    name = f"rank_by_{short(field)}{_within(within)}"
+    out = position.computed(name, "integer", Role.OTHER, (field, *within))
     return Rank(out, field, position.chance(0.8), within)
 
 
@@ -144,9 +135,8 @@ def _signs(position: Position, first: Field, second: Field) -> list[Sign]:
     totals = first.additive and second.additive
     if alike and 1 <= size / other_size < 20:
         signs += ["-", "+"] if totals else ["-"]
-    positive = not any(
-        (frame[second] <= 0).any() or (frame[first] < 0).any() for frame in position.chain.frames()
-    )
+    frames = position.chain.frames()
+    positive = not any((frame[second] <= 0).any() or (frame[first] < 0).any() for frame in frames)
     # A count per unit of something else is hardly ever wanted.
     if (totals or alike) and positive and size / other_size > 0.05 and (first.table or first.inputs):
         signs.append("/")
@@ -164,10 +154,6 @@ def _additive(position: Position) -> list[Field]:
 
 def _is_unique(position: Position, field: Field) -> bool:
     return all(len(frame.distinct(field)) == frame.size for frame in position.chain.frames())
-
-
-def _repeats(position: Position, kind: type) -> bool:
-    return any(isinstance(step, kind) for step in position.stage)
 
 
 def _within(fields: tuple[Field, ...]) -> str:

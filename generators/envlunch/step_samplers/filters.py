@@ -43,21 +43,18 @@ _ENDING = re.compile(r"(@[A-Za-z.]+| [^\W\d_]{3,})$")
 
 def value_filter(position: Position) -> Sequence[Step]:
     require(not position.grouped)
-    field = _filter_field(position, position.fields(Role.CATEGORY, Role.YEAR) + _parent_labels(position))
+    field = _filter_field(position, _categories(position))
     least, most = position.rows_to_keep()
     counts = _lasting_values(position, field)
     if position.chance(0.15) and not position.frame.has_null(field) and 2 < len(counts) <= 12:
-        value = position.pick(
-            [value for value, count in counts.items() if least <= position.frame.size - count <= most]
-        )
-        return [Filter(OneOf(field, (value,), negated=True))]
+        fitting = [value for value, count in counts.items() if least <= position.frame.size - count <= most]
+        return [Filter(OneOf(field, (position.pick(fitting),), negated=True))]
     if position.chance(0.2) and len(counts) > 3 and field.type == "text":
         values = tuple(sorted(position.rng.sample(list(counts), 2)))
         require(least <= sum(counts[value] for value in values) <= most)
         return [Filter(OneOf(field, values))]
-    return [
-        Filter(OneOf(field, (position.pick([v for v, count in counts.items() if least <= count <= most]),)))
-    ]
+    fitting = [value for value, count in counts.items() if least <= count <= most]
+    return [Filter(OneOf(field, (position.pick(fitting),)))]
 
 
 def range_filter(position: Position) -> Sequence[Step]:
@@ -72,14 +69,11 @@ def having(position: Position) -> Sequence[Step]:
 
 def pattern_filter(position: Position) -> Sequence[Step]:
     require(not position.grouped)
-    field = _filter_field(
-        position, [f for f in position.fields(Role.LABEL, Role.CATEGORY) if f.type == "text"]
-    )
-    data = position.chain.catalog.datasets[0]
+    fields = [field for field in position.fields(Role.LABEL, Role.CATEGORY) if field.type == "text"]
+    field, data = _filter_field(position, fields), position.chain.catalog.visible
     codes = position.frame.distinct(field).tolist()
-    texts = [
-        data.vocabulary.texts[int(c)] for c in position.rng.sample(codes, min(len(codes), _TEXTS_TO_READ))
-    ]
+    codes = position.rng.sample(codes, min(len(codes), _TEXTS_TO_READ))
+    texts = [data.vocabulary.texts[int(code)] for code in codes]
     least, most = position.rows_to_keep()
     where: Anchor = position.pick(["prefix", "anywhere", "anywhere", "suffix"])
     seen = Counter(part for text in texts for part in _parts(text, where))
@@ -96,17 +90,12 @@ def null_filter(position: Position) -> Sequence[Step]:
     field = _filter_field(position, [field for field in stored if position.frame.has_null(field)])
     nulls = int(np.isnan(position.frame[field]).sum())
     kept = {False: nulls, True: position.frame.size - nulls}
-    return [
-        Filter(Missing(field, position.pick([negated for negated in kept if least <= kept[negated] <= most])))
-    ]
+    negated = position.pick([negated for negated in kept if least <= kept[negated] <= most])
+    return [Filter(Missing(field, negated))]
 
 
 def subquery(position: Position) -> Sequence[Step]:
-    require(
-        not any(
-            isinstance(step, Filter) and isinstance(step.condition, Beyond) for step in position.chain.steps
-        )
-    )
+    require(not any(isinstance(step.condition, Beyond) for _, step in position.chain.find(Filter)))
     field = _filter_field(position, position.own(position.fields(Role.MEASURE)))
     within = partition(position) if position.chance(0.25) else ()
     return [Filter(Beyond(field, position.chance(0.7), within))]
@@ -115,10 +104,10 @@ def subquery(position: Position) -> Sequence[Step]:
 def anti_join(position: Position) -> Sequence[Step]:
     require(not position.grouped)
     chain = position.chain
-    links = [
-        link for link in chain.catalog.links if link.parent == chain.table and len(link.child_fields) == 1
-    ]
-    link = position.pick([link for link in links if link.child not in chain.tables])
+    links = [link for link in chain.catalog.links if link.parent == chain.table]
+    link = position.pick(
+        [link for link in links if len(link.child_fields) == 1 and link.child not in chain.tables]
+    )
     field = _filter_field(position, link.parent_fields)
     step = Filter(Referenced(field, link.child_fields[0], negated=position.chance(0.75)))
     require(_size(position, step) <= position.rows_to_keep()[1])
@@ -130,9 +119,8 @@ def top_k(position: Position) -> Sequence[Step]:
     # A ranking often leaves an earlier cut nothing to do, and always one on its own column.
     cuts = [condition.field for condition in position.conditions if isinstance(condition, Range | Beyond)]
     require(not cuts or position.chance(0.3))
-    field = position.pick_field(
-        [f for f in position.own(position.fields(Role.MEASURE, Role.DATE)) if f not in cuts]
-    )
+    fields = position.own(position.fields(Role.MEASURE, Role.DATE))
+    field = position.pick_field([field for field in fields if field not in cuts])
     descending = position.chance(0.75)
     orders = [frame.ordered(field)[:: -1 if descending else 1] for frame in position.chain.frames()]
     counts = _TOP_COUNTS if position.left < 3 or position.grouped else (*_TOP_COUNTS, 25, 50, 100)
@@ -152,15 +140,12 @@ def set_operation(position: Position) -> Sequence[Step]:
     fields = [field for field in position.fields(Role.CATEGORY, Role.YEAR) if field not in filtered]
     fields = [field for field in fields if 2 < len(position.frame.distinct(field)) <= MAX_ROWS]
     for _ in range(_SET_TRIES):
-        kind, first = position.pick(get_args(SetKind)), position.pick(fields)
-        second = position.pick(fields) if kind == "union" else first
-        sides = [
-            OneOf(field, (position.pick(list(_lasting_values(position, field))),))
-            for field in (first, second)
-        ]
-        step = Combine(kind, (key,), *sides)
+        operation, first = position.pick(get_args(SetKind)), position.pick(fields)
+        second = position.pick(fields) if operation == "union" else first
+        sides = [OneOf(f, (position.pick(list(_lasting_values(position, f))),)) for f in (first, second)]
+        step = Combine(operation, (key,), *sides)
         # A union on one column is an IN list, and a side that changes nothing is idle.
-        if (kind == "union" and first is second) or not 5 <= (size := _size(position, step)) <= MAX_ROWS:
+        if (operation == "union" and first is second) or not 5 <= (size := _size(position, step)) <= MAX_ROWS:
             continue
         if all(size != _size(position, Filter(side), Group((key,))) for side in sides):
             return [step]
@@ -169,7 +154,7 @@ def set_operation(position: Position) -> Sequence[Step]:
 
 def partition(position: Position) -> tuple[Field, ...]:
     """A category that splits the rows into a few groups of several rows."""
-    field = position.pick_field(position.fields(Role.CATEGORY, Role.YEAR) + _parent_labels(position))
+    field = position.pick_field(_categories(position))
     require(2 <= len(position.frame.distinct(field)) <= position.frame.size / 3)
     require(not any(frame.has_null(field) for frame in position.chain.frames()))
     return (field,)
@@ -187,7 +172,7 @@ def _filter_field(position: Position, fields: Sequence[Field]) -> Field:
     # Each filter after a threshold widens the gap in which the agent must guess it.
     require(not any(_is_threshold(condition) for condition in position.conditions) or position.chance(0.2))
     # The gates refuse nearly every filter that follows these, and most third selections.
-    require(not any(isinstance(step, Case) for step in position.stage))
+    require(not position.stage_has(Case))
     require(not any(isinstance(condition, Beyond) for condition in position.conditions))
     require(not (position.grouped and position.conditions) and _may_select(position))
     filtered = {column for condition in position.conditions for column in condition.field.stored()}
@@ -195,16 +180,17 @@ def _filter_field(position: Position, fields: Sequence[Field]) -> Field:
 
 
 def _may_select(position: Position) -> bool:
-    return sum(isinstance(step, Selecting) for step in position.chain.steps) < 2 or position.chance(0.1)
+    return len(position.chain.indexes(Selecting)) < 2 or position.chance(0.1)
 
 
 def _is_threshold(condition: Condition) -> bool:
     return isinstance(condition, Range) and condition.field.role is Role.MEASURE
 
 
-def _parent_labels(position: Position) -> list[Field]:
-    """A joined table's names repeat, so they serve as categories."""
-    return [field for field in position.fields(Role.LABEL) if field.table != position.chain.table]
+def _categories(position: Position) -> list[Field]:
+    """Categories and years, and the names in joined tables, which repeat and so serve as categories."""
+    joined = [field for field in position.fields(Role.LABEL) if field.table != position.chain.table]
+    return position.fields(Role.CATEGORY, Role.YEAR) + joined
 
 
 def _lasting_values(position: Position, field: Field) -> dict[float, int]:

@@ -15,6 +15,12 @@ from taskmill.schemas.database import ColumnType, Role
 MAX_JOINS = 3
 MAX_HIDDEN_CHOICES = 2  # each multiplies the agent's search
 _FUNCTION_WORDS = {"sum": "total", "count_distinct": "distinct"}
+_RESULT_TYPES: dict[str, ColumnType] = {
+    "avg": "real",
+    "median": "real",
+    "std": "real",
+    "count_distinct": "integer",
+}
 
 
 def inner_join(position: Position) -> Sequence[Step]:
@@ -24,9 +30,8 @@ def inner_join(position: Position) -> Sequence[Step]:
 
 def left_join(position: Position) -> Sequence[Step]:
     """To a parent that some rows lack."""
-    link = position.pick(
-        [link for link in _links_to_parents(position) if position.frame.has_null(link.child_fields[0])]
-    )
+    links = _links_to_parents(position)
+    link = position.pick([link for link in links if position.frame.has_null(link.child_fields[0])])
     return [Join(link.parent, link.child_fields, link.parent_fields, left=True)]
 
 
@@ -35,12 +40,8 @@ def count_children(position: Position) -> Sequence[Step]:
     chain = position.chain
     require(position.left >= 2 and _can_join(position) and not (position.unused or position.has(Join)))
     link = position.pick([link for link in chain.catalog.links if link.parent == chain.table])
-    pointer = link.child_fields[0]
-    require(
-        not np.isin(
-            position.frame[link.parent_fields[0]], chain.catalog.datasets[0].tables[link.child][pointer]
-        ).all()
-    )
+    pointer, children = link.child_fields[0], chain.catalog.visible.tables[link.child]
+    require(not np.isin(position.frame[link.parent_fields[0]], children[pointer]).all())
     join = Join(link.child, link.parent_fields, link.child_fields, left=True)
     joined = Position(chain.then(join), position.rng, position.left - 1, position.pandas)
     count = joined.computed(f"num_{slug(link.child)}", "integer", Role.MEASURE, (), additive=True)
@@ -67,11 +68,9 @@ def aggregate_all(position: Position) -> Sequence[Step]:
 
 def regroup(position: Position) -> Sequence[Step]:
     """Sums up the groups themselves, over one of their two keys."""
-    first, *later = [step for step in position.chain.steps if isinstance(step, Group)] or [Group(())]
+    first, *later = [step for _, step in position.chain.find(Group)] or [Group(())]
     require(len(first.keys) == 2 and first.aggregates and not later and not position.stage)
-    require(
-        not position.chain.steps[:-1] or all(isinstance(step, Join) for step in position.chain.steps[:-1])
-    )
+    require(all(isinstance(step, Join) for step in position.chain.steps[:-1]))
     kept, dropped = position.rng.sample(first.keys, 2)
     field = position.pick([part.out for part in first.aggregates if part.function in ("count", "sum")])
     function = position.pick(["avg", "max"])
@@ -114,9 +113,8 @@ def _keys(position: Position) -> tuple[Field, ...]:
     if position.chance(0.2):
         options += position.pointers or position.own(position.fields(Role.KEY))
     keys = [field for field in position.unused if field.role is not Role.MEASURE]
-    keys += [
-        position.pick([field for field in options if field.table == table]) for table in position.idle_tables
-    ]
+    for table in position.idle_tables:
+        keys.append(position.pick([field for field in options if field.table == table]))
     while not keys or (len(keys) == 1 and position.chance(0.25)):
         keys.append(position.pick([field for field in options if field not in keys]))
     require(len(keys) <= 2 and all(len(position.frame.distinct(key)) > 1 for key in keys))
@@ -127,16 +125,13 @@ def _keys(position: Position) -> tuple[Field, ...]:
 
 def _hidden_choices(position: Position, keys: tuple[Field, ...]) -> list[Condition | Top]:
     """What the agent must find with no rows to look at: at most two things, and only one of them a cut."""
-    hidden: list[Condition | Top] = [
-        condition for condition in position.conditions if condition.field not in keys
-    ]
+    hidden: list[Condition | Top] = [c for c in position.conditions if c.field not in keys]
     hidden += [step for step in position.stage if isinstance(step, Top)]
     hidden += [step.condition for step in position.stage if isinstance(step, Case)]
     # No aggregate gives a pattern away.
     require(not any(isinstance(choice, Like) for choice in hidden))
-    require(
-        len(hidden) <= MAX_HIDDEN_CHOICES and sum(isinstance(c, Range | Beyond | Top) for c in hidden) <= 1
-    )
+    require(len(hidden) <= MAX_HIDDEN_CHOICES)
+    require(sum(isinstance(choice, Range | Beyond | Top) for choice in hidden) <= 1)
     return hidden
 
 
@@ -146,9 +141,7 @@ def _aggregates(position: Position, keys: tuple[Field, ...]) -> tuple[Aggregate,
     measures = position.own(position.fields(Role.MEASURE))
     parts = [_summary(position, field) for field in position.unused if field.role is Role.MEASURE]
     # pandas' scalars and mappings have no room for a witness, so they get what a plain search can find.
-    searchable = len(hidden) < 2 and all(
-        choice.field.table and not isinstance(choice, Top) for choice in hidden
-    )
+    searchable = len(hidden) < 2 and all(c.field.table and not isinstance(c, Top) for c in hidden)
     alone = position.pandas and position.last and searchable and position.chance(0.6)
     for _ in range((1 if alone else position.pick([1, 1, 2, 2, 3])) - len(parts)):
         if measures and position.chance(0.7 if keys else 0.95):
@@ -184,10 +177,9 @@ def _summary(position: Position, field: Field) -> Aggregate:
 
 def _distinct_count(position: Position, keys: tuple[Field, ...]) -> Aggregate:
     fields = [field for field in position.own(position.fields(Role.KEY, Role.CATEGORY)) if field not in keys]
-    field = position.pick(
-        [field for field in fields if 3 < len(position.frame.distinct(field)) < position.frame.size]
-    )
-    require(len(position.frame.grouped((*keys, field)).first) < position.frame.size)
+    frame = position.frame
+    field = position.pick([field for field in fields if 3 < len(frame.distinct(field)) < frame.size])
+    require(len(frame.grouped((*keys, field)).first) < frame.size)
     return _aggregate(position, "count_distinct", field)
 
 
@@ -197,13 +189,9 @@ def _row_count(position: Position) -> Aggregate:
 
 
 def _aggregate(position: Position, function: str, field: Field) -> Aggregate:
-    types: dict[str, ColumnType] = {
-        "avg": "real",
-        "median": "real",
-        "std": "real",
-        "count_distinct": "integer",
-    }
     name = f"{_FUNCTION_WORDS.get(function, function)}_{short(field)}"
     role = Role.MEASURE if field.role is Role.MEASURE or function == "count_distinct" else Role.OTHER
-    out = position.computed(name, types.get(function, field.type), role, (field,), additive=function == "sum")
+    out = position.computed(
+        name, _RESULT_TYPES.get(function, field.type), role, (field,), additive=function == "sum"
+    )
     return Aggregate(out, function, field)

@@ -6,14 +6,17 @@ from typing import ClassVar
 
 from taskmill.generators.envlunch.encoded_database import Dataset
 from taskmill.generators.envlunch.numpy_frame import Field, Frame
-from taskmill.generators.envlunch.operators import Combine, Filter, Group, Rank, Show, Step, Top, Window
+from taskmill.generators.envlunch.operators import Filter, Group, Rank, Selecting, Show, Window
 from taskmill.generators.envlunch.program import Chain
 from taskmill.generators.envlunch.row_conditions import Beyond
+from taskmill.schemas.database import Role
+
+ORDERED_ROLES = (Role.MEASURE, Role.DATE, Role.YEAR)
 
 
 @dataclass(frozen=True)
 class Variant:
-    kind: str  # a fixed phrase: the reason, if it gets a task rejected
+    reason: str  # a fixed phrase, recorded if this variant gets the candidate rejected
     detail: object
     chain: Chain
 
@@ -30,21 +33,18 @@ class Improvised:
         return self.change(frame, data)
 
 
-def is_plain_filter(chain: Chain, step: Step) -> bool:
-    """It judges each row alone, and the prompt has no note on it."""
-    ranks = [other.out for other in chain.steps if isinstance(other, Rank)]
-    return (
-        isinstance(step, Filter)
-        and not isinstance(step.condition, Beyond)
-        and step.condition.field not in ranks
-    )
+def plain_filters(chain: Chain) -> list[int]:
+    """The indexes of the filters that test each row alone. The prompt has no note on these."""
+    ranks = [rank.out for _, rank in chain.find(Rank)]
+    return [
+        place
+        for place, step in chain.find(Filter)
+        if not isinstance(step.condition, Beyond) and step.condition.field not in ranks
+    ]
 
 
 def stops(chain: Chain) -> list[int]:
-    """The places of the steps that look across rows. A filter does the same anywhere between two of them."""
-
-    def looks_across(step: Step) -> bool:
-        is_cut = isinstance(step, Filter) and not is_plain_filter(chain, step)
-        return is_cut or isinstance(step, Group | Top | Window | Combine | Show)
-
-    return [place for place, step in enumerate(chain.steps) if looks_across(step)]
+    """The indexes of the steps that a filter cannot be moved past: the projection, and those that look
+    across rows. A filter does the same anywhere between two of them."""
+    plain = plain_filters(chain)
+    return [place for place in chain.indexes(Selecting | Group | Window | Show) if place not in plain]

@@ -28,8 +28,7 @@ def _halves(step: Step) -> Iterator[tuple[str, Sequence[Step]]]:
             for side in (first, second):
                 yield "one side", [Filter(side), Group(keys)]
         case Filter(Range(field, float(low), float(high))):
-            yield from (
-                ("one bound", [Filter(half)]) for half in (Range(field, low=low), Range(field, high=high))
-            )
+            yield "one bound", [Filter(Range(field, low=low))]
+            yield "one bound", [Filter(Range(field, high=high))]
         case Filter(OneOf(field, (_, _) as values)):
             yield from (("one value", [Filter(OneOf(field, (value,)))]) for value in values)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from taskmill.generators.envlunch.encoded_database import Dataset
 from taskmill.generators.envlunch.numpy_frame import Field, Frame, Mask, Values, is_among, joint_keys
 from taskmill.generators.envlunch.operators import Combine, Filter, Group, Join, Selecting, Step
 from taskmill.generators.envlunch.program import Chain
@@ -17,49 +16,44 @@ _LONGEST_LIST = 100  # that an agent would type out
 
 def key_lists(chain: Chain) -> Iterator[Variant]:
     """For all of the selections at once, and for each alone."""
-    selecting = [place for place, step in enumerate(chain.steps) if isinstance(step, Selecting)]
-    if not selecting and any(isinstance(step, Group) and step.aggregates for step in chain.steps):
+    selecting = chain.indexes(Selecting)
+    if not selecting and any(group.aggregates for _, group in chain.find(Group)):
         return  # it sums up every row, so a list has nothing to replace
     for skipped in [selecting] + [[place] for place in selecting] * (len(selecting) > 1):
         loose = _loosened(chain, skipped)
         own = _own_list(chain.steps[skipped[0]]) if skipped != selecting else None
         for place in stops(loose):
-            for fields, listing in _listings(chain, loose.before(place).frame(), place):
-                if fields != own:
-                    yield Variant("list succeeds", ", ".join(map(str, fields)), loose.insert(place, listing))
+            for listing in _listings(chain, loose.before(place).frame(), place):
+                if listing.uses != own:
+                    yield Variant(
+                        "list succeeds", ", ".join(map(str, listing.uses)), loose.insert(place, listing)
+                    )
 
 
 def plainest_key_list(chain: Chain) -> Chain | None:
     """The list that an agent would try first, in a form that can be written as code and replayed."""
-    selecting = [place for place, step in enumerate(chain.steps) if isinstance(step, Selecting)]
     result = chain.frame()
     keys = [field for field in result.fields if field.table and not result.has_null(field)]
-    if not selecting or not keys:
+    if not chain.indexes(Selecting) or not keys:
         return None
     key = max(keys, key=lambda field: (field.role is not Role.MEASURE, len(result.distinct(field))))
     listing = Filter(OneOf(key, tuple(result.distinct(key).tolist())))
     steps = [Group(step.keys) if isinstance(step, Combine) else step for step in chain.steps]
     joins = [step for step in steps if isinstance(step, Join)]
-    return chain.before(0).then(
-        *joins, listing, *(step for step in steps if not isinstance(step, Join | Selecting))
-    )
+    rest = [step for step in steps if not isinstance(step, Join | Selecting)]
+    return chain.before(0).then(*joins, listing, *rest)
 
 
 def _loosened(chain: Chain, places: list[int]) -> Chain:
     """With those steps idle, so that every step keeps its place."""
+    no_op = Improvised((), lambda frame, _: frame)
     for place in places:
         step = chain.steps[place]
-        chain = chain.swap(
-            place, Group(step.keys) if isinstance(step, Combine) else Improvised((), _unchanged)
-        )
+        chain = chain.swap(place, Group(step.keys) if isinstance(step, Combine) else no_op)
     return chain
 
 
-def _unchanged(frame: Frame, data: Dataset) -> Frame:
-    return frame
-
-
-def _listings(chain: Chain, loose: Frame, place: int) -> Iterator[tuple[tuple[Field, ...], Step]]:
+def _listings(chain: Chain, loose: Frame, place: int) -> Iterator[Step]:
     result = chain.frame()
     shown = tuple(field for field in result.fields if field in loose.fields)
     names = tuple(field for field in shown if field.role is not Role.MEASURE)
@@ -69,22 +63,17 @@ def _listings(chain: Chain, loose: Frame, place: int) -> Iterator[tuple[tuple[Fi
         yield from _in_and_not_in(fields, [result[field] for field in fields], loose)
     # The agent can also look up the ids of the rows behind the result.
     key, frame = chain.catalog.primary_keys[chain.table], chain.before(place).frame()
-    if (
-        key
-        and all(field in frame.fields for field in key)
-        and (rows := chain.support(place)).sum() <= _LONGEST_LIST
-    ):
+    has_key = key and all(field in frame.fields for field in key)
+    if has_key and (rows := chain.support(place)).sum() <= _LONGEST_LIST:
         yield from _in_and_not_in(key, [frame[field][rows] for field in key], loose)
 
 
-def _in_and_not_in(
-    fields: tuple[Field, ...], listed: list[Values], loose: Frame
-) -> Iterator[tuple[tuple[Field, ...], Step]]:
+def _in_and_not_in(fields: tuple[Field, ...], listed: list[Values], loose: Frame) -> Iterator[Step]:
     is_listed = _membership(fields, listed)
-    yield fields, Improvised(fields, lambda frame, _: frame.where(is_listed(frame)))
+    yield Improvised(fields, lambda frame, _: frame.where(is_listed(frame)))
     if loose.size <= _LONGEST_LIST and np.count_nonzero(others := ~is_listed(loose)):
         is_other = _membership(fields, [loose[field][others] for field in fields])
-        yield fields, Improvised(fields, lambda frame, _: frame.where(~is_other(frame)))
+        yield Improvised(fields, lambda frame, _: frame.where(~is_other(frame)))
 
 
 def _membership(fields: tuple[Field, ...], values: list[Values]) -> Callable[[Frame], Mask]:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from taskmill.engines.compare.tables import ABSOLUTE_TOLERANCE
+from taskmill.generators.envlunch.aggregate_functions import aggregate
 from taskmill.generators.envlunch.encoded_database import Dataset
-from taskmill.generators.envlunch.numpy_frame import Field, Frame
+from taskmill.generators.envlunch.numpy_frame import Field, Frame, Values
 from taskmill.generators.envlunch.operators import (
     Arithmetic,
     Combine,
@@ -26,7 +27,7 @@ from taskmill.generators.envlunch.operators import (
 )
 from taskmill.generators.envlunch.program import Chain
 from taskmill.generators.envlunch.row_conditions import Beyond, Missing, Referenced
-from taskmill.generators.envlunch.variants.base import Improvised, Variant, is_plain_filter
+from taskmill.generators.envlunch.variants.base import ORDERED_ROLES, Improvised, Variant, plain_filters
 from taskmill.generators.envlunch.variants.other_filters import reworded_conditions, rival_conditions
 from taskmill.generators.envlunch.variants.other_groupings import other_groupings
 from taskmill.generators.envlunch.variants.other_set_operations import other_sides
@@ -68,10 +69,12 @@ def _careful_habits(chain: Chain) -> Iterator[Variant]:
             yield Variant("without NULLs", field, chain.insert(place, Filter(Missing(field, negated=True))))
     for field in (field for field in result.fields if field.inexact):
         for decimals in (0, 1, 2):
-            if np.allclose(
-                result[field].round(decimals), result[field], 0, ABSOLUTE_TOLERANCE, equal_nan=True
-            ):
+            if _same(result[field].round(decimals), result[field]):
                 yield Variant("rounded", field, chain.insert(last, _rounding(field, decimals)))
+
+
+def _same(ours: Values, theirs: Values) -> bool:
+    return np.allclose(ours, theirs, 0, ABSOLUTE_TOLERANCE, equal_nan=True)
 
 
 def _rounding(field: Field, decimals: int) -> Step:
@@ -80,18 +83,18 @@ def _rounding(field: Field, decimals: int) -> Step:
 
 def _other_steps(chain: Chain) -> Iterator[Variant]:
     for place, step in enumerate(chain.steps):
-        if isinstance(step, Join):
-            yield Variant("another join", step.table, chain.swap(place, replace(step, left=not step.left)))
-            for other in _other_routes(chain, step):
-                yield Variant("another join", step.table, chain.swap(place, other))
-        elif isinstance(step, Rank):
-            for ties in ("dense", "first", "average"):
-                yield Variant("another rule for ties", ties, chain.swap(place, replace(step, ties=ties)))
-        elif isinstance(step, Filter) and isinstance(step.condition, Beyond):
-            yield from _averages_of_rows(chain, place, step.condition)
-        elif isinstance(step, Filter) and isinstance(test := step.condition, Referenced) and not test.negated:
-            join = Join(str(test.by.table), (test.field,), (test.by,))
-            yield Variant("another join", "JOIN for EXISTS", chain.swap(place, join))
+        match step:
+            case Join():
+                for other in (replace(step, left=not step.left), *_other_routes(chain, step)):
+                    yield Variant("another join", step.table, chain.swap(place, other))
+            case Rank():
+                for ties in ("dense", "first", "average"):
+                    yield Variant("another rule for ties", ties, chain.swap(place, replace(step, ties=ties)))
+            case Filter(Beyond() as condition):
+                yield from _averages_of_rows(chain, place, condition)
+            case Filter(Referenced(field, by, False)):
+                join = Join(str(by.table), (field,), (by,))
+                yield Variant("another join", "JOIN for EXISTS", chain.swap(place, join))
 
 
 def _other_routes(chain: Chain, join: Join) -> Iterator[Join]:
@@ -107,7 +110,7 @@ def _averages_of_rows(chain: Chain, place: int, condition: Beyond) -> Iterator[V
 
     def against(earlier: Chain, source: Field) -> Step:
         def change(frame: Frame, data: Dataset) -> Frame:
-            excess = frame[condition.field] - Beyond(source, True).cut(earlier.frame(data.index))[0]
+            excess = frame[condition.field] - aggregate("avg", earlier.frame(data.index), source)[0]
             return frame.where(excess > 0 if condition.above else excess < 0)
 
         return Improvised((condition.field,), change)
@@ -120,37 +123,30 @@ def _averages_of_rows(chain: Chain, place: int, condition: Beyond) -> Iterator[V
 
 def _other_orders(chain: Chain) -> Iterator[Variant]:
     """A filter on the other side of a ranking or an average."""
-    for place, step in enumerate(chain.steps):
-        for other, crossed in enumerate(chain.steps if is_plain_filter(chain, step) else ()):
-            is_average = isinstance(crossed, Filter) and isinstance(crossed.condition, Beyond)
-            if is_average or isinstance(crossed, Top | Window):
-                yield Variant(
-                    "another order of steps", crossed.operator, chain.swap(place).insert(other, step)
-                )
+    for place in plain_filters(chain):
+        for other, crossed in enumerate(chain.steps):
+            if crossed.operator == Beyond.operator or isinstance(crossed, Top | Window):
+                moved = chain.swap(place).insert(other, chain.steps[place])
+                yield Variant("another order of steps", crossed.operator, moved)
 
 
 def _sibling_outputs(chain: Chain) -> Iterator[Variant]:
     """Another column that holds the same visible values as one that is shown or grouped by."""
-    for place, step in enumerate(chain.steps):
-        if not isinstance(step, Show | Group | Combine):
-            continue
-        slot = "uses" if isinstance(step, Show) else "keys"
+    for place in chain.indexes(Show | Group | Combine):
+        step = chain.steps[place]
         rows = chain.before(place).frame().take(np.flatnonzero(chain.support(place))[:50])
-        for field in getattr(step, slot):
+        for field in step.keys if isinstance(step, Group | Combine) else step.uses:
             for other in rows.fields:
                 if other is not field and _look_alike(rows, field, other):
-                    yield Variant(
-                        "sibling column", f"{other} for {field}", chain.insert(place, _alias(field, other))
-                    )
+                    aliased = chain.insert(place, _alias(field, other))
+                    yield Variant("sibling column", f"{other} for {field}", aliased)
 
 
 def _look_alike(frame: Frame, field: Field, other: Field) -> bool:
     if (field.type == "text", field.temporal) != (other.type == "text", other.temporal):
         return False
     ours, theirs = frame[field], frame[other]
-    return not abs(ours[0] - theirs[0]) > ABSOLUTE_TOLERANCE and np.allclose(
-        ours, theirs, 0, ABSOLUTE_TOLERANCE, True
-    )
+    return not abs(ours[0] - theirs[0]) > ABSOLUTE_TOLERANCE and _same(ours, theirs)
 
 
 def _alias(field: Field, other: Field) -> Step:
@@ -159,25 +155,19 @@ def _alias(field: Field, other: Field) -> Step:
 
 def _sibling_operands(chain: Chain) -> Iterator[Variant]:
     for place, step in enumerate(chain.steps):
-        fields = [
-            f for f in chain.before(place).frame().fields if f.role in (Role.MEASURE, Role.DATE, Role.YEAR)
-        ]
+        fields = [field for field in chain.before(place).frame().fields if field.role in ORDERED_ROLES]
         for other_step, other in _with_other_operands(step, fields):
             yield Variant("sibling column", f"{other} in {step.operator}", chain.swap(place, other_step))
 
 
 def _with_other_operands(step: Any, fields: list[Field]) -> Iterator[tuple[Step, Field]]:
     if isinstance(step, Filter) and isinstance(step.condition, Beyond):
-        measures = [
-            field for field in fields if field.role is Role.MEASURE and field is not step.condition.field
-        ]
+        measures = [f for f in fields if f.role is Role.MEASURE and f is not step.condition.field]
         yield from ((Filter(replace(step.condition, field=other)), other) for other in measures)
     for slot in _OPERANDS.get(type(step), ()):
         field = getattr(step, slot)
         orders = isinstance(step, Top | Rank) or slot == "order"
-        for other in (
-            other for other in fields if other is not field and (orders or other.role is field.role)
-        ):
+        for other in (f for f in fields if f is not field and (orders or f.role is field.role)):
             yield replace(step, **{slot: other}), other
             if orders:
                 yield replace(step, descending=not step.descending, **{slot: other}), other

@@ -7,7 +7,7 @@ from typing import get_args
 
 import numpy as np
 
-from taskmill.generators.envlunch.numpy_frame import Field, Frame, Mask, Values, is_among
+from taskmill.generators.envlunch.numpy_frame import Frame, Mask, Values, is_among
 from taskmill.generators.envlunch.operators import Case, Combine, Filter, Group, Top
 from taskmill.generators.envlunch.program import Chain
 from taskmill.generators.envlunch.row_conditions import (
@@ -20,11 +20,10 @@ from taskmill.generators.envlunch.row_conditions import (
     Range,
     Referenced,
 )
-from taskmill.generators.envlunch.variants.base import Variant, is_plain_filter, stops
+from taskmill.generators.envlunch.variants.base import ORDERED_ROLES, Variant, plain_filters, stops
 from taskmill.schemas.database import Role
 
 _ROUND_COUNTS = (3, 5, 10, 15, 20, 25)
-_ORDERED = (Role.MEASURE, Role.DATE, Role.YEAR)
 
 Rewrite = Callable[[Condition], Chain]
 
@@ -47,7 +46,7 @@ def reworded_conditions(chain: Chain) -> Iterator[Variant]:
 
 def rival_conditions(chain: Chain) -> Iterator[Variant]:
     """A condition on any other column, for one filter or for all of them at once."""
-    plain = [place for place, step in enumerate(chain.steps) if is_plain_filter(chain, step)]
+    plain = plain_filters(chain)
     skips = [[place] for place in plain] + [plain] * (len(plain) > 1)
     for stop in stops(chain) if skips else ():
         rivals = list(_covering(chain, stop, chain.support(stop)))
@@ -58,14 +57,13 @@ def rival_conditions(chain: Chain) -> Iterator[Variant]:
     for place, condition, rewrite in _conditions(chain):
         step, before = chain.steps[place], chain.before(place)
         if not isinstance(step, Filter):
-            holds = condition.mask(before.frame(), chain.catalog.datasets[0])
+            holds = condition.mask(before.frame(), chain.catalog.visible)
             seen = holds & chain.support(place)
             for rival in _selective(before, list(_covering(chain, place, seen if seen.any() else holds))):
                 yield Variant("another filter", rival.field, rewrite(rival))
                 if isinstance(step, Combine):
-                    yield Variant(
-                        "another filter", rival.field, chain.swap(place, Filter(rival), Group(step.keys))
-                    )
+                    one_filter = chain.swap(place, Filter(rival), Group(step.keys))
+                    yield Variant("another filter", rival.field, one_filter)
 
 
 def _conditions(chain: Chain) -> Iterator[tuple[int, Condition, Rewrite]]:
@@ -112,16 +110,14 @@ def _relative_cuts(chain: Chain, place: int, condition: Range, rewrite: Rewrite)
         return
     field, above = condition.field, condition.high is None
     yield Variant("average for a cut", field, rewrite(Beyond(field, above)))
-    if (
-        isinstance(chain.steps[place], Filter)
-        and (count := chain.before(place + 1).frame().size) in _ROUND_COUNTS
-    ):
+    count = chain.before(place + 1).frame().size
+    if isinstance(chain.steps[place], Filter) and count in _ROUND_COUNTS:
         yield Variant("top-k for a cut", field, chain.swap(place, Top(field, above, count)))
 
 
 def _selective(chain: Chain, conditions: list[Condition]) -> Iterator[Condition]:
     """Those that drop some row."""
-    frame, data = chain.frame(), chain.catalog.datasets[0]
+    frame, data = chain.frame(), chain.catalog.visible
     return (test for test in conditions if np.count_nonzero(test.mask(frame, data)) < frame.size)
 
 
@@ -140,24 +136,19 @@ def _covering(chain: Chain, place: int, rows: Mask) -> Iterator[Condition]:
             field.role is not Role.KEY or field in catalog.pointers or len(values) == 1
         ):
             yield OneOf(field, tuple(values.tolist()))
-        if field.role in _ORDERED or (field.role is Role.CATEGORY and field.numeric):
+        if field.role in ORDERED_ROLES or (field.role is Role.CATEGORY and field.numeric):
             yield from (Range(field, low=values[0]), Range(field, high=values[-1]))
         if field.role is Role.CATEGORY and field.table:
-            stored = catalog.datasets[0].tables[field.table].distinct(field)
+            stored = catalog.visible.tables[field.table].distinct(field)
             if len(stored) - len(values) <= 3:
                 yield from (OneOf(field, (v,), negated=True) for v in stored[~is_among(stored, values)])
         if field.type == "text" and field.role is not Role.KEY and len(values) > 2:
-            yield from _common_prefix(
-                field, [catalog.vocabulary.texts[int(code)] for code in values[[0, -1]]]
-            )
+            first, last = (catalog.vocabulary.texts[int(code)] for code in values[[0, -1]])
+            shared = takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False))
+            if prefix := "".join(letter for letter, _ in shared):
+                yield Like(field, "prefix", prefix)
     for link in catalog.links:
         if len(link.parent_fields) == 1 and link.parent_fields[0] in frame.fields:
             for negated in (False, True):
                 condition = Referenced(link.parent_fields[0], link.child_fields[0], negated)
-                yield from [condition] * bool(condition.mask(chosen, catalog.datasets[0]).all())
-
-
-def _common_prefix(field: Field, first_and_last: list[str]) -> list[Condition]:
-    pairs = takewhile(lambda pair: pair[0] == pair[1], zip(*first_and_last, strict=False))
-    prefix = "".join(letter for letter, _ in pairs)
-    return [Like(field, "prefix", prefix)] if prefix else []
+                yield from [condition] * bool(condition.mask(chosen, catalog.visible).all())

@@ -8,7 +8,7 @@ import numpy as np
 from taskmill.engines.compare.tables import ABSOLUTE_TOLERANCE
 from taskmill.generators.envlunch.aggregate_functions import COUNTS, SUMMARIES, aggregate
 from taskmill.generators.envlunch.encoded_database import Dataset
-from taskmill.generators.envlunch.numpy_frame import Field, Frame, Values, joint_keys
+from taskmill.generators.envlunch.numpy_frame import Field, Frame, joint_keys
 from taskmill.generators.envlunch.operators import Aggregate, Case, Filter, Group, Join, Step
 from taskmill.generators.envlunch.program import Chain
 from taskmill.generators.envlunch.variants.base import Improvised, Variant
@@ -16,10 +16,9 @@ from taskmill.schemas.database import Role
 
 
 def other_groupings(chain: Chain) -> Iterator[Variant]:
-    for place, step in enumerate(chain.steps):
-        if isinstance(step, Group):
-            yield from _other_keys(chain, place, step)
-        if isinstance(step, Group) and step.aggregates:
+    for place, step in chain.find(Group):
+        yield from _other_keys(chain, place, step)
+        if step.aggregates:
             yield from _with_empty_groups(chain, place, step)
             yield from _cuts_on_other_aggregates(chain, place, step)
             for before in _other_inputs(chain, place):
@@ -30,9 +29,7 @@ def _other_keys(chain: Chain, place: int, group: Group) -> Iterator[Variant]:
     if group.drops_null_keys:
         yield Variant("with a NULL group", "dropna", chain.swap(place, replace(group, drops_null_keys=False)))
     for key in (key for key in group.keys if key.table and key.role is Role.LABEL):
-        if ids := tuple(
-            field for field in chain.catalog.primary_keys[str(key.table)] if field not in group.keys
-        ):
+        if ids := tuple(f for f in chain.catalog.primary_keys[str(key.table)] if f not in group.keys):
             yield Variant("grouped by id", key, chain.swap(place, replace(group, keys=group.keys + ids)))
 
 
@@ -41,16 +38,11 @@ def _with_empty_groups(chain: Chain, place: int, group: Group) -> Iterator[Varia
     if not group.keys:
         return
     before, key = chain.before(place), group.keys[0]
-    filters = [index for index, step in enumerate(before.steps) if isinstance(step, Filter)]
-    universes = [
-        (before.without(skipped), group.keys) for skipped in [filters, *([f] for f in filters[1:])] if skipped
-    ]
+    filters = before.indexes(Filter)
+    skips = [filters, *([later] for later in filters[1:])]
+    universes = [(before.without(skipped), group.keys) for skipped in skips if skipped]
     if key.table and key.table != chain.table:
-        own = [
-            step
-            for step in before.steps
-            if isinstance(step, Filter) and step.condition.field.table == key.table
-        ]
+        own = [step for _, step in before.find(Filter) if step.condition.field.table == key.table]
         universes.append((Chain(chain.catalog, key.table).then(*own), group.keys))
     for link in chain.catalog.links:
         if link.child_fields == group.keys:
@@ -67,16 +59,10 @@ def _padding(group: Group, every_group: Chain) -> Step:
         keys = dict(zip(group.keys, (universe[field] for field in universe.fields), strict=True))
         empty = ~np.isin(*joint_keys(list(keys.values()), [frame[key] for key in group.keys]))
         empty &= ~np.isnan(list(keys.values())).any(axis=0)
-        fillers = {
-            part.out: 0.0 if part.function in (*COUNTS, "sum") else np.nan for part in group.aggregates
-        }
-
-        def compute(field: Field) -> Values:
-            return np.append(
-                frame[field], keys[field][empty] if field in keys else [fillers[field]] * int(empty.sum())
-            )
-
-        return Frame(frame.fields, frame.size + int(empty.sum()), compute)
+        fillers = {p.out: 0.0 if p.function in (*COUNTS, "sum") else np.nan for p in group.aggregates}
+        added = {field: values[empty] for field, values in keys.items()}
+        added |= {field: np.full(empty.sum(), filler) for field, filler in fillers.items()}
+        return Frame(frame.fields, frame.size + int(empty.sum()), lambda f: np.append(frame[f], added[f]))
 
     return Improvised(group.keys, change)
 
@@ -98,7 +84,7 @@ def _other_inputs(chain: Chain, place: int) -> Iterator[Chain]:
     """The rows that were grouped; and their parents alone, which may hold the totals ready made."""
     before = chain.before(place)
     yield before
-    if join := next((step for step in before.steps if isinstance(step, Join)), None):
+    for _, join in before.find(Join)[:1]:
         parents = Chain(chain.catalog, join.table)
         for step in before.steps:
             parents = parents.then(step) if parents.then(step).runs() else parents
@@ -111,20 +97,13 @@ def _other_aggregates(chain: Chain, place: int, group: Group, before: Chain) -> 
     if not all(key in frame.fields for key in group.keys):
         return
     shown = int(np.flatnonzero(chain.support(place + 1))[0])
-    same_key = [
-        (frame[key] == grouped[key][shown]) | np.isnan(frame[key] + grouped[key][shown]) for key in group.keys
-    ]
+    same_key = [(frame[k] == grouped[k][shown]) | np.isnan(frame[k] + grouped[k][shown]) for k in group.keys]
     sample = frame.where(np.all([np.ones(frame.size, bool), *same_key], axis=0))
     for part in group.aggregates:
         for function, field in _alternatives(sample, part):
-            value = aggregate(function, sample[field] if field else np.ones(sample.size), sample.grouped(()))[
-                0
-            ]
+            value = aggregate(function, sample, field)[0]
             if not abs(value - grouped[part.out][shown]) > ABSOLUTE_TOLERANCE:
-                parts = [
-                    Aggregate(part.out, function, field) if each is part else each
-                    for each in group.aggregates
-                ]
+                parts = [Aggregate(p.out, function, field) if p is part else p for p in group.aggregates]
                 other = before.then(replace(group, aggregates=tuple(parts)), *chain.steps[place + 1 :])
                 yield Variant("another aggregate", f"{function}({field or '*'}) for {part.out}", other)
 

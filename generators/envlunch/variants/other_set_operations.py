@@ -17,17 +17,14 @@ _PASSES = Field("passes", "boolean", Role.OTHER)
 
 
 def other_sides(chain: Chain) -> Iterator[Variant]:
-    for place, step in enumerate(chain.steps):
-        if not isinstance(step, Combine):
-            continue
-        if step.kind == "union":
+    for place, step in chain.find(Combine):
+        if step.operation == "union":
             yield Variant("OR for UNION", step.keys[0], chain.swap(place, _either(step)))
-        for earlier, shared in enumerate(chain.steps[:place]):
-            if isinstance(shared, Filter):
-                marked = chain.swap(earlier, _marking(shared))
-                for side in ("condition", "other"):
-                    one_sided = marked.swap(place, *_on_one_side(step, side))
-                    yield Variant("a filter on one side only", shared.condition.field, one_sided)
+        for earlier, shared in chain.before(place).find(Filter):
+            marked = chain.swap(earlier, _marking(shared))
+            for side in ("condition", "other"):
+                one_sided = marked.swap(place, *_on_one_side(step, side))
+                yield Variant("a filter on one side only", shared.condition.field, one_sided)
 
 
 def _either(union: Combine) -> Step:
@@ -39,10 +36,11 @@ def _either(union: Combine) -> Step:
 
 def _marking(step: Filter) -> Step:
     """Keeps every row, and notes which ones the filter would."""
-    return Improvised(
-        step.uses,
-        lambda frame, data: frame.add(_PASSES, lambda: step.condition.mask(frame, data).astype(float)),
-    )
+
+    def change(frame: Frame, data: Dataset) -> Frame:
+        return frame.add(_PASSES, lambda: step.condition.mask(frame, data).astype(float))
+
+    return Improvised(step.uses, change)
 
 
 def _on_one_side(step: Combine, side: str) -> list[Step]:
