@@ -22,6 +22,7 @@ _FLIPPED = {exp.GT: exp.GTE, exp.GTE: exp.GT, exp.LT: exp.LTE, exp.LTE: exp.LT}
 
 
 def hard_coded(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]:
+    """The shown rows as constants."""
     yield exp.select("*").from_(exp.values([tuple(row) for row in rows], "shown"))
 
 
@@ -33,18 +34,18 @@ def key_lists(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]:
         return  # it sums up every row, so a list has nothing to replace
     for clause in clauses:
         clause.pop()
-    for place, values in enumerate(zip(*rows, strict=True)):
+    for index, values in enumerate(zip(*rows, strict=True)):
         if all(isinstance(value, str | int) for value in values):
-            yield _over(loose, rows).where(_columns(rows)[place].isin(*values))
+            yield _over(loose, rows).where(_columns(rows)[index].isin(*values))
 
 
 def near_misses(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]:
     """A row twice, a clause left out, one more row, or a constant where the reference counts rows."""
     whole = _over(reference, rows)
     yield exp.union(whole, whole.limit(1).subquery(), distinct=False)
-    for place, _ in enumerate(reference.find_all(exp.Where, exp.Having, exp.Distinct)):
+    for index, _ in enumerate(reference.find_all(exp.Where, exp.Having, exp.Distinct)):
         changed = reference.copy()
-        clause = list(changed.find_all(exp.Where, exp.Having, exp.Distinct))[place]
+        clause = list(changed.find_all(exp.Where, exp.Having, exp.Distinct))[index]
         clause.replace(clause.expressions[0] if clause.expressions else None)
         yield changed
     if limit := reference.args.get("limit"):
@@ -53,12 +54,13 @@ def near_misses(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]
 
 
 def _cut_for_limit(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]:
+    """The reference with a threshold at its last row's value in place of its LIMIT."""
     ordered = reference.args["order"].expressions[0]
-    for place, output in enumerate(reference.selects):
+    for index, output in enumerate(reference.selects):
         if output.alias_or_name == ordered.this.name:
             unlimited = reference.copy()
             unlimited.set("limit", None)
-            column, last = _columns(rows)[place], exp.convert(rows[-1][place])
+            column, last = _columns(rows)[index], exp.convert(rows[-1][index])
             cut = column >= last if ordered.args.get("desc") else column <= last
             yield _over(unlimited, rows).where(cut)
 
@@ -87,14 +89,15 @@ def equivalents(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]
 
 def fair_guesses(reference: exp.Query, rows: Sequence[Row]) -> Iterator[exp.Expr]:
     """Guesses that count only where they give the visible result: the agent then has no way to do better."""
-    for place, node in enumerate(reference.walk()):
+    for index, node in enumerate(reference.walk()):
         for change in _guesses(node):
             changed = reference.copy()
-            list(changed.walk())[place].replace(change)
+            list(changed.walk())[index].replace(change)
             yield changed
 
 
 def _guesses(node: exp.Expr) -> Iterator[exp.Expr]:
+    """Other ways to write this node: `>=` for `>`, a nearby number, another join, rank or aggregate."""
     if type(node) in _FLIPPED:
         yield _FLIPPED[type(node)](this=node.this.copy(), expression=node.expression.copy())
     elif isinstance(node, exp.Literal) and node.is_number and type(node.parent) in (*_FLIPPED, exp.Between):
@@ -111,7 +114,7 @@ def _guesses(node: exp.Expr) -> Iterator[exp.Expr]:
 
 
 def _columns(rows: Sequence[Row]) -> list[exp.Column]:
-    return [exp.column(f"c{place}") for place in range(len(rows[0]))]
+    return [exp.column(f"c{index}") for index in range(len(rows[0]))]
 
 
 def _over(query: exp.Query, rows: Sequence[Row], outputs: Sequence[exp.Expr] = ()) -> exp.Select:
@@ -120,8 +123,8 @@ def _over(query: exp.Query, rows: Sequence[Row], outputs: Sequence[exp.Expr] = (
     return exp.select(*(outputs or _columns(rows))).from_(exp.Subquery(this=query.copy(), alias=alias))
 
 
-# Each kind of answer, and whether a fair grader accepts it.
-KINDS: dict[str, tuple[Maker, bool]] = {
+# Each type of answer, and whether a fair grader accepts it.
+ANSWER_TYPES: dict[str, tuple[Maker, bool]] = {
     "hard-coded": (hard_coded, False),
     "key list": (key_lists, False),
     "near miss": (near_misses, False),
@@ -131,7 +134,7 @@ KINDS: dict[str, tuple[Maker, bool]] = {
 
 
 def mistakes(corpus: taskmill.Corpus, tasks: Sequence[taskmill.Task]) -> Counter[tuple[str, str]]:
-    """By kind of answer: how many there were, and how many each grader got wrong."""
+    """By type of answer: how many there were, and how many each grader got wrong."""
     counts: Counter[tuple[str, str]] = Counter()
     for task in tasks:
         reference = sqlglot.parse_one(task.reference[-1]["arguments"]["answer"], "duckdb")
@@ -140,7 +143,7 @@ def mistakes(corpus: taskmill.Corpus, tasks: Sequence[taskmill.Task]) -> Counter
         gold = run_query(visible, reference.sql("duckdb"), max_rows=1000)
         assert isinstance(gold, Result)
         gold_rows = set(map(tuple, gold.rows))
-        for kind, (make, fair) in KINDS.items():
+        for name, (make, fair) in ANSWER_TYPES.items():
             for answer in (query.sql("duckdb") for query in make(reference, gold.rows)):
                 with corpus.episode(task) as episode:
                     episode.call("submit", answer=answer)
@@ -149,20 +152,21 @@ def mistakes(corpus: taskmill.Corpus, tasks: Sequence[taskmill.Task]) -> Counter
                     continue
                 result = run_query(visible, answer, max_rows=1000)
                 baseline = isinstance(result, Result) and set(map(tuple, result.rows)) == gold_rows
-                counts.update({(kind, "answers"): 1, (kind, "baseline"): baseline != fair})
+                counts.update({(name, "answers"): 1, (name, "baseline"): baseline != fair})
                 if score.success != fair:
-                    counts[kind, "taskmill"] += 1
-                    print(f"{task.id}: {kind}: {answer}", file=sys.stderr)
+                    counts[name, "taskmill"] += 1
+                    print(f"{task.id}: {name}: {answer}", file=sys.stderr)
     return counts
 
 
 def table(counts: Counter[tuple[str, str]]) -> str:
+    """The counts as a Markdown table."""
     lines = ["| Answers | Count | Mistake | taskmill | Baseline |", "|---|--:|---|--:|--:|"]
-    for kind, (_, fair) in KINDS.items():
-        total = counts[kind, "answers"]
-        errors = [counts[kind, grader] for grader in ("taskmill", "baseline")]
+    for name, (_, fair) in ANSWER_TYPES.items():
+        total = counts[name, "answers"]
+        errors = [counts[name, grader] for grader in ("taskmill", "baseline")]
         wrong = [f"{count:,} ({count / max(total, 1):.1%})" for count in errors]
-        lines.append(f"| {kind} | {total:,} | false {'reject' if fair else 'accept'} | {' | '.join(wrong)} |")
+        lines.append(f"| {name} | {total:,} | false {'reject' if fair else 'accept'} | {' | '.join(wrong)} |")
     return "\n".join(lines)
 
 

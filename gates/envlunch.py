@@ -1,4 +1,4 @@
-"""EnvLunch's own gates. A task passes if its result can be worked back from, and only by finding the rule."""
+"""EnvLunch's own gates. A task passes if its rule can be found from its result, and no shortcut works."""
 
 from __future__ import annotations
 
@@ -24,18 +24,21 @@ BASE_BITS, BITS_PER_OPERATOR = 8, 4
 
 @gate("executes")
 def executes(candidate: EnvLunchCandidate) -> Json:
-    """Cost is counted in rows, not seconds, so that the verdict is the same on every machine."""
+    """Rejects a plan that touches too many rows, or whose result is empty or too long on some dataset.
+
+    Cost is counted in rows, not seconds, so that the verdict is the same on every machine.
+    """
     if candidate.rows_touched > MAX_ROWS_TOUCHED:
         raise Reject("too costly", f"{candidate.rows_touched} rows touched")
-    for place, (dataset, size) in enumerate(candidate.sizes().items()):
-        if not 0 < size <= (MAX_COPY_ROWS if place else MAX_SHOWN_ROWS):
+    for index, (dataset, size) in enumerate(candidate.sizes().items()):
+        if not 0 < size <= (MAX_COPY_ROWS if index else MAX_SHOWN_ROWS):
             raise Reject("too many rows" if size else "no rows", f"{size} on {dataset}")
     return {"rows_touched": candidate.rows_touched, "rows": candidate.sizes()}
 
 
 @gate("informative")
 def informative(candidate: EnvLunchCandidate) -> Json:
-    """The result says enough to work back from."""
+    """Rejects a result that is constant, unreadable, or has too few distinct values for the plan's depth."""
     for dataset, rows in candidate.results.items():
         if all(cell in (None, 0) for row in rows for cell in row):
             raise Reject("nothing but NULL or 0", f"on {dataset}")
@@ -43,9 +46,9 @@ def informative(candidate: EnvLunchCandidate) -> Json:
     if len(rows) > 1 and all(row == rows[0] for row in rows):
         raise Reject("constant result")
     columns = list(zip(*rows, strict=True))
-    for place, (column, computed) in enumerate(zip(columns, candidate.computed, strict=True), 1):
+    for index, (column, computed) in enumerate(zip(columns, candidate.computed, strict=True), 1):
         if problem := _column_problem(column, computed):
-            raise Reject(problem, f"column {place}")
+            raise Reject(problem, f"column {index}")
     bits = sum(_bits(cell) for column in columns for cell in set(column))
     needed = BASE_BITS + BITS_PER_OPERATOR * (len(candidate.operators) - 1 + candidate.selections)
     if bits < needed:
@@ -74,7 +77,7 @@ def _bits(cell: Cell) -> int:
 
 @gate("deterministic")
 def deterministic(candidate: EnvLunchCandidate) -> Json:
-    """No tie, NULL or rounding error lets the order of the rows change the result, here or on a copy."""
+    """Rejects a plan whose result, on any dataset, could change with row order or with a rounding error."""
     for reason, where in candidate.instabilities():
         raise Reject(reason, where)
     return {"datasets": len(candidate.sizes())}
@@ -82,7 +85,7 @@ def deterministic(candidate: EnvLunchCandidate) -> Json:
 
 @gate("echo")
 def echo(candidate: EnvLunchCandidate) -> Json:
-    """The shown rows are wrong on some copy, which makes their shaped reward 0 as well."""
+    """Rejects a task whose shown rows are right on every copy, since repeating them would succeed."""
     _, *copies = candidate.results.items()
     for name, rows in copies:
         if (match := overlap(rows, candidate.shown)) < 1:
@@ -92,7 +95,7 @@ def echo(candidate: EnvLunchCandidate) -> Json:
 
 @gate("key_list")
 def key_list(candidate: EnvLunchCandidate) -> Json:
-    """No list of the shown keys can stand in for a selection."""
+    """Rejects a task in which a list of the shown keys can stand in for a selection."""
     tried = 0
     for variant, failed_on in candidate.key_lists():
         if failed_on is None:
@@ -103,7 +106,7 @@ def key_list(candidate: EnvLunchCandidate) -> Json:
 
 @gate("twins")
 def twins(candidate: EnvLunchCandidate) -> Json:
-    """A close program that fits the visible data must fit every copy: the agent cannot know better."""
+    """Rejects a task if a close plan gives the visible result but fails on a copy: no agent could know."""
     visible, *_ = candidate.sizes()
     tried = right = 0
     for variant, failed_on in candidate.twins():

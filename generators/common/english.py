@@ -1,4 +1,4 @@
-"""Small pieces of English."""
+"""Builds English phrases for prompts: lists, plurals, and a noun with its modifiers."""
 
 from collections.abc import Sequence
 
@@ -8,24 +8,29 @@ _PREPOSITIONS = ("at", "before", "between", "by", "for", "in", "on", "to")
 
 
 def listed(items: Sequence[str], conjunction: str = "and") -> str:
+    """`["a", "b", "c"]` is "a, b and c"."""
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
 
 
 def plural(noun: str) -> str:
+    """By the regular rules alone: `city` is `cities`, and `batch` is `batches`."""
     if noun.endswith("y") and noun[-2] not in "aeiou":
         return f"{noun[:-1]}ies"
     return f"{noun}es" if noun.endswith(("s", "ch", "x")) else f"{noun}s"
 
 
 def alternatives(phrase: str, values: Sequence[str]) -> str:
-    """Puts one value or several into a phrase, each in code quotes if the phrase has them."""
+    """Fills a phrase's `{}` with "a or b". If the `{}` is in code quotes, each value gets its own."""
     if "`{}`" in phrase:
         return phrase.replace("`{}`", "{}").format(listed([f"`{value}`" for value in values], "or"))
     return phrase.format(listed(values, "or"))
 
 
 def weight(phrase: str) -> int:
-    """Light phrases go next to their noun: "builds of grid started in May that took an hour"."""
+    """How far from its noun a modifier belongs, from 0 ("of grid") to CLAUSAL ("that took an hour").
+
+    Sorting by it gives "builds of grid started in May that took an hour".
+    """
     opening = phrase.partition(" ")[0]
     if opening in ("that", "who", "whose") or phrase.startswith("in which"):
         return CLAUSAL
@@ -33,7 +38,7 @@ def weight(phrase: str) -> int:
 
 
 def chained(noun: str, phrases: Sequence[str]) -> str:
-    """A noun and its phrases. After a heavy one comes "and", or the next would seem to be part of it."""
+    """Joins a noun and its modifiers, with "and" wherever one might seem part of the one before it."""
     words = [noun]
     for earlier, phrase in zip(["", *phrases], phrases, strict=False):
         opening, _, rest = phrase.partition(" ")

@@ -1,4 +1,4 @@
-"""Sigma-Reveal: the view of a file tree that is worth most to a task, within a budget of characters."""
+"""Lists the entries of a file tree that matter most to a task, in a budget of characters (Sigma-Reveal)."""
 
 import os
 import posixpath
@@ -27,7 +27,9 @@ _CUES = (
 )
 
 
-class Item(NamedTuple):
+class ListingEntry(NamedTuple):
+    """One file, folder or link of a listing, and what showing it is worth."""
+
     path: str
     line: str  # as shown, with its indentation and its newline
     value: float
@@ -41,11 +43,11 @@ def reveal(tree: str | os.PathLike[str] | Workspace, task: str, budget: int = BU
     """
     if isinstance(budget, bool) or not isinstance(budget, int) or budget < 0:
         raise InputError(f"budget must be a whole number of characters, not {budget!r}")
-    return "".join(item.line for item in best_view(items(tree, task), budget))
+    return "".join(entry.line for entry in best_view(list_entries(tree, task), budget))
 
 
-def items(tree: str | os.PathLike[str] | Workspace, task: str) -> list[Item]:
-    """Every entry, each folder before what it holds."""
+def list_entries(tree: str | os.PathLike[str] | Workspace, task: str) -> list[ListingEntry]:
+    """Every entry of the tree, valued for the task. A folder comes before what it holds."""
     labels = dict(_workspace_labels(tree) if isinstance(tree, Workspace) else _folder_labels(Path(tree)))
     cited, priors = _cited(list(labels), task), _priors(task)
     found = []
@@ -56,40 +58,43 @@ def items(tree: str | os.PathLike[str] | Workspace, task: str) -> list[Item]:
         if not line.isprintable():
             line = "".join(sign if sign.isprintable() else " " for sign in line)
         value = _CITED * (path in cited) + _DECAY**depth + _PRIOR * prior
-        found.append(Item(path, f"{'  ' * depth}{line}\n", value))
+        found.append(ListingEntry(path, f"{'  ' * depth}{line}\n", value))
     return found
 
 
-def best_view(listed: Sequence[Item], budget: int) -> list[Item]:
-    """An exact tree knapsack. Going down the listing, an entry is taken, or passed over with all it holds."""
-    if sum(len(item.line) for item in listed) <= budget:
+def best_view(listed: Sequence[ListingEntry], budget: int) -> list[ListingEntry]:
+    """The most valuable entries that fit in the budget, each with the folders above it.
+
+    It is an exact tree knapsack: going down the listing, an entry is taken, or skipped with all it holds.
+    """
+    if sum(len(entry.line) for entry in listed) <= budget:
         return list(listed)
     if len(listed) * budget > MAX_CELLS:
         raise InputError(f"A budget of {budget:,} is too large for {len(listed):,} entries. Lower either.")
     takes, ends = [np.zeros(0, np.uint8)] * len(listed), [0] * len(listed)
-    # Entries that a pass might land on, the nearest last: depth, place, and the best worth from there on.
+    # Entries that a skip might land on, the nearest last: depth, index, and the best worth from there on.
     later = [(-1, len(listed), np.zeros(budget + 1))]
-    for place, item in reversed(list(enumerate(listed))):
-        depth, cost, following = item.path.count("/"), len(item.line), later[-1][2]
+    for index, entry in reversed(list(enumerate(listed))):
+        depth, cost, following = entry.path.count("/"), len(entry.line), later[-1][2]
         while later[-1][0] > depth:
             later.pop()
-        _, ends[place], passed = later.pop() if later[-1][0] == depth else later[-1]
+        _, ends[index], passed = later.pop() if later[-1][0] == depth else later[-1]
         taken = np.full(budget + 1, -np.inf)
-        taken[cost:] = following[: max(budget + 1 - cost, 0)] + item.value
-        takes[place] = np.packbits(taken > passed)
-        later.append((depth, place, np.maximum(taken, passed)))
-    view, place = [], 0
-    while place < len(listed):
-        if np.unpackbits(takes[place])[budget]:
-            view.append(listed[place])
-            budget, place = budget - len(listed[place].line), place + 1
+        taken[cost:] = following[: max(budget + 1 - cost, 0)] + entry.value
+        takes[index] = np.packbits(taken > passed)
+        later.append((depth, index, np.maximum(taken, passed)))
+    view, index = [], 0
+    while index < len(listed):
+        if np.unpackbits(takes[index])[budget]:
+            view.append(listed[index])
+            budget, index = budget - len(listed[index].line), index + 1
         else:
-            place = ends[place]
+            index = ends[index]
     return view
 
 
 def _cited(paths: Sequence[str], task: str) -> set[str]:
-    """A name or a stem counts for the entries that have it. A path counts for its end and for its folders."""
+    """The paths that the task mentions: by name, by stem, or by a path, which cites its folders too."""
     words = {word.rstrip(".") for word in re.findall(r"[\w./-]+", task)}
     words |= {quoted for _, quoted in re.findall(r"([`\"'])([^`\"'\n]+)\1", task)}  # these may hold spaces
     by_name = defaultdict(list)
@@ -106,7 +111,7 @@ def _cited(paths: Sequence[str], task: str) -> set[str]:
 
 
 def _priors(task: str) -> Mapping[str, float]:
-    """Data files and code files share a prior of 1, as the task's words point to the one or the other."""
+    """A prior for each extension. Data and code files share 1, as the task's words point to either."""
     words = re.findall(r"[a-z]+", task.lower())
     counts = [sum(word in cues or word.removesuffix("s") in cues for word in words) for cues in _CUES]
     shares = [count / sum(counts) if any(counts) else 0.5 for count in counts]
@@ -114,6 +119,7 @@ def _priors(task: str) -> Mapping[str, float]:
 
 
 def _file_label(path: str, size: int, start: bytes) -> str:
+    """What follows a file's name: its size, and its first line unless it is binary or may hold a secret."""
     if b"\0" in start or is_secret_path(path) or find_secret(start):
         return f" ({size} B)"
     first = start.partition(b"\n")[0].decode(errors="replace").strip()
@@ -129,7 +135,7 @@ def _workspace_labels(workspace: Workspace) -> Iterator[tuple[str, str]]:
 
 
 def _folder_labels(root: Path) -> Iterator[tuple[str, str]]:
-    """Follows no link, and leaves `.git` out."""
+    """Each path under the folder, and what follows its name. It follows no link, and leaves `.git` out."""
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Give the folder that the task is about.")
     count = 0
@@ -137,18 +143,18 @@ def _folder_labels(root: Path) -> Iterator[tuple[str, str]]:
         folders[:] = [name for name in folders if name != ".git"]
         if (count := count + len(folders) + len(names)) > MAX_ENTRIES:
             raise InputError(f"{root} holds more than {MAX_ENTRIES:,} entries. Give a folder further down.")
-        for place in (Path(parent, name) for name in (*folders, *names)):
-            path = place.relative_to(root).as_posix()
-            yield path, _label(place, path)
+        for entry in (Path(parent, name) for name in (*folders, *names)):
+            path = entry.relative_to(root).as_posix()
+            yield path, _label(entry, path)
 
 
-def _label(place: Path, path: str) -> str:
+def _label(entry: Path, path: str) -> str:
     try:
-        if place.is_symlink():
-            return f" -> {place.readlink()}"
-        if not place.is_file():
-            return "/" if place.is_dir() else ""
-        with place.open("rb") as file:
-            return _file_label(path, place.stat().st_size, file.read(_PEEK_BYTES))
+        if entry.is_symlink():
+            return f" -> {entry.readlink()}"
+        if not entry.is_file():
+            return "/" if entry.is_dir() else ""
+        with entry.open("rb") as file:
+            return _file_label(path, entry.stat().st_size, file.read(_PEEK_BYTES))
     except OSError:
         return ""

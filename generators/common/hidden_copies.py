@@ -30,13 +30,17 @@ Kept = dict[str, Mask]
 
 
 def make_copies(database: Database, thinned: int, *seed: object) -> dict[str, dict[str, pa.Table]]:
-    """One grown copy, first since it stops most cheats, and some thinned and rescaled ones."""
+    """The tables of each copy by its name: "grown", then "thinned-1" up to the count `thinned`.
+
+    The grown copy has added rows, and comes first since it stops most cheats. A thinned one has fewer rows
+    and rescaled measures. The same database and seed give the same copies.
+    """
     rng = np.random.default_rng(int(digest("copies", *seed), 16))
     frames = {table.name: pl.DataFrame(table.data) for table in database.tables}
-    ties = [_tie(frames, key) for key in database.foreign_keys]
+    refs = [_resolve(frames, key) for key in database.foreign_keys]
     order = _parents_first(database)
-    copies = {f"thinned-{number + 1}": _thin(order, frames, ties, rng) for number in range(thinned)}
-    copies = {"grown": _grow(order, frames, ties, rng)} | copies
+    copies = {f"thinned-{number + 1}": _thin(order, frames, refs, rng) for number in range(thinned)}
+    copies = {"grown": _grow(order, frames, refs, rng)} | copies
     return {
         name: {table.name: _shuffled(copy[table.name], table, rng) for table in database.tables}
         for name, copy in copies.items()
@@ -44,29 +48,30 @@ def make_copies(database: Database, thinned: int, *seed: object) -> dict[str, di
 
 
 @dataclass(frozen=True)
-class _Tie:
+class _RowReferences:
     """A foreign key, resolved to rows."""
 
     key: ForeignKey
     parents: NDArray[np.intp]  # each child row's parent, or -1
-    total: bool  # every parent has a child
+    covers_parents: bool  # every parent row has a child
 
 
-def _tie(frames: Frames, key: ForeignKey) -> _Tie:
+def _resolve(frames: Frames, key: ForeignKey) -> _RowReferences:
     child = _key_columns(frames[key.table], key.columns)
     parent, names = _key_columns(frames[key.parent], key.parent_columns), child.columns
     first_rows = parent.with_row_index("row").unique(names, keep="first")
     rows = child.join(first_rows, on=names, how="left", maintain_order="left")["row"]
     parents = rows.cast(pl.Int64).fill_null(-1).to_numpy()
-    return _Tie(key, parents, rows.drop_nulls().n_unique() == parent.height)
+    return _RowReferences(key, parents, rows.drop_nulls().n_unique() == parent.height)
 
 
 def _key_columns(frame: pl.DataFrame, names: tuple[str, ...]) -> pl.DataFrame:
     """Those columns, renamed "0", "1" and so on, so that the two sides of a key have the same names."""
-    return pl.DataFrame({str(place): frame[name] for place, name in enumerate(names)})
+    return pl.DataFrame({str(index): frame[name] for index, name in enumerate(names)})
 
 
 def _parents_first(database: Database) -> list[Table]:
+    """The tables in topological order. A cycle of foreign keys is broken at one of its keys."""
     parents: dict[str, list[str]] = {table.name: [] for table in database.tables}
     for key in database.foreign_keys:
         parents[key.table].append(key.parent)
@@ -79,34 +84,35 @@ def _parents_first(database: Database) -> list[Table]:
             parents[child].remove(parent)
 
 
-def _settle(kept: Kept, ties: list[_Tie]) -> Kept:
-    """Drops rows whose parent went, and parents that must have a child and have none, until nothing moves."""
+def _cascade(kept: Kept, refs: list[_RowReferences]) -> Kept:
+    """Cascades deletions until none is left: drops orphans, and parents that need a child and have none."""
     kept = dict(kept)
     while True:
         before = sum(int(rows.sum()) for rows in kept.values())
-        for tie in ties:
-            child, parent = tie.key.table, tie.key.parent
-            kept[child] = kept[child] & np.append(kept[parent], True)[tie.parents]
-            if tie.total:
+        for ref in refs:
+            child, parent = ref.key.table, ref.key.parent
+            kept[child] = kept[child] & np.append(kept[parent], True)[ref.parents]
+            if ref.covers_parents:
                 has_child = np.zeros(len(kept[parent]) + 1, bool)
-                has_child[tie.parents[kept[child]]] = True
+                has_child[ref.parents[kept[child]]] = True
                 kept[parent] = kept[parent] & has_child[:-1]
         if before == sum(int(rows.sum()) for rows in kept.values()):
             return kept
 
 
-def _thin(order: list[Table], frames: Frames, ties: list[_Tie], rng: np.random.Generator) -> Frames:
+def _thin(order: list[Table], frames: Frames, refs: list[_RowReferences], rng: np.random.Generator) -> Frames:
+    """Drops about DROPPED_SHARE of each table's rows, or fewer if cascades would take too many."""
     kept = {name: np.ones(frame.height, bool) for name, frame in frames.items()}
     for table in order:
         size, alive = frames[table.name].height, np.flatnonzero(kept[table.name])
         # Rows already lost to a cascade count towards the share.
         quota = len(alive) - math.ceil(size * (1 - DROPPED_SHARE)) if size >= SMALL_TABLE else 0
-        for tie in (tie for tie in ties if tie.key.table == tie.key.parent == table.name):
-            alive = np.setdiff1d(alive, tie.parents)  # one manager would take a whole branch along
+        for ref in (ref for ref in refs if ref.key.table == ref.key.parent == table.name):
+            alive = np.setdiff1d(alive, ref.parents)  # one manager would take a whole branch along
         while (quota := min(quota, len(alive))) > 0:
             rows = kept[table.name].copy()
             rows[rng.choice(alive, quota, replace=False)] = False
-            trial = _settle(kept | {table.name: rows}, ties)
+            trial = _cascade(kept | {table.name: rows}, refs)
             if all(rows.mean() >= LEAST_KEPT_SHARE for rows in trial.values()):
                 kept = trial
                 break
@@ -117,58 +123,65 @@ def _thin(order: list[Table], frames: Frames, ties: list[_Tie], rng: np.random.G
 def _rescaled(frame: pl.DataFrame, table: Table, rng: np.random.Generator) -> pl.DataFrame:
     for name in (column.name for column in table.columns if column.role is Role.MEASURE):
         factor = 1 + rng.choice([-1, 1]) * rng.uniform(*SCALE_DISTANCE)
-        frame = frame.with_columns(_times(frame[name], factor))
+        frame = frame.with_columns(_multiplied(frame[name], factor))
     return frame
 
 
-def _times(measure: pl.Series, factors: float | np.ndarray) -> pl.Series:
-    """Keeps the column's type and its number of decimals."""
+def _multiplied(measure: pl.Series, factors: float | np.ndarray) -> pl.Series:
+    """Multiplies a column, keeping its type and its number of decimals."""
     values = measure.cast(pl.Float64).to_numpy()
     decimals = next((d for d in range(9) if np.array_equal(values.round(d), values, equal_nan=True)), 12)
     scaled = pl.Series(measure.name, (values * factors).round(decimals), nan_to_null=True)
     return scaled.cast(measure.dtype, strict=False)
 
 
-def _grow(order: list[Table], frames: Frames, ties: list[_Tie], rng: np.random.Generator) -> Frames:
-    """Adds most rows again, under fresh keys and names, so that a list of the shown keys misses some."""
-    twins: Frames = {}  # a new row for every old one, in the same order
+def _grow(order: list[Table], frames: Frames, refs: list[_RowReferences], rng: np.random.Generator) -> Frames:
+    """Adds a clone of most rows, under new keys and names, so that a list of the shown keys misses some."""
+    clones: Frames = {}  # a new row for every old one, in the same order
     kept: Kept = {}
     for table in order:
         frame = frames[table.name]
-        outgoing = [tie for tie in ties if tie.key.table == table.name]
-        twin = _refreshed(frame, table, [tie.key for tie in ties], rng)
-        for tie in outgoing:
-            if tie.key.parent in twins:
-                twin = _repointed(twin, frame, tie, twins[tie.key.parent], kept[tie.key.parent], rng)
-        twins[table.name] = twin
+        outgoing = [ref for ref in refs if ref.key.table == table.name]
+        clone = _cloned(frame, table, [ref.key for ref in refs], rng)
+        for ref in outgoing:
+            if ref.key.parent in clones:
+                clone = _repointed(clone, frame, ref, clones[ref.key.parent], kept[ref.key.parent], rng)
+        clones[table.name] = clone
         share = 0.9 if frame.height < SMALL_TABLE else 0.7 if frame.height < 500 else 0.5
-        kept[table.name] = (rng.random(frame.height) < share) & _keeps_keys_unique(frame, twin, table)
+        kept[table.name] = (rng.random(frame.height) < share) & _keeps_keys_unique(frame, clone, table)
 
-    grown = {name: pl.concat([frame, twins[name]]) for name, frame in frames.items()}
+    grown = {name: pl.concat([frame, clones[name]]) for name, frame in frames.items()}
     kept = {name: np.concatenate([np.ones(len(rows), bool), rows]) for name, rows in kept.items()}
-    grown_ties = [_Tie(tie.key, _tie(grown, tie.key).parents, tie.total) for tie in ties]
-    for tie, grown_tie in zip(ties, grown_ties, strict=True):
+    grown_refs = [
+        _RowReferences(ref.key, _resolve(grown, ref.key).parents, ref.covers_parents) for ref in refs
+    ]
+    for ref, grown_ref in zip(refs, grown_refs, strict=True):
         # Keys that share a column can pull a new row two ways, and leave it an orphan.
-        kept[tie.key.table] &= (grown_tie.parents >= 0) | np.tile(tie.parents < 0, 2)
-    return {name: grown[name].filter(rows) for name, rows in _settle(kept, grown_ties).items()}
+        kept[ref.key.table] &= (grown_ref.parents >= 0) | np.tile(ref.parents < 0, 2)
+    return {name: grown[name].filter(rows) for name, rows in _cascade(kept, grown_refs).items()}
 
 
-def _refreshed(
+def _cloned(
     frame: pl.DataFrame, table: Table, keys: list[ForeignKey], rng: np.random.Generator
 ) -> pl.DataFrame:
+    """A clone of each row, with new identifiers, jittered measures and shifted dates. Foreign keys stay."""
     pointing = {name for key in keys if key.table == table.name for name in key.columns}
     own = [column for column in table.columns if column.name not in pointing and column.type != "boolean"]
-    fresh = _identifying(frame, table, [c for c in own if c.role is not Role.MEASURE], pointing)
+    identifying = _identifying(frame, table, [c for c in own if c.role is not Role.MEASURE], pointing)
     measures = [frame[column.name] for column in own if column.role is Role.MEASURE]
-    jittered = [_times(measure, rng.uniform(1 - JITTER, 1 + JITTER, frame.height)) for measure in measures]
-    movable = [column for column in own if column not in fresh and column.name not in table.primary_key]
+    jittered = [
+        _multiplied(measure, rng.uniform(1 - JITTER, 1 + JITTER, frame.height)) for measure in measures
+    ]
+    movable = [column for column in own if column not in identifying and column.name not in table.primary_key]
     dates = [frame[column.name] for column in movable if column.role is Role.DATE and column.type != "text"]
-    moved = _moved(dates, rng) if dates else []
-    return frame.with_columns(*jittered, *moved, *(_fresh(frame[column.name]) for column in fresh))
+    moved = _shifted(dates, rng) if dates else []
+    return frame.with_columns(
+        *jittered, *moved, *(_unused_values(frame[column.name]) for column in identifying)
+    )
 
 
-def _moved(dates: list[pl.Series], rng: np.random.Generator) -> list[pl.Series]:
-    """A row's dates move together by a few days, unless that would take one out of its month."""
+def _shifted(dates: list[pl.Series], rng: np.random.Generator) -> list[pl.Series]:
+    """Shifts each row's dates together by a few days, unless that would take one out of its month."""
     days = pl.Series(rng.choice([-3, -2, -1, 1, 2, 3], len(dates[0]))).cast(pl.String) + "d"
     pairs = [(date.dt.offset_by(days), date) for date in dates]
     same_month = [(new.dt.month() == old.dt.month()).fill_null(True) for new, old in pairs]
@@ -192,8 +205,8 @@ def _is_unique(values: pl.Series) -> bool:
     return len(present) > 1 and present.n_unique() == len(present)
 
 
-def _fresh(values: pl.Series) -> pl.Series:
-    """Values that the column does not hold yet. Equal values stay equal."""
+def _unused_values(values: pl.Series) -> pl.Series:
+    """Maps each value to one that the column does not hold. Equal values stay equal."""
     if values.null_count() == len(values):
         return values
     if values.dtype == pl.String:
@@ -209,28 +222,29 @@ def _fresh(values: pl.Series) -> pl.Series:
 
 
 def _repointed(
-    twin: pl.DataFrame,
+    clone: pl.DataFrame,
     frame: pl.DataFrame,
-    tie: _Tie,
-    parent_twin: pl.DataFrame,
+    ref: _RowReferences,
+    parent_clone: pl.DataFrame,
     parent_kept: Mask,
     rng: np.random.Generator,
 ) -> pl.DataFrame:
-    """Moves half of the new rows to their parent's twin; all of them, if a parent has only one child."""
-    one_to_one = not _key_columns(frame, tie.key.columns).drop_nulls().is_duplicated().any()
-    chosen = rng.random(twin.height) < (1 if one_to_one else 0.5)
-    moves = np.append(parent_kept, False)[tie.parents] & chosen
-    return twin.with_columns(
-        parent_twin[theirs].gather(tie.parents.clip(0)).zip_with(pl.Series(moves), twin[ours]).alias(ours)
-        for ours, theirs in zip(tie.key.columns, tie.key.parent_columns, strict=True)
+    """Points half of the clones at their parent's clone; all of them, if the key is one to one."""
+    one_to_one = not _key_columns(frame, ref.key.columns).drop_nulls().is_duplicated().any()
+    chosen = rng.random(clone.height) < (1 if one_to_one else 0.5)
+    moves = np.append(parent_kept, False)[ref.parents] & chosen
+    return clone.with_columns(
+        parent_clone[theirs].gather(ref.parents.clip(0)).zip_with(pl.Series(moves), clone[ours]).alias(ours)
+        for ours, theirs in zip(ref.key.columns, ref.key.parent_columns, strict=True)
     )
 
 
-def _keeps_keys_unique(frame: pl.DataFrame, twin: pl.DataFrame, table: Table) -> Mask:
+def _keeps_keys_unique(frame: pl.DataFrame, clone: pl.DataFrame, table: Table) -> Mask:
+    """Which clones can be added without repeating a unique key."""
     keys = [(c.name,) for c in table.columns if c.role is Role.KEY]
-    allowed = np.ones(twin.height, bool)
+    allowed = np.ones(clone.height, bool)
     for key in filter(None, [table.primary_key, *(key for key in keys if _is_unique(frame[key[0]]))]):
-        both = pl.concat([_key_columns(frame, key), _key_columns(twin, key)])
+        both = pl.concat([_key_columns(frame, key), _key_columns(clone, key)])
         first = both.select(pl.struct(pl.all()).is_first_distinct() | pl.any_horizontal(pl.all().is_null()))
         allowed &= first.to_series().to_numpy()[frame.height :]
     return allowed

@@ -1,4 +1,4 @@
-"""Aggregate functions over groups of rows, with SQL's meaning: NULLs are passed over."""
+"""Aggregate functions over a frame's rows. As in SQL, they ignore NULLs."""
 
 import numpy as np
 

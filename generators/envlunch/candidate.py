@@ -1,4 +1,4 @@
-"""A walked chain, as the gates examine it and as the task that it becomes."""
+"""A finished query plan as a candidate: what the gates ask about it, and the task that it becomes."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ from taskmill.generators.envlunch import output_columns
 from taskmill.generators.envlunch.determinism import instabilities
 from taskmill.generators.envlunch.dialects import Dialect
 from taskmill.generators.envlunch.numpy_frame import Frame
-from taskmill.generators.envlunch.operators import Filter, Group, Rank, RunningTotal, Selecting, Top
-from taskmill.generators.envlunch.program import Chain
+from taskmill.generators.envlunch.operators import Filter, GroupBy, Rank, RunningTotal, SelectsRows, TopK
 from taskmill.generators.envlunch.prompt import write_prompt
+from taskmill.generators.envlunch.query_plan import QueryPlan
 from taskmill.generators.envlunch.variants.base import Variant
 from taskmill.generators.envlunch.variants.drop_one_step import omissions
 from taskmill.generators.envlunch.variants.hardcoded_keys import key_lists, plainest_key_list
@@ -23,80 +23,90 @@ from taskmill.schemas.task import Asset, Json, Task, draft_task, submit
 
 @dataclass(frozen=True)
 class EnvLunchCandidate:
+    """A plan in one dialect. `assets` and `results` list the visible data first, then each hidden copy."""
+
     dialect: Dialect
     environment: str
     difficulty: str
-    chain: Chain
+    plan: QueryPlan
     hides_headers: bool = False
 
     @property
     def assets(self) -> Mapping[str, Asset]:
-        return self.chain.catalog.assets
+        return self.plan.db.assets
 
     @cached_property
     def program(self) -> str:
-        return self.dialect.write(self.chain)
+        """The plan as SQL or pandas code."""
+        return self.dialect.write(self.plan)
 
     def describe(self) -> Json:
         return {"difficulty": self.difficulty, "program": self.program}
 
     @cached_property
     def operators(self) -> list[str]:
-        """In the order in which they apply."""
+        """The operator of each step, in order. A range filter on groups is named "having"."""
         names, grouped = [], False
-        for step in self.chain.steps:
+        for step in self.plan.steps:
             is_having = grouped and isinstance(step, Filter) and step.operator == "range_filter"
             names.append("having" if is_having else step.operator)
-            grouped = isinstance(step, Group) or (grouped and not isinstance(step, Rank))
+            grouped = isinstance(step, GroupBy) or (grouped and not isinstance(step, Rank))
         return names
 
     @property
     def selections(self) -> int:
-        return len(self.chain.indexes(Selecting))
+        """How many steps select rows."""
+        return len(self.plan.indexes(SelectsRows))
 
     @property
     def rows_touched(self) -> int:
-        return sum(self.chain.before(place).frame().size for place in range(len(self.chain.steps)))
+        """The visible rows that go into each step, summed: the plan's cost."""
+        return sum(self.plan.before(index).frame().size for index in range(len(self.plan.steps)))
 
     def sizes(self) -> dict[str, int]:
-        return {name: frame.size for name, frame in zip(self.assets, self.chain.frames(), strict=True)}
+        """The result's number of rows on each dataset."""
+        return {name: frame.size for name, frame in zip(self.assets, self.plan.frames(), strict=True)}
 
     @cached_property
     def results(self) -> dict[str, list[Row]]:
-        frames = zip(self.assets, self.chain.frames(), strict=True)
-        return {name: _rows(self.chain, frame) for name, frame in frames}
+        frames = zip(self.assets, self.plan.frames(), strict=True)
+        return {name: _rows(self.plan, frame) for name, frame in frames}
 
     @cached_property
     def shown(self) -> list[Row]:
+        """The visible result, rounded as the prompt shows it."""
         rows = self.results["data"]
         return [[round(c, SHOWN_DECIMALS) if isinstance(c, float) else c for c in row] for row in rows]
 
     @property
     def computed(self) -> list[bool]:
         """Which shown columns the program computes."""
-        return [field.table is None for field in self.chain.frame().fields]
+        return [field.table is None for field in self.plan.frame().fields]
 
     def instabilities(self) -> Iterable[tuple[str, str]]:
-        return instabilities(self.chain)
+        return instabilities(self.plan)
 
     def omissions(self) -> Iterator[tuple[str, bool]]:
-        return ((str(variant.detail), self.chain.agrees(variant.chain)) for variant in omissions(self.chain))
+        """Each step or part of a step, and whether the visible result is the same without it."""
+        return ((str(variant.detail), self.plan.agrees(variant.plan)) for variant in omissions(self.plan))
 
     def key_lists(self) -> Iterator[tuple[Variant, str | None]]:
+        """Each hard-coded list of keys, and a dataset on which it fails, or None."""
         copies_first = [*range(1, len(self.assets)), 0]  # most lists are right on the visible data
-        return (self._trial(variant, copies_first) for variant in key_lists(self.chain))
+        return (self._with_failure(variant, copies_first) for variant in key_lists(self.plan))
 
     def twins(self) -> Iterator[tuple[Variant, str | None]]:
-        return (self._trial(variant, range(len(self.assets))) for variant in twins(self.chain))
+        """Each twin, and the first dataset on which it fails, or None. The visible data is tried first."""
+        return (self._with_failure(variant, range(len(self.assets))) for variant in twins(self.plan))
 
     @cached_property
     def task(self) -> Task:
-        dialect, chain = self.dialect, self.chain
-        fields = chain.frame().fields
-        headers = [f"col_{n}" if self.hides_headers else chain.name(f) for n, f in enumerate(fields, 1)]
-        notes = output_columns.notes(chain, names_columns=self.difficulty != "easy")
+        dialect, plan = self.dialect, self.plan
+        fields = plan.frame().fields
+        headers = [f"col_{n}" if self.hides_headers else plan.name(f) for n, f in enumerate(fields, 1)]
+        notes = output_columns.notes(plan, names_columns=self.difficulty != "easy")
         cheats = {"echo": dialect.echo(self.shown)}
-        if listing := plainest_key_list(chain):
+        if listing := plainest_key_list(plan):
             cheats["key_list"] = dialect.write(listing)
         operators = self.operators + ["cte"] * self.program.startswith("WITH")
         return draft_task(
@@ -104,8 +114,8 @@ class EnvLunchCandidate:
             kind=self.operators[-2],
             environment=self.environment,
             difficulty=self.difficulty,
-            skeleton=dialect.skeleton(chain),
-            prompt=write_prompt(dialect, chain.catalog, headers, self.shown, notes),
+            skeleton=dialect.skeleton(plan),
+            prompt=write_prompt(dialect, plan.db, headers, self.shown, notes),
             tools=dialect.tools,
             reference=[submit(self.program)],
             assets=self.assets,
@@ -118,24 +128,24 @@ class EnvLunchCandidate:
             },
         )
 
-    def _trial(self, variant: Variant, datasets: Iterable[int]) -> tuple[Variant, str | None]:
+    def _with_failure(self, variant: Variant, datasets: Iterable[int]) -> tuple[Variant, str | None]:
         """The variant, and the name of the first of these datasets on which its result differs, if any."""
-        differing = (dataset for dataset in datasets if not self.chain.agrees(variant.chain, dataset))
+        differing = (dataset for dataset in datasets if not self.plan.agrees(variant.plan, dataset))
         return variant, next((list(self.assets)[dataset] for dataset in differing), None)
 
 
-def _rows(chain: Chain, frame: Frame) -> list[Row]:
-    """In an order that depends on the values alone, and reads as a ranking where the program made one."""
-    decode, fields = chain.catalog.vocabulary.decode_all, list(frame.fields)
+def _rows(plan: QueryPlan, frame: Frame) -> list[Row]:
+    """The frame as rows of cells, sorted by value, or by the plan's last ranking if its column is shown."""
+    decode, fields = plan.db.codec.decode_all, list(frame.fields)
     columns = [decode(field, frame[field].tolist()) for field in fields]
     rows: list[Row] = list(map(list, zip(*columns, strict=True)))
     rows.sort(key=lambda row: list(map(_sort_key, row)))
-    for step in chain.steps:
-        if isinstance(step, Top | RunningTotal) or (isinstance(step, Rank) and not step.within):
+    for step in plan.steps:
+        if isinstance(step, TopK | RunningTotal) or (isinstance(step, Rank) and not step.within):
             field = step.order if isinstance(step, RunningTotal) else step.field
             if field in fields:
-                place = fields.index(field)
-                rows.sort(key=lambda row: _sort_key(row[place]), reverse=step.descending)
+                index = fields.index(field)
+                rows.sort(key=lambda row: _sort_key(row[index]), reverse=step.descending)
     return rows
 
 

@@ -6,29 +6,31 @@ from dataclasses import dataclass
 from taskmill.engines.results.records import Row
 from taskmill.families.envlunch import PANDAS_TOOLS, SQL_TOOLS
 from taskmill.generators.envlunch import to_pandas, to_sql
-from taskmill.generators.envlunch.program import Chain
-from taskmill.generators.envlunch.step_samplers import PANDAS_MOVES, SQL_MOVES
-from taskmill.generators.envlunch.walk_state import Move
+from taskmill.generators.envlunch.query_plan import QueryPlan
+from taskmill.generators.envlunch.step_samplers import PANDAS_SAMPLERS, SQL_SAMPLERS
+from taskmill.generators.envlunch.walk_state import StepSampler
 from taskmill.schemas.task import Json
 
 
 @dataclass(frozen=True)
 class Dialect:
+    """One family's sources, limits, steps and tools, and how it writes a plan as code."""
+
     family: str
-    source_kinds: tuple[str, str]  # the kind that it prefers, and the one that it makes do with
+    source_kinds: tuple[str, str]  # the kind that it prefers, and the one that it falls back on
     thinned_copies: int
     max_turns: int
-    moves: Mapping[Move, float]
+    samplers: Mapping[StepSampler, float]  # with their weights
     tools: list[Json]
-    write: Callable[[Chain], str]
-    skeleton: Callable[[Chain], str]
-    echo: Callable[[Sequence[Row]], str]
-    column_name: Callable[[str], str]
-    brief: str
+    write: Callable[[QueryPlan], str]
+    skeleton: Callable[[QueryPlan], str]  # a hash of the code without its names and literals
+    echo: Callable[[Sequence[Row]], str]  # code that returns these rows as constants
+    column_name: Callable[[str], str]  # as code must spell it
+    instructions: str  # the start of the system prompt
 
     @property
     def pandas(self) -> bool:
-        return self.moves is PANDAS_MOVES
+        return self.samplers is PANDAS_SAMPLERS
 
 
 SQL = Dialect(
@@ -36,13 +38,13 @@ SQL = Dialect(
     source_kinds=("database", "table"),
     thinned_copies=2,
     max_turns=16,
-    moves=SQL_MOVES,
+    samplers=SQL_SAMPLERS,
     tools=SQL_TOOLS,
     write=to_sql.to_sql,
     skeleton=to_sql.skeleton,
     echo=to_sql.echo,
     column_name=to_sql.quoted,
-    brief=(
+    instructions=(
         "Someone ran a query on a DuckDB database and kept only its result. Explore the database with "
         "`run_sql`, work out what the query did, and `submit` one SELECT that does the same."
     ),
@@ -52,13 +54,13 @@ PANDAS = Dialect(
     source_kinds=("table", "database"),
     thinned_copies=3,
     max_turns=48,
-    moves=PANDAS_MOVES,
+    samplers=PANDAS_SAMPLERS,
     tools=PANDAS_TOOLS,
     write=to_pandas.to_pandas,
     skeleton=to_pandas.skeleton,
     echo=to_pandas.echo,
     column_name=to_pandas.literal,
-    brief=(
+    instructions=(
         "Someone ran pandas code on some data and kept only its result. Explore the data with `run_python`,"
         " work out what the code did, and `submit` code that does the same. Each table is loaded as a "
         "DataFrame of its name, and `pd` and `np` are imported. Your answer runs in a fresh interpreter, "

@@ -1,4 +1,4 @@
-"""One environment as the walk sees it: its fields, its joins, and the visible data and copies as frames."""
+"""A database and its hidden copies as NumPy frames, with the fields and keys that plans are built from."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -15,18 +15,22 @@ from taskmill.generators.envlunch.numpy_frame import Field, Frame, Mask, Values
 from taskmill.schemas.database import ColumnType, Database, pack_tables
 
 EPOCH = datetime(1970, 1, 1)
-DAY = 86_400_000_000.0
-BAND_WORDS = (("high", "low"), ("large", "small"), ("above", "below"))
+DAY = 86_400_000_000.0  # microseconds
+CASE_LABELS = (("high", "low"), ("large", "small"), ("above", "below"))
 _LARGEST_EXACT = 2**53
 
 Tables = Mapping[str, pa.Table]
 
 
-class Vocabulary:
-    """Every text in the environment, sorted as the engines sort, so that codes compare as their texts do."""
+class ValueCodec:
+    """Turns cells into floats and back.
+
+    A text's code is its index among all the datasets' texts, sorted as the engines sort, so codes compare as
+    their texts do. A date is microseconds since 1970, and NULL is NaN.
+    """
 
     def __init__(self, datasets: Sequence[Tables]) -> None:
-        texts = {word for pair in BAND_WORDS for word in pair}
+        texts = {word for pair in CASE_LABELS for word in pair}
         for table in (table for tables in datasets for table in tables.values()):
             for column in table.columns:
                 if column.type == pa.string():
@@ -37,8 +41,8 @@ class Vocabulary:
         self._decoders: dict[ColumnType, Callable[[float], Cell]] = {
             "text": lambda code: self.texts[int(code)],
             "boolean": bool,
-            "date": _moment,
-            "timestamp": _moment,
+            "date": _date_text,
+            "timestamp": _date_text,
             "integer": _number,
             "real": _number,
         }
@@ -62,13 +66,13 @@ class Vocabulary:
         return [None if math.isnan(value) else decode(value) for value in values]
 
     def _matching(self, where: str, text: str, ignore_case: bool) -> Mask:
-        """By code, with a last entry for NULL."""
+        """For each code, whether its text matches. A last entry, False, stands for NULL."""
         search = {"prefix": pc.starts_with, "suffix": pc.ends_with, "anywhere": pc.match_substring}[where]
         matches = search(self._array, text, ignore_case=ignore_case)
         return np.append(matches.to_numpy(zero_copy_only=False), False)
 
 
-def _moment(value: float) -> str:
+def _date_text(value: float) -> str:
     return (EPOCH + timedelta(microseconds=int(value))).isoformat(" ").removesuffix(" 00:00:00")
 
 
@@ -83,12 +87,12 @@ class Dataset:
 
     index: int
     tables: Mapping[str, Frame]
-    vocabulary: Vocabulary
+    codec: ValueCodec
 
 
 @dataclass(frozen=True)
-class Link:
-    """A foreign key, in fields."""
+class ForeignKeyFields:
+    """A foreign key from the table `child` to the table `parent`, with its columns as fields."""
 
     child: str
     child_fields: tuple[Field, ...]
@@ -96,12 +100,14 @@ class Link:
     parent_fields: tuple[Field, ...]
 
 
-class Catalog:
+class EncodedDatabase:
+    """One environment. `datasets` and `assets` list the visible data first, then each hidden copy."""
+
     def __init__(self, database: Database, copies: Mapping[str, Tables]) -> None:
         versions = {"data": {table.name: table.data for table in database.tables}, **copies}
-        self.database = database
+        self.original = database
         self.assets = {name: pack_tables(tables) for name, tables in versions.items()}
-        self.vocabulary = Vocabulary(list(versions.values()))
+        self.codec = ValueCodec(list(versions.values()))
         self.fields = {
             table.name: {
                 column.name: Field(column.name, column.type, column.role, table.name, column.additive)
@@ -111,29 +117,30 @@ class Catalog:
             for table in database.tables
         }
         self.primary_keys = {t.name: self._find(t.name, t.primary_key) for t in database.tables}
-        self.links: list[Link] = []
+        self.foreign_keys: list[ForeignKeyFields] = []
         for key in database.foreign_keys:
             ours, theirs = self._find(key.table, key.columns), self._find(key.parent, key.parent_columns)
             if ours and theirs and key.table != key.parent:
-                self.links.append(Link(key.table, ours, key.parent, theirs))
-        self.pointers = {field for link in self.links for field in link.child_fields}
+                self.foreign_keys.append(ForeignKeyFields(key.table, ours, key.parent, theirs))
+        self.fk_fields = {field for fk in self.foreign_keys for field in fk.child_fields}
         self.datasets = [
-            Dataset(index, {name: self._frame(name, data) for name, data in tables.items()}, self.vocabulary)
+            Dataset(index, {name: self._frame(name, data) for name, data in tables.items()}, self.codec)
             for index, tables in enumerate(versions.values())
         ]
         self.visible = self.datasets[0]
 
     def _find(self, table: str, columns: Sequence[str]) -> tuple[Field, ...]:
+        """These columns as fields, or () if any of them was left out."""
         fields = self.fields[table]
         return tuple(fields[name] for name in columns) if all(name in fields for name in columns) else ()
 
     def _frame(self, table: str, data: pa.Table) -> Frame:
         fields = dict.fromkeys(self.fields[table].values())
-        return Frame(fields, data.num_rows, lambda field: self.vocabulary.encode(data[field.name]))
+        return Frame(fields, data.num_rows, lambda field: self.codec.encode(data[field.name]))
 
 
 def _fits_a_float(column: pa.ChunkedArray) -> bool:
-    """Larger numbers stay in the data, but no task is built on them."""
+    """Whether a float holds every value exactly. Other columns stay in the data, but no plan uses them."""
     if column.type not in (pa.int64(), pa.float64()):
         return True
     return all(abs(bound or 0) < _LARGEST_EXACT / 4 for bound in pc.min_max(column).as_py().values())

@@ -1,4 +1,4 @@
-"""EnvLunch as the mill sees it: environments, a proposer and the gates, for either dialect."""
+"""The generators of `envlunch_sql` and `envlunch_pandas`: their environments, proposer and gates."""
 
 import keyword
 import random
@@ -15,14 +15,14 @@ from taskmill.generators.base import Environment, Generator, Propose, Shard
 from taskmill.generators.common.hidden_copies import make_copies
 from taskmill.generators.envlunch import dialects
 from taskmill.generators.envlunch.candidate import EnvLunchCandidate
-from taskmill.generators.envlunch.column_aliases import words
+from taskmill.generators.envlunch.column_aliases import alias_words
 from taskmill.generators.envlunch.dialects import Dialect
-from taskmill.generators.envlunch.encoded_database import Catalog
+from taskmill.generators.envlunch.encoded_database import EncodedDatabase
 from taskmill.generators.envlunch.output_columns import headers_may_hide
-from taskmill.generators.envlunch.program import Chain
+from taskmill.generators.envlunch.query_plan import QueryPlan
 from taskmill.generators.envlunch.random_walk import walk
-from taskmill.generators.envlunch.walk_start_points import Trailheads
-from taskmill.generators.envlunch.walk_state import Position
+from taskmill.generators.envlunch.walk_start_points import StartPoints
+from taskmill.generators.envlunch.walk_state import WalkState
 from taskmill.schemas.database import Database
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.recipe import FamilyOptions
@@ -40,7 +40,7 @@ GATES = (
     shared.reference,
     shared.cheats,
 )
-HIDING_CHANCE = 0.34  # some shallow tasks cannot do without headers; this leaves three in ten of all hidden
+HIDING_CHANCE = 0.34  # some easy and medium tasks need their headers, so three in ten end up hiding them
 _SHALLOW = DIFFICULTIES[:2]
 _RESERVED = {"pd", "np", "df", "result", "len", "print"}
 _CACHE_BYTES = 48 << 20  # of packed assets
@@ -60,9 +60,9 @@ def _environments(dialect: Dialect, sources: Sources, options: FamilyOptions) ->
     ]
 
 
-def _cached_size(catalog: Catalog) -> int:
+def _cached_size(db: EncodedDatabase) -> int:
     """Capped, so that a database over the limit is still kept until another is needed."""
-    return min(sum(len(asset.data) for asset in catalog.assets.values()), _CACHE_BYTES)
+    return min(sum(len(asset.data) for asset in db.assets.values()), _CACHE_BYTES)
 
 
 @cached(
@@ -70,41 +70,41 @@ def _cached_size(catalog: Catalog) -> int:
     key=lambda dialect, environment, seed: (dialect.family, environment.name, environment.fingerprint, seed),
     lock=Lock(),
 )
-def _encode(dialect: Dialect, environment: Environment, seed: int) -> Catalog:
+def _encode(dialect: Dialect, environment: Environment, seed: int) -> EncodedDatabase:
     """The environment with its hidden copies. They do not depend on the shard, so its tasks share them."""
     database = _as_variables(environment.content) if dialect.pandas else environment.content
     copies = make_copies(database, dialect.thinned_copies, seed, dialect.family, environment.name)
-    return Catalog(database, copies)
+    return EncodedDatabase(database, copies)
 
 
 def _proposer(dialect: Dialect, shard: Shard) -> Propose:
-    catalog = _encode(dialect, shard.environment, shard.seed)
-    trailheads = Trailheads([Chain(catalog, table) for table in catalog.fields], dialect.pandas)
-    last_path: list[Position] = []
-    known = 0
+    db = _encode(dialect, shard.environment, shard.seed)
+    start_points = StartPoints([QueryPlan(db, table) for table in db.fields], dialect.pandas)
+    last_path: list[WalkState] = []
+    known = 0  # accepted tasks that `start_points` has been told of
 
     def propose(difficulty: str, rng: random.Random, accepted: Sequence[Task]) -> Candidate | None:
         nonlocal last_path, known
         if len(accepted) > known:
             known = len(accepted)
-            trailheads.note_accepted(last_path)
-        start = trailheads.set_out(difficulty, rng)
+            start_points.note_accepted(last_path)
+        start = start_points.choose(difficulty, rng)
         if start is None:
             return None
-        last_path = walk(start, dialect.moves)
-        chain = last_path[-1].chain
-        hides = difficulty in _SHALLOW and rng.random() < HIDING_CHANCE and headers_may_hide(chain)
-        return EnvLunchCandidate(dialect, shard.environment.name, difficulty, chain, hides)
+        last_path = walk(start, dialect.samplers)
+        plan = last_path[-1].plan
+        hides = difficulty in _SHALLOW and rng.random() < HIDING_CHANCE and headers_may_hide(plan)
+        return EnvLunchCandidate(dialect, shard.environment.name, difficulty, plan, hides)
 
     return propose
 
 
 def _as_variables(database: Database) -> Database:
-    """Gives every table a name that Python code can use."""
+    """The database with table names that are valid Python variables: `class` becomes `class_table`."""
     names: dict[str, str] = {}
     for table in database.tables:
         plain = table.name.isascii() and table.name.isidentifier()
-        name = table.name if plain else "_".join(words(table.name))
+        name = table.name if plain else "_".join(alias_words(table.name))
         name = name if name.isidentifier() else f"table_{name}" if f"_{name}".isidentifier() else "table"
         while keyword.iskeyword(name) or name in _RESERVED or name in names.values():
             name += "_table"

@@ -1,7 +1,7 @@
-"""Rows in memory, on which the walk and the gates try hundreds of programs for each task.
+"""A small, lazy data frame on NumPy, fast enough to try hundreds of plans for each task.
 
-Every column is an array of floats: text as its place in a sorted vocabulary, dates as microseconds, NULL
-as NaN. A column is computed only when it is read. DuckDB or pandas then referees each reference.
+Every column is an array of floats (see `ValueCodec`), and is computed only when it is read. DuckDB or pandas
+later runs each reference too, which checks this evaluator.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -15,14 +15,14 @@ from taskmill.schemas.database import ColumnType, Role
 
 Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
-Rows = NDArray[np.intp]
+Rows = NDArray[np.intp]  # indexes
 
 _SHORT = 500  # rows
 
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """A stored column, or one that a step computes."""
+    """A stored column, or one that a step computes from `inputs`. Fields are compared by identity."""
 
     name: str
     type: ColumnType
@@ -41,7 +41,7 @@ class Field:
 
     @property
     def inexact(self) -> bool:
-        """Its last bits may depend on the engine, or on the order of the rows."""
+        """Whether it is a computed float, whose last bits may depend on the engine or on row order."""
         return self.table is None and self.type == "real"
 
     def stored(self) -> list["Field"]:
@@ -53,6 +53,8 @@ class Field:
 
 
 class Grouping(NamedTuple):
+    """A split of a frame's rows into numbered groups."""
+
     ids: Rows  # each row's group
     first: Rows  # a row of each group
 
@@ -62,7 +64,10 @@ class Grouping(NamedTuple):
 
 
 def group_rows(columns: Sequence[Values], size: int) -> Grouping:
-    """Groups are numbered in the order of their keys. NULLs form one; with no columns, all rows do."""
+    """Groups `size` rows by these columns, numbering the groups in the order of their keys.
+
+    NULL is a key like any other. With no columns, all rows form one group.
+    """
     if not columns:
         return Grouping(np.zeros(size, np.intp), np.zeros(1, np.intp))
     keys = [np.fmin(values, np.inf) for values in columns]  # NULL as infinity, which equals itself
@@ -87,14 +92,14 @@ def _starts(ordered: Values) -> Mask:
 
 
 def is_among(values: Values, ordered: Values) -> Mask:
-    """`np.isin`, at a fraction of its cost on short arrays."""
+    """`np.isin` for a sorted second array, at a fraction of its cost on short arrays."""
     if not len(ordered):
         return np.zeros(len(values), bool)
     return ordered.take(ordered.searchsorted(values), mode="clip") == values
 
 
 def joint_keys(left: Sequence[Values], right: Sequence[Values]) -> tuple[Values, Values]:
-    """One column a side, equal where all of the columns are, counting NULLs as equal."""
+    """Reduces two sides' composite keys to one column each, equal where the keys are. NULL equals NULL."""
     split = len(left[0])
     both = [np.concatenate(pair) for pair in zip(left, right, strict=True)]
     ids = group_rows(both, len(both[0])).ids.astype(float)
@@ -102,16 +107,21 @@ def joint_keys(left: Sequence[Values], right: Sequence[Values]) -> tuple[Values,
 
 
 class Frame:
+    """`size` rows, whose columns come from `compute` when first read: `frame[field]`.
+
+    `lineage` turns a mask over these rows into a mask over the previous frame's rows that produced them.
+    """
+
     def __init__(
         self,
         fields: Mapping[Field, None],
         size: int,
         compute: Callable[[Field], Values],
-        feeders: Callable[[Mask], Mask] = lambda rows: rows,
+        lineage: Callable[[Mask], Mask] = lambda rows: rows,
     ) -> None:
         self.fields = fields  # an ordered set
         self.size = size
-        self.feeders = feeders  # from some of these rows to the previous frame's rows that made them
+        self.lineage = lineage
         self._compute = compute
         self._origin: tuple[Frame, Rows] | None = None  # if it is some rows of another
         self._values: dict[Field, Values] = {}
@@ -128,12 +138,14 @@ class Frame:
         return values
 
     def take(self, rows: Rows) -> "Frame":
-        def feeders(chosen: Mask) -> Mask:
+        """The rows at these indexes, in that order."""
+
+        def lineage(chosen: Mask) -> Mask:
             fed = np.zeros(self.size, bool)
             fed[rows[chosen]] = True
             return fed
 
-        frame = Frame(self.fields, len(rows), lambda field: self[field][rows], feeders)
+        frame = Frame(self.fields, len(rows), lambda field: self[field][rows], lineage)
         frame._origin = self, rows
         return frame
 
@@ -150,6 +162,7 @@ class Frame:
         return bool(self._origin and self._origin[0] is source and (self._origin[1] == rows).all())
 
     def add(self, new: Field, compute: Callable[[], Values]) -> "Frame":
+        """With one more column, or with other values for one that it has."""
         frame = Frame(
             {**self.fields, new: None}, self.size, lambda field: compute() if field is new else self[field]
         )
@@ -157,6 +170,7 @@ class Frame:
         return frame
 
     def only(self, fields: Iterable[Field]) -> "Frame":
+        """With these columns alone."""
         return Frame(dict.fromkeys(fields), self.size, self.__getitem__)
 
     def grouped(self, keys: tuple[Field, ...]) -> Grouping:
@@ -165,7 +179,7 @@ class Frame:
         return self._groupings[keys]
 
     def ordered(self, field: Field) -> Values:
-        """Sorted, without NULL."""
+        """The column's values, sorted and without NULL."""
         if field not in self._ordered:
             values = self[field].copy()
             values.sort()
@@ -173,6 +187,7 @@ class Frame:
         return self._ordered[field]
 
     def distinct(self, field: Field) -> Values:
+        """The column's distinct values, sorted and without NULL."""
         if field not in self._distinct:
             values = self.ordered(field)
             self._distinct[field] = values[_starts(values)]

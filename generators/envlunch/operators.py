@@ -1,4 +1,4 @@
-"""The operators. Each step turns one frame into the next; sql.py and pandas_code.py write them as code."""
+"""The steps of a query plan. Each turns one frame into the next; to_sql and to_pandas write them as code."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -13,16 +13,19 @@ from taskmill.generators.envlunch.row_conditions import Condition, fields_of
 
 Sign = Literal["+", "-", "*", "/"]
 Part = Literal["year", "quarter", "month", "hour"]
-SetKind = Literal["union", "intersect", "except"]
+SetOperator = Literal["union", "intersect", "except"]
 
 
-class Step(Protocol):
+class PlanStep(Protocol):
+    """One relational operation."""
+
     @property
-    def operator(self) -> str: ...
+    def operator(self) -> str:
+        """Its name, as stored in a task's `kind` and in its spec."""
 
     @property
     def uses(self) -> tuple[Field, ...]:
-        """What it needs of the frame before it."""
+        """The fields that it reads from the frame before it."""
 
     def apply(self, frame: Frame, data: Dataset) -> Frame: ...
 
@@ -45,6 +48,8 @@ class Filter:
 
 @dataclass(frozen=True)
 class Join:
+    """An inner or left join with `table`, where our fields `uses` equal its fields `theirs`."""
+
     table: str
     uses: tuple[Field, ...]
     theirs: tuple[Field, ...]
@@ -64,7 +69,7 @@ class Join:
                 return taken[field]
             return (np.append(other[field], np.nan) if self.left else other[field])[partners]
 
-        return Frame({**frame.fields, **other.fields}, len(rows), compute, taken.feeders)
+        return Frame({**frame.fields, **other.fields}, len(rows), compute, taken.lineage)
 
     def _pairs(self, frame: Frame, other: Frame) -> tuple[Rows, Rows]:
         """Our row and theirs, for each row of the join. Theirs is -1 where a left join found none."""
@@ -72,10 +77,10 @@ class Join:
         if len(ours) == 1:
             keys, order, ordered = ours[0], other.order(self.theirs[0]), other.ordered(self.theirs[0])
             if len(other.distinct(self.theirs[0])) == other.size > 0:  # a parent: at most one partner each
-                places = ordered[:-1].searchsorted(keys)
-                found = ordered[places] == keys
+                indexes = ordered[:-1].searchsorted(keys)
+                found = ordered[indexes] == keys
                 rows = np.arange(frame.size) if self.left else found.nonzero()[0]
-                return rows, np.where(found, order[places], -1)[rows]
+                return rows, np.where(found, order[indexes], -1)[rows]
         else:
             keys, other_keys = joint_keys(ours, [other[field] for field in self.theirs])
             keys[np.isnan(ours).any(axis=0)] = np.nan
@@ -90,7 +95,7 @@ class Join:
 
 
 @dataclass(frozen=True)
-class Computing(ABC):
+class AddsColumn(ABC):
     """A step that keeps every row and adds the column `out`, which is computed when it is first read."""
 
     out: Field
@@ -103,7 +108,7 @@ class Computing(ABC):
 
 
 @dataclass(frozen=True)
-class Arithmetic(Computing):
+class Arithmetic(AddsColumn):
     operator: ClassVar[str] = "arithmetic"
     sign: Sign  # one date less another gives days
     first: Field
@@ -122,7 +127,7 @@ class Arithmetic(Computing):
 
 
 @dataclass(frozen=True)
-class DatePart(Computing):
+class DatePart(AddsColumn):
     operator: ClassVar[str] = "date_part"
     part: Part
     field: Field
@@ -143,30 +148,34 @@ class DatePart(Computing):
 
 
 @dataclass(frozen=True)
-class Case(Computing):
+class CaseWhen(AddsColumn):
+    """`CASE WHEN condition THEN labels[0] ELSE labels[1] END`."""
+
     operator: ClassVar[str] = "case"
     condition: Condition
-    words: tuple[str, str]  # where it holds, and elsewhere
+    labels: tuple[str, str]
 
     @property
     def uses(self) -> tuple[Field, ...]:
         return fields_of(self.condition)
 
     def compute(self, frame: Frame, data: Dataset) -> Values:
-        yes, no = (data.vocabulary.codes[word] for word in self.words)
+        yes, no = (data.codec.codes[word] for word in self.labels)
         return np.where(self.condition.mask(frame, data), yes, no)
 
 
 @dataclass(frozen=True)
 class Aggregate:
+    """One output column of a `GroupBy`: `function(field) AS out`."""
+
     out: Field
     function: str
     field: Field | None = None  # None counts rows
 
 
 @dataclass(frozen=True)
-class Group:
-    """With no aggregates, this is DISTINCT."""
+class GroupBy:
+    """GROUP BY. With no aggregates it is DISTINCT, and with no keys it gives one row."""
 
     keys: tuple[Field, ...]
     aggregates: tuple[Aggregate, ...] = ()
@@ -196,10 +205,10 @@ class Group:
                 return aggregate(part.function, frame, part.field, self.keys)[groups]
             return frame[field][grouping.first[groups]]
 
-        def feeders(chosen: Mask) -> Mask:
+        def lineage(chosen: Mask) -> Mask:
             return grouping.mask_of(groups[chosen])[grouping.ids]
 
-        return Frame(dict.fromkeys([*self.keys, *parts]), len(groups), compute, feeders)
+        return Frame(dict.fromkeys([*self.keys, *parts]), len(groups), compute, lineage)
 
 
 def sort_values(frame: Frame, field: Field, descending: bool) -> Values:
@@ -208,7 +217,9 @@ def sort_values(frame: Frame, field: Field, descending: bool) -> Values:
 
 
 @dataclass(frozen=True)
-class Rank(Computing):
+class Rank(AddsColumn):
+    """The rank by `field`, among all rows or within groups. `ties` is as pandas' `rank(method=...)`."""
+
     operator: ClassVar[str] = "window_rank"
     field: Field
     descending: bool
@@ -236,7 +247,9 @@ class Rank(Computing):
 
 
 @dataclass(frozen=True)
-class RunningTotal(Computing):
+class RunningTotal(AddsColumn):
+    """`SUM(field) OVER (ORDER BY order)`."""
+
     operator: ClassVar[str] = "running_total"
     field: Field
     order: Field
@@ -252,7 +265,7 @@ class RunningTotal(Computing):
 
 
 @dataclass(frozen=True)
-class Share(Computing):
+class PercentOfTotal(AddsColumn):
     """A percentage of the total over all the rows, or over the row's own group."""
 
     operator: ClassVar[str] = "share"
@@ -269,7 +282,9 @@ class Share(Computing):
 
 
 @dataclass(frozen=True)
-class Top:
+class TopK:
+    """`ORDER BY field LIMIT count`."""
+
     operator: ClassVar[str] = "top_k"
     field: Field
     descending: bool
@@ -285,11 +300,11 @@ class Top:
 
 
 @dataclass(frozen=True)
-class Combine:
+class SetOperation:
     """The keys of the rows that meet one condition, combined as a set with those that meet another."""
 
     operator: ClassVar[str] = "set_operation"
-    operation: SetKind
+    operation: SetOperator
     keys: tuple[Field, ...]
     condition: Condition
     other: Condition
@@ -303,12 +318,12 @@ class Combine:
         first = grouping.mask_of(grouping.ids[self.condition.mask(frame, data)])
         second = grouping.mask_of(grouping.ids[self.other.mask(frame, data)])
         kept = {"union": first | second, "intersect": first & second, "except": first & ~second}
-        return Group(self.keys).rows_for(frame, np.flatnonzero(kept[self.operation]))
+        return GroupBy(self.keys).rows_for(frame, np.flatnonzero(kept[self.operation]))
 
 
 @dataclass(frozen=True)
-class Show:
-    """The last step of every program."""
+class Projection:
+    """Picks the result's columns. It is the last step of every plan."""
 
     operator: ClassVar[str] = "projection"
     uses: tuple[Field, ...]
@@ -317,5 +332,5 @@ class Show:
         return frame.only(self.uses)
 
 
-Selecting = Filter | Top | Combine
-Window = Rank | RunningTotal | Share
+SelectsRows = Filter | TopK | SetOperation
+Window = Rank | RunningTotal | PercentOfTotal

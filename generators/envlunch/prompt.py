@@ -1,4 +1,4 @@
-"""All that the agent is told. It states every rule that the grader applies."""
+"""Writes a task's prompt: every rule that the grader applies, the schema, the result and the notes."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -9,7 +9,7 @@ from taskmill.engines.results.records import Row
 from taskmill.episodes.episode import VOIDING_REPEATS
 from taskmill.episodes.tool_schemas import budget_sentence
 from taskmill.generators.envlunch.dialects import Dialect
-from taskmill.generators.envlunch.encoded_database import Catalog
+from taskmill.generators.envlunch.encoded_database import EncodedDatabase
 from taskmill.schemas.task import Json
 
 MAX_SCHEMA_CHARS = 8_000
@@ -26,22 +26,27 @@ keys, will fail.
 
 
 def write_prompt(
-    dialect: Dialect, catalog: Catalog, headers: Sequence[str], rows: Sequence[Row], notes: Sequence[str]
+    dialect: Dialect, db: EncodedDatabase, headers: Sequence[str], rows: Sequence[Row], notes: Sequence[str]
 ) -> list[Json]:
+    """The system message and the user message."""
     parts = [
-        _schema(catalog, dialect.column_name),
+        _schema(db, dialect.column_name),
         f"Result ({len(rows)} {'row' if len(rows) == 1 else 'rows'}):\n{show_rows(headers, rows)}",
         *(["Notes:\n" + "\n".join(f"- {note}" for note in notes)] if notes else []),
     ]
     return [
-        {"role": "system", "content": f"{dialect.brief}\n\n{_RULES}\n\n{budget_sentence(dialect.max_turns)}"},
+        {
+            "role": "system",
+            "content": f"{dialect.instructions}\n\n{_RULES}\n\n{budget_sentence(dialect.max_turns)}",
+        },
         {"role": "user", "content": "\n\n".join(parts)},
     ]
 
 
 @lru_cache(maxsize=1)
-def _schema(catalog: Catalog, spell: Callable[[str], str]) -> str:
-    database = catalog.database
+def _schema(db: EncodedDatabase, spell: Callable[[str], str]) -> str:
+    """Lists the tables and foreign keys, and the columns too unless they exceed MAX_SCHEMA_CHARS."""
+    database = db.original
     tables = [f"- {table.name} ({table.data.num_rows} rows)" for table in database.tables]
     columns = [", ".join(f"{spell(c.name)} {c.type}" for c in table.columns) for table in database.tables]
     if sum(map(len, columns)) <= MAX_SCHEMA_CHARS:

@@ -1,79 +1,81 @@
-"""The random walk: at each step, one of the moves that are valid on the current result and change it."""
+"""Builds a random query plan by adding one valid step after another, backtracking from dead ends."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from taskmill.generators.envlunch.operators import Combine, Filter, Group, Join, Selecting, Step
+from taskmill.generators.envlunch.operators import Filter, GroupBy, Join, PlanStep, SelectsRows, SetOperation
 from taskmill.generators.envlunch.output_columns import pick_columns
-from taskmill.generators.envlunch.program import Chain
-from taskmill.generators.envlunch.step_samplers import CLOSING_MOVES
-from taskmill.generators.envlunch.walk_state import MAX_ROWS, Move, NoMove, Position, require
+from taskmill.generators.envlunch.query_plan import QueryPlan
+from taskmill.generators.envlunch.step_samplers import LATE_SAMPLERS
+from taskmill.generators.envlunch.walk_state import MAX_ROWS, NoValidStep, StepSampler, WalkState, require
 from taskmill.schemas.rejection import Reject
 
-_SPARE_MOVES = 2  # for stepping back from dead ends
+_SPARE_TRIES = 2  # for stepping back from dead ends
 _SET_OPERATION_DEPTH = 3
 
 
-def walk(start: Position, moves: Mapping[Move, float]) -> list[Position]:
-    """Every position from the start to the finished program."""
+def walk(start: WalkState, samplers: Mapping[StepSampler, float]) -> list[WalkState]:
+    """Every state from `start` to the finished plan. Raises `Reject("dead end")` if it runs out of tries."""
     path = [start]
-    for _ in range(start.left + _SPARE_MOVES):
-        position = path[-1]
-        if ahead := _advance(position, moves):
+    for _ in range(start.depth_left + _SPARE_TRIES):
+        state = path[-1]
+        if ahead := _advance(state, samplers):
             path.append(ahead)
         else:
             # The cause may be bad luck here, or may lie some steps back.
             del path[max(1, len(path) - start.rng.randrange(3)) :]
-        if path[-1].left == 0:
+        if path[-1].depth_left == 0:
             return path
-    raise Reject("dead end", f"{[step.operator for step in position.chain.steps]} on {position.chain.table}")
+    raise Reject("dead end", f"{[step.operator for step in state.plan.steps]} on {state.plan.table}")
 
 
-def _advance(position: Position, moves: Mapping[Move, float]) -> Position | None:
-    def weight(move: Move) -> float:
-        too_early = move in CLOSING_MOVES and position.left > CLOSING_MOVES[move]
-        return moves[move] / 20 if too_early else moves[move]
+def _advance(state: WalkState, samplers: Mapping[StepSampler, float]) -> WalkState | None:
+    """The next state, from the first sampler in a weighted random order that gives valid steps; or None."""
 
-    # Sorting by these draws orders the moves as sampling by weight without replacement would.
-    for move in sorted(moves, key=lambda move: position.rng.expovariate(weight(move))):
+    def weight(sampler: StepSampler) -> float:
+        too_early = sampler in LATE_SAMPLERS and state.depth_left > LATE_SAMPLERS[sampler]
+        return samplers[sampler] / 20 if too_early else samplers[sampler]
+
+    # Sorting by these draws orders the samplers as sampling by weight without replacement would.
+    for sampler in sorted(samplers, key=lambda sampler: state.rng.expovariate(weight(sampler))):
         try:
-            return _take(position, move(position))
-        except NoMove:
+            return _take(state, sampler(state))
+        except NoValidStep:
             continue
     return None
 
 
-def _take(position: Position, steps: Sequence[Step]) -> Position:
-    """The position after these steps, if they change the result and leave something on every copy."""
-    ahead = replace(position, chain=position.chain.then(*steps), left=position.left - _depth(steps))
+def _take(state: WalkState, steps: Sequence[PlanStep]) -> WalkState:
+    """The state after these steps. Raises NoValidStep if they change nothing or leave too few rows."""
+    ahead = replace(state, plan=state.plan.then(*steps), depth_left=state.depth_left - _depth(steps))
     frame, step = ahead.frame, steps[-1]
-    fewest = min(len(step.keys) + 1, 2) if isinstance(step, Group) and step.aggregates else 3
-    require(ahead.left >= 0 and frame.size >= fewest and (ahead.left or frame.size <= MAX_ROWS))
-    require(not isinstance(step, Filter) or frame.size < position.frame.size)
+    fewest = min(len(step.keys) + 1, 2) if isinstance(step, GroupBy) and step.aggregates else 3
+    require(ahead.depth_left >= 0 and frame.size >= fewest and (ahead.depth_left or frame.size <= MAX_ROWS))
+    require(not isinstance(step, Filter) or frame.size < state.frame.size)
     require(all(len(frame.distinct(f)) >= min(frame.size, 2) for f in frame.fields if not f.table))
     # Leave the later steps some rows to work on.
-    require(ahead.left < 3 or frame.size >= 8)
-    require(not isinstance(step, Selecting) or _keeps_unmatched_rows(ahead.chain))
-    require(all(copy.size for copy in ahead.chain.frames()))
-    require(not (position.grouped and isinstance(step, Selecting)) or _keeps_other_groups(ahead.chain))
-    return ahead if ahead.left else replace(ahead, chain=ahead.chain.then(pick_columns(ahead)))
+    require(ahead.depth_left < 3 or frame.size >= 8)
+    require(not isinstance(step, SelectsRows) or _keeps_unmatched_rows(ahead.plan))
+    require(all(copy.size for copy in ahead.plan.frames()))
+    require(not (state.grouped and isinstance(step, SelectsRows)) or _keeps_other_groups(ahead.plan))
+    return ahead if ahead.depth_left else replace(ahead, plan=ahead.plan.then(pick_columns(ahead)))
 
 
-def _keeps_unmatched_rows(chain: Chain) -> bool:
-    """Or its left joins have become inner ones."""
+def _keeps_unmatched_rows(plan: QueryPlan) -> bool:
+    """Whether each left join still puts an unmatched row into the result. If not, it is an inner join."""
     return all(
-        np.isnan(chain.before(place + 1).frame()[join.theirs[0]][chain.support(place + 1)]).any()
-        for place, join in chain.find(Join)
+        np.isnan(plan.before(index + 1).frame()[join.theirs[0]][plan.contributing_rows(index + 1)]).any()
+        for index, join in plan.find(Join)
         if join.left
     )
 
 
-def _keeps_other_groups(chain: Chain) -> bool:
-    """On some copy, or a list of the groups could stand in for the selection."""
-    _, group = chain.find(Group)[-1]
-    visible, *copies = chain.frames()
+def _keeps_other_groups(plan: QueryPlan) -> bool:
+    """Whether some copy keeps other groups than the visible data. If not, listing them would succeed."""
+    _, group = plan.find(GroupBy)[-1]
+    visible, *copies = plan.frames()
     return any(
         copy.size != visible.size
         or any(copy.ordered(key).tolist() != visible.ordered(key).tolist() for key in group.keys)
@@ -81,5 +83,5 @@ def _keeps_other_groups(chain: Chain) -> bool:
     )
 
 
-def _depth(steps: Sequence[Step]) -> int:
-    return sum(_SET_OPERATION_DEPTH if isinstance(step, Combine) else 1 for step in steps)
+def _depth(steps: Sequence[PlanStep]) -> int:
+    return sum(_SET_OPERATION_DEPTH if isinstance(step, SetOperation) else 1 for step in steps)

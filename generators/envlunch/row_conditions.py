@@ -1,4 +1,4 @@
-"""Tests on a row, with SQL's meaning: a comparison with NULL is never true."""
+"""Conditions on a row. Each one's `mask` gives the rows that meet it; as in SQL, NULL fails a comparison."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal
@@ -13,7 +13,9 @@ Anchor = Literal["prefix", "suffix", "anywhere"]
 
 
 @dataclass(frozen=True)
-class OneOf:
+class InList:
+    """`field IN (values)`, or `NOT IN`."""
+
     operator: ClassVar[str] = "value_filter"
     field: Field
     values: tuple[float, ...]
@@ -27,6 +29,8 @@ class OneOf:
 
 @dataclass(frozen=True)
 class Range:
+    """`low <= field <= high`, where either bound may be absent."""
+
     operator: ClassVar[str] = "range_filter"
     field: Field
     low: float | None = None
@@ -46,6 +50,8 @@ class Range:
 
 @dataclass(frozen=True)
 class Like:
+    """The text starts with, ends with or contains `text`."""
+
     operator: ClassVar[str] = "pattern_filter"
     field: Field
     where: Anchor
@@ -54,11 +60,13 @@ class Like:
 
     def mask(self, frame: Frame, data: Dataset) -> Mask:
         codes = np.fmax(frame[self.field], -1).astype(np.intp)
-        return data.vocabulary.matching(self.where, self.text, self.ignore_case)[codes]
+        return data.codec.matching(self.where, self.text, self.ignore_case)[codes]
 
 
 @dataclass(frozen=True)
-class Missing:
+class IsNull:
+    """`field IS NULL`, or `IS NOT NULL`."""
+
     operator: ClassVar[str] = "null_filter"
     field: Field
     negated: bool = False
@@ -68,7 +76,7 @@ class Missing:
 
 
 @dataclass(frozen=True)
-class Beyond:
+class ComparedToAverage:
     """Above or below the average of all the rows, or of the row's own group."""
 
     operator: ClassVar[str] = "subquery"
@@ -85,8 +93,8 @@ class Beyond:
 
 
 @dataclass(frozen=True)
-class Referenced:
-    """Some row of another table points at this one."""
+class IsReferenced:
+    """`EXISTS`: some row of another table points at this one through its foreign key `by`."""
 
     field: Field
     by: Field
@@ -100,9 +108,13 @@ class Referenced:
         return is_among(frame[self.field], data.tables[str(self.by.table)].distinct(self.by)) != self.negated
 
 
-Condition = OneOf | Range | Like | Missing | Beyond | Referenced
+Condition = InList | Range | Like | IsNull | ComparedToAverage | IsReferenced
 
 
 def fields_of(condition: Condition) -> tuple[Field, ...]:
-    """What the condition needs of the frame."""
-    return (condition.field, *condition.within) if isinstance(condition, Beyond) else (condition.field,)
+    """The fields that the condition reads."""
+    return (
+        (condition.field, *condition.within)
+        if isinstance(condition, ComparedToAverage)
+        else (condition.field,)
+    )

@@ -1,4 +1,4 @@
-"""Writes a chain as SQL that reads like a person's: one SELECT, with a CTE only where a step needs one."""
+"""Writes a query plan as DuckDB SQL that reads like a person's: one SELECT, with a CTE only where needed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -7,10 +7,11 @@ from functools import cache
 from sqlglot import exp
 
 from taskmill.engines.results.records import Row
-from taskmill.generators.envlunch import operators, row_conditions
-from taskmill.generators.envlunch.column_aliases import words
+from taskmill.generators.envlunch import operators as ops
+from taskmill.generators.envlunch import row_conditions as cond
+from taskmill.generators.envlunch.column_aliases import alias_words
 from taskmill.generators.envlunch.numpy_frame import Field
-from taskmill.generators.envlunch.program import Chain
+from taskmill.generators.envlunch.query_plan import QueryPlan
 from taskmill.schemas.hashing import digest
 
 _SIGNS = {"+": exp.Add, "-": exp.Sub, "*": exp.Mul, "/": exp.Div}
@@ -25,22 +26,24 @@ _FUNCTIONS = {
 _SET_OPERATIONS = {"union": exp.Union, "intersect": exp.Intersect, "except": exp.Except}
 
 
-def to_sql(chain: Chain) -> str:
-    return _Writer(chain).query().sql("duckdb", pretty=True, copy=False)
+def to_sql(plan: QueryPlan) -> str:
+    return _SqlWriter(plan).query().sql("duckdb", pretty=True, copy=False)
 
 
-def skeleton(chain: Chain) -> str:
+def skeleton(plan: QueryPlan) -> str:
     """A hash of the query's tree without its names, aliases and literals."""
     masked = (exp.Identifier, exp.Literal, exp.Boolean, exp.Neg, exp.Alias, exp.TableAlias, exp.Paren)
-    return digest([node.key for node in _Writer(chain).query().dfs() if not isinstance(node, masked)])[:16]
+    return digest([node.key for node in _SqlWriter(plan).query().dfs() if not isinstance(node, masked)])[:16]
 
 
 def echo(rows: Sequence[Row]) -> str:
+    """A query that returns these rows as constants."""
     values = exp.values([tuple(row) for row in rows], "shown")
     return exp.Select(expressions=[exp.Star()]).from_(values, copy=False).sql("duckdb", copy=False)
 
 
 def quoted(name: str) -> str:
+    """The identifier, in double quotes unless it is plain ASCII and no keyword."""
     return _name(name).sql("duckdb", copy=False)
 
 
@@ -71,7 +74,7 @@ def _ordered(value: exp.Expr, descending: bool) -> exp.Order:
 
 
 @dataclass
-class _Block:
+class _SelectBlock:
     """One SELECT in the making."""
 
     source: str
@@ -80,45 +83,46 @@ class _Block:
     computed: dict[Field, exp.Expr] = field(default_factory=dict)
     joins: list[exp.Join] = field(default_factory=list)
     where: list[exp.Expr] = field(default_factory=list)
-    group: operators.Group | None = None
+    group: ops.GroupBy | None = None
     having: list[exp.Expr] = field(default_factory=list)
     windowed: bool = False
-    top: operators.Top | None = None
+    top: ops.TopK | None = None
 
     @property
     def bare(self) -> bool:
-        return self == _Block(self.source, self.alias, self.stored)
+        """Whether it has no clause but FROM."""
+        return self == _SelectBlock(self.source, self.alias, self.stored)
 
-    def can_take(self, step: operators.Step) -> bool:
+    def can_take(self, step: ops.PlanStep) -> bool:
         """Whether SQL's fixed order of clauses would run the step after all that is here."""
         match step:
-            case operators.Filter(row_conditions.Beyond()):
+            case ops.Filter(cond.ComparedToAverage()):
                 return self.bare
-            case operators.Filter():
+            case ops.Filter():
                 return not (self.windowed or self.top)
-        if isinstance(step, operators.Group | operators.Window | operators.Combine):
+        if isinstance(step, ops.GroupBy | ops.Window | ops.SetOperation):
             return not (self.group or self.windowed or self.top)
         return True
 
 
-class _Writer:
-    def __init__(self, chain: Chain) -> None:
-        self._chain = chain
-        self._taken = {table.lower() for table in chain.catalog.fields}
+class _SqlWriter:
+    def __init__(self, plan: QueryPlan) -> None:
+        self._plan = plan
+        self._taken = {table.lower() for table in plan.db.fields}
         self._ctes: list[exp.CTE] = []
-        conditions = [step.condition for _, step in chain.find(operators.Filter)]
-        correlated = any(isinstance(condition, row_conditions.Referenced) for condition in conditions)
-        qualified = len(chain.tables) > 1 or correlated
-        self._aliases = {table: self._alias(table) for table in chain.tables} if qualified else {}
-        self._block = _Block(chain.table, self._aliases.get(chain.table))
+        conditions = [step.condition for _, step in plan.find(ops.Filter)]
+        correlated = any(isinstance(condition, cond.IsReferenced) for condition in conditions)
+        qualified = len(plan.tables) > 1 or correlated
+        self._aliases = {table: self._alias(table) for table in plan.tables} if qualified else {}
+        self._block = _SelectBlock(plan.table, self._aliases.get(plan.table))
 
     def query(self) -> exp.Query:
-        *body, show = self._chain.steps
+        *body, show = self._plan.steps
         query: exp.Query | None = None
-        for place, step in enumerate(body):
+        for index, step in enumerate(body):
             if not self._block.can_take(step):
-                self._start_cte(place)
-            if isinstance(step, operators.Combine):
+                self._start_cte(index)
+            if isinstance(step, ops.SetOperation):
                 query = self._combine(step)
             else:
                 self._add(step)
@@ -128,34 +132,37 @@ class _Writer:
         return query
 
     def _unique(self, name: str) -> str:
+        """The name, numbered if a table, an alias or a keyword has it already."""
         options = (name + (str(number) if number > 1 else "") for number in range(1, len(self._taken) + 3))
         name = next(option for option in options if option not in self._taken and option not in _keywords())
         self._taken.add(name)
         return name
 
     def _alias(self, table: str) -> str:
-        return self._unique("".join(word[0] for word in words(table) if word[0].isalpha())[:3] or "t")
+        """A table's initials: `oi` for `order_items`."""
+        return self._unique("".join(word[0] for word in alias_words(table) if word[0].isalpha())[:3] or "t")
 
-    def _start_cte(self, place: int) -> None:
-        block, needed = self._block, {field for step in self._chain.steps[place:] for field in step.uses}
-        fields = [field for field in self._chain.before(place).frame().fields if field in needed]
+    def _start_cte(self, index: int) -> None:
+        """Closes the current block as a CTE, with the columns that steps from `index` on read."""
+        block, needed = self._block, {field for step in self._plan.steps[index:] for field in step.uses}
+        fields = [field for field in self._plan.before(index).frame().fields if field in needed]
         names = {"top_rows": block.top, "ranked": block.windowed, "grouped": block.group}
         name = self._unique(next((name for name, applies in names.items() if applies), "selected"))
         self._ctes.append(exp.CTE(this=self._select(block, fields), alias=exp.TableAlias(this=_name(name))))
-        self._block = _Block(name, stored=False)
+        self._block = _SelectBlock(name, stored=False)
 
     def _value(self, field: Field) -> exp.Expr:
         if field in self._block.computed:
             return self._block.computed[field].copy()
         if self._block.stored:
             return _column(field.name, self._aliases.get(str(field.table)))
-        return _column(self._chain.name(field))
+        return _column(self._plan.name(field))
 
     def _operand(self, field: Field) -> exp.Expr:
         value = self._value(field)
         return exp.Paren(this=value) if isinstance(value, exp.Binary) else value
 
-    def _select(self, block: _Block, fields: Sequence[Field]) -> exp.Select:
+    def _select(self, block: _SelectBlock, fields: Sequence[Field]) -> exp.Select:
         select = exp.Select(expressions=[self._output(field) for field in fields] or [exp.Star()])
         select.from_(_table(block.source, block.alias), copy=False)
         select.set("joins", [join.copy() for join in block.joins])
@@ -173,50 +180,50 @@ class _Writer:
         return select
 
     def _output(self, field: Field) -> exp.Expr:
-        value, name = self._value(field), self._chain.name(field)
+        value, name = self._value(field), self._plan.name(field)
         named = isinstance(value, exp.Column) and value.name == name
         return value if named else exp.Alias(this=value, alias=_name(name))
 
-    def _add(self, step: operators.Step) -> None:
+    def _add(self, step: ops.PlanStep) -> None:
         block = self._block
         match step:
-            case operators.Filter(condition):
-                (block.having if block.group else block.where).append(self._test(condition))
-            case operators.Join(table, ours, theirs, left):
+            case ops.Filter(condition):
+                (block.having if block.group else block.where).append(self._condition(condition))
+            case ops.Join(table, ours, theirs, left):
                 pairs = zip(map(self._value, ours), map(self._value, theirs), strict=True)
                 on = exp.and_(*(exp.EQ(this=a, expression=b) for a, b in pairs), copy=False)
                 other = _table(table, self._aliases[table])
                 block.joins.append(exp.Join(this=other, on=on, side="LEFT" if left else None))
-            case operators.Group():
+            case ops.GroupBy():
                 block.computed |= {part.out: self._aggregate(part) for part in step.aggregates}
                 block.group = step
-            case operators.Top():
+            case ops.TopK():
                 block.top = step
-            case operators.Computing(out):
+            case ops.AddsColumn(out):
                 block.computed[out] = self._computation(step)
-                block.windowed |= isinstance(step, operators.Window)
+                block.windowed |= isinstance(step, ops.Window)
 
-    def _aggregate(self, part: operators.Aggregate) -> exp.Expr:
+    def _aggregate(self, part: ops.Aggregate) -> exp.Expr:
         value = self._value(part.field) if part.field else exp.Star()
         if part.function == "count_distinct":
             return exp.Count(this=exp.Distinct(expressions=[value]))
         return _FUNCTIONS.get(part.function, exp.Count)(this=value)
 
-    def _computation(self, step: operators.Computing) -> exp.Expr:
+    def _computation(self, step: ops.AddsColumn) -> exp.Expr:
         match step:
-            case operators.Arithmetic(_, sign, first, second):
+            case ops.Arithmetic(_, sign, first, second):
                 return _SIGNS[sign](this=self._operand(first), expression=self._operand(second))
-            case operators.DatePart(_, part, field):
+            case ops.DatePart(_, part, field):
                 return exp.Extract(this=exp.var(part.upper()), expression=self._value(field))
-            case operators.Case(_, condition, (yes, no)):
-                when = exp.If(this=self._test(condition), true=exp.convert(yes))
+            case ops.CaseWhen(_, condition, (yes, no)):
+                when = exp.If(this=self._condition(condition), true=exp.convert(yes))
                 return exp.Case(ifs=[when], default=exp.convert(no))
-            case operators.Rank(_, field, descending, within):
+            case ops.Rank(_, field, descending, within):
                 return self._window(exp.Rank(), within, _ordered(self._value(field), descending))
-            case operators.RunningTotal(_, field, order, descending):
+            case ops.RunningTotal(_, field, order, descending):
                 total = exp.Sum(this=self._value(field))
                 return self._window(total, (), _ordered(self._value(order), descending))
-            case operators.Share(_, field, within):
+            case ops.PercentOfTotal(_, field, within):
                 hundredfold = exp.Mul(this=exp.convert(100.0), expression=self._operand(field))
                 total = exp.Sum(this=self._value(field))
                 return exp.Div(this=hundredfold, expression=self._window(total, within))
@@ -225,46 +232,46 @@ class _Writer:
     def _window(self, call: exp.Expr, within: Sequence[Field], order: exp.Order | None = None) -> exp.Expr:
         return exp.Window(this=call, partition_by=list(map(self._value, within)), order=order, over="OVER")
 
-    def _combine(self, step: operators.Combine) -> exp.Query:
+    def _combine(self, step: ops.SetOperation) -> exp.Query:
         first, second = (
-            self._select(replace(self._block, where=[*self._block.where, self._test(side)]), step.keys)
+            self._select(replace(self._block, where=[*self._block.where, self._condition(side)]), step.keys)
             for side in (step.condition, step.other)
         )
         return _SET_OPERATIONS[step.operation](this=first, expression=second, distinct=True)
 
-    def _test(self, condition: row_conditions.Condition) -> exp.Expr:
+    def _condition(self, condition: cond.Condition) -> exp.Expr:
         value = self._value(condition.field)
 
         def constant(number: float) -> exp.Expr:
-            return exp.convert(self._chain.catalog.vocabulary.decode(condition.field, number))
+            return exp.convert(self._plan.db.codec.decode(condition.field, number))
 
         match condition:
-            case row_conditions.OneOf(_, (only,), negated):
+            case cond.InList(_, (only,), negated):
                 return (exp.NEQ if negated else exp.EQ)(this=value, expression=constant(only))
-            case row_conditions.OneOf(_, values):
+            case cond.InList(_, values):
                 return exp.In(this=value, expressions=[constant(number) for number in values])
-            case row_conditions.Range(_, float(low), float(high)):
+            case cond.Range(_, float(low), float(high)):
                 return exp.Between(this=value, low=constant(low), high=constant(high))
-            case row_conditions.Range(_, float(low), None, strict):
+            case cond.Range(_, float(low), None, strict):
                 return (exp.GT if strict else exp.GTE)(this=value, expression=constant(low))
-            case row_conditions.Range(_, None, float(high), strict):
+            case cond.Range(_, None, float(high), strict):
                 return (exp.LT if strict else exp.LTE)(this=value, expression=constant(high))
-            case row_conditions.Like(_, where, text):
+            case cond.Like(_, where, text):
                 pattern = {"prefix": f"{text}%", "suffix": f"%{text}", "anywhere": f"%{text}%"}[where]
                 return exp.Like(this=value, expression=exp.convert(pattern))
-            case row_conditions.Missing(_, negated):
+            case cond.IsNull(_, negated):
                 return exp.Is(this=value, expression=exp.Not(this=exp.Null()) if negated else exp.Null())
-            case row_conditions.Beyond(_, above):
+            case cond.ComparedToAverage(_, above):
                 return (exp.GT if above else exp.LT)(this=value, expression=self._average(condition))
-            case row_conditions.Referenced():
+            case cond.IsReferenced():
                 return self._exists(condition)
         raise ValueError(f"no SQL for {condition}")
 
     def _outer(self, field: Field) -> exp.Expr:
         """A column of this block, as a subquery must name it."""
-        return _column(self._chain.name(field), self._block.alias or self._block.source)
+        return _column(self._plan.name(field), self._block.alias or self._block.source)
 
-    def _exists(self, condition: row_conditions.Referenced) -> exp.Expr:
+    def _exists(self, condition: cond.IsReferenced) -> exp.Expr:
         table = str(condition.by.table)
         alias = self._alias(table)
         inner = exp.Select(expressions=[exp.convert(1)]).from_(_table(table, alias), copy=False)
@@ -272,9 +279,9 @@ class _Writer:
         inner.where(same_key, copy=False)
         return exp.Not(this=exp.Exists(this=inner)) if condition.negated else exp.Exists(this=inner)
 
-    def _average(self, condition: row_conditions.Beyond) -> exp.Expr:
-        """The block is bare, so its source holds exactly the rows to average."""
-        block, name = self._block, self._chain.name
+    def _average(self, condition: cond.ComparedToAverage) -> exp.Expr:
+        """The average, as a subquery. The block is bare, so its source holds exactly the rows to average."""
+        block, name = self._block, self._plan.name
         peer = self._unique("peer") if condition.within else None
         average = exp.Select(expressions=[exp.Avg(this=_column(name(condition.field), peer))])
         average.from_(_table(block.source, peer), copy=False)

@@ -1,7 +1,7 @@
-"""Where a shard's walks set out from: a table, or part of the way along a walk that the gates accepted.
+"""Chooses where each random walk starts: at a table, or at a prefix of a plan that the gates accepted.
 
-The gates refuse most deep chains, and a chain with a proven beginning less often. A trailhead is chosen
-less often each time that it leads nowhere.
+The gates reject most deep plans, but fewer of those with an accepted prefix. A start point is chosen less
+often each time that it fails.
 """
 
 import random
@@ -10,77 +10,86 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from taskmill.generators.envlunch.operators import Combine, Group
-from taskmill.generators.envlunch.program import Chain
-from taskmill.generators.envlunch.walk_state import Position
+from taskmill.generators.envlunch.operators import GroupBy, SetOperation
+from taskmill.generators.envlunch.query_plan import QueryPlan
+from taskmill.generators.envlunch.walk_state import WalkState
 from taskmill.schemas.database import Role
 
 DEPTHS = {"easy": (1,), "medium": (2,), "hard": (3, 3, 4), "expert": (5, 5, 5, 6)}
 LEAST_ROWS = {"easy": 3, "medium": 4, "hard": 12, "expert": 30}  # in the first table
-LEAST_NEW_STEPS = 2  # after a shared beginning
-_FADING = 0.7
+LEAST_NEW_STEPS = 2  # after a shared prefix
+_DECAY = 0.7
 _BRANCH_WEIGHT = 0.1  # for each shared step; the tables weigh 1 together
 _CHEAP_ROWS = 2_000
 
 
 @dataclass(eq=False)
-class _Trailhead:
-    chain: Chain
+class _StartPoint:
+    plan: QueryPlan
     depth: int = 0
     failures: Counter[str] = field(default_factory=Counter)  # in a row, by difficulty
 
-    def promise(self, difficulty: str) -> float:
-        return _FADING ** self.failures[difficulty] * (self.rows >= LEAST_ROWS[difficulty])
+    def weight_factor(self, difficulty: str) -> float:
+        """A factor on its weight: lower after each failure, and 0 if its first table is too small."""
+        return _DECAY ** self.failures[difficulty] * (self.rows >= LEAST_ROWS[difficulty])
 
     @cached_property
     def rows(self) -> int:
-        return self.chain.before(0).frame().size
+        return self.plan.before(0).frame().size
 
 
-class Trailheads:
-    def __init__(self, tables: Sequence[Chain], pandas: bool) -> None:
-        self._tables = [_Trailhead(table) for table in tables]
-        self._branches: list[_Trailhead] = []
+class StartPoints:
+    """One shard's start points, and how each has fared."""
+
+    def __init__(self, tables: Sequence[QueryPlan], pandas: bool) -> None:
+        self._tables = [_StartPoint(table) for table in tables]
+        self._branches: list[_StartPoint] = []
         self._pandas = pandas
         self._shares = {depth: _shares(tables, depth) for depths in DEPTHS.values() for depth in depths}
 
-    def set_out(self, difficulty: str, rng: random.Random) -> Position | None:
-        """None if no table has the rows for so deep a chain."""
+    def choose(self, difficulty: str, rng: random.Random) -> WalkState | None:
+        """The first state of a walk, or None if no table has enough rows for the difficulty."""
         depth = rng.choice(DEPTHS[difficulty])
-        branches = [head for head in self._branches if head.depth + LEAST_NEW_STEPS <= depth]
-        heads = [*self._tables, *branches]
-        shares = [*self._shares[depth], *(_BRANCH_WEIGHT * head.depth for head in branches)]
-        weights = [share * head.promise(difficulty) for head, share in zip(heads, shares, strict=True)]
+        branches = [point for point in self._branches if point.depth + LEAST_NEW_STEPS <= depth]
+        points = [*self._tables, *branches]
+        shares = [*self._shares[depth], *(_BRANCH_WEIGHT * point.depth for point in branches)]
+        weights = [
+            share * point.weight_factor(difficulty) for point, share in zip(points, shares, strict=True)
+        ]
         if not any(weights):
             return None
-        [head] = rng.choices(heads, weights)
-        head.failures[difficulty] += 1  # until it is known better
-        self._last = head, difficulty
-        return Position(head.chain, rng, depth - head.depth, self._pandas)
+        [point] = rng.choices(points, weights)
+        point.failures[difficulty] += 1  # `note_accepted` undoes this
+        self._last = point, difficulty
+        return WalkState(point.plan, rng, depth - point.depth, self._pandas)
 
-    def note_accepted(self, path: Sequence[Position]) -> None:
-        """Of the last walk. A beginning is branched from once, so that tasks do not come in large clans."""
-        head, difficulty = self._last
-        head.failures[difficulty] = 0
-        if head in self._branches:
-            self._branches.remove(head)
-        depth = head.depth + path[0].left
-        self._branches += [_Trailhead(position.chain, depth - position.left) for position in path[1:-1]]
-        # These two, when they come last, are made so that nothing can follow.
-        unshown = path[-1].chain.previous
-        if unshown and not isinstance(unshown.steps[-1], Group | Combine):
-            self._branches.append(_Trailhead(unshown, depth))
+    def note_accepted(self, path: Sequence[WalkState]) -> None:
+        """Records that the last walk, whose states are `path`, passed the gates.
 
-
-def _shares(tables: Sequence[Chain], depth: int) -> list[float]:
-    merits = [_merit(table, depth) for table in tables]
-    return [merit and merit / sum(merits) for merit in merits]
+        Each of its prefixes may start one more accepted plan, which limits near-duplicates.
+        """
+        point, difficulty = self._last
+        point.failures[difficulty] = 0
+        if point in self._branches:
+            self._branches.remove(point)
+        depth = point.depth + path[0].depth_left
+        self._branches += [_StartPoint(state.plan, depth - state.depth_left) for state in path[1:-1]]
+        # A final grouping or set operation was sampled as a last step, so nothing can follow it.
+        unprojected = path[-1].plan.previous
+        if unprojected and not isinstance(unprojected.steps[-1], GroupBy | SetOperation):
+            self._branches.append(_StartPoint(unprojected, depth))
 
 
-def _merit(table: Chain, depth: int) -> float:
-    """Deep chains need tables with rows to spare, and something to say. A large table makes each try dear."""
+def _shares(tables: Sequence[QueryPlan], depth: int) -> list[float]:
+    """Each table's chance of starting a walk of this depth."""
+    weights = [_table_weight(table, depth) for table in tables]
+    return [weight and weight / sum(weights) for weight in weights]
+
+
+def _table_weight(table: QueryPlan, depth: int) -> float:
+    """Higher with descriptive columns, foreign keys and enough rows; lower if the table is large, so slow."""
     frame = table.frame()
-    telling = sum(field.role not in (Role.KEY, Role.OTHER) for field in frame.fields)
-    joins = sum(link.child == table.table for link in table.catalog.links)
+    descriptive = sum(field.role not in (Role.KEY, Role.OTHER) for field in frame.fields)
+    joins = sum(fk.child == table.table for fk in table.db.foreign_keys)
     rows = min(frame.size / (10 * depth), 1) ** 2 / max(frame.size / _CHEAP_ROWS, 1) ** 0.5
-    return (0.1 + min(telling, 6) + joins * min(depth - 1, 2)) * rows
+    return (0.1 + min(descriptive, 6) + joins * min(depth - 1, 2)) * rows

@@ -13,11 +13,11 @@ from taskmill.schemas.task import Asset
 from tests.generators.envlunch.tiny import Tiny
 
 t = Tiny(add=[(11, "kettle", "red", 51.25, 28, 3)])
-PUZZLE = t.candidate(t.coloured("red"), show=[t.name])
+CANDIDATE = t.candidate(t.coloured("red"), show=[t.name])
 
 
 def episode(**options):
-    return Episode(PUZZLE.task, PUZZLE.assets, **options)
+    return Episode(CANDIDATE.task, CANDIDATE.assets, **options)
 
 
 def tool_call(name, arguments, id="c1"):
@@ -36,9 +36,9 @@ def test_a_turn_answers_each_call_and_joins_the_transcript():
             {"role": "tool", "tool_call_id": "c1", "content": "a\n1"},
             {"role": "tool", "tool_call_id": "c2", "content": "b\n2"},
         ]
-        assert played.messages == [*PUZZLE.task.prompt, message, *replies]
+        assert played.messages == [*CANDIDATE.task.prompt, message, *replies]
         assert not played.done
-        played.call("submit", answer=PUZZLE.program)
+        played.call("submit", answer=CANDIDATE.program)
         assert played.done
     assert (played.score().success, played.score().reward, played.score().status) == (True, 1, "graded")
 
@@ -73,14 +73,14 @@ def test_a_turn_with_no_call_is_spent_and_the_budget_ends_the_episode():
         assert "You have 2 turns" in played.messages[0]["content"]
         assert "No tool was called" in played.step({"role": "assistant", "content": "Hmm."})[0]["content"]
         assert "No turns are left" in played.call("run_sql", query="SELECT 1")
-        assert played.call("submit", answer=PUZZLE.program) == "The episode is over."
+        assert played.call("submit", answer=CANDIDATE.program) == "The episode is over."
         assert (played.score().reward, played.score().status) == (0, "graded")
 
 
 def test_the_last_turn_can_submit_and_the_shaped_reward_counts_turns():
     with episode(max_turns=2, reward="shaped") as played:
         played.call("run_sql", query="SELECT 1")
-        played.call("submit", answer=PUZZLE.program)
+        played.call("submit", answer=CANDIDATE.program)
         assert played.score().reward == pytest.approx(1 / 1.5)
 
 
@@ -94,7 +94,7 @@ def test_the_same_call_three_times_running_voids():
 
 
 def test_only_the_first_answer_counts():
-    answers = [tool_call("submit", {"answer": answer}) for answer in ("SELECT 1", PUZZLE.program)]
+    answers = [tool_call("submit", {"answer": answer}) for answer in ("SELECT 1", CANDIDATE.program)]
     with episode() as played:
         played.step({"role": "assistant", "tool_calls": answers})
         assert not played.score().success
@@ -110,12 +110,12 @@ def test_long_replies_and_long_turns_are_cut():
 
 
 def test_our_own_fault_is_an_error_and_never_a_beaten_cheat():
-    broken = dict.fromkeys(PUZZLE.assets, Asset(b"not a database"))
-    with Episode(PUZZLE.task, broken) as played:
-        played.call("submit", answer=PUZZLE.program)
+    broken = dict.fromkeys(CANDIDATE.assets, Asset(b"not a database"))
+    with Episode(CANDIDATE.task, broken) as played:
+        played.call("submit", answer=CANDIDATE.program)
         assert (played.score().status, played.score().reward) == ("error", 0)
     with pytest.raises(EngineError):
-        cheat_scores(PUZZLE.task, broken, trusted=True)
+        cheat_scores(CANDIDATE.task, broken, trusted=True)
 
 
 @pytest.mark.parametrize("options", [{"reward": "dense"}, {"max_turns": 0}, {"max_turns": "3"}])
@@ -126,4 +126,4 @@ def test_bad_options_are_refused(options):
 
 def test_a_spec_from_a_newer_taskmill_is_refused():
     with pytest.raises(TaskmillError, match="Upgrade taskmill"):
-        Episode(replace(PUZZLE.task, spec=PUZZLE.task.spec | {"version": 99}), PUZZLE.assets)
+        Episode(replace(CANDIDATE.task, spec=CANDIDATE.task.spec | {"version": 99}), CANDIDATE.assets)

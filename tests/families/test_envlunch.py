@@ -10,16 +10,16 @@ from taskmill.engines.results.records import Failure, Result
 from taskmill.episodes.episode import Episode, replay
 from taskmill.families.envlunch import grade_outcomes
 from taskmill.generators.envlunch import dialects
-from taskmill.generators.envlunch.operators import Group
+from taskmill.generators.envlunch.operators import GroupBy
 from taskmill.schemas.task import submit
 from tests.generators.envlunch.tiny import ITEMS, Tiny, total
 
 t = Tiny(
     items=[*ITEMS, (11, "kettle", "grey", None, 5, 1)], add=[(12, "ladder", "red", 19.75, 52, 1)], drop=[2]
 )
-SQL = t.candidate(Group((t.colour,), (total("avg", t.price),)))
+SQL = t.candidate(GroupBy((t.colour,), (total("avg", t.price),)))
 PANDAS = replace(SQL, dialect=dialects.PANDAS)
-SCALAR = t.candidate(Group((), (total("sum", t.weight, "integer"),)), dialect=dialects.PANDAS)
+SCALAR = t.candidate(GroupBy((), (total("sum", t.weight, "integer"),)), dialect=dialects.PANDAS)
 RIGHT = "SELECT colour, avg(price) FROM items GROUP BY colour"
 MEANS = 'items.groupby("colour")["price"].mean()'
 

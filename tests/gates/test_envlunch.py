@@ -9,15 +9,15 @@ from taskmill.generators.envlunch import dialects
 from taskmill.generators.envlunch.generator import GATES
 from taskmill.generators.envlunch.operators import (
     Arithmetic,
-    Combine,
     Filter,
-    Group,
+    GroupBy,
     Join,
     Rank,
     RunningTotal,
-    Top,
+    SetOperation,
+    TopK,
 )
-from taskmill.generators.envlunch.row_conditions import Beyond, Like, Range, Referenced
+from taskmill.generators.envlunch.row_conditions import ComparedToAverage, IsReferenced, Like, Range
 from tests.generators.envlunch.tiny import ITEMS, SHOPS, Tiny, computed, total
 from tests.verdicts import verdict
 
@@ -35,7 +35,7 @@ def priced(t, low):
 
 def by_town(t, *steps, left=False):
     join = Join("shops", (t.shop_id,), (t.shop,), left)
-    return t.candidate(join, *steps, Group((t.town,), (total("sum", t.price),)))
+    return t.candidate(join, *steps, GroupBy((t.town,), (total("sum", t.price),)))
 
 
 def ranked(t):
@@ -45,7 +45,7 @@ def ranked(t):
 
 def dear_colours(t):
     average = total("avg", t.price)
-    return t.candidate(Group((t.colour,), (average,)), Filter(Range(average.out, low=45.0)))
+    return t.candidate(GroupBy((t.colour,), (average,)), Filter(Range(average.out, low=45.0)))
 
 
 def with_items(changes):
@@ -84,13 +84,13 @@ REJECTIONS = [
         envlunch.informative,
         "constant column",
         Tiny(),
-        lambda t: t.candidate(Group((t.name,), (total("count", type="integer"),))),
+        lambda t: t.candidate(GroupBy((t.name,), (total("count", type="integer"),))),
     ),
     (
         envlunch.informative,
         "shows too little",
         Tiny(),
-        lambda t: t.candidate(t.coloured("red"), Group((), (total("count", type="integer"),))),
+        lambda t: t.candidate(t.coloured("red"), GroupBy((), (total("count", type="integer"),))),
     ),
     (
         envlunch.informative,
@@ -116,7 +116,7 @@ REJECTIONS = [
         envlunch.deterministic,
         "tie at the cut",
         Tiny(add=[(11, "kettle", "red", 72.25, 1, 1)]),
-        lambda t: t.candidate(Top(t.price, True, 3)),
+        lambda t: t.candidate(TopK(t.price, True, 3)),
     ),
     (
         envlunch.deterministic,
@@ -141,7 +141,7 @@ REJECTIONS = [
         "tie within rounding",
         Tiny(),
         lambda t: t.candidate(
-            Group((t.colour,), (part := total("sum", t.price),)), Filter(Range(part.out, low=151.0))
+            GroupBy((t.colour,), (part := total("sum", t.price),)), Filter(Range(part.out, low=151.0))
         ),
     ),
     (envlunch.echo, "same on every copy", Tiny(add=[NEW_BLUE]), red_items),
@@ -155,7 +155,9 @@ REJECTIONS = [
         envlunch.key_list,
         "list succeeds",
         Tiny(add=[NEW_RED]),
-        lambda t: t.candidate(Group((t.colour,), (part := total("sum", t.price),)), Top(part.out, True, 2)),
+        lambda t: t.candidate(
+            GroupBy((t.colour,), (part := total("sum", t.price),)), TopK(part.out, True, 2)
+        ),
     ),
     (
         # On the visible data the cut matters to the green side alone.
@@ -164,7 +166,7 @@ REJECTIONS = [
         Tiny(add=[(11, "kettle", "red", 1.25, 28, 4)], add_shops=[(4, "Bath")]),
         lambda t: t.candidate(
             Filter(Range(t.price, low=30.0)),
-            Combine("except", (t.shop_id,), t.coloured("red").condition, t.coloured("green").condition),
+            SetOperation("except", (t.shop_id,), t.coloured("red").condition, t.coloured("green").condition),
         ),
     ),
     (envlunch.twins, "threshold in the gap", Tiny(add=[NEW_RED]), lambda t: priced(t, 60.0)),
@@ -186,7 +188,7 @@ REJECTIONS = [
         envlunch.twins,
         "another average",
         Tiny(add=[(11, "kettle", "red", 900.5, 1, 1)]),
-        lambda t: t.candidate(Filter(Beyond(t.price, True)), show=[t.name, t.price]),
+        lambda t: t.candidate(Filter(ComparedToAverage(t.price, True)), show=[t.name, t.price]),
     ),
     (
         envlunch.twins,
@@ -215,7 +217,7 @@ REJECTIONS = [
         envlunch.twins,
         "rounded",
         Tiny(items=ITEMS[:4], add=[NEW_RED, (12, "ladder", "red", 1.5, 2, 1)]),
-        lambda t: t.candidate(Group((t.colour,), (total("median", t.weight),))),
+        lambda t: t.candidate(GroupBy((t.colour,), (total("median", t.weight),))),
     ),
     (envlunch.twins, "another rule for ties", Tiny(add=[(11, "kettle", "red", 1.5, 31, 1)]), ranked),
     (
@@ -228,7 +230,7 @@ REJECTIONS = [
         envlunch.twins,
         "another join",
         Tiny(items=ITEMS[:3], shops=[*SHOPS, (4, "Bath")], add=[NEW_RED]),
-        lambda t: t.candidate(Filter(Referenced(t.shop, t.shop_id)), table="shops", show=[t.town]),
+        lambda t: t.candidate(Filter(IsReferenced(t.shop, t.shop_id)), table="shops", show=[t.town]),
     ),
     (envlunch.twins, "with empty groups", Tiny(add_shops=[(4, "Bath")]), by_town),
     (envlunch.twins, "with empty groups", Tiny(drop=[6]), lambda t: by_town(t, t.coloured("red"))),
@@ -248,7 +250,7 @@ REJECTIONS = [
         envlunch.twins,
         "another aggregate",
         Tiny(items=ITEMS[:2], add=[NEW_RED]),
-        lambda t: t.candidate(Group((t.colour,), (total("max", t.weight, "integer"),))),
+        lambda t: t.candidate(GroupBy((t.colour,), (total("max", t.weight, "integer"),))),
     ),
     (
         envlunch.twins,
@@ -260,7 +262,7 @@ REJECTIONS = [
         envlunch.twins,
         "another order of steps",
         Tiny(items=[*ITEMS, (11, "kettle", "blue", 500.5, 1, 1)], drop=[11, 5]),
-        lambda t: t.candidate(t.coloured("blue"), Top(t.price, True, 2), show=[t.name, t.price]),
+        lambda t: t.candidate(t.coloured("blue"), TopK(t.price, True, 2), show=[t.name, t.price]),
     ),
 ]
 
@@ -277,14 +279,14 @@ def test_rejects(gate, reason, tiny, make):
 def test_a_program_that_touches_too_many_rows_is_too_costly():
     t = Tiny(items=many(50_000))
     filters = [Filter(Range(t.weight, low=float(low))) for low in range(7)]
-    assert verdict(envlunch.executes, t.candidate(*filters, Top(t.price, True, 3))).reason == "too costly"
+    assert verdict(envlunch.executes, t.candidate(*filters, TopK(t.price, True, 3))).reason == "too costly"
 
 
 @pytest.mark.parametrize("dialect", [dialects.SQL, dialects.PANDAS], ids=["sql", "pandas"])
 def test_the_real_engine_has_the_last_word(dialect):
     t = Tiny(add=[NEW_RED, NEW_BLUE])
-    other_code = dialect.write(t.candidate(t.coloured("blue"), show=[t.name, t.price]).chain)
-    candidate = replace(red_items(t), dialect=replace(dialect, write=lambda chain: other_code))
+    other_code = dialect.write(t.candidate(t.coloured("blue"), show=[t.name, t.price]).plan)
+    candidate = replace(red_items(t), dialect=replace(dialect, write=lambda plan: other_code))
     assert verdict(shared.reference, candidate).reason == "reference fails"
 
     unchanged = replace(red_items(Tiny(add=[NEW_BLUE])), dialect=dialect)

@@ -1,10 +1,10 @@
-"""The action pool. A move gives steps that are valid at a position, or raises NoMove."""
+"""Each dialect's samplers and their weights. A sampler draws a walk's next steps, or raises NoValidStep."""
 
 from taskmill.generators.envlunch.step_samplers import derived_columns, filters, joins_and_groups
-from taskmill.generators.envlunch.walk_state import Move
+from taskmill.generators.envlunch.walk_state import StepSampler
 
-# Moves that are seldom possible, or that the gates often refuse, weigh more.
-PANDAS_MOVES: dict[Move, float] = {
+# Samplers that are seldom possible, or that the gates often reject, weigh more.
+PANDAS_SAMPLERS: dict[StepSampler, float] = {
     filters.value_filter: 3,
     filters.range_filter: 3,
     filters.having: 8,
@@ -28,14 +28,14 @@ PANDAS_MOVES: dict[Move, float] = {
     joins_and_groups.regroup: 2,
     joins_and_groups.distinct: 16,
 }
-SQL_MOVES: dict[Move, float] = PANDAS_MOVES | {
+SQL_SAMPLERS: dict[StepSampler, float] = PANDAS_SAMPLERS | {
     joins_and_groups.aggregate_all: 0.5,
     joins_and_groups.count_children: 2,
     filters.set_operation: 8,
 }
 
 # Little can follow these, so they are seldom tried with more than this depth left.
-CLOSING_MOVES: dict[Move, int] = {
+LATE_SAMPLERS: dict[StepSampler, int] = {
     joins_and_groups.group: 3,
     joins_and_groups.count_children: 4,
     filters.top_k: 2,

@@ -1,15 +1,15 @@
-"""Moves that change what a row is: joins and groupings."""
+"""Samplers of steps that change what a row is: joins and groupings."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from taskmill.generators.envlunch.column_aliases import short, slug
-from taskmill.generators.envlunch.encoded_database import Link
+from taskmill.generators.envlunch.column_aliases import alias_stem, snake_case
+from taskmill.generators.envlunch.encoded_database import ForeignKeyFields
 from taskmill.generators.envlunch.numpy_frame import Field
-from taskmill.generators.envlunch.operators import Aggregate, Case, Group, Join, Step, Top, Window
-from taskmill.generators.envlunch.row_conditions import Beyond, Condition, Like, Range
-from taskmill.generators.envlunch.walk_state import MAX_ROWS, Position, require
+from taskmill.generators.envlunch.operators import Aggregate, CaseWhen, GroupBy, Join, PlanStep, TopK, Window
+from taskmill.generators.envlunch.row_conditions import ComparedToAverage, Condition, Like, Range
+from taskmill.generators.envlunch.walk_state import MAX_ROWS, WalkState, require
 from taskmill.schemas.database import ColumnType, Role
 
 MAX_JOINS = 3
@@ -23,175 +23,179 @@ _RESULT_TYPES: dict[str, ColumnType] = {
 }
 
 
-def inner_join(position: Position) -> Sequence[Step]:
-    link = position.pick(_links_to_parents(position))
-    return [Join(link.parent, link.child_fields, link.parent_fields)]
+def inner_join(state: WalkState) -> Sequence[PlanStep]:
+    """A join along a foreign key, from a table of the plan to its parent."""
+    fk = state.pick(_keys_to_parents(state))
+    return [Join(fk.parent, fk.child_fields, fk.parent_fields)]
 
 
-def left_join(position: Position) -> Sequence[Step]:
-    """To a parent that some rows lack."""
-    links = _links_to_parents(position)
-    link = position.pick([link for link in links if position.frame.has_null(link.child_fields[0])])
-    return [Join(link.parent, link.child_fields, link.parent_fields, left=True)]
+def left_join(state: WalkState) -> Sequence[PlanStep]:
+    """A left join to a parent that some rows lack."""
+    foreign_keys = _keys_to_parents(state)
+    fk = state.pick([fk for fk in foreign_keys if state.frame.has_null(fk.child_fields[0])])
+    return [Join(fk.parent, fk.child_fields, fk.parent_fields, left=True)]
 
 
-def count_children(position: Position) -> Sequence[Step]:
+def count_children(state: WalkState) -> Sequence[PlanStep]:
     """Each row with the number of its children, which is 0 for some."""
-    chain = position.chain
-    require(position.left >= 2 and _can_join(position) and not (position.unused or position.has(Join)))
-    link = position.pick([link for link in chain.catalog.links if link.parent == chain.table])
-    pointer, children = link.child_fields[0], chain.catalog.visible.tables[link.child]
-    require(not np.isin(position.frame[link.parent_fields[0]], children[pointer]).all())
-    join = Join(link.child, link.parent_fields, link.child_fields, left=True)
-    joined = Position(chain.then(join), position.rng, position.left - 1, position.pandas)
-    count = joined.computed(f"num_{slug(link.child)}", "integer", Role.MEASURE, (), additive=True)
-    parts = [Aggregate(count, "count", pointer)]
-    measures = [field for field in joined.fields(Role.MEASURE) if field.table == link.child]
-    if measures and position.chance(0.4):
-        parts.append(_summary(joined, position.pick(measures)))
-    key = position.pick_field(position.fields(Role.LABEL))
-    return [join, Group((key,), tuple(parts + _witnesses(joined, _hidden_choices(joined, (key,)))))]
+    plan = state.plan
+    require(state.depth_left >= 2 and _can_join(state) and not (state.unread_fields or state.has(Join)))
+    fk = state.pick([fk for fk in plan.db.foreign_keys if fk.parent == plan.table])
+    fk_field, children = fk.child_fields[0], plan.db.visible.tables[fk.child]
+    require(not np.isin(state.frame[fk.parent_fields[0]], children[fk_field]).all())
+    join = Join(fk.child, fk.parent_fields, fk.child_fields, left=True)
+    joined = WalkState(plan.then(join), state.rng, state.depth_left - 1, state.pandas)
+    count = joined.new_field(f"num_{snake_case(fk.child)}", "integer", Role.MEASURE, (), additive=True)
+    parts = [Aggregate(count, "count", fk_field)]
+    measures = [field for field in joined.fields(Role.MEASURE) if field.table == fk.child]
+    if measures and state.chance(0.4):
+        parts.append(_summary(joined, state.pick(measures)))
+    key = state.pick_field(state.fields(Role.LABEL))
+    return [join, GroupBy((key,), tuple(parts + _bound_hints(joined, _hidden_choices(joined, (key,)))))]
 
 
-def group(position: Position) -> Sequence[Step]:
-    require(not position.grouped)
-    keys = _keys(position)
-    return [Group(keys, _aggregates(position, keys), drops_null_keys=position.pandas)]
+def group(state: WalkState) -> Sequence[PlanStep]:
+    require(not state.grouped)
+    keys = _keys(state)
+    return [GroupBy(keys, _aggregates(state, keys), drops_null_keys=state.pandas)]
 
 
-def aggregate_all(position: Position) -> Sequence[Step]:
-    require(position.last and not position.grouped and not position.idle_tables)
-    require(len(position.conditions) < 2)  # one row cannot give more away
-    require(all(field.role is Role.MEASURE for field in position.unused))
-    return [Group((), _aggregates(position, ()))]
+def aggregate_all(state: WalkState) -> Sequence[PlanStep]:
+    """Aggregates over all rows, which gives one row."""
+    require(state.is_last and not state.grouped and not state.unread_tables)
+    require(len(state.conditions) < 2)  # one row cannot give more away
+    require(all(field.role is Role.MEASURE for field in state.unread_fields))
+    return [GroupBy((), _aggregates(state, ()))]
 
 
-def regroup(position: Position) -> Sequence[Step]:
-    """Sums up the groups themselves, over one of their two keys."""
-    first, *later = [step for _, step in position.chain.find(Group)] or [Group(())]
-    require(len(first.keys) == 2 and first.aggregates and not later and not position.stage)
-    require(all(isinstance(step, Join) for step in position.chain.steps[:-1]))
-    kept, dropped = position.rng.sample(first.keys, 2)
-    field = position.pick([part.out for part in first.aggregates if part.function in ("count", "sum")])
-    function = position.pick(["avg", "max"])
-    name = f"{function}_{field.name}_per_{short(dropped)}"
-    out = position.computed(name, "real" if function == "avg" else field.type, Role.MEASURE, (field, dropped))
-    return [Group((kept,), (Aggregate(out, function, field),), position.pandas)]
+def regroup(state: WalkState) -> Sequence[PlanStep]:
+    """Aggregates groups of two keys again, by one of them: the average of monthly totals, for each shop."""
+    first, *later = [step for _, step in state.plan.find(GroupBy)] or [GroupBy(())]
+    require(len(first.keys) == 2 and first.aggregates and not later and not state.since_group)
+    require(all(isinstance(step, Join) for step in state.plan.steps[:-1]))
+    kept, dropped = state.rng.sample(first.keys, 2)
+    field = state.pick([part.out for part in first.aggregates if part.function in ("count", "sum")])
+    function = state.pick(["avg", "max"])
+    name = f"{function}_{field.name}_per_{alias_stem(dropped)}"
+    out = state.new_field(name, "real" if function == "avg" else field.type, Role.MEASURE, (field, dropped))
+    return [GroupBy((kept,), (Aggregate(out, function, field),), state.pandas)]
 
 
-def distinct(position: Position) -> Sequence[Step]:
-    """Names, since a list of categories tends to be the same on every copy."""
-    require(position.last and not (position.grouped or position.ordered or position.unused))
-    key = position.pick_field(position.fields(Role.LABEL) + position.pointers)
-    require(len(_hidden_choices(position, (key,))) == 1 and set(position.idle_tables) <= {key.table})
-    require(len(position.frame.distinct(key)) < position.frame.size)
-    return [Group((key,))]
+def distinct(state: WalkState) -> Sequence[PlanStep]:
+    """The distinct values of a name or foreign key. Those of a category tend to be the same on every copy."""
+    require(state.is_last and not (state.grouped or state.ordered or state.unread_fields))
+    key = state.pick_field(state.fields(Role.LABEL) + state.fk_fields)
+    require(len(_hidden_choices(state, (key,))) == 1 and set(state.unread_tables) <= {key.table})
+    require(len(state.frame.distinct(key)) < state.frame.size)
+    return [GroupBy((key,))]
 
 
-def _can_join(position: Position) -> bool:
-    """Joins come before any step that looks across rows."""
-    averaged = any(isinstance(condition, Beyond) for condition in position.conditions)
-    return not (position.grouped or position.ordered or averaged)
+def _can_join(state: WalkState) -> bool:
+    """Whether no step has looked across rows yet. Joins must come before those."""
+    averaged = any(isinstance(condition, ComparedToAverage) for condition in state.conditions)
+    return not (state.grouped or state.ordered or averaged)
 
 
-def _links_to_parents(position: Position) -> list[Link]:
-    chain = position.chain
-    require(_can_join(position) and len(chain.tables) <= MAX_JOINS)
-    links = [
-        link for link in chain.catalog.links if link.child in chain.tables and link.parent not in chain.tables
+def _keys_to_parents(state: WalkState) -> list[ForeignKeyFields]:
+    plan = state.plan
+    require(_can_join(state) and len(plan.tables) <= MAX_JOINS)
+    foreign_keys = [
+        fk for fk in plan.db.foreign_keys if fk.child in plan.tables and fk.parent not in plan.tables
     ]
     # A table that nothing has read yet can at least lead on to another.
-    onward = [link for link in links if link.child in position.idle_tables]
-    return onward if onward and position.chance(0.7) else links
+    onward = [fk for fk in foreign_keys if fk.child in state.unread_tables]
+    return onward if onward and state.chance(0.7) else foreign_keys
 
 
-def _keys(position: Position) -> tuple[Field, ...]:
-    """Keys that use up the computed categories and joined tables which nothing else has read."""
-    chain = position.chain
-    options = position.fields(Role.CATEGORY, Role.YEAR)
-    options += [field for field in position.fields(Role.LABEL) if field.table != chain.table] * 3
-    if position.chance(0.2):
-        options += position.pointers or position.own(position.fields(Role.KEY))
-    keys = [field for field in position.unused if field.role is not Role.MEASURE]
-    for table in position.idle_tables:
-        keys.append(position.pick([field for field in options if field.table == table]))
-    while not keys or (len(keys) == 1 and position.chance(0.25)):
-        keys.append(position.pick([field for field in options if field not in keys]))
-    require(len(keys) <= 2 and all(len(position.frame.distinct(key)) > 1 for key in keys))
-    groups = len(position.frame.grouped(tuple(keys)).first)
-    require(groups <= position.frame.size * 0.75 and (groups <= MAX_ROWS or not position.last))
+def _keys(state: WalkState) -> tuple[Field, ...]:
+    """One or two grouping keys, which use up the computed categories and joined tables that are unread."""
+    plan = state.plan
+    options = state.fields(Role.CATEGORY, Role.YEAR)
+    options += [field for field in state.fields(Role.LABEL) if field.table != plan.table] * 3
+    if state.chance(0.2):
+        options += state.fk_fields or state.own(state.fields(Role.KEY))
+    keys = [field for field in state.unread_fields if field.role is not Role.MEASURE]
+    for table in state.unread_tables:
+        keys.append(state.pick([field for field in options if field.table == table]))
+    while not keys or (len(keys) == 1 and state.chance(0.25)):
+        keys.append(state.pick([field for field in options if field not in keys]))
+    require(len(keys) <= 2 and all(len(state.frame.distinct(key)) > 1 for key in keys))
+    groups = len(state.frame.grouped(tuple(keys)).first)
+    require(groups <= state.frame.size * 0.75 and (groups <= MAX_ROWS or not state.is_last))
     return tuple(keys)
 
 
-def _hidden_choices(position: Position, keys: tuple[Field, ...]) -> list[Condition | Top]:
-    """What the agent must find with no rows to look at: at most two things, and only one of them a cut."""
-    hidden: list[Condition | Top] = [c for c in position.conditions if c.field not in keys]
-    hidden += [step for step in position.stage if isinstance(step, Top)]
-    hidden += [step.condition for step in position.stage if isinstance(step, Case)]
+def _hidden_choices(state: WalkState, keys: tuple[Field, ...]) -> list[Condition | TopK]:
+    """The conditions and top-k steps that grouping by `keys` hides from the agent.
+
+    Raises NoValidStep if there are more than two, more than one cut-off, or a pattern.
+    """
+    hidden: list[Condition | TopK] = [c for c in state.conditions if c.field not in keys]
+    hidden += [step for step in state.since_group if isinstance(step, TopK)]
+    hidden += [step.condition for step in state.since_group if isinstance(step, CaseWhen)]
     # No aggregate gives a pattern away.
     require(not any(isinstance(choice, Like) for choice in hidden))
     require(len(hidden) <= MAX_HIDDEN_CHOICES)
-    require(sum(isinstance(choice, Range | Beyond | Top) for choice in hidden) <= 1)
+    require(sum(isinstance(choice, Range | ComparedToAverage | TopK) for choice in hidden) <= 1)
     return hidden
 
 
-def _aggregates(position: Position, keys: tuple[Field, ...]) -> tuple[Aggregate, ...]:
-    require(not position.has(Window))
-    hidden = _hidden_choices(position, keys)
-    measures = position.own(position.fields(Role.MEASURE))
-    parts = [_summary(position, field) for field in position.unused if field.role is Role.MEASURE]
-    # pandas' scalars and mappings have no room for a witness, so they get what a plain search can find.
-    searchable = len(hidden) < 2 and all(c.field.table and not isinstance(c, Top) for c in hidden)
-    alone = position.pandas and position.last and searchable and position.chance(0.6)
-    for _ in range((1 if alone else position.pick([1, 1, 2, 2, 3])) - len(parts)):
-        if measures and position.chance(0.7 if keys else 0.95):
-            parts.append(_summary(position, position.pick(measures)))
+def _aggregates(state: WalkState, keys: tuple[Field, ...]) -> tuple[Aggregate, ...]:
+    """A few aggregates, with the hints that the agent needs to find the hidden choices."""
+    require(not state.has(Window))
+    hidden = _hidden_choices(state, keys)
+    measures = state.own(state.fields(Role.MEASURE))
+    parts = [_summary(state, field) for field in state.unread_fields if field.role is Role.MEASURE]
+    # pandas' scalars and mappings have no room for a hint, so they get what a plain search can find.
+    searchable = len(hidden) < 2 and all(c.field.table and not isinstance(c, TopK) for c in hidden)
+    alone = state.pandas and state.is_last and searchable and state.chance(0.6)
+    for _ in range((1 if alone else state.pick([1, 1, 2, 2, 3])) - len(parts)):
+        if measures and state.chance(0.7 if keys else 0.95):
+            parts.append(_summary(state, state.pick(measures)))
         else:
-            parts.append(_distinct_count(position, keys) if position.chance(0.25) else _row_count(position))
+            parts.append(_distinct_count(state, keys) if state.chance(0.25) else _row_count(state))
     if hidden and not alone:
-        parts += [_row_count(position)] * (not searchable or position.chance(0.5))
-        parts += _witnesses(position, hidden)
+        parts += [_row_count(state)] * (not searchable or state.chance(0.5))
+        parts += _bound_hints(state, hidden)
     return tuple({part.out.name: part for part in parts}.values())
 
 
-def _witnesses(position: Position, hidden: list[Condition | Top]) -> list[Aggregate]:
-    """The extreme that a cut lets through shows roughly where it lies."""
-    return [
-        _aggregate(position, function, choice.field) for choice in hidden for function in _extremes(choice)
-    ]
+def _bound_hints(state: WalkState, hidden: list[Condition | TopK]) -> list[Aggregate]:
+    """The MIN or MAX of each hidden cut-off's column, which shows roughly where the cut-off lies."""
+    return [_aggregate(state, function, choice.field) for choice in hidden for function in _extremes(choice)]
 
 
-def _extremes(choice: Condition | Top) -> list[str]:
+def _extremes(choice: Condition | TopK) -> list[str]:
     match choice:
         case Range(_, low, high):
             return ["min"] * (low is not None) + ["max"] * (high is not None)
-        case Beyond(_, keeps_high) | Top(_, keeps_high):
+        case ComparedToAverage(_, keeps_high) | TopK(_, keeps_high):
             return ["min" if keeps_high else "max"]
     return []
 
 
-def _summary(position: Position, field: Field) -> Aggregate:
+def _summary(state: WalkState, field: Field) -> Aggregate:
+    """A random aggregate of a measure. Only an additive one is summed."""
     functions = ["avg"] * 4 + ["sum"] * 4 * field.additive + ["max", "max", "min", "median"]
-    return _aggregate(position, position.pick(functions + ["std"] * position.pandas), field)
+    return _aggregate(state, state.pick(functions + ["std"] * state.pandas), field)
 
 
-def _distinct_count(position: Position, keys: tuple[Field, ...]) -> Aggregate:
-    fields = [field for field in position.own(position.fields(Role.KEY, Role.CATEGORY)) if field not in keys]
-    frame = position.frame
-    field = position.pick([field for field in fields if 3 < len(frame.distinct(field)) < frame.size])
+def _distinct_count(state: WalkState, keys: tuple[Field, ...]) -> Aggregate:
+    fields = [field for field in state.own(state.fields(Role.KEY, Role.CATEGORY)) if field not in keys]
+    frame = state.frame
+    field = state.pick([field for field in fields if 3 < len(frame.distinct(field)) < frame.size])
     require(len(frame.grouped((*keys, field)).first) < frame.size)
-    return _aggregate(position, "count_distinct", field)
+    return _aggregate(state, "count_distinct", field)
 
 
-def _row_count(position: Position) -> Aggregate:
-    name = f"num_{slug(position.chain.table)}" if position.has(Join) else "num_rows"
-    return Aggregate(position.computed(name, "integer", Role.MEASURE, (), additive=True), "count")
+def _row_count(state: WalkState) -> Aggregate:
+    name = f"num_{snake_case(state.plan.table)}" if state.has(Join) else "num_rows"
+    return Aggregate(state.new_field(name, "integer", Role.MEASURE, (), additive=True), "count")
 
 
-def _aggregate(position: Position, function: str, field: Field) -> Aggregate:
-    name = f"{_FUNCTION_WORDS.get(function, function)}_{short(field)}"
+def _aggregate(state: WalkState, function: str, field: Field) -> Aggregate:
+    name = f"{_FUNCTION_WORDS.get(function, function)}_{alias_stem(field)}"
     role = Role.MEASURE if field.role is Role.MEASURE or function == "count_distinct" else Role.OTHER
-    out = position.computed(
-        name, _RESULT_TYPES.get(function, field.type), role, (field,), additive=function == "sum"
-    )
+    type = _RESULT_TYPES.get(function, field.type)
+    out = state.new_field(name, type, role, (field,), additive=function == "sum")
     return Aggregate(out, function, field)

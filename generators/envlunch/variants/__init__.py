@@ -1,1 +1,1 @@
-"""Programs near a reference: the shortcuts that must fail, and the fair readings that must succeed."""
+"""Plans near a reference, for the gates: shortcuts that must fail, and twins that must not be punished."""

@@ -1,4 +1,4 @@
-"""What the makers of variants share."""
+"""The `Variant` record, and helpers for building variants of a plan."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from typing import ClassVar
 
 from taskmill.generators.envlunch.encoded_database import Dataset
 from taskmill.generators.envlunch.numpy_frame import Field, Frame
-from taskmill.generators.envlunch.operators import Filter, Group, Rank, Selecting, Show, Window
-from taskmill.generators.envlunch.program import Chain
-from taskmill.generators.envlunch.row_conditions import Beyond
+from taskmill.generators.envlunch.operators import Filter, GroupBy, Projection, Rank, SelectsRows, Window
+from taskmill.generators.envlunch.query_plan import QueryPlan
+from taskmill.generators.envlunch.row_conditions import ComparedToAverage
 from taskmill.schemas.database import Role
 
 ORDERED_ROLES = (Role.MEASURE, Role.DATE, Role.YEAR)
@@ -16,14 +16,16 @@ ORDERED_ROLES = (Role.MEASURE, Role.DATE, Role.YEAR)
 
 @dataclass(frozen=True)
 class Variant:
+    """A changed plan, and what was changed."""
+
     reason: str  # a fixed phrase, recorded if this variant gets the candidate rejected
     detail: object
-    chain: Chain
+    plan: QueryPlan
 
 
 @dataclass(frozen=True)
-class Improvised:
-    """A step that an agent could write but the walk never does, so it needs no SQL or pandas form."""
+class CustomStep:
+    """Any function of a frame, as a step. Only variants have these, so they need no SQL or pandas form."""
 
     operator: ClassVar[str] = "improvised"
     uses: tuple[Field, ...]
@@ -33,18 +35,22 @@ class Improvised:
         return self.change(frame, data)
 
 
-def plain_filters(chain: Chain) -> list[int]:
+def plain_filters(plan: QueryPlan) -> list[int]:
     """The indexes of the filters that test each row alone. The prompt has no note on these."""
-    ranks = [rank.out for _, rank in chain.find(Rank)]
+    ranks = [rank.out for _, rank in plan.find(Rank)]
     return [
-        place
-        for place, step in chain.find(Filter)
-        if not isinstance(step.condition, Beyond) and step.condition.field not in ranks
+        index
+        for index, step in plan.find(Filter)
+        if not isinstance(step.condition, ComparedToAverage) and step.condition.field not in ranks
     ]
 
 
-def stops(chain: Chain) -> list[int]:
-    """The indexes of the steps that a filter cannot be moved past: the projection, and those that look
-    across rows. A filter does the same anywhere between two of them."""
-    plain = plain_filters(chain)
-    return [place for place in chain.indexes(Selecting | Group | Window | Show) if place not in plain]
+def filter_barriers(plan: QueryPlan) -> list[int]:
+    """The indexes of the projection and of the steps that look across rows.
+
+    A plain filter does the same anywhere between two of these.
+    """
+    plain = plain_filters(plan)
+    return [
+        index for index in plan.indexes(SelectsRows | GroupBy | Window | Projection) if index not in plain
+    ]

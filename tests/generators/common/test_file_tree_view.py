@@ -4,7 +4,7 @@ from itertools import combinations
 import pytest
 
 import taskmill
-from taskmill.generators.common.file_tree_view import best_view, items
+from taskmill.generators.common.file_tree_view import best_view, list_entries
 from taskmill.schemas.workspace import Workspace, ancestors
 
 
@@ -33,7 +33,7 @@ def test_the_view_is_the_best_that_fits(seed):
     rng = random.Random(seed)
     tree, budget = random_tree(rng), rng.randint(0, 200)
     task = f"Run the script on {' and '.join(rng.sample(list(tree), min(2, len(tree))))}."
-    listed = items(tree, task)
+    listed = list_entries(tree, task)
     views = (view for size in range(len(listed) + 1) for view in combinations(listed, size))
     fitting = [view for view in views if is_closed(view) and sum(len(item.line) for item in view) <= budget]
     view = best_view(listed, budget)
@@ -53,7 +53,7 @@ def test_the_view_is_the_best_that_fits(seed):
 )
 def test_a_cited_path_counts_for_the_file_and_its_folders(task, cited):
     tree = Workspace({"data/raw/sales.csv": "", "old/sales.csv": "", "old/my notes.txt": ""})
-    assert {item.path for item in items(tree, task) if item.value > 4} == cited
+    assert {item.path for item in list_entries(tree, task) if item.value > 4} == cited
 
 
 def test_a_folder_is_shown_without_its_secrets_or_history(tmp_path):

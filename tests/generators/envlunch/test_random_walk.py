@@ -10,7 +10,7 @@ import pytest
 from taskmill.gates import envlunch, shared
 from taskmill.generators.base import Environment, Shard
 from taskmill.generators.envlunch.generator import PANDAS, SQL
-from taskmill.generators.envlunch.operators import Arithmetic, Group, Show
+from taskmill.generators.envlunch.operators import Arithmetic, GroupBy, Projection
 from taskmill.generators.envlunch.variants.near_equivalents import twins
 from taskmill.generators.sources.synthetic import built_in_worlds
 from taskmill.schemas.database import Column, Database, ForeignKey, Role, Table
@@ -61,12 +61,14 @@ def test_the_real_engine_agrees_on_every_operator(walked, generator, operators):
 
 
 def test_only_measures_are_calculated_with(walked):
-    for step in (step for candidate in walked[SQL] for step in candidate.chain.steps):
-        if isinstance(step, Arithmetic):
-            assert {field.role for field in step.uses} in ({Role.MEASURE}, {Role.DATE})
-        for part in step.aggregates if isinstance(step, Group) else ():
-            assert part.function not in ("sum", "avg", "median") or part.field.role is Role.MEASURE
-            assert part.function != "sum" or part.field.additive
+    plans = [candidate.plan for candidate in walked[SQL]]
+    operands = {frozenset(f.role for f in step.uses) for plan in plans for _, step in plan.find(Arithmetic)}
+    assert operands == {frozenset([Role.MEASURE]), frozenset([Role.DATE])}
+
+    parts = [part for plan in plans for _, step in plan.find(GroupBy) for part in step.aggregates]
+    roles = {(part.function, part.field.role) for part in parts if part.function in ("sum", "avg", "median")}
+    assert roles == {("sum", Role.MEASURE), ("avg", Role.MEASURE), ("median", Role.MEASURE)}
+    assert {part.field.additive for part in parts if part.function == "sum"} == {True}
 
 
 def test_names_that_share_only_a_word_like_max_are_not_subtracted():
@@ -74,7 +76,7 @@ def test_names_that_share_only_a_word_like_max_are_not_subtracted():
     data = pa.table({name: [round(rng.uniform(10, 40), 1) for _ in range(60)] for name in names})
     weather = Table("weather", tuple(Column(name, "real", Role.MEASURE) for name in names), data)
     steps = [
-        step for candidate in candidates(SQL, Database((weather,)), 120) for step in candidate.chain.steps
+        step for candidate in candidates(SQL, Database((weather,)), 120) for step in candidate.plan.steps
     ]
     pairs = {frozenset(f.name for f in step.uses) for step in steps if isinstance(step, Arithmetic)}
     assert pairs == {frozenset(["max_wind", "min_wind"])}
@@ -82,16 +84,19 @@ def test_names_that_share_only_a_word_like_max_are_not_subtracted():
 
 def test_a_twin_that_is_not_run_to_its_end_would_have_agreed(walked):
     cut_short = 0
-    for chain in (candidate.chain for candidate in walked[SQL][::4]):
-        for twin in (variant.chain for variant in twins(chain) if variant.chain.runs()):
-            unrelated = twin.then(Show(tuple(twin.frame().fields)))  # a last step of its own: no shortcut
-            assert chain.agrees(twin, 1) == chain.agrees(unrelated, 1)
-            cut_short += chain._rejoins(twin, 1)
+    for plan in (candidate.plan for candidate in walked[SQL][::4]):
+        for twin in (variant.plan for variant in twins(plan) if variant.plan.is_valid()):
+            unrelated = twin.then(
+                Projection(tuple(twin.frame().fields))
+            )  # a last step of its own: no shortcut
+            assert plan.agrees(twin, 1) == plan.agrees(unrelated, 1)
+            cut_short += plan._converges_with(twin, 1)
     assert cut_short > 20
 
 
 def test_a_prompt_tells_what_a_result_cannot_and_shallow_ones_may_hide_headers(walked):
     hidden = Counter()
+    assert {"top_k", "subquery"} <= {name for candidate in walked[SQL] for name in candidate.operators}
     for candidate in walked[SQL]:
         text = candidate.task.prompt[1]["content"]
         assert ("fixed number of rows" in text) == ("LIMIT" in candidate.program)
@@ -100,6 +105,16 @@ def test_a_prompt_tells_what_a_result_cannot_and_shallow_ones_may_hide_headers(w
         hidden[candidate.difficulty in DIFFICULTIES[:2], "\ncol_1" in text] += 1
     assert hidden[False, True] == 0
     assert 0.2 < hidden[True, True] / (hidden[True, True] + hidden[True, False]) < 0.4
+
+
+def test_shards_of_one_environment_share_its_copies_unless_the_seed_differs():
+    def encoded(number, seed):
+        environment = Environment("shared", "fingerprint", WORLDS["library"])
+        propose = SQL.proposer(Shard("any", environment, number, seed, FamilyOptions(count=1), {}))
+        return propose("easy", random.Random(1), []).plan.db
+
+    assert encoded(0, seed=1) is encoded(1, seed=1)
+    assert encoded(0, seed=1).assets["grown"] != encoded(0, seed=2).assets["grown"]
 
 
 def awkward():

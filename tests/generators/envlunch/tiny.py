@@ -1,14 +1,14 @@
-"""Small catalogs with copies written out, so that a test can state exactly what a copy changes."""
+"""Small databases with copies written out, so that a test can state exactly what a copy changes."""
 
 import pyarrow as pa
 
 from taskmill.generators.envlunch import dialects
 from taskmill.generators.envlunch.candidate import EnvLunchCandidate
-from taskmill.generators.envlunch.encoded_database import Catalog
+from taskmill.generators.envlunch.encoded_database import EncodedDatabase
 from taskmill.generators.envlunch.numpy_frame import Field
-from taskmill.generators.envlunch.operators import Aggregate, Filter, Show
-from taskmill.generators.envlunch.program import Chain
-from taskmill.generators.envlunch.row_conditions import OneOf
+from taskmill.generators.envlunch.operators import Aggregate, Filter, Projection
+from taskmill.generators.envlunch.query_plan import QueryPlan
+from taskmill.generators.envlunch.row_conditions import InList
 from taskmill.schemas.database import ARROW_TYPES, Column, Database, ForeignKey, Role, Table
 
 COLUMNS = {
@@ -52,17 +52,19 @@ class Tiny:
             Table(name, tuple(COLUMNS[name]), _data(name, rows), ("id",)) for name, rows in visible.items()
         ]
         database = Database(tuple(tables), (ForeignKey("items", ("shop_id",), "shops", ("id",)),))
-        self.catalog = Catalog(database, {"copy": {name: _data(name, rows) for name, rows in copy.items()}})
-        vars(self).update(self.catalog.fields["items"])
-        self.shop, self.town = self.catalog.fields["shops"].values()
+        self.db = EncodedDatabase(
+            database, {"copy": {name: _data(name, rows) for name, rows in copy.items()}}
+        )
+        vars(self).update(self.db.fields["items"])
+        self.shop, self.town = self.db.fields["shops"].values()
 
     def coloured(self, colour):
-        return Filter(OneOf(self.colour, (self.catalog.vocabulary.codes[colour],)))
+        return Filter(InList(self.colour, (self.db.codec.codes[colour],)))
 
     def candidate(self, *steps, show=None, table="items", dialect=dialects.SQL):
-        chain = Chain(self.catalog, table).then(*steps)
+        plan = QueryPlan(self.db, table).then(*steps)
         return EnvLunchCandidate(
-            dialect, "tiny", "medium", chain.then(Show(tuple(show or chain.frame().fields)))
+            dialect, "tiny", "medium", plan.then(Projection(tuple(show or plan.frame().fields)))
         )
 
 
