@@ -39,6 +39,7 @@ class SourceRecord(Record):
     sha256: str
     licence: str | None
     decisions: tuple[str, ...]
+    encoding: str | None = None  # of its text files; several, for a folder, are joined by commas
     retired: bool = False  # read for an ancestor alone, whose tasks this version holds
 
 

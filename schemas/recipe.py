@@ -1,5 +1,6 @@
 """The recipe: what to read, and how many tasks of each family to make."""
 
+import codecs
 import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
@@ -26,7 +27,16 @@ def _without_escapes(path: str) -> str:
     return path
 
 
+def _codec_name(encoding: str) -> str:
+    try:
+        "".encode(encoding)  # unlike a look-up, this also refuses a codec such as base64
+    except (LookupError, ValueError):
+        raise ValueError("No such encoding is known; give one such as utf-8, cp1250 or shift_jis") from None
+    return codecs.lookup(encoding).name
+
+
 PathText = Annotated[str, Field(min_length=1), AfterValidator(_without_escapes)]
+EncodingName = Annotated[str, AfterValidator(_codec_name)]
 
 
 class Section(BaseModel):
@@ -46,15 +56,22 @@ class SourceEntry(Section):
         return {"path": value} if type(value) in (str, int) else value
 
 
+class TextSourceEntry(SourceEntry):
+    """An entry whose files may be text. Without an `encoding`, each file's is detected."""
+
+    encoding: EncodingName | None = None
+
+
 class TableFolder(Section):
     """A folder of tables, read as one database."""
 
     name: str = Field(min_length=1)
     tables: PathText
     licence: str | None = None
+    encoding: EncodingName | None = None  # of all its text files
 
 
-class TrajectoryEntry(SourceEntry):
+class TrajectoryEntry(TextSourceEntry):
     """Recorded runs, and the workspace that they began with: a folder, or a repository at a commit."""
 
     workspace: PathText | None = None
@@ -86,9 +103,9 @@ DatabaseEntry = Annotated[
 
 class RecipeSources(Section):
     databases: tuple[DatabaseEntry, ...] = ()
-    tables: tuple[SourceEntry, ...] = ()
-    text2sql: tuple[SourceEntry, ...] = ()
-    search: tuple[SourceEntry, ...] = ()
+    tables: tuple[TextSourceEntry, ...] = ()
+    text2sql: tuple[TextSourceEntry, ...] = ()
+    search: tuple[TextSourceEntry, ...] = ()
     repos: tuple[SourceEntry, ...] = ()
     trajectories: tuple[TrajectoryEntry, ...] = ()
 

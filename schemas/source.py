@@ -15,6 +15,7 @@ class Source:
     content: Any = field(repr=False)  # a Database, for both of those kinds
     licence: str | None = None
     decisions: tuple[str, ...] = ()  # every change made while reading, a sentence each
+    encoding: str | None = None  # of its text files; several, for a folder, are joined by commas
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,12 @@ MISTAKES = [
     ("tasks: {envlunch_sql: many}", "must be a whole number, not 'many'"),
     ("tasks: {envlunch_sql: -1}", "cannot be -1"),
     ("sources: {tables: a.csv}", "sources.tables must be a list"),
+    (
+        "sources: {tables: [{path: a, encoding: ansi}]}",
+        "tables[0].encoding cannot be 'ansi'. No such encoding",
+    ),
+    ("sources: {databases: [{name: a, tables: b, encoding: hex}]}", "encoding cannot be 'hex'"),
+    ("sources: {repos: [{path: a, encoding: cp1250}]}", "unknown key 'encoding' in sources.repos[0]"),
     ("splits: {by: row}", "'environment' or 'skeleton'"),
     ("- a", "the recipe must be keys with values"),
     ("name: a\n\tseed: 1", "line 2: not valid YAML"),

@@ -23,6 +23,7 @@ from taskmill.generators.sources.agent_logs.log_formats import read_log
 from taskmill.generators.sources.agent_logs.split_runs import holds, runs_in
 from taskmill.generators.sources.exclusions import Patterns
 from taskmill.generators.sources.pending_source import Found, named_files
+from taskmill.generators.sources.readers.decode_text import SourceFile, with_encodings
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.recipe import TrajectoryEntry
 from taskmill.schemas.rejection import Reject
@@ -41,17 +42,18 @@ def find(entry: TrajectoryEntry, base: Path) -> Iterator[Found]:
         given = cache(partial(from_folder, place(entry.workspace, base)))
     elif entry.repo and entry.commit:
         given = cache(partial(from_commit, place(entry.repo, base), entry.commit))
-    files = named_files(entry, base, holds, "agent's log")
-    stems = Counter(name for name, _ in files)
-    for name, file in files:
+    logs = named_files(entry, base, holds, "agent's log")
+    stems = Counter(name for name, _ in logs)
+    for name, path in logs:
         if not entry.name and (stems[name] > 1 or name in ("trajectory", "base_state")):
-            folder = file.resolve().parent.name
+            folder = path.resolve().parent.name
             name = folder if name in ("trajectory", "base_state") else f"{folder}-{name}"
-        runs, reader = runs_in(file), given or _beside(file)
+        runs, files = runs_in(path, entry.encoding)
+        reader = given or _beside(path)
         for number, run in enumerate(runs, 1):
             own = name if len(runs) == 1 else f"{name}-{number}"
-            read = partial(_read, own, file, run, entry, reader)
-            yield Found(own, file, read, part=own if entry.name or number > 1 else "")
+            read = partial(_read, own, path, files, run, entry, reader)
+            yield Found(own, path, read, part=own if entry.name or number > 1 else "")
 
 
 def _beside(file: Path) -> Reader | None:
@@ -60,7 +62,13 @@ def _beside(file: Path) -> Reader | None:
 
 
 def _read(
-    name: str, file: Path, run: Any, entry: TrajectoryEntry, reader: Reader | None, _: Patterns
+    name: str,
+    path: Path,
+    files: list[SourceFile],
+    run: Any,
+    entry: TrajectoryEntry,
+    reader: Reader | None,
+    _: Patterns,
 ) -> Source:
     content: Trajectory | Reject
     try:
@@ -73,7 +81,8 @@ def _read(
         sha256 = digest(asdict(trajectory), packed.sha256)
     except Reject as reject:
         content, decisions, sha256 = reject.with_traceback(None), (), digest(name, reject.args)
-    return Source(name, "trajectory", file.name, sha256, content, entry.licence, decisions)
+    source = Source(name, "trajectory", path.name, sha256, content, entry.licence, decisions)
+    return with_encodings(source, files)
 
 
 def _trajectory(run: Any, entry: TrajectoryEntry) -> Trajectory:

@@ -1,6 +1,5 @@
 """Splits a log file into runs: it may hold one, or one a line, or one message a line."""
 
-import gzip
 import json
 import re
 import zlib
@@ -9,8 +8,9 @@ from typing import Any
 
 from taskmill.engines.processes.limits import MB
 from taskmill.generators.sources.agent_logs.log_formats import is_event
+from taskmill.generators.sources.raw_table import Unusable
+from taskmill.generators.sources.readers.decode_text import SourceFile
 from taskmill.generators.sources.readers.lenient_json import past_gap, values_in
-from taskmill.generators.sources.readers.western import WESTERN, foreign_text, only_looks_mixed
 from taskmill.schemas.rejection import Reject
 
 MAX_BYTES = 256 * MB
@@ -33,25 +33,26 @@ def holds(path: Path, *, named: bool = False) -> bool:
     if not named and _SUFFIXES.isdisjoint(suffix.lower() for suffix in path.suffixes):
         return False
     try:
-        head = _decoded(_bytes(path, _HEAD_BYTES))
+        head = _text(SourceFile(path, peek=True))
     except Reject:
         return False
     return head.startswith(("{", "["), past_gap(head)) and bool(_SIGNS.search(head))
 
 
-def runs_in(path: Path) -> list[Any]:
-    """Each run's JSON, or a Reject in its place. There is at least one."""
+def runs_in(path: Path, encoding: str | None) -> tuple[list[Any], list[SourceFile]]:
+    """Each run's JSON, or a `Reject` in its place, and the files that were read. There is always one run."""
+    by_event = path.name == "base_state.json"  # OpenHands keeps each event in a file of its own
+    paths = sorted(path.parent.glob("events/*.json")) if by_event else [path]
+    files = [SourceFile(each, encoding) for each in paths]
     try:
-        if path.name == "base_state.json":  # OpenHands keeps each event in a file of its own
-            files = sorted(path.parent.glob("events/*.json"))
-            return [[event for file in files for event in _parsed(_whole(file), file.name)]]
-        text = _whole(path)
-        records = _records(text)
+        if by_event:
+            return [[event for file in files for event in _parsed(_text(file), file.path.name)]], files
+        records = _records(_text(files[0]))
     except Reject as reject:
-        return [reject]
+        return [reject], files
     if any(map(is_event, records)):
-        return [next((record for record in records if isinstance(record, Reject)), records)]
-    return records or [Reject("empty log", "it holds no run")]
+        return [next((record for record in records if isinstance(record, Reject)), records)], files
+    return records or [Reject("empty log", "it holds no run")], files
 
 
 def _records(text: str) -> list[Any]:
@@ -91,29 +92,13 @@ def _parsed(text: str, what: str) -> list[Any]:
         raise Reject("invalid JSON", f"{what} nests too deeply, or holds too long a number") from None
 
 
-def _whole(path: Path) -> str:
-    data = _bytes(path, MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise Reject("log too large", f"the limit is {MAX_BYTES // MB} MB a file; split it")
+def _text(file: SourceFile) -> str:
     try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        if error.encoding != "utf-8" or error.start >= len(data) - 3:  # wide text, or cut short
-            return _decoded(data)
-    if cause := foreign_text(data):
-        raise Reject("unreadable log", cause)
-    return data.decode("cp1252", "replace") if only_looks_mixed(data) else _decoded(data)
-
-
-def _bytes(path: Path, limit: int) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(limit)
+        if not file.peek and file.is_longer_than(MAX_BYTES):
+            raise Reject("log too large", f"the limit is {MAX_BYTES // MB} MB a file; split it")
+        return file.text(_HEAD_BYTES if file.peek else MAX_BYTES)
+    except Unusable as fault:
+        raise Reject("unreadable log", str(fault)) from None
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or "its compression is damaged"
         raise Reject("unreadable log", cause) from None
-
-
-def _decoded(data: bytes) -> str:
-    encoding = json.detect_encoding(data)
-    return data.decode(encoding, WESTERN if encoding.startswith("utf-8") else "replace")

@@ -11,13 +11,14 @@ from taskmill.generators.sources.pending_source import Found, named_files
 from taskmill.generators.sources.questions.benchmark_formats import kind_of, to_seed
 from taskmill.generators.sources.questions.read_records import read_records
 from taskmill.generators.sources.raw_table import Unusable, counted
+from taskmill.generators.sources.readers.decode_text import SourceFile, with_encodings
 from taskmill.generators.sources.readers.detect_format import DATABASES, meant_format, unzipped_name
-from taskmill.schemas.recipe import SourceEntry
+from taskmill.schemas.recipe import TextSourceEntry
 from taskmill.schemas.source import Source
 from taskmill.schemas.source_questions import BrokenSeed
 
 MAX_SEEDS = {"text2sql": 50_000, "search": 5_000}  # of one file; every shard is sent its seeds
-_SNIFFED_RECORDS, _SNIFFED_CHARS = 20, 1 << 20
+_SNIFFED_RECORDS, _SNIFFED_BYTES = 20, 1 << 20
 _SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx"}
 _NEEDS = {
     "text2sql": "db_id, question and query",
@@ -30,19 +31,20 @@ def holds(kind: str, path: Path, *, named: bool = False) -> bool:
     if meant_format(path) in DATABASES or not (named or unzipped_name(path).suffix.lower() in _SUFFIXES):
         return False
     try:
-        return kind in map(kind_of, islice(read_records(path, _SNIFFED_CHARS), _SNIFFED_RECORDS))
+        records = read_records(SourceFile(path, peek=True), _SNIFFED_BYTES)
+        return kind in map(kind_of, islice(records, _SNIFFED_RECORDS))
     except Unusable:
         return False
 
 
-def find(kind: str, entry: SourceEntry, base: Path) -> Iterator[Found]:
-    for name, file in named_files(entry, base, partial(holds, kind), f"file of records with {_NEEDS[kind]}"):
+def find(kind: str, entry: TextSourceEntry, base: Path) -> Iterator[Found]:
+    for name, path in named_files(entry, base, partial(holds, kind), f"file of records with {_NEEDS[kind]}"):
         # Seeds for shop.sqlite are often in shop.json, and no two sources may share a name.
         own = f"{name}.{kind}" if kind == "text2sql" and not entry.name else name
-        yield Found(own, file, partial(_read, kind, own, file, entry.licence))
+        yield Found(own, path, partial(_read, kind, own, SourceFile(path, entry.encoding), entry.licence))
 
 
-def _read(kind: str, name: str, file: Path, licence: str | None, excluded: Patterns) -> Source:
+def _read(kind: str, name: str, file: SourceFile, licence: str | None, excluded: Patterns) -> Source:
     records = islice(read_records(file), MAX_SEEDS[kind] + 1)
     seeds = [to_seed(kind, f"{name}#{number}", record) for number, record in enumerate(records, 1)]
     broken = [seed for seed in seeds if isinstance(seed, BrokenSeed)]
@@ -57,4 +59,5 @@ def _read(kind: str, name: str, file: Path, licence: str | None, excluded: Patte
             f"Left out {counted(len(broken), 'record')}, such as {broken[0].id}: {broken[0].reason}."
         )
     content = tuple(seeds[: MAX_SEEDS[kind]])
-    return Source(name, kind, file.name, sha256_of([file]), content, licence, tuple(notes))
+    source = Source(name, kind, file.path.name, sha256_of([file.path]), content, licence, tuple(notes))
+    return with_encodings(source, [file])

@@ -6,16 +6,15 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from taskmill.generators.sources.raw_table import Unusable
+from taskmill.generators.sources.readers.decode_text import SourceFile
 from taskmill.generators.sources.readers.detect_format import Format, any_format
-from taskmill.generators.sources.readers.encoding import find_encoding, open_text
-from taskmill.generators.sources.readers.lenient_json import MAX_CHARS, past_gap
+from taskmill.generators.sources.readers.lenient_json import MAX_JSON_BYTES, past_gap
 from taskmill.generators.sources.readers.open_tables import open_tables
 
 MAX_FAULTS = 1_000  # places where the JSON does not parse; each costs a pass over the text
@@ -26,39 +25,34 @@ _DECODER = json.JSONDecoder(strict=False)  # people leave line breaks in their S
 _OBJECT = re.compile(r'\{\s*"')
 
 
-def read_records(path: Path, max_chars: int = MAX_CHARS) -> Iterator[Record]:
+def read_records(file: SourceFile, max_bytes: int = MAX_JSON_BYTES) -> Iterator[Record]:
     """From a JSON list, JSON Lines or a table. Field names come in lower case, joined by underscores."""
     try:
-        for record in _records(path, max_chars):
+        for record in _records(file, max_bytes):
             yield record and {re.sub(r"[\s-]+", "_", key.strip().lower()): record[key] for key in record}
     except (OSError, EOFError, UnicodeError, zlib.error, pa.ArrowException):
         raise Unusable("it is truncated, corrupt or not readable; copy or export it again") from None
 
 
-def _records(path: Path, max_chars: int) -> Iterator[Record]:
-    format = any_format(path)
+def _records(file: SourceFile, max_bytes: int) -> Iterator[Record]:
+    format = any_format(file.path)
     if format is Format.PARQUET:  # the table reader would drop the nested columns
-        with pq.ParquetFile(path) as parquet:
+        with pq.ParquetFile(file.path) as parquet:
             for batch in parquet.iter_batches(batch_size=200):
                 yield from batch.to_pylist()
-    elif format is not Format.WORKBOOK and (text := _json_text(path, max_chars)):
-        yield from _json_records(text)
+    elif format is not Format.WORKBOOK and _is_json(file.text(4_096)):
+        yield from _json_records(file.text(max_bytes))
     elif format:
         with ExitStack() as stack:
-            for table in open_tables(path, format, stack):
+            for table in open_tables(file, format, stack):
                 for columns in table.scan():
                     yield from (
                         dict(zip(table.columns, row, strict=False)) for row in zip(*columns, strict=True)
                     )
 
 
-def _json_text(path: Path, max_chars: int) -> str | None:
-    # A file in a foreign encoding must still be known for seeds, or a folder would pass it over in silence.
-    encoding, _ = find_encoding(path, sniffing=max_chars < MAX_CHARS)
-    with open_text(path, encoding) as file:
-        head = file.read(4_096)
-        is_json = head.startswith(("[", "{"), past_gap(head)) or re.search(r'(?m)^\s*\{\s*"', head)
-        return head + file.read(max_chars) if is_json else None
+def _is_json(head: str) -> bool:
+    return head.startswith(("[", "{"), past_gap(head)) or bool(re.search(r'(?m)^\s*\{\s*"', head))
 
 
 def _json_records(text: str) -> Iterator[Record]:

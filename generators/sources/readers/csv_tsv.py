@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import chain, dropwhile, islice, pairwise, zip_longest
-from pathlib import Path
 from typing import Any
 
 from taskmill.generators.sources.raw_table import MAX_COLUMNS, RawTable, Unusable
 from taskmill.generators.sources.readers.csv_quotes import closes_its_quotes, quote_mark
+from taskmill.generators.sources.readers.decode_text import MAX_LINE, SourceFile
 from taskmill.generators.sources.readers.detect_format import unzipped_name
-from taskmill.generators.sources.readers.encoding import MAX_LINE, find_encoding, lines_of
 from taskmill.generators.sources.readers.find_header import is_value, table_in
 from taskmill.generators.sources.tables.infer_types import is_placeholder
 
 _SEPARATORS = "\t;|,"  # a tie goes to the first: commas are the likeliest to be part of a value
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*$')  # Excel's hint
+_MYSQL_NULL = re.compile(r"(?<![^\t;|,])\\N(?![^\t;|,\r\n])")
 _NO_SEPARATOR = "\x1f"  # the csv module needs one even for a single column
 # What may part the columns of a file that was read as one column.
 _OTHER_SEPARATORS = {
@@ -28,14 +28,14 @@ _OTHER_SEPARATORS = {
 }
 
 
-def read_delimited(path: Path) -> list[RawTable]:
+def read_delimited(file: SourceFile) -> list[RawTable]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    encoding, notes = find_encoding(path)
-    lines = list(islice(lines_of(path, encoding), 500))
+    notes = []
+    lines = list(islice(file.lines(), 500))
     if any(len(line) > MAX_COLUMNS and _is_too_wide(line) for line in lines[:1]):
         raise Unusable(f"it has over {MAX_COLUMNS:,} columns; export fewer")
     separator = _separator(lines)
-    dialect = _quoting(path, encoding, separator, quote_mark(lines, separator))
+    dialect = _quoting(file, separator, quote_mark(lines, separator))
     if dialect["quotechar"] == "'":
         notes.append("took single quotes for the quotes round its values")
     _refuse_misreading(lines, dialect)
@@ -44,7 +44,7 @@ def read_delimited(path: Path) -> list[RawTable]:
         notes.append(
             f"read one column, since the first line has no {separator!r}; if that line is a title, delete it"
         )
-    table = table_in(unzipped_name(path).stem, lambda: _rows(path, encoding, dialect), notes)
+    table = table_in(unzipped_name(file.path).stem, lambda: _rows(file, dialect), notes)
     # Semicolons are what spreadsheets write where the comma is the decimal mark.
     return [replace(table, decimal_mark=None if separator == ";" else ".")]
 
@@ -126,7 +126,7 @@ def _separator(lines: list[str]) -> str:
     return best if rows_that_agree(best) > 1 else ","
 
 
-def _quoting(path: Path, encoding: str, separator: str, quote: str) -> dict[str, Any]:
+def _quoting(file: SourceFile, separator: str, quote: str) -> dict[str, Any]:
     """The first way of quoting under which the file parses."""
     standard = {"delimiter": separator, "quotechar": quote, "skipinitialspace": True, "strict": True}
     ways = [standard, standard | {"escapechar": "\\"}]
@@ -134,17 +134,20 @@ def _quoting(path: Path, encoding: str, separator: str, quote: str) -> dict[str,
         ways.append(standard | {"quoting": csv.QUOTE_NONE})
     for way in ways:
         with suppress(Unusable):
-            deque(islice(_rows(path, encoding, way), 100_000), maxlen=0)
+            deque(islice(_rows(file, way), 100_000), maxlen=0)
             return way
     # Spaces after a closing quote are harmless; a quote that never closes is not.
-    balanced = all(closes_its_quotes(line, separator, quote) for line in lines_of(path, encoding))
+    balanced = all(closes_its_quotes(line, separator, quote) for line in file.lines())
     return standard | {"strict": not balanced}
 
 
-def _rows(path: Path, encoding: str, dialect: dict[str, Any]) -> Iterator[list[str]]:
-    with closing(lines_of(path, encoding)) as file:
-        first = next(file, "")
-        reader = csv.reader(chain(["" if _SEPARATOR_LINE.match(first) else first], file), **dialect)
+def _rows(file: SourceFile, dialect: dict[str, Any]) -> Iterator[list[str]]:
+    with closing(file.lines()) as lines:
+        first = next(lines, "")
+        text: Iterator[str] = chain(["" if _SEPARATOR_LINE.match(first) else first], lines)
+        if "escapechar" in dialect:  # MySQL's NULL must keep its backslash, or it would be the letter N
+            text = (_MYSQL_NULL.sub(r"\\\\N", line) for line in text)
+        reader = csv.reader(text, **dialect)
         line = 0
         try:
             for row in reader:

@@ -12,6 +12,7 @@ import fastexcel
 import polars as pl
 
 from taskmill.generators.sources.raw_table import RawTable, Unusable, counted
+from taskmill.generators.sources.readers.decode_text import SourceFile
 from taskmill.generators.sources.readers.find_header import Row, table_in
 
 MAX_UNZIPPED_BYTES = 200_000_000  # a sheet is held in memory whole
@@ -31,7 +32,8 @@ class _Markup(NamedTuple):
     unsaved: int  # formulas with no value
 
 
-def read_workbook(path: Path) -> list[RawTable]:
+def read_workbook(file: SourceFile) -> list[RawTable]:
+    path = file.path
     markup = _markup(path) if zipfile.is_zipfile(path) else {}
     book = fastexcel.read_excel(path.read_bytes())  # as bytes, so that the suffix does not matter
     tables = [_sheet(book, name, markup.get(name, _Markup([], 0))) for name in book.sheet_names]

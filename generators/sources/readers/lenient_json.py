@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-MAX_CHARS = 1 << 27  # of a file that is held in memory whole
+MAX_JSON_BYTES = 1 << 27  # of a file that is held in memory whole
 
 _GAP = re.compile(r"(?:[\s,\ufeff]+|(?:```|//|#)[^\r\n]*)*+")
 _DECODER = json.JSONDecoder()

@@ -4,10 +4,9 @@ import csv
 import sqlite3
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from pathlib import Path
 from xml.etree import ElementTree
 
 import duckdb
@@ -17,18 +16,18 @@ import pyarrow as pa
 
 from taskmill.generators.sources.raw_table import RawTable, Unusable
 from taskmill.generators.sources.readers.csv_tsv import read_delimited
+from taskmill.generators.sources.readers.decode_text import SourceFile
 from taskmill.generators.sources.readers.detect_format import Format
 from taskmill.generators.sources.readers.excel import read_workbook
 from taskmill.generators.sources.readers.parquet_jsonl import read_json_lines, read_parquet
 from taskmill.generators.sources.readers.sqlite_duckdb import open_duckdb, open_sqlite
 
-_READERS: dict[Format, Callable[[Path], AbstractContextManager[list[RawTable]]]] = {
-    Format.SQLITE: open_sqlite,
-    Format.DUCKDB: open_duckdb,
-    Format.PARQUET: lambda path: nullcontext(read_parquet(path)),
-    Format.WORKBOOK: lambda path: nullcontext(read_workbook(path)),
-    Format.JSON_LINES: lambda path: nullcontext(read_json_lines(path)),
-    Format.DELIMITED: lambda path: nullcontext(read_delimited(path)),
+_DATABASE_READERS = {Format.SQLITE: open_sqlite, Format.DUCKDB: open_duckdb}
+_TABLE_READERS = {
+    Format.PARQUET: read_parquet,
+    Format.WORKBOOK: read_workbook,
+    Format.JSON_LINES: read_json_lines,
+    Format.DELIMITED: read_delimited,
 }
 _COMPLAINTS = (
     OSError,
@@ -45,7 +44,7 @@ _COMPLAINTS = (
 )
 
 
-def open_tables(path: Path, format: Format, stack: ExitStack) -> list[RawTable]:
+def open_tables(file: SourceFile, format: Format, stack: ExitStack) -> list[RawTable]:
     """A file's tables, which can be scanned until the stack closes."""
 
     def guarded(table: RawTable) -> RawTable:
@@ -56,9 +55,11 @@ def open_tables(path: Path, format: Format, stack: ExitStack) -> list[RawTable]:
         return replace(table, scan=scan)
 
     with _explained(format):
-        if not path.stat().st_size:
+        if not file.path.stat().st_size:
             raise Unusable("the file is empty; export it again")
-        return [guarded(table) for table in stack.enter_context(_READERS[format](path))]
+        if format in _DATABASE_READERS:
+            return list(map(guarded, stack.enter_context(_DATABASE_READERS[format](file.path))))
+        return list(map(guarded, _TABLE_READERS[format](file)))
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -18,20 +17,20 @@ from taskmill.generators.sources.raw_table import (
     opaque,
     series_of,
 )
+from taskmill.generators.sources.readers.decode_text import SourceFile
 from taskmill.generators.sources.readers.detect_format import unzipped_name
-from taskmill.generators.sources.readers.encoding import find_encoding, lines_of, open_text
-from taskmill.generators.sources.readers.lenient_json import MAX_CHARS, past_gap, values_in
+from taskmill.generators.sources.readers.lenient_json import MAX_JSON_BYTES, past_gap, values_in
 
 _ONE_A_LINE = "write one whole object on each line"
 
 
-def read_parquet(path: Path) -> list[RawTable]:
+def read_parquet(file: SourceFile) -> list[RawTable]:
     def scan() -> Iterator[list[pl.Series]]:
-        with pq.ParquetFile(path) as file:
-            yield from map(from_arrow, file.iter_batches(batch_size=20_000))
+        with pq.ParquetFile(file.path) as parquet:
+            yield from map(from_arrow, parquet.iter_batches(batch_size=20_000))
 
-    with pq.ParquetFile(path) as file:
-        return [RawTable(path.stem, file.schema_arrow.names, scan, typed=True)]
+    with pq.ParquetFile(file.path) as parquet:
+        return [RawTable(file.path.stem, parquet.schema_arrow.names, scan, typed=True)]
 
 
 def from_arrow(batch: pa.RecordBatch) -> list[pl.Series]:
@@ -56,31 +55,28 @@ def _series(values: pa.Array) -> pl.Series:
     return pl.Series(values)
 
 
-def read_json_lines(path: Path) -> list[RawTable]:
-    encoding, notes = find_encoding(path)
+def read_json_lines(file: SourceFile) -> list[RawTable]:
     names: dict[str, Any] = {}
-    for record in _records(path, encoding):
+    for record in _records(file):
         names.update(record)
         if len(names) > MAX_COLUMNS:
             break
 
     def scan() -> Iterator[list[pl.Series]]:
-        for batch in in_batches(_records(path, encoding), len(names)):
+        for batch in in_batches(_records(file), len(names)):
             yield [series_of([record.get(name) for record in batch]) for name in names]
 
-    return [RawTable(unzipped_name(path).stem, list(names), scan, typed=True, notes=notes)]
+    return [RawTable(unzipped_name(file.path).stem, list(names), scan, typed=True)]
 
 
-def _records(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
-    with open_text(path, encoding) as file:
-        head = file.read(4_096)
-        is_document = re.match(r"\[\s*\{|\{\s*[\r\n]", head[past_gap(head) :])
-        text = head + file.read(MAX_CHARS) if is_document else None
-    return _by_line(path, encoding) if text is None else _in_document(text)
+def _records(file: SourceFile) -> Iterator[dict[str, Any]]:
+    head = file.text(4_096)
+    is_document = re.match(r"\[\s*\{|\{\s*[\r\n]", head[past_gap(head) :])
+    return _in_document(file) if is_document else _by_line(file)
 
 
-def _by_line(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
-    for number, line in enumerate(lines_of(path, encoding), 1):
+def _by_line(file: SourceFile) -> Iterator[dict[str, Any]]:
+    for number, line in enumerate(file.lines(), 1):
         try:
             records = list(values_in(line))
         except (ValueError, RecursionError) as error:
@@ -90,12 +86,12 @@ def _by_line(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
         yield from records
 
 
-def _in_document(text: str) -> Iterator[dict[str, Any]]:
+def _in_document(file: SourceFile) -> Iterator[dict[str, Any]]:
     """A list of objects, or objects that are each spread over lines."""
-    if len(text) > MAX_CHARS:
-        raise Unusable(f"it is one JSON document of over {MAX_CHARS >> 20} MB; {_ONE_A_LINE}")
+    if file.is_longer_than(MAX_JSON_BYTES):
+        raise Unusable(f"it is one JSON document of over {MAX_JSON_BYTES >> 20} MB; {_ONE_A_LINE}")
     try:
-        for value in values_in(text):
+        for value in values_in(file.text(MAX_JSON_BYTES)):
             for record in value if isinstance(value, list) else [value]:
                 if not isinstance(record, dict):
                     raise Unusable(f"it holds a value that is not a JSON object; {_ONE_A_LINE}")

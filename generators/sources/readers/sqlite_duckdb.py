@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby
-from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +15,7 @@ import polars as pl
 from taskmill.generators.common.column_names import vocabulary
 from taskmill.generators.sources.raw_table import RawTable, in_batches, series_of
 from taskmill.generators.sources.readers.parquet_jsonl import from_arrow
-from taskmill.generators.sources.readers.western import WESTERN
 from taskmill.schemas.database import ForeignKey
-
-_ANY_TEXT = methodcaller("decode", "utf-8", WESTERN)
 
 
 def logs_of(path: Path) -> list[Path]:
@@ -37,7 +33,7 @@ def _quoted(*names: str) -> str:
 def open_sqlite(path: Path) -> Iterator[list[RawTable]]:
     with ExitStack() as stack:
         connection = stack.enter_context(closing(sqlite3.connect(_sqlite_uri(path, stack), uri=True)))
-        connection.text_factory = _ANY_TEXT
+        connection.text_factory = _decode_value
         connection.execute("BEGIN")  # every scan sees one state
         listed = connection.execute(
             "SELECT name, rootpage FROM sqlite_master WHERE type = 'table'"
@@ -92,6 +88,14 @@ def _sqlite_table(connection: sqlite3.Connection, name: str) -> RawTable:
     )
 
 
+def _decode_value(data: bytes) -> str:
+    """SQLite stores whatever bytes a program gave it, and one value is too short to detect an encoding in."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
+
+
 def _sqlite_batches(connection: sqlite3.Connection, name: str, width: int) -> Iterator[list[Any]]:
     """SQLite's own decoding is much the faster, so it serves until a text turns out not to be UTF-8."""
     query, done = f"SELECT * FROM {_quoted(name)} NOT INDEXED LIMIT -1 OFFSET ?", 0
@@ -101,7 +105,7 @@ def _sqlite_batches(connection: sqlite3.Connection, name: str, width: int) -> It
             done += len(batch)
             yield batch
     except sqlite3.OperationalError:  # any other fault comes up again
-        connection.text_factory = _ANY_TEXT
+        connection.text_factory = _decode_value
         yield from in_batches(connection.execute(query, [done]), width)
 
 

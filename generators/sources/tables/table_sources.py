@@ -1,5 +1,6 @@
 """The two kinds of source that hold tables: `databases` and `tables`."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -8,7 +9,8 @@ from pathlib import Path
 from taskmill.generators.sources.exclusions import Patterns
 from taskmill.generators.sources.expand_paths import sha256_of
 from taskmill.generators.sources.pending_source import Found, named_files
-from taskmill.generators.sources.raw_table import RawTable, Unusable
+from taskmill.generators.sources.raw_table import Unusable
+from taskmill.generators.sources.readers.decode_text import SourceFile, with_encodings
 from taskmill.generators.sources.readers.detect_format import (
     DATABASES,
     TABLES,
@@ -19,7 +21,7 @@ from taskmill.generators.sources.readers.detect_format import (
 from taskmill.generators.sources.readers.open_tables import open_tables
 from taskmill.generators.sources.readers.sqlite_duckdb import logs_of
 from taskmill.generators.sources.tables.build_database import assemble
-from taskmill.schemas.recipe import SourceEntry, TableFolder
+from taskmill.schemas.recipe import SourceEntry, TableFolder, TextSourceEntry
 from taskmill.schemas.source import Source
 
 _FORMATS = {"database": DATABASES, "table": TABLES}
@@ -34,44 +36,44 @@ def holds(kind: str, path: Path, *, named: bool = False) -> bool:
 def find(kind: str, entry: SourceEntry | TableFolder, base: Path) -> Iterator[Found]:
     if isinstance(entry, TableFolder):
         members = named_files(SourceEntry(path=entry.tables), base, partial(holds, "table"), _NOUNS["table"])
-        files = [file for _, file in members]
+        files = [SourceFile(path, entry.encoding) for _, path in members]
         yield Found(entry.name, base / entry.tables, partial(_read_folder, entry, base, files))
     else:
-        for name, file in named_files(entry, base, partial(holds, kind), _NOUNS[kind]):
-            yield Found(name, file, partial(_read_file, kind, name, file, entry.licence))
+        encoding = entry.encoding if isinstance(entry, TextSourceEntry) else None
+        for name, path in named_files(entry, base, partial(holds, kind), _NOUNS[kind]):
+            yield Found(
+                name, path, partial(_read_file, kind, name, SourceFile(path, encoding), entry.licence)
+            )
 
 
-def _read_file(kind: str, name: str, file: Path, licence: str | None, excluded: Patterns) -> Source:
+def _read_file(kind: str, name: str, file: SourceFile, licence: str | None, excluded: Patterns) -> Source:
     with ExitStack() as stack:
-        database, notes = assemble(
-            open_tables(file, _format(kind, file), stack), partial(excluded.match, name)
-        )
-    return Source(name, kind, file.name, sha256_of([file, *logs_of(file)]), database, licence, tuple(notes))
+        tables = open_tables(file, _format(kind, file.path), stack)
+        database, notes = assemble(tables, partial(excluded.match, name))
+    sha256 = sha256_of([file.path, *logs_of(file.path)])
+    return with_encodings(Source(name, kind, file.path.name, sha256, database, licence, tuple(notes)), [file])
 
 
-def _read_folder(entry: TableFolder, base: Path, files: Sequence[Path], excluded: Patterns) -> Source:
-    """One broken file costs the database that table, and no more."""
-    faults: dict[Path, str] = {}
-
-    def tolerant(file: Path, stack: ExitStack) -> list[RawTable]:
-        try:
-            tables = open_tables(file, _format("table", file), stack)
-            for table in tables:
-                for _ in table.scan():  # some faults show only at the last row
-                    pass
-        except Unusable as fault:
-            faults[file] = f"Left out {file.name}: {fault}."
-            return []
-        return tables
-
+def _read_folder(entry: TableFolder, base: Path, files: Sequence[SourceFile], excluded: Patterns) -> Source:
+    """One database from all the files. A broken file is left out, with a decision that says why."""
+    tables, readable, faults = [], [], []
     with ExitStack() as stack:
-        tables = [table for file in files for table in tolerant(file, stack)]
+        for file in files:
+            try:
+                found = open_tables(file, _format("table", file.path), stack)
+                for table in found:
+                    deque(table.scan(), maxlen=0)  # some faults show only at the last row
+            except Unusable as fault:
+                faults.append(f"Left out {file.path.name}: {fault}.")
+            else:
+                tables += found
+                readable.append(file)
         if not tables and faults:
-            raise Unusable(f"none of its files can be read. {next(iter(faults.values()))}".removesuffix("."))
+            raise Unusable(f"none of its files can be read. {faults[0]}".removesuffix("."))
         database, notes = assemble(tables, partial(excluded.match, entry.name))
-    sha256 = sha256_of([file for file in files if file not in faults])
-    folder = (base / entry.tables).resolve().name
-    return Source(entry.name, "database", folder, sha256, database, entry.licence, (*faults.values(), *notes))
+    folder, sha256 = (base / entry.tables).resolve().name, sha256_of([file.path for file in readable])
+    source = Source(entry.name, "database", folder, sha256, database, entry.licence, (*faults, *notes))
+    return with_encodings(source, readable)
 
 
 def _format(kind: str, file: Path) -> Format:

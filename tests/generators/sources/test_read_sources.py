@@ -67,7 +67,6 @@ BROKEN = {
     "header.csv": ("a,b\n", "no rows"),
     "quote.csv": ('a,b\n1,x\n2,"y\n3,z\n', "line 3"),
     "slipped.csv": ("a,b\n1,x\n2,y\n3,z\n4,x,y\n5,y,z\n", "more cells"),
-    "cyrillic.csv": ("a,b\n1,Москва\n2,Казань\n".encode("cp1251"), "UTF-8"),
     "cut.jsonl": ('{"a": 1}\n{"a"', "line 2"),
     "wide.csv": ("a," * 2001 + "\n" + "1," * 2001, "2,000 columns"),
 }
