@@ -1,20 +1,6 @@
 """A clinic: patients visit doctors, are billed through their insurers and leave with prescriptions."""
 
-from taskmill.generators.sources.synthetic.database_builder import (
-    AMOUNT,
-    CATEGORY,
-    COUNT,
-    DATE,
-    FLAG,
-    ID,
-    LABEL,
-    RATE,
-    SCORE,
-    YEAR,
-    Draft,
-    World,
-    by_end_of,
-)
+from taskmill.generators.sources.synthetic.database_builder import Col, TableBuilder, WorldBuilder
 
 _DEPARTMENTS = [  # name, wing, typical fee
     ("General Practice", "East", 70),
@@ -35,126 +21,99 @@ _MEDICINES = {
 }
 
 
-def populate(world: World) -> None:
+def populate(world: WorldBuilder) -> None:
     _prescriptions(world, _visits(world, _patients(world), _doctors(world)))
 
 
-def _doctors(world: World) -> Draft:
-    departments = world.table("departments", id=ID, name=LABEL, wing=CATEGORY)
-    departments.extend("name wing fee", _DEPARTMENTS)
-    doctors = world.table(
-        "doctors",
-        id=ID,
-        name=LABEL,
-        department=departments,
-        contract=CATEGORY,
-        qualified_year=YEAR,
-        salary=AMOUNT,
-    )
+def _doctors(world: WorldBuilder) -> TableBuilder:
+    departments = world.table("departments", id="id")
+    for name, wing, fee in _DEPARTMENTS:
+        departments.add(name=Col.LABEL(name), wing=Col.CATEGORY(wing), fee=fee)
+    doctors = world.table("doctors", id="id")
     staffed = world.popular(departments.rows, idle=1)
     for _ in range(42):
         department, qualified = staffed.draw(), world.randint(1988, 2018)
         doctors.add(
-            name=world.person(),
-            department=department,
-            contract=world.weighted({"full time": 6, "part time": 3, "locum": 1}),
-            qualified_year=qualified,
-            salary=world.around(60_000 + 300 * department.fee + 1800 * (2020 - qualified), 0.1),
+            name=Col.LABEL(world.person()),
+            department=departments.ref(department),
+            contract=Col.CATEGORY(world.weighted({"full time": 6, "part time": 3, "locum": 1})),
+            qualified_year=Col.YEAR(qualified),
+            salary=Col.AMOUNT(world.around(60_000 + 300 * department.fee + 1800 * (2020 - qualified), 0.1)),
         )
     return doctors
 
 
-def _patients(world: World) -> Draft:
-    insurers = world.table("insurers", id=ID, name=LABEL, coverage_percent=SCORE)
+def _patients(world: WorldBuilder) -> TableBuilder:
+    insurers = world.table("insurers", id="id")
     for _ in range(7):
-        insurers.add(name=world.named("Health", "Mutual"), coverage_percent=world.randrange(50, 96, 5))
-    patients = world.table(
-        "patients",
-        id=ID,
-        name=LABEL,
-        email=LABEL,
-        birth_date=DATE,
-        blood_type=CATEGORY,
-        is_smoker=FLAG,
-        height_cm=SCORE,
-        weight_kg=RATE,
-        insurer=insurers,
-    )
+        insurers.add(
+            name=Col.LABEL(world.business_name("Health", "Mutual")),
+            coverage_percent=Col.SCORE(world.randrange(50, 96, 5)),
+        )
+    patients = world.table("patients", id="id")
     insurer = world.popular(insurers.rows, idle=1)
     for born in world.sample(world.days(340, 1938, 2001), 340):
         name, height = world.person(), world.score(170, 9, 145, 203)
         patients.add(
-            name=name,
-            email=world.maybe(0.8, world.email(name)),
-            birth_date=born,
-            blood_type=world.weighted({"O": 44, "A": 40, "B": 11, "AB": 5}),
-            is_smoker=world.chance(0.18),
-            height_cm=height,
-            weight_kg=round(world.around(26, 0.14) * (height / 100) ** 2, 1),
-            insurer=world.maybe(0.84, insurer.draw()),
+            name=Col.LABEL(name),
+            email=Col.LABEL(world.maybe(0.8, world.email(name))),
+            birth_date=Col.DATE(born),
+            blood_type=Col.CATEGORY(world.weighted({"O": 44, "A": 40, "B": 11, "AB": 5})),
+            is_smoker=Col.FLAG(world.chance(0.18)),
+            height_cm=Col.SCORE(height),
+            weight_kg=Col.RATE(round(world.around(26, 0.14) * (height / 100) ** 2, 1)),
+            insurer=insurers.ref(world.maybe(0.84, insurer.draw())),
         )
     return patients
 
 
-def _visits(world: World, patients: Draft, doctors: Draft) -> Draft:
-    visits = world.table(
-        "visits",
-        id=ID,
-        patient=patients,
-        doctor=doctors,
-        visit_date=DATE,
-        visit_type=CATEGORY,
-        duration_minutes=COUNT,
-        systolic_pressure=SCORE,
-        fee=AMOUNT,
-        insurance_payment=AMOUNT,
-        follow_up_date=DATE,
-    )
+def _visits(world: WorldBuilder, patients: TableBuilder, doctors: TableBuilder) -> TableBuilder:
+    visits = world.table("visits", id="id")
     sick, on_duty = world.popular(patients.rows, idle=12), world.popular(doctors.rows, idle=3)
     for day in world.days(1600, 2020, 2024, busy=(1, 2, 12)):
         patient, doctor = sick.draw(), on_duty.draw()
         kind = world.weighted({"consultation": 5, "check-up": 3, "procedure": 1, "emergency": 1})
-        minutes = world.whole({"procedure": 55, "emergency": 40}.get(kind, 20))
+        minutes = world.whole_around({"procedure": 55, "emergency": 40}.get(kind, 20))
         fee = world.around(doctor.department.fee * (0.5 + minutes / 40), 0.15)
         pressure = 102 + 0.45 * (day.year - patient.birth_date.year) + 8 * patient.is_smoker
         visits.add(
-            patient=patient,
-            doctor=doctor,
-            visit_date=day,
-            visit_type=kind,
-            duration_minutes=minutes,
-            systolic_pressure=world.maybe(0.75, world.score(pressure, 10, 85, 200)),
-            fee=fee,
-            insurance_payment=fee * patient.insurer.coverage_percent / 100 if patient.insurer else None,
-            follow_up_date=world.maybe(0.15 if kind == "check-up" else 0.45, world.after(day, 25)),
+            patient=patients.ref(patient),
+            doctor=doctors.ref(doctor),
+            visit_date=Col.DATE(day),
+            visit_type=Col.CATEGORY(kind),
+            duration_minutes=Col.COUNT(minutes),
+            systolic_pressure=Col.SCORE(world.maybe(0.75, world.score(pressure, 10, 85, 200))),
+            fee=Col.AMOUNT(fee),
+            insurance_payment=Col.AMOUNT(
+                fee * patient.insurer.coverage_percent / 100 if patient.insurer else None
+            ),
+            follow_up_date=Col.DATE(world.maybe(0.15 if kind == "check-up" else 0.45, world.after(day, 25))),
         )
     return visits
 
 
-def _prescriptions(world: World, visits: Draft) -> None:
-    medicines = world.table("medicines", id=ID, name=LABEL, drug_class=CATEGORY, price_per_dose=RATE)
+def _prescriptions(world: WorldBuilder, visits: TableBuilder) -> None:
+    medicines = world.table("medicines", id="id")
     for drug_class, names in _MEDICINES.items():
         usual_price = world.around(0.9, 0.6)
         for name in names.split():
-            medicines.add(name=name, drug_class=drug_class, price_per_dose=world.around(usual_price))
-    prescriptions = world.table(
-        "prescriptions",
-        id=ID,
-        visit=visits,
-        medicine=medicines,
-        doses_per_day=SCORE,
-        days_supplied=COUNT,
-        collected_date=DATE,
-    )
+            medicines.add(
+                name=Col.LABEL(name),
+                drug_class=Col.CATEGORY(drug_class),
+                price_per_dose=Col.RATE(world.around(usual_price)),
+            )
+    prescriptions = world.table("prescriptions", id="id")
     prescribed = world.popular(medicines.rows, idle=2)
     for visit in visits.rows:
-        for _ in range(world.tally(0.65)):
+        for _ in range(world.poisson(0.65)):
             medicine = prescribed.draw()
             long_term = medicine.drug_class in ("statin", "beta blocker")
             prescriptions.add(
-                visit=visit,
-                medicine=medicine,
-                doses_per_day=world.randint(1, 2 if long_term else 4),
-                days_supplied=world.choice((28, 56, 84) if long_term else (5, 7, 10, 14)),
-                collected_date=world.maybe(0.9, by_end_of(2024, world.after(visit.visit_date, 2))),
+                visit=visits.ref(visit),
+                medicine=medicines.ref(medicine),
+                doses_per_day=Col.SCORE(world.randint(1, 2 if long_term else 4)),
+                days_supplied=Col.COUNT(world.choice((28, 56, 84) if long_term else (5, 7, 10, 14))),
+                collected_date=Col.DATE(
+                    world.maybe(0.9, world.by_end_of(2024, world.after(visit.visit_date, 2)))
+                ),
             )

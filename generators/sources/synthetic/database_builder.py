@@ -1,17 +1,21 @@
-"""What the domains share: declaring tables, and drawing believable values for them.
+"""Builds a built-in world: its tables, and believable values for their rows.
 
-A row is a plain namespace. Only its declared columns are published, so it can also carry hidden traits (a
-student's ability, an airport's congestion) from which correlated values in other tables are drawn.
+    staff = world.table("staff", id="staff_id")
+    staff.add(name=Col.LABEL(world.person()), team=teams.ref(team), skill=world.around(1))
+
+A row is a plain namespace. Only the values given through `Col` or `ref` are published as columns, so it can
+also carry hidden traits, such as `skill`, from which correlated values in other tables are drawn.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from enum import Enum
 from itertools import accumulate, product
 from random import Random
 from types import SimpleNamespace as Row
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 from faker import Faker
@@ -19,7 +23,6 @@ from faker import Faker
 from taskmill.schemas.database import (
     ARROW_TYPES,
     Column,
-    ColumnType,
     Database,
     ForeignKey,
     Role,
@@ -30,65 +33,75 @@ from taskmill.schemas.source import Source
 
 T = TypeVar("T")
 
-
-class Kind(NamedTuple):
-    type: ColumnType
-    role: Role
-    additive: bool = False
-
-
-ID = Kind("integer", Role.KEY)  # numbered from 1 as rows are added
-CODE = Kind("text", Role.KEY)
-LABEL = Kind("text", Role.LABEL)
-CATEGORY = Kind("text", Role.CATEGORY)
-FLAG = Kind("boolean", Role.CATEGORY)
-COUNT = Kind("integer", Role.MEASURE, additive=True)
-AMOUNT = Kind("real", Role.MEASURE, additive=True)
-SCORE = Kind("integer", Role.MEASURE)
-RATE = Kind("real", Role.MEASURE)
-YEAR = Kind("integer", Role.YEAR)
-DATE = Kind("date", Role.DATE)
-TIMESTAMP = Kind("timestamp", Role.DATE)
-
 _MAIL_DOMAINS = {"example.com": 10, "example.org": 4, "example.net": 3, "mail.example": 2, "post.example": 1}
 
 
+class Col(Enum):
+    """A column's type, its role, and whether its sum means something. Called, it publishes a value."""
+
+    ID = "integer", Role.KEY, False
+    CODE = "text", Role.KEY, False
+    LABEL = "text", Role.LABEL, False
+    CATEGORY = "text", Role.CATEGORY, False
+    FLAG = "boolean", Role.CATEGORY, False
+    COUNT = "integer", Role.MEASURE, True
+    AMOUNT = "real", Role.MEASURE, True
+    SCORE = "integer", Role.MEASURE, False
+    RATE = "real", Role.MEASURE, False
+    YEAR = "integer", Role.YEAR, False
+    DATE = "date", Role.DATE, False
+    TIMESTAMP = "timestamp", Role.DATE, False
+
+    def __call__(self, value: Any) -> "_PublishedValue":
+        return _PublishedValue(self, value)
+
+
+@dataclass(slots=True)
+class _PublishedValue:
+    column: "Col | TableBuilder"  # a table, for a foreign key into it
+    value: Any
+
+
 @dataclass
-class Draft:
-    """A table being filled. A field that names another draft holds that draft's rows, or None."""
+class TableBuilder:
+    """A table being filled. Its columns are those that its rows publish, in that order."""
 
     name: str
-    fields: Mapping[str, "Kind | Draft"]
+    id: str | None  # the name of a first column that numbers the rows from 1
     key_width: int
+    fields: dict[str, "Col | TableBuilder"] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
 
     def add(self, **values: Any) -> Row:
-        serial = {name: len(self.rows) + 1 for name, kind in self.fields.items() if kind is ID}
-        self.rows.append(Row(**serial, **values))
+        """Adds a row, and gives it back with its plain values."""
+        if self.id:
+            values = {self.id: Col.ID(len(self.rows) + 1), **values}
+        for name, given in values.items():
+            if isinstance(given, _PublishedValue):
+                self.fields[name], values[name] = given.column, given.value
+        self.rows.append(Row(**values))
         return self.rows[-1]
 
-    def extend(self, names: str, records: Iterable[Sequence[Any]]) -> None:
-        for record in records:
-            self.add(**dict(zip(names.split(), record, strict=True)))
+    def ref(self, row: Row | None) -> _PublishedValue:
+        """Publishes a foreign key to one of this table's rows."""
+        return _PublishedValue(self, row)
 
     def column(self, name: str) -> Column:
-        kind = self.fields[name]
-        if isinstance(kind, Kind):
-            return Column(name, *kind)
-        # `origin=airports` is published as origin_code, because the key of airports is airport_code.
-        return Column(f"{name}_{kind.key.name.rpartition('_')[2]}", kind.key.type, Role.KEY)
+        declared = self.fields[name]
+        if isinstance(declared, Col):
+            return Column(name, *declared.value)
+        # `origin=airports.ref(...)` is published as origin_code, because the key of airports is airport_code.
+        return Column(f"{name}_{declared.key.name.rpartition('_')[2]}", declared.key.type, Role.KEY)
 
     @property
     def key(self) -> Column:
         return self.column(next(iter(self.fields)))
 
     def values(self, name: str) -> list[Any]:
-        kind, cells = self.fields[name], [getattr(row, name) for row in self.rows]
-        if isinstance(kind, Draft):
-            key = kind.key.name
+        declared, cells = self.fields[name], [getattr(row, name) for row in self.rows]
+        if isinstance(declared, TableBuilder):
+            key = declared.key.name
             return [parent and getattr(parent, key) for parent in cells]
-        if kind.type != "real":
-            return cells
         return [round(cell, 2) if isinstance(cell, float) else cell for cell in cells]
 
     def table(self) -> Table:
@@ -103,12 +116,12 @@ class Draft:
         return [
             ForeignKey(self.name, (self.column(name).name,), parent.name, (parent.key.name,))
             for name, parent in self.fields.items()
-            if isinstance(parent, Draft)
+            if isinstance(parent, TableBuilder)
         ]
 
 
-class World(Random):
-    """A database being invented, and the only source of chance for it.
+class WorldBuilder(Random):
+    """A database being invented, and its only random stream, seeded by its name.
 
     Faker supplies names alone: its date providers read the clock.
     """
@@ -118,21 +131,22 @@ class World(Random):
         self.name = name
         self.fake = Faker("en_US", use_weighting=False)
         self.fake.seed_instance(name)
-        self._drafts: list[Draft] = []
+        self._tables: list[TableBuilder] = []
         self._names: set[str] = set()
 
-    def table(self, name: str, key_width: int = 1, /, **fields: Kind | Draft) -> Draft:
-        """Declare a table whose first `key_width` fields are its primary key."""
-        self._drafts.append(Draft(name, fields, key_width))
-        return self._drafts[-1]
+    def table(self, name: str, *, id: str | None = None, key_width: int = 1) -> TableBuilder:
+        """Starts a table whose first `key_width` columns, `id` included, are its primary key."""
+        self._tables.append(TableBuilder(name, id, key_width))
+        return self._tables[-1]
 
     def source(self) -> Source:
-        tables = tuple(draft.table() for draft in self._drafts)
-        keys = tuple(key for draft in self._drafts for key in draft.foreign_keys())
+        tables = tuple(table.table() for table in self._tables)
+        keys = tuple(key for table in self._tables for key in table.foreign_keys())
         packed = pack_tables({table.name: table.data for table in tables})
         return Source(self.name, "database", "built-in", packed.sha256, Database(tables, keys))
 
     def unique(self, draw: Callable[[], str]) -> str:
+        """A result of `draw` that this world has not used yet."""
         while (name := draw()) in self._names:
             pass
         self._names.add(name)
@@ -144,7 +158,7 @@ class World(Random):
     def town(self) -> str:
         return self.unique(self.fake.city)
 
-    def named(self, *endings: str) -> str:
+    def business_name(self, *endings: str) -> str:
         """A surname and one of the endings, as in "Harper Logistics"."""
         return self.unique(lambda: f"{self.fake.last_name()} {self.choice(endings)}")
 
@@ -169,13 +183,15 @@ class World(Random):
         """A log-normal value to 2 decimals: positive, with a long tail upwards."""
         return round(median * self.lognormvariate(0, spread), 2)
 
-    def whole(self, median: float, spread: float = 0.3) -> int:
+    def whole_around(self, median: float, spread: float = 0.3) -> int:
+        """As `around`, but a whole number of at least 1."""
         return max(1, round(self.around(median, spread)))
 
     def score(self, mean: float, deviation: float, low: int, high: int) -> int:
+        """A normally distributed whole number, clipped to the bounds."""
         return min(high, max(low, round(self.gauss(mean, deviation))))
 
-    def tally(self, mean: float) -> int:
+    def poisson(self, mean: float) -> int:
         """A Poisson count."""
         count, elapsed = 0, self.expovariate(1)
         while elapsed < mean:
@@ -190,7 +206,12 @@ class World(Random):
         return sorted(self.choices(days, weights, k=count))
 
     def after(self, day: date, median_days: float, spread: float = 0.5) -> date:
-        return day + timedelta(self.whole(median_days, spread))
+        """A later day, by a log-normal number of days."""
+        return day + timedelta(self.whole_around(median_days, spread))
+
+    def by_end_of(self, year: int, day: date) -> date | None:
+        """The day, or None when it falls after the year at which a world's records stop."""
+        return day if day.year <= year else None
 
     def popular(self, rows: Sequence[Row], idle: int = 0, since: str | None = None) -> "Popularity":
         """Zipf popularity over the rows, `idle` of which are never drawn.
@@ -205,7 +226,9 @@ class World(Random):
 
 @dataclass(frozen=True)
 class Popularity:
-    chance: Random
+    """Rows to draw from, some far more often than others. `WorldBuilder.popular` makes one."""
+
+    random: Random
     rows: Sequence[Row]
     starts: Sequence[date]
     cumulative_weights: Sequence[float]
@@ -215,10 +238,5 @@ class Popularity:
         existing = bisect_right(self.starts, day)
         if not existing:
             raise ValueError(f"No row exists yet on {day}.")
-        point = self.chance.random() * self.cumulative_weights[existing - 1]
+        point = self.random.random() * self.cumulative_weights[existing - 1]
         return self.rows[bisect_left(self.cumulative_weights, point)]
-
-
-def by_end_of(year: int, day: date) -> date | None:
-    """The day, or None when it falls after the year at which a world's records stop."""
-    return day if day.year <= year else None

@@ -2,19 +2,7 @@
 
 from datetime import date
 
-from taskmill.generators.sources.synthetic.database_builder import (
-    AMOUNT,
-    CATEGORY,
-    CODE,
-    COUNT,
-    DATE,
-    ID,
-    LABEL,
-    SCORE,
-    YEAR,
-    Draft,
-    World,
-)
+from taskmill.generators.sources.synthetic.database_builder import Col, TableBuilder, WorldBuilder
 
 _DEPARTMENTS = [  # name, faculty, topics
     ("Mathematics", "Science", "Algebra, Probability, Topology"),
@@ -29,52 +17,39 @@ _DEPARTMENTS = [  # name, faculty, topics
 ]
 
 
-def populate(world: World) -> None:
-    departments = world.table(
-        "departments", department_id=ID, department_name=LABEL, faculty=CATEGORY, annual_budget=AMOUNT
-    )
-    budgeted = [(*department, world.around(2_400_000, 0.5)) for department in _DEPARTMENTS]
-    departments.extend("department_name faculty topics annual_budget", budgeted)
+def populate(world: WorldBuilder) -> None:
+    departments = world.table("departments", id="department_id")
+    for name, faculty, topics in _DEPARTMENTS:
+        departments.add(
+            department_name=Col.LABEL(name),
+            faculty=Col.CATEGORY(faculty),
+            topics=topics,
+            annual_budget=Col.AMOUNT(world.around(2_400_000, 0.5)),
+        )
     professors = _professors(world, departments)
     _enrolments(world, _students(world, departments, professors), _courses(world, departments, professors))
 
 
-def _professors(world: World, departments: Draft) -> Draft:
-    professors = world.table(
-        "professors",
-        professor_id=ID,
-        professor_name=LABEL,
-        department=departments,
-        job_title=CATEGORY,
-        hire_date=DATE,
-        salary=AMOUNT,
-        publications=COUNT,
-    )
+def _professors(world: WorldBuilder, departments: TableBuilder) -> TableBuilder:
+    professors = world.table("professors", id="professor_id")
     homes = departments.rows * 3 + world.choices(departments.rows[:5], k=33)
     for day, department in zip(world.days(60, 1994, 2018), world.sample(homes, 60), strict=True):
         years = 2025 - day.year
         professors.add(
-            professor_name=world.person(),
-            department=department,
-            job_title=("assistant", "associate", "full")[world.score(years / 10 - 0.7, 0.5, 0, 2)]
-            + " professor",
-            hire_date=day,
-            salary=world.around(58_000 + 2300 * years, 0.12),
-            publications=world.whole(2 * years, 0.7),
+            professor_name=Col.LABEL(world.person()),
+            department=departments.ref(department),
+            job_title=Col.CATEGORY(
+                ("assistant", "associate", "full")[world.score(years / 10 - 0.7, 0.5, 0, 2)] + " professor"
+            ),
+            hire_date=Col.DATE(day),
+            salary=Col.AMOUNT(world.around(58_000 + 2300 * years, 0.12)),
+            publications=Col.COUNT(world.whole_around(2 * years, 0.7)),
         )
     return professors
 
 
-def _courses(world: World, departments: Draft, professors: Draft) -> Draft:
-    courses = world.table(
-        "courses",
-        course_code=CODE,
-        course_title=LABEL,
-        professor=professors,
-        delivery=CATEGORY,
-        credits=COUNT,
-        teaching_hours=COUNT,
-    )
+def _courses(world: WorldBuilder, departments: TableBuilder, professors: TableBuilder) -> TableBuilder:
+    courses = world.table("courses")
     for department in departments.rows:
         staff = [professor for professor in professors.rows if professor.department is department]
         titles = world.phrases(
@@ -83,31 +58,19 @@ def _courses(world: World, departments: Draft, professors: Draft) -> Draft:
         for number, title in enumerate(titles, start=101):
             credits = world.weighted({5: 3, 10: 5, 15: 2, 20: 1})
             courses.add(
-                course_code=f"{department.department_name[:4].upper()}{number}",
-                course_title=title,
-                professor=world.choice(staff),
-                delivery=world.weighted({"lecture": 6, "seminar": 3, "online": 2}),
-                credits=credits,
-                teaching_hours=world.whole(4 * credits, 0.2),
+                course_code=Col.CODE(f"{department.department_name[:4].upper()}{number}"),
+                course_title=Col.LABEL(title),
+                professor=professors.ref(world.choice(staff)),
+                delivery=Col.CATEGORY(world.weighted({"lecture": 6, "seminar": 3, "online": 2})),
+                credits=Col.COUNT(credits),
+                teaching_hours=Col.COUNT(world.whole_around(4 * credits, 0.2)),
                 difficulty=world.gauss(8 if title.startswith("Advanced") else 0, 4),
             )
     return courses
 
 
-def _students(world: World, departments: Draft, professors: Draft) -> Draft:
-    students = world.table(
-        "students",
-        student_id=ID,
-        student_name=LABEL,
-        email=LABEL,
-        department=departments,
-        advisor=professors,
-        residency=CATEGORY,
-        entry_year=YEAR,
-        entrance_score=SCORE,
-        tuition_fee=AMOUNT,
-        scholarship_amount=AMOUNT,
-    )
+def _students(world: WorldBuilder, departments: TableBuilder, professors: TableBuilder) -> TableBuilder:
+    students = world.table("students", id="student_id")
     # Philosophy teaches courses but admits no students of its own.
     advisors = world.popular(
         [row for row in professors.rows if row.department.department_name != "Philosophy"], idle=8
@@ -116,36 +79,25 @@ def _students(world: World, departments: Draft, professors: Draft) -> Draft:
         name, ability, advisor = world.person(), world.gauss(0, 1), advisors.draw()
         residency = world.weighted({"local": 5, "national": 3, "international": 2})
         students.add(
-            student_name=name,
-            email=world.email(name),
-            department=advisor.department,
-            advisor=world.maybe(0.82, advisor),
-            residency=residency,
-            entry_year=day.year,
-            entrance_score=world.score(1200 + 110 * ability, 60, 800, 1600),
-            tuition_fee=world.around(24_000 if residency == "international" else 9500, 0.1),
-            scholarship_amount=world.maybe(0.3 + 0.2 * ability, world.around(2500, 0.4)),
+            student_name=Col.LABEL(name),
+            email=Col.LABEL(world.email(name)),
+            department=departments.ref(advisor.department),
+            advisor=professors.ref(world.maybe(0.82, advisor)),
+            residency=Col.CATEGORY(residency),
+            entry_year=Col.YEAR(day.year),
+            entrance_score=Col.SCORE(world.score(1200 + 110 * ability, 60, 800, 1600)),
+            tuition_fee=Col.AMOUNT(world.around(24_000 if residency == "international" else 9500, 0.1)),
+            scholarship_amount=Col.AMOUNT(world.maybe(0.3 + 0.2 * ability, world.around(2500, 0.4))),
             ability=ability,
         )
     return students
 
 
-def _enrolments(world: World, students: Draft, courses: Draft) -> None:
-    enrolments = world.table(
-        "enrolments",
-        2,
-        student=students,
-        course=courses,
-        term=CATEGORY,
-        enrolment_date=DATE,
-        outcome=CATEGORY,
-        attendance_percent=SCORE,
-        coursework_mark=SCORE,
-        exam_mark=SCORE,
-    )
+def _enrolments(world: WorldBuilder, students: TableBuilder, courses: TableBuilder) -> None:
+    enrolments = world.table("enrolments", key_width=2)
     offered = world.popular(courses.rows, idle=5)
     for student in students.rows:
-        chosen = [offered.draw() for _ in range(world.tally(6) if world.chance(0.96) else 0)]
+        chosen = [offered.draw() for _ in range(world.poisson(6) if world.chance(0.96) else 0)]
         for course in {course.course_code: course for course in chosen}.values():
             term, month = world.weighted({("autumn", 9): 5, ("spring", 1): 4, ("summer", 5): 1})
             year = student.entry_year + world.randrange(3) + (term != "autumn")
@@ -153,12 +105,12 @@ def _enrolments(world: World, students: Draft, courses: Draft) -> None:
             expected = 40 + 8 * student.ability + 0.3 * attendance - course.difficulty
             exam = world.maybe(0.93, world.score(expected, 8, 0, 100))
             enrolments.add(
-                student=student,
-                course=course,
-                term=term,
-                enrolment_date=date(year, month, world.randint(1, 28)),
-                outcome="withdrawn" if exam is None else "passed" if exam >= 50 else "failed",
-                attendance_percent=attendance,
-                coursework_mark=world.score(expected + 5, 7, 0, 100),
-                exam_mark=exam,
+                student=students.ref(student),
+                course=courses.ref(course),
+                term=Col.CATEGORY(term),
+                enrolment_date=Col.DATE(date(year, month, world.randint(1, 28))),
+                outcome=Col.CATEGORY("withdrawn" if exam is None else "passed" if exam >= 50 else "failed"),
+                attendance_percent=Col.SCORE(attendance),
+                coursework_mark=Col.SCORE(world.score(expected + 5, 7, 0, 100)),
+                exam_mark=Col.SCORE(exam),
             )
