@@ -33,6 +33,8 @@ class FileEntry(Record):
 
 
 class SourceRecord(Record):
+    """A `Source` without its content."""
+
     name: str
     kind: str
     file: str

@@ -102,6 +102,8 @@ DatabaseEntry = Annotated[
 
 
 class RecipeSources(Section):
+    """A recipe's `sources`: the entries of each kind of source."""
+
     databases: tuple[DatabaseEntry, ...] = ()
     tables: tuple[TextSourceEntry, ...] = ()
     text2sql: tuple[TextSourceEntry, ...] = ()

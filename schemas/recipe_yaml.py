@@ -39,18 +39,34 @@ _CURLY_QUOTES = tuple("\u2018\u2019\u201c\u201d\u201e\u00ab")
 
 _UNION_TAGS = ("<file>", "<folder>")  # pydantic puts these in an error's place
 
-Place = Sequence[str | int]
+KeyPath = Sequence[str | int]  # such as ("sources", "tables", 0)
 
 
-class _Mistake(Exception):
+class _RecipeError(Exception):
+    """A message that follows the file's name, as in `, line 2: unknown key`."""
+
     def __init__(self, cause: str, mark: Any = None) -> None:
         super().__init__(f", line {mark.line + 1}: {cause}" if mark else f": {cause}")
 
 
-class _Loader(yaml.SafeLoader):
+class _RecipeLoader(yaml.SafeLoader):
     """Leaves values as typed. YAML 1.1 would make 0123456 octal, 12:30 the number 750 and `no` false."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Refuses a repeated key and a forgotten value, which YAML would take in silence."""
+        node, names = super().compose_mapping_node(anchor), set()
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _RecipeError("a key must be plain text. Check the brackets.", key.start_mark)
+            name = reprlib.repr(key.value)
+            if key.value in names:
+                raise _RecipeError(f"the key {name} is given twice. Keep one.", key.start_mark)
+            if value.value == "" and value.tag.endswith(":null"):
+                raise _RecipeError(f"the key {name} has no value. {_fix_for_bare(key.value)}", key.start_mark)
+            names.add(key.value)
+        return node
 
 
 for _tag, _pattern in {
@@ -58,18 +74,15 @@ for _tag, _pattern in {
     "null": "~|null|Null|NULL|",
     "merge": "<<",
 }.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
+    _RecipeLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
 
 
 def load_recipe(path: Path) -> Recipe:
+    """The recipe in a YAML file. Any mistake raises an `InputError` with its line, its cause and a fix."""
     try:
-        document, root = _parse(_text(path))
-        try:
-            return Recipe.model_validate(document)
-        except ValidationError as error:
-            raise _explained(error, root) from None
-    except _Mistake as mistake:
-        raise InputError(f"{path}{mistake}") from None
+        return _validated(*_parse(_text(path)))
+    except _RecipeError as error:
+        raise InputError(f"{path}{error}") from None
 
 
 def _text(path: Path) -> str:
@@ -77,89 +90,75 @@ def _text(path: Path) -> str:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise _Mistake(f"cannot be read ({error.strerror}). `taskmill init` writes a recipe.") from None
+        raise _RecipeError(f"cannot be read ({error.strerror}). `taskmill init` writes a recipe.") from None
     if len(data) > MAX_BYTES:
-        raise _Mistake(
+        raise _RecipeError(
             f"a recipe may be at most {MAX_BYTES >> 20} MB. List folders or globs, not every file."
         )
     try:
         return data.decode(json.detect_encoding(data))  # YAML tells its encodings apart as JSON does
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise _Mistake(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+        raise _RecipeError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
 
 
 def _parse(text: str) -> tuple[Any, yaml.Node]:
+    """The document, and its tree of nodes, which know their lines."""
     text = _PASTED_SPACE.sub(lambda spaces: " " * len(spaces[0]), text)
     try:
-        _check_events(text)
-        loader = _Loader(text)
+        _check_limits(text)
+        loader = _RecipeLoader(text)
         root = loader.get_single_node()
         if root is None:
-            raise _Mistake("the recipe is empty. `taskmill init` writes one to start from.")
-        _check_keys(root, set())
+            raise _RecipeError("the recipe is empty. `taskmill init` writes one to start from.")
         return loader.construct_document(root), root
     except yaml.MarkedYAMLError as error:
         context = f" ({error.context} on line {error.context_mark.line + 1})" if error.context_mark else ""
         cause = f"{error.problem}{context}"
         fixes = (fix for sign, fix in _FIXES.items() if sign in cause)
         fix = next(fixes, "Check the indentation, dashes, brackets and quotes.")
-        raise _Mistake(f"not valid YAML: {cause}. {fix}", error.problem_mark) from None
+        raise _RecipeError(f"not valid YAML: {cause}. {fix}", error.problem_mark) from None
     except (yaml.YAMLError, ValueError) as error:  # a control character, or a tag that does not fit
-        raise _Mistake(f"not valid YAML: {str(error).splitlines()[0]}. Correct that value.") from None
+        raise _RecipeError(f"not valid YAML: {str(error).splitlines()[0]}. Correct that value.") from None
 
 
-def _check_events(text: str) -> None:
+def _check_limits(text: str) -> None:
+    """Refuses curly quotes, and a document too large or deep to build, before any of it is built."""
     depth = aliases = 0
-    for count, event in enumerate(yaml.parse(text, _Loader)):
+    for count, event in enumerate(yaml.parse(text, _RecipeLoader)):
         if count > MAX_VALUES:
-            raise _Mistake(f"more than {MAX_VALUES:,} values. List folders or globs.", event.start_mark)
+            raise _RecipeError(f"more than {MAX_VALUES:,} values. List folders or globs.", event.start_mark)
         if isinstance(event, yaml.ScalarEvent) and not event.style and event.value.startswith(_CURLY_QUOTES):
-            raise _Mistake(
+            raise _RecipeError(
                 f"{reprlib.repr(event.value)} has curly quotes. Type straight ones.", event.start_mark
             )
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         aliases += isinstance(event, yaml.AliasEvent)
         if depth > MAX_DEPTH:
-            raise _Mistake(f"nested more than {MAX_DEPTH} deep. Check the brackets.", event.start_mark)
+            raise _RecipeError(f"nested more than {MAX_DEPTH} deep. Check the brackets.", event.start_mark)
         if aliases > MAX_ALIASES:
-            raise _Mistake(f"more than {MAX_ALIASES} aliases. Write the values out.", event.start_mark)
-
-
-def _check_keys(node: yaml.Node, visited: set[yaml.Node]) -> None:
-    """YAML would keep the last of two equal keys, and read a forgotten value as null, both in silence."""
-    if node in visited or isinstance(node, yaml.ScalarNode):
-        return
-    visited.add(node)
-    names = set()
-    for item in node.value:
-        if isinstance(node, yaml.MappingNode):
-            key, item = item
-            if not isinstance(key, yaml.ScalarNode):
-                raise _Mistake("a key must be plain text. Check the brackets.", key.start_mark)
-            name = reprlib.repr(key.value)
-            if key.value in names:
-                raise _Mistake(f"the key {name} is given twice. Keep one.", key.start_mark)
-            if item.value == "" and item.tag.endswith(":null"):
-                raise _Mistake(f"the key {name} has no value. {_fix_for_bare(key.value)}", key.start_mark)
-            names.add(key.value)
-        _check_keys(item, visited)
+            raise _RecipeError(f"more than {MAX_ALIASES} aliases. Write the values out.", event.start_mark)
 
 
 def _fix_for_bare(key: str) -> str:
+    """Advice for a key with no value. `{vera: 1,600}` makes a key of 600, and `{vera:7}` of vera:7."""
     if key.isdecimal():
         return "Write numbers without commas."
     return "Put a space after the colon." if ":" in key else "Give it one, or remove it."
 
 
-def _explained(error: ValidationError, root: yaml.Node) -> _Mistake:
-    # A mistyped key also leaves one missing, and it is the typing that needs mending.
-    first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-    place = [part for part in first["loc"] if part not in _UNION_TAGS]
-    return _Mistake(_cause(first, place), _mark(root, place))
+def _validated(document: Any, root: yaml.Node) -> Recipe:
+    try:
+        return Recipe.model_validate(document)
+    except ValidationError as error:
+        # A mistyped key also leaves one missing, and it is the typing that needs mending.
+        first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        place = [part for part in first["loc"] if part not in _UNION_TAGS]
+        raise _RecipeError(_cause(first, place), _mark(root, place)) from None
 
 
-def _cause(fault: Mapping[str, Any], place: Place) -> str:
+def _cause(fault: Mapping[str, Any], place: KeyPath) -> str:
+    """One of pydantic's errors, as a sentence with a fix."""
     if fault["type"] in ("extra_forbidden", "invalid_key"):
         known = _keys(place[:-1])
         nearest = difflib.get_close_matches(str(place[-1]).lower(), known, n=1)
@@ -173,12 +172,12 @@ def _cause(fault: Mapping[str, Any], place: Place) -> str:
     return f"{_name(place)} cannot be {given}. {fault['msg'].removeprefix('Value error, ')}."
 
 
-def _name(place: Place) -> str:
+def _name(place: KeyPath) -> str:
     name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
     return name.removeprefix(".") or "the recipe"
 
 
-def _keys(place: Place) -> list[str]:
+def _keys(place: KeyPath) -> list[str]:
     """The keys that a recipe may have at this place."""
     fields = _fields([Recipe])
     for part in place:
@@ -194,14 +193,15 @@ def _fields(sections: Sequence[type[BaseModel]]) -> list[tuple[str, FieldInfo]]:
 
 
 def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
+    """The models anywhere in a field's type."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):
         yield from _sections(argument)
 
 
-def _mark(node: yaml.Node, place: Place) -> Any:
-    """Where the file comes closest to this place."""
+def _mark(node: yaml.Node, place: KeyPath) -> Any:
+    """The position in the file of this key, or of the nearest one above it that is there."""
     mark = node.start_mark
     for part in place:
         if isinstance(node, yaml.SequenceNode) and isinstance(part, int):

@@ -1,4 +1,4 @@
-"""What reading a recipe's sources gives."""
+"""The records that reading a recipe's sources gives: each usable source, and each skipped one."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,10 +9,10 @@ class Source:
     """One input, read. Nothing in it holds a local path, so it can go into a manifest or to a worker."""
 
     name: str
-    kind: str  # "database" or "table"; a built-in world is a database
+    kind: str  # database (a built-in world too), table, text2sql, search, repo or trajectory
     file: str  # the file's or folder's own name, or "built-in"
-    sha256: str
-    content: Any = field(repr=False)  # a Database, for both of those kinds
+    sha256: str  # changes with the bytes, and with an encoding that the recipe gives
+    content: Any = field(repr=False)  # a Database, source questions, a Workspace, or a Trajectory or Reject
     licence: str | None = None
     decisions: tuple[str, ...] = ()  # every change made while reading, a sentence each
     encoding: str | None = None  # of its text files; several, for a folder, are joined by commas
@@ -20,6 +20,8 @@ class Source:
 
 @dataclass(frozen=True)
 class SkippedSource:
+    """An input that could not be used. `reason` is a clause with the cause and the fix."""
+
     name: str
     file: str
     reason: str
@@ -27,6 +29,8 @@ class SkippedSource:
 
 @dataclass(frozen=True)
 class Sources:
+    """Everything that was read for one recipe."""
+
     usable: tuple[Source, ...]  # sorted by name
     skipped: tuple[SkippedSource, ...] = ()
     kin: tuple[tuple[str, ...], ...] = ()  # groups of names that hold the same data, and so share a split

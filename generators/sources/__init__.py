@@ -1,4 +1,4 @@
-"""Reads users' databases and tables, and makes the built-in worlds."""
+"""Reads a recipe's sources: databases, tables, question files, repositories and agents' logs."""
 
 from taskmill.generators.sources.read_recipe_sources import read_sources, recognise
 

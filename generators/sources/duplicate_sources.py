@@ -1,7 +1,7 @@
 """Finds sources that hold the same data under other names, so that they can share a split.
 
-Single values prove little: many tables list the same countries or dates. So the evidence is *facts*,
-pairs of distinctive values that stand in one row, whatever the columns are called or their order.
+Single values prove little: many tables list the same countries or dates. So the evidence is pairs of
+distinctive values that stand in one row, whatever the columns are called or their order.
 """
 
 from collections.abc import Sequence
@@ -16,30 +16,31 @@ from taskmill.schemas.source import Source
 from taskmill.schemas.trajectory import Trajectory
 from taskmill.schemas.workspace import Workspace
 
-MIN_SHARED = 5  # facts
-MIN_OVERLAP = 0.3  # of the smaller source's facts
+MIN_SHARED = 5  # pairs
+MIN_OVERLAP = 0.3  # of the smaller source's pairs
 _COLUMNS = 6  # the most varied of each table
 
-Facts = NDArray[np.uint64]  # hashes, sorted; only ever compared
+PairHashes = NDArray[np.uint64]  # hashes, sorted; only ever compared
 
 
-def find_kin(sources: Sequence[Source]) -> tuple[tuple[str, ...], ...]:
+def find_duplicates(sources: Sequence[Source]) -> tuple[tuple[str, ...], ...]:
+    """Groups of names of sources that have equal bytes, overlapping data, or one recorded task."""
     groups = {source.name: {source.name} for source in sources}
-    jobs: dict[str, set[str]] = {}  # recorded runs of one task
+    by_task: dict[str, set[str]] = {}  # recorded runs of one task
     for source in sources:
         if isinstance(source.content, Trajectory):
-            groups[source.name] = jobs.setdefault(source.content.task, set())
+            groups[source.name] = by_task.setdefault(source.content.task, set())
             groups[source.name].add(source.name)
     others = [source for source in sources if source.kind != "trajectory"]
-    facts = {source.name: _facts(source.content) for source in others}
+    hashes = {source.name: _pair_hashes(source.content) for source in others}
     for one, other in combinations(others, 2):
-        if one.sha256 == other.sha256 or _overlap(facts[one.name], facts[other.name]):
+        if one.sha256 == other.sha256 or _overlap(hashes[one.name], hashes[other.name]):
             merged = groups[one.name] | groups[other.name]
             groups.update(dict.fromkeys(merged, merged))
     return tuple(sorted({tuple(sorted(group)) for group in groups.values() if len(group) > 1}))
 
 
-def _overlap(one: Facts, other: Facts) -> bool:
+def _overlap(one: PairHashes, other: PairHashes) -> bool:
     few, many = sorted((one, other), key=len)
     if len(few) < MIN_SHARED:
         return False
@@ -47,29 +48,30 @@ def _overlap(one: Facts, other: Facts) -> bool:
     return bool(shared >= max(MIN_SHARED, MIN_OVERLAP * len(few)))
 
 
-def _facts(content: object) -> Facts:
+def _pair_hashes(content: object) -> PairHashes:
+    """Sorted, distinct hashes of a database's pairs of values, or of a repository's files."""
     if isinstance(content, Workspace):  # two versions of a repository have most of their files in common
         files = [entry.data for entry in content.files.values() if entry.data]
         return np.unique(pl.Series(files, dtype=pl.Binary).hash().to_numpy())
     tables = content.tables if isinstance(content, Database) else ()
-    facts = np.sort(np.concatenate([np.empty(0, np.uint64), *(f for t in tables for f in _pairs(t))]))
-    return np.append(facts[:1], facts[1:][facts[1:] != facts[:-1]])  # several times as fast as np.unique
+    hashes = np.sort(np.concatenate([np.empty(0, np.uint64), *(f for t in tables for f in _pairs(t))]))
+    return np.append(hashes[:1], hashes[1:][hashes[1:] != hashes[:-1]])  # several times as fast as np.unique
 
 
-def _pairs(table: Table) -> list[Facts]:
+def _pairs(table: Table) -> list[PairHashes]:
     frame = pl.DataFrame(table.data)
-    telling = [
+    informative = [
         frame[column.name]
         for column in table.columns
         if column.role is not Role.KEY or column.type == "text"  # row numbers are the same everywhere
     ]
-    varied = sorted(telling, key=lambda values: -values.n_unique())[:_COLUMNS]
+    varied = sorted(informative, key=lambda values: -values.n_unique())[:_COLUMNS]
     hashed = list(map(_hashed, varied))
     return [(a + b)[has_a & has_b] for (a, has_a), (b, has_b) in combinations(hashed, 2)]
 
 
-def _hashed(values: pl.Series) -> tuple[Facts, NDArray[np.bool_]]:
-    """Hashes, and which are distinctive. A country and its code, or two small numbers, meet in any data."""
+def _hashed(values: pl.Series) -> tuple[PairHashes, NDArray[np.bool_]]:
+    """Each value's hash, and whether it is distinctive: short codes and digits occur in any data."""
     least = 4 if values.dtype == pl.String else 2
     texts = values.cast(pl.String)
     return texts.hash().to_numpy(), texts.str.len_chars().to_numpy() >= least  # NULL is NaN, so never

@@ -9,8 +9,8 @@ from taskmill.schemas.database import Database, Table
 from taskmill.schemas.errors import InputError
 
 
-class Patterns:
-    """Names or globs, matched in any case. Remembers what it was asked and what matched."""
+class ExcludePatterns:
+    """The names or globs under `exclude.<key>`, matched in any case. Tracks those that never match."""
 
     def __init__(self, key: str, patterns: Iterable[str]) -> None:
         self._key = key
@@ -19,7 +19,7 @@ class Patterns:
         self._seen: set[str] = set()
 
     def match(self, *parts: str) -> bool:
-        """Whether the last part matches, alone or after any of the parts before it."""
+        """Whether a name is excluded. ("crm", "users", "ssn") matches ssn, users.ssn or crm.users.ssn."""
         names = [".".join(parts[start:]).casefold() for start in range(len(parts))]
         self._seen.update(names)
         found = [pattern for pattern in self._patterns if _matches(names, pattern.casefold())]
@@ -27,13 +27,14 @@ class Patterns:
             self._unmatched.pop(pattern, None)
         return bool(found)
 
-    def excuse(self, environment: str) -> None:
-        """Patterns that name an environment which was not read had no chance to match."""
+    def ignore_environment(self, environment: str) -> None:
+        """Stops requiring a match of the patterns for an environment that was not read."""
         for pattern in list(self._unmatched):
             if pattern.casefold().startswith(f"{environment.casefold()}."):
                 del self._unmatched[pattern]
 
     def require_all_matched(self) -> None:
+        """Raises for a pattern that matched nothing: it may be a mistyped private column."""
         for pattern in self._unmatched:
             near = get_close_matches(pattern.casefold(), sorted(self._seen), n=1)
             fix = f"Did you mean {near[0]!r}?" if near else "Correct it or remove it."
@@ -46,8 +47,11 @@ def _matches(names: list[str], pattern: str) -> bool:
     return any(name == pattern or fnmatchcase(name, pattern) for name in tried)
 
 
-def without_columns(environment: str, database: Database, excluded: Patterns) -> Database:
-    """For a database that was made, not read. Readers drop columns before they look at them."""
+def without_columns(environment: str, database: Database, excluded: ExcludePatterns) -> Database:
+    """A built-in world without its excluded columns, and without the keys that used them.
+
+    A user's source needs none of this: its columns are dropped while it is read.
+    """
 
     def narrowed(table: Table) -> Table:
         columns = tuple(c for c in table.columns if not excluded.match(environment, table.name, c.name))

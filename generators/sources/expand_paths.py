@@ -1,4 +1,4 @@
-"""Expands a recipe's paths into files, for every kind of source."""
+"""Expands a recipe's paths, folders and globs into files, and takes their checksums."""
 
 import glob
 import hashlib
@@ -11,7 +11,7 @@ from taskmill.schemas.errors import InputError
 from taskmill.schemas.hashing import digest
 
 
-def spelled(written: str, base: Path) -> str:
+def local_spelling(written: str, base: Path) -> str:
     """A path as this machine writes it, whether it has a ~, Windows's backslashes or macOS's accents."""
     expanded = os.path.expanduser(written)  # noqa: PTH111 - pathlib's raises on a name such as ~draft.csv
     slashed = expanded.replace("\\", "/")
@@ -19,9 +19,9 @@ def spelled(written: str, base: Path) -> str:
     return next((form for form in forms if os.path.lexists(base / form)), slashed)
 
 
-def matches(written: str, base: Path) -> list[Path]:
+def matching_paths(written: str, base: Path) -> list[Path]:
     """The files and folders that a path or a glob stands for. There is at least one."""
-    expanded = spelled(written, base)
+    expanded = local_spelling(written, base)
     if os.path.exists(base / expanded):  # noqa: PTH110 - pathlib's raises on a name that is too long
         return [base / expanded]
     if not any(sign in written for sign in "*?["):
@@ -34,11 +34,11 @@ def matches(written: str, base: Path) -> list[Path]:
     return visible
 
 
-def expand(written: str, base: Path, is_meant: Callable[[Path], bool]) -> list[Path]:
-    """The files to read. One that is named is always read; of many, those that look meant."""
-    found = matches(written, base)
+def expand_to_files(written: str, base: Path, is_wanted: Callable[[Path], bool]) -> list[Path]:
+    """The files under a path or a glob that `is_wanted`. If none is, the files that it names directly."""
+    found = matching_paths(written, base)
     files = list(dict.fromkeys(file for path in found for file in (_walk(path) if path.is_dir() else [path])))
-    return [file for file in files if is_meant(file)] or [path for path in found if path.is_file()]
+    return [file for file in files if is_wanted(file)] or [path for path in found if path.is_file()]
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -59,7 +59,7 @@ def _refuse(error: OSError) -> None:
 
 
 def _is_clutter(name: str) -> bool:
-    """Hidden files, Office's lock files and what archivers leave behind."""
+    """Whether this is a hidden file, an Office lock file or what an archiver left behind."""
     return name.startswith((".", "~$")) or name in ("__MACOSX", "lost+found")
 
 

@@ -1,11 +1,11 @@
-"""A source that was found but is not yet read: what every kind of source gives `read_sources`."""
+"""A source that was found but is not yet read, and how a recipe's entry names its sources."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from taskmill.generators.sources.exclusions import Patterns
-from taskmill.generators.sources.expand_paths import expand
+from taskmill.generators.sources.exclusions import ExcludePatterns
+from taskmill.generators.sources.expand_paths import expand_to_files
 from taskmill.generators.sources.readers.detect_format import unzipped_name
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.recipe import SourceEntry
@@ -13,18 +13,20 @@ from taskmill.schemas.source import Source
 
 
 @dataclass(frozen=True)
-class Found:
+class PendingSource:
+    """A source with its name and path, which can be excluded or checked for clashes before it is read."""
+
     name: str
     path: Path
-    read: Callable[[Patterns], Source]  # given the excluded columns; raises Unusable
+    read: Callable[[ExcludePatterns], Source]  # given the excluded columns; raises UnusableSource
     part: str = ""  # tells apart the sources that one file holds
 
 
 def named_files(
-    entry: SourceEntry, base: Path, is_meant: Callable[[Path], bool], noun: str
+    entry: SourceEntry, base: Path, is_wanted: Callable[[Path], bool], noun: str
 ) -> list[tuple[str, Path]]:
-    """An entry's files, each under the entry's name or else its own stem."""
-    files = expand(entry.path, base, is_meant)
+    """An entry's files, each with the entry's name or else its own stem. Raises if there is no `noun`."""
+    files = expand_to_files(entry.path, base, is_wanted)
     if not files:
         raise InputError(
             f"{base / entry.path} holds no {noun}. Correct the path, or list it under another kind."
@@ -34,6 +36,7 @@ def named_files(
 
 
 def require_one_if_named(entry: SourceEntry, count: int) -> None:
+    """Raises if an entry with a `name` stands for several sources."""
     if entry.name and count > 1:
         raise InputError(
             f"{entry.path} holds {count} sources, but {entry.name!r} can name only one. "

@@ -1,4 +1,4 @@
-"""What a format's reader hands on: tables as they were written, before any cleaning."""
+"""A table as a file's reader gives it, before any cleaning, and the helpers that readers share."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -16,12 +16,14 @@ BATCH_CELLS = 400_000
 T = TypeVar("T")
 
 
-class Unusable(Exception):
+class UnusableSource(Exception):
     """A source cannot be read. The message is a clause with the cause and the fix, and no local path."""
 
 
 @dataclass(frozen=True)
 class RawTable:
+    """A table's names, declared keys and rows, as they were written."""
+
     name: str
     columns: Sequence[str]  # as written: perhaps blank or repeated
     scan: Callable[[], Iterable[Sequence[pl.Series]]]  # the rows in batches, a series a column; repeatable
@@ -33,6 +35,7 @@ class RawTable:
 
 
 def in_batches(rows: Iterable[T], width: int) -> Iterator[list[T]]:
+    """Lists of rows, each of about `BATCH_CELLS` cells."""
     stream = iter(rows)
     while batch := list(islice(stream, BATCH_CELLS // max(width, 8))):
         yield batch
@@ -40,24 +43,25 @@ def in_batches(rows: Iterable[T], width: int) -> Iterator[list[T]]:
 
 def series_of(values: Sequence[Any]) -> pl.Series:
     """Python values of any mix as one series. Of binary and nested values only the type is kept."""
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds & {bytes, list, dict}:
-        return opaque(len(values))
-    if kinds <= {str}:
+    types = set(map(type, values)) - {type(None)}
+    if types & {bytes, list, dict}:
+        return unusable_column(len(values))
+    if types <= {str}:
         with suppress(UnicodeEncodeError):  # JSON can hold half of an emoji
-            return pl.Series(values, dtype=pl.String if kinds else pl.Null)
-    if kinds == {float} or kinds == {bool}:
-        return pl.Series(values, dtype=pl.Float64 if float in kinds else pl.Boolean)
-    if kinds <= {int, float} and max(map(abs, filter(None, values)), default=0) <= 2**53:
-        return pl.Series(values, dtype=pl.Float64 if float in kinds else pl.Int64, strict=False)
+            return pl.Series(values, dtype=pl.String if types else pl.Null)
+    if types == {float} or types == {bool}:
+        return pl.Series(values, dtype=pl.Float64 if float in types else pl.Boolean)
+    if types <= {int, float} and max(map(abs, filter(None, values)), default=0) <= 2**53:
+        return pl.Series(values, dtype=pl.Float64 if float in types else pl.Int64, strict=False)
     texts = [None if value is None else str(value).encode(errors="replace").decode() for value in values]
     return pl.Series(texts, dtype=pl.String)
 
 
-def opaque(length: int) -> pl.Series:
-    """Stands for a column that no task can use."""
+def unusable_column(length: int) -> pl.Series:
+    """A stand-in for binary or nested values. Its column is dropped later, with a decision."""
     return pl.repeat(None, length, dtype=pl.Binary, eager=True)
 
 
 def counted(number: int, noun: str) -> str:
+    """`counted(1200, "row")` is "1,200 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

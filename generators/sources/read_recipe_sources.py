@@ -1,17 +1,19 @@
-"""Reads a recipe's sources. A new kind of source is a module and an entry in `KINDS`."""
+"""Finds and reads a recipe's sources. A new kind is a module and an entry in `SOURCE_KINDS`."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from taskmill.generators.sources import agent_logs, questions, repositories
-from taskmill.generators.sources.duplicate_sources import find_kin
-from taskmill.generators.sources.exclusions import Patterns, without_columns
-from taskmill.generators.sources.expand_paths import expand
-from taskmill.generators.sources.pending_source import Found
-from taskmill.generators.sources.raw_table import Unusable
+from taskmill.generators.sources.agent_logs.initial_workspace import WORKSPACE_FOLDER
+from taskmill.generators.sources.duplicate_sources import find_duplicates
+from taskmill.generators.sources.exclusions import ExcludePatterns, without_columns
+from taskmill.generators.sources.expand_paths import expand_to_files
+from taskmill.generators.sources.pending_source import PendingSource
+from taskmill.generators.sources.raw_table import UnusableSource
 from taskmill.generators.sources.tables import table_sources
 from taskmill.schemas import rollout
 from taskmill.schemas.errors import InputError
@@ -21,26 +23,33 @@ from taskmill.schemas.source import SkippedSource, Source, Sources
 
 
 @dataclass(frozen=True)
-class Kind:
-    find: Callable[[Any, Path], Iterable[Found]]  # given one entry of the recipe, and the recipe's folder
-    holds: Callable[..., bool]  # given a file, and `named`: whether the user gave it by name
+class SourceKind:
+    """How the sources under one key of a recipe are found, and how a bare file is known for one."""
+
+    find: Callable[[Any, Path], Iterable[PendingSource]]  # given a recipe's entry, and its folder
+    is_source: Callable[..., bool]  # given a file, and `named`: whether the user gave it by name
 
 
-# By key under `sources`. A bare file goes to the first kind that holds it.
-KINDS = {
-    "databases": Kind(partial(table_sources.find, "database"), partial(table_sources.holds, "database")),
-    "text2sql": Kind(partial(questions.find, "text2sql"), partial(questions.holds, "text2sql")),
-    "search": Kind(partial(questions.find, "search"), partial(questions.holds, "search")),
-    "trajectories": Kind(agent_logs.find, agent_logs.holds),
-    "tables": Kind(partial(table_sources.find, "table"), partial(table_sources.holds, "table")),
-    "repos": Kind(repositories.find, lambda file, named: False),  # a folder as a whole: see `recognise`
+def _kind_in(module: ModuleType, kind: str) -> SourceKind:
+    """One of the kinds of a module that reads several."""
+    return SourceKind(partial(module.find, kind), partial(module.is_source, kind))
+
+
+# By key under `sources`. A bare file goes to the first kind that it is a source of.
+SOURCE_KINDS = {
+    "databases": _kind_in(table_sources, "database"),
+    "text2sql": _kind_in(questions, "text2sql"),
+    "search": _kind_in(questions, "search"),
+    "trajectories": SourceKind(agent_logs.find, agent_logs.is_source),
+    "tables": _kind_in(table_sources, "table"),
+    "repos": SourceKind(repositories.find, lambda file, named: False),  # a folder as a whole: see `recognise`
 }
 
 
 def read_sources(recipe: Recipe, base: Path) -> Sources:
     """Every source, with paths taken from `base`. One that cannot be used is skipped with its reason."""
-    environments = Patterns("environments", recipe.exclude.environments)
-    columns = Patterns("columns", recipe.exclude.columns)
+    environments = ExcludePatterns("environments", recipe.exclude.environments)
+    columns = ExcludePatterns("columns", recipe.exclude.columns)
     found = _built_in() if recipe.sources is None else _find(recipe.sources, base)
     wanted = [source for source in found if not environments.match(source.name)]
     built_in = [name for family in installed_families().values() for name in family.built_in_environments]
@@ -52,20 +61,20 @@ def read_sources(recipe: Recipe, base: Path) -> Sources:
     for source in sorted(wanted, key=lambda source: source.name):
         try:
             usable.append(source.read(columns))
-        except Unusable as fault:
+        except UnusableSource as fault:
             skipped.append(SkippedSource(source.name, source.path.name, str(fault)))
     if not usable:
         raise InputError(_nothing_usable(skipped, any_found=bool(found)))
     for name in {source.name for source in found} - {source.name for source in usable}:
-        columns.excuse(name)
+        columns.ignore_environment(name)
     columns.require_all_matched()
     listed = frozenset(key for key, entries in recipe.sources or () if entries)
-    return Sources(tuple(usable), tuple(skipped), find_kin(usable), listed, excluded)
+    return Sources(tuple(usable), tuple(skipped), find_duplicates(usable), listed, excluded)
 
 
 def recognise(paths: Sequence[Path]) -> RecipeSources:
     """Bare paths as a recipe's sources. A folder is listed under each kind that it holds."""
-    entries: dict[str, list[str]] = {key: [] for key in KINDS}
+    entries: dict[str, list[str]] = {key: [] for key in SOURCE_KINDS}
     for path in dict.fromkeys(paths):
         if repositories.is_project(path):  # its data files are fixtures
             entries["repos"].append(str(path))
@@ -73,15 +82,14 @@ def recognise(paths: Sequence[Path]) -> RecipeSources:
         if (path / rollout.SETTINGS).is_file():  # its Parquet files hold episodes, and are no source
             entries["trajectories"].append(str(path))
             continue
-        files = expand(str(path), Path(), lambda file: _kind_of(file, named=False) is not None)
-        runs = {file.parent / agent_logs.WORKSPACE_FOLDER for file in files if agent_logs.holds(file)}
-        keys = {_kind_of(file, named=True) for file in files if runs.isdisjoint(file.parents)} - {None}
+        files = expand_to_files(str(path), Path(), lambda file: _kind_of(file, named=False) is not None)
+        workspaces = {file.parent / WORKSPACE_FOLDER for file in files if agent_logs.is_source(file)}
+        keys = {_kind_of(file, named=True) for file in files if workspaces.isdisjoint(file.parents)} - {None}
         if (path / ".git").exists() or (not keys and repositories.holds_code(path)):
             keys.add("repos")
         if not keys:
-            what = (
-                "is empty" if path.is_file() and not path.stat().st_size else "holds nothing that can be read"
-            )
+            is_empty = path.is_file() and not path.stat().st_size
+            what = "is empty" if is_empty else "holds nothing that can be read"
             raise InputError(
                 f"{path} {what}. Give SQLite, DuckDB, CSV, TSV, Parquet, XLSX or JSON Lines files, "
                 "a repository, or an agent's logs."
@@ -92,25 +100,30 @@ def recognise(paths: Sequence[Path]) -> RecipeSources:
 
 
 def _kind_of(file: Path, *, named: bool) -> str | None:
-    return next((key for key, kind in KINDS.items() if kind.holds(file, named=named)), None)
+    return next((key for key, kind in SOURCE_KINDS.items() if kind.is_source(file, named=named)), None)
 
 
-def _built_in() -> list[Found]:
+def _built_in() -> list[PendingSource]:
+    """The built-in worlds, for a recipe with no `sources`."""
     from taskmill.generators.sources.synthetic import built_in_worlds  # Faker is slow to import
 
-    def read(world: Source, excluded: Patterns) -> Source:
+    def read(world: Source, excluded: ExcludePatterns) -> Source:
         database = without_columns(world.name, world.content, excluded)
         if not database.tables:
-            raise Unusable("all its columns are excluded; exclude fewer")
+            raise UnusableSource("all its columns are excluded; exclude fewer")
         return replace(world, content=database)
 
-    return [Found(world.name, Path(world.file), partial(read, world)) for world in built_in_worlds()]
+    return [PendingSource(world.name, Path(world.file), partial(read, world)) for world in built_in_worlds()]
 
 
-def _find(sources: RecipeSources, base: Path) -> list[Found]:
-    """A file that two entries reach is read once, as the entry that is the most its own says."""
-    listed = [(key, list(KINDS[key].find(entry, base))) for key in KINDS for entry in getattr(sources, key)]
-    found: dict[tuple[Path, str], Found] = {}
+def _find(sources: RecipeSources, base: Path) -> list[PendingSource]:
+    """The sources of all entries. A file that two entries reach goes to the one with the fewer files."""
+    listed = [
+        (key, list(kind.find(entry, base)))
+        for key, kind in SOURCE_KINDS.items()
+        for entry in getattr(sources, key)
+    ]
+    found: dict[tuple[Path, str], PendingSource] = {}
     # Any file of records passes for a table, so a folder of tables claims its files last.
     for _, group in sorted(listed, key=lambda each: (each[0] == "tables" and len(each[1]) > 1, len(each[1]))):
         for source in group:
@@ -118,8 +131,8 @@ def _find(sources: RecipeSources, base: Path) -> list[Found]:
     return list(found.values())
 
 
-def _require_distinct_names(sources: Sequence[Found]) -> None:
-    first: dict[str, Found] = {}
+def _require_distinct_names(sources: Sequence[PendingSource]) -> None:
+    first: dict[str, PendingSource] = {}
     for source in sources:
         other = first.setdefault(source.name.casefold(), source)
         if other is not source:

@@ -3,7 +3,6 @@
 import os
 import posixpath
 import stat
-import subprocess
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -11,10 +10,11 @@ from pathlib import Path
 
 from taskmill.corpora.release.secret_patterns import find_secret, is_secret_path
 from taskmill.engines.processes.limits import MB
-from taskmill.generators.sources.exclusions import Patterns
-from taskmill.generators.sources.expand_paths import matches
-from taskmill.generators.sources.pending_source import Found, require_one_if_named
-from taskmill.generators.sources.raw_table import Unusable
+from taskmill.generators.sources.exclusions import ExcludePatterns
+from taskmill.generators.sources.expand_paths import matching_paths
+from taskmill.generators.sources.pending_source import PendingSource, require_one_if_named
+from taskmill.generators.sources.raw_table import UnusableSource
+from taskmill.generators.sources.run_git import git
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.recipe import SourceEntry
@@ -29,6 +29,7 @@ MAX_FILES = 200_000
 _CODE = (".py", ".js", ".ts", ".go", ".rs", ".java", ".rb", ".c", ".cpp", ".sh")
 _MANIFESTS = ("pyproject.toml", "setup.py", "PKG-INFO", "package.json", "go.mod", "Cargo.toml", "pom.xml")
 _NOT_SOURCE = {"node_modules", "__pycache__", "site-packages", "venv"}
+_OUTSIDE, _SECRET = "because they lead out of the repository", "because they look like secrets"
 
 
 def is_project(path: Path) -> bool:
@@ -37,11 +38,13 @@ def is_project(path: Path) -> bool:
 
 
 def holds_code(path: Path) -> bool:
+    """Whether there is a source code file anywhere under the path."""
     return any(name.endswith(_CODE) for _, _, names in os.walk(path) for name in names)
 
 
-def find(entry: SourceEntry, base: Path) -> list[Found]:
-    folders = [path for path in matches(entry.path, base) if path.is_dir()]
+def find(entry: SourceEntry, base: Path) -> list[PendingSource]:
+    """A source for each folder that the entry's path or glob matches."""
+    folders = [path for path in matching_paths(entry.path, base) if path.is_dir()]
     if not folders:
         raise InputError(
             f"{base / entry.path} is not a folder. Give a git checkout, or unpack the archive first."
@@ -49,19 +52,19 @@ def find(entry: SourceEntry, base: Path) -> list[Found]:
     require_one_if_named(entry, len(folders))
     names = [entry.name or folder.resolve().name for folder in folders]
     return [
-        Found(name, folder, partial(_read, name, folder, entry.licence))
+        PendingSource(name, folder, partial(_read, name, folder, entry.licence))
         for name, folder in zip(names, folders, strict=True)
     ]
 
 
-def _read(name: str, folder: Path, licence: str | None, excluded_columns: Patterns) -> Source:
+def _read(name: str, folder: Path, licence: str | None, excluded_columns: ExcludePatterns) -> Source:
     workspace, decisions = read_repository(folder)
     sha256 = Asset(workspace.pack()).sha256
     return Source(name, "repo", folder.resolve().name, sha256, workspace, licence, decisions)
 
 
 def read_repository(folder: Path) -> tuple[Workspace, tuple[str, ...]]:
-    """The files as they are in the work tree, and a sentence for each sort that was left out."""
+    """The files as they are in the work tree, and a decision for each reason that some were left out."""
     entries: dict[str, Entry] = {}
     left_out: Counter[str] = Counter()
     room = MAX_BYTES
@@ -74,27 +77,24 @@ def read_repository(folder: Path) -> tuple[Workspace, tuple[str, ...]]:
             entries[path] = entry
             room -= len(entry.data)
     if not any(entry.kind == "file" for entry in entries.values()):
-        raise Unusable("it holds no file that can be used; add or commit some")
-    return Workspace(entries), tuple(
-        f"Files left out {why}: {count:,}." for why, count in sorted(left_out.items())
-    )
+        raise UnusableSource("it holds no file that can be used; add or commit some")
+    decisions = tuple(f"Files left out {why}: {count:,}." for why, count in sorted(left_out.items()))
+    return Workspace(entries), decisions
 
 
 def _entry(folder: Path, path: str, room: int) -> Entry | str | None:
     """The entry, or why it is left out. None for what is not a file any more, or is a submodule."""
     if is_secret_path(path):
-        return "because they look like secrets"
+        return _SECRET
     place = folder / path
     try:
         if any((folder / parent).is_symlink() for parent in ancestors(path)):
-            return "because they lead out of the repository"
+            return _OUTSIDE
         status = place.lstat()
         if stat.S_ISLNK(status.st_mode):
             target = str(place.readlink())
-            inside = not posixpath.normpath(posixpath.join(posixpath.dirname(path), target)).startswith(
-                ("/", "..")
-            )
-            return link(target) if inside else "because they lead out of the repository"
+            resolved = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
+            return _OUTSIDE if resolved.startswith(("/", "..")) else link(target)
         if not stat.S_ISREG(status.st_mode):
             return None
         if status.st_size > min(MAX_FILE_BYTES, room):
@@ -105,32 +105,25 @@ def _entry(folder: Path, path: str, room: int) -> Entry | str | None:
     except OSError:
         return "because they cannot be read"
     if find_secret(data):
-        return "because they look like secrets"
+        return _SECRET
     return file(data, 0o755 if status.st_mode & stat.S_IXUSR else 0o644)  # the rest is the umask's doing
 
 
 def _tracked(folder: Path) -> list[str]:
-    """Empty for a folder that git does not track."""
-    is_checkout = os.path.lexists(folder / ".git")
-    # A checkout's own settings must not get to run a program, and the caller's must not point elsewhere.
-    command = ["git", "-c", "core.fsmonitor=false", "-c", "safe.directory=*", "ls-files", "-z"]
-    variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    try:
-        listing = subprocess.run(command, cwd=folder, env=variables, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError) as error:
-        if is_checkout:
-            raise Unusable("git cannot list its files; install git, or mend the checkout") from error
-        return []
-    if is_checkout and not listing:
-        raise Unusable("git tracks no file in it; add some with git add")
-    return [os.fsdecode(path) for path in listing.split(b"\0") if path]
+    """The paths that git tracks; none in a folder that is no checkout and lies in none."""
+    listing = git(folder, "ls-files", "-z")
+    if not listing and os.path.lexists(folder / ".git"):
+        if listing is None:
+            raise UnusableSource("git cannot list its files; install git, or mend the checkout")
+        raise UnusableSource("git tracks no file in it; add some with git add")
+    return [os.fsdecode(path) for path in (listing or b"").split(b"\0") if path]
 
 
 def _walked(folder: Path) -> Iterator[str]:
-    """Passes over hidden folders and installed packages."""
+    """The paths under a plain folder, without hidden folders and installed packages."""
     count = 0
     for parent, folders, names in os.walk(folder):
         folders[:] = [n for n in folders if n == ".github" or not (n.startswith(".") or n in _NOT_SOURCE)]
         if (count := count + len(names)) > MAX_FILES:
-            raise Unusable(f"it holds more than {MAX_FILES:,} files; name a folder further down")
+            raise UnusableSource(f"it holds more than {MAX_FILES:,} files; name a folder further down")
         yield from (Path(parent, name).relative_to(folder).as_posix() for name in names)

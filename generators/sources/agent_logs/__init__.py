@@ -1,28 +1,26 @@
-"""Recorded runs as a kind of source. One that cannot be read is still a source, whose content says why."""
+"""Finds and reads the `trajectories` kind of source: an agent's recorded runs.
+
+A run that cannot be read is still a source. Its content is the `Reject` that says why.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from taskmill.corpora.release.secret_patterns import find_secret
 from taskmill.engines.sandbox.bubblewrap import can_mount
 from taskmill.episodes.rubrics.slow_commands import is_slow
-from taskmill.generators.sources.agent_logs.events_to_steps import interpret
-from taskmill.generators.sources.agent_logs.initial_workspace import (
-    Reader,
-    Start,
-    from_commit,
-    from_folder,
-    place,
-)
-from taskmill.generators.sources.agent_logs.log_formats import read_log
-from taskmill.generators.sources.agent_logs.split_runs import holds, runs_in
-from taskmill.generators.sources.exclusions import Patterns
-from taskmill.generators.sources.pending_source import Found, named_files
+from taskmill.generators.sources.agent_logs import initial_workspace
+from taskmill.generators.sources.agent_logs.events_to_steps import to_trajectory
+from taskmill.generators.sources.agent_logs.initial_workspace import InitialWorkspace
+from taskmill.generators.sources.agent_logs.log_formats import parse_log
+from taskmill.generators.sources.agent_logs.split_runs import is_source, read_runs
+from taskmill.generators.sources.exclusions import ExcludePatterns
+from taskmill.generators.sources.pending_source import PendingSource, named_files
 from taskmill.generators.sources.readers.decode_text import SourceFile, with_encodings
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.recipe import TrajectoryEntry
@@ -31,34 +29,24 @@ from taskmill.schemas.source import Source
 from taskmill.schemas.task import Asset
 from taskmill.schemas.trajectory import Trajectory
 
-__all__ = ["WORKSPACE_FOLDER", "find", "holds"]
-
-WORKSPACE_FOLDER = "workspace"  # beside a log, it serves when the recipe gives none
+__all__ = ["find", "is_source"]
 
 
-def find(entry: TrajectoryEntry, base: Path) -> Iterator[Found]:
-    given: Reader | None = None
-    if entry.workspace:
-        given = cache(partial(from_folder, place(entry.workspace, base)))
-    elif entry.repo and entry.commit:
-        given = cache(partial(from_commit, place(entry.repo, base), entry.commit))
-    logs = named_files(entry, base, holds, "agent's log")
+def find(entry: TrajectoryEntry, base: Path) -> Iterator[PendingSource]:
+    """A source for each run in the entry's logs, named after its file, or else after its folder."""
+    given = initial_workspace.given_by(entry, base)
+    logs = named_files(entry, base, is_source, "agent's log")
     stems = Counter(name for name, _ in logs)
     for name, path in logs:
         if not entry.name and (stems[name] > 1 or name in ("trajectory", "base_state")):
             folder = path.resolve().parent.name
             name = folder if name in ("trajectory", "base_state") else f"{folder}-{name}"
-        runs, files = runs_in(path, entry.encoding)
-        reader = given or _beside(path)
+        runs, files = read_runs(path, entry.encoding)
+        workspace = given or initial_workspace.beside(path)
         for number, run in enumerate(runs, 1):
             own = name if len(runs) == 1 else f"{name}-{number}"
-            read = partial(_read, own, path, files, run, entry, reader)
-            yield Found(own, path, read, part=own if entry.name or number > 1 else "")
-
-
-def _beside(file: Path) -> Reader | None:
-    folder = file.parent / WORKSPACE_FOLDER
-    return cache(partial(from_folder, folder)) if folder.is_dir() else None
+            read = partial(_read, own, path, files, run, entry, workspace)
+            yield PendingSource(own, path, read, part=own if entry.name or number > 1 else "")
 
 
 def _read(
@@ -67,18 +55,14 @@ def _read(
     files: list[SourceFile],
     run: Any,
     entry: TrajectoryEntry,
-    reader: Reader | None,
-    _: Patterns,
+    read_workspace: Callable[[], InitialWorkspace],
+    excluded: ExcludePatterns,
 ) -> Source:
     content: Trajectory | Reject
     try:
-        trajectory = _trajectory(run, entry)
-        start = (
-            reader() if reader else Start(None, ("No workspace was given, so it starts in an empty one.",))
-        )
-        content, decisions = replace(trajectory, workspace=start.workspace), start.decisions
-        packed = Asset(start.workspace.pack() if start.workspace else b"")
-        sha256 = digest(asdict(trajectory), packed.sha256)
+        trajectory, (workspace, decisions) = _trajectory(run, entry), read_workspace()
+        content = replace(trajectory, workspace=workspace)
+        sha256 = digest(asdict(trajectory), Asset(workspace.pack() if workspace else b"").sha256)
     except Reject as reject:
         content, decisions, sha256 = reject.with_traceback(None), (), digest(name, reject.args)
     source = Source(name, "trajectory", path.name, sha256, content, entry.licence, decisions)
@@ -86,21 +70,16 @@ def _read(
 
 
 def _trajectory(run: Any, entry: TrajectoryEntry) -> Trajectory:
+    """One run's JSON as a trajectory with the entry's settings, but no workspace yet. Raises `Reject`."""
     if isinstance(run, Reject):
         raise run
     try:
-        found = interpret(read_log(run))
-        texts = [
-            found.task,
-            found.reply or "",
-            *(f"{s.thought}\n{s.command}\n{s.output}" for s in found.steps),
-        ]
-        everything = "\n".join(texts).encode()
+        found = to_trajectory(parse_log(run))
+        texts = [f"{step.thought}\n{step.command}\n{step.output}" for step in found.steps]
+        everything = "\n".join([found.task, found.reply or "", *texts]).encode()
     except (AttributeError, LookupError, TypeError, ValueError, SyntaxError, RecursionError) as error:
-        what = (
-            f"a record lacks {error}" if isinstance(error, KeyError) else "a record is not of the usual form"
-        )
-        raise Reject("malformed log", what) from None
+        cause = f"lacks {error}" if isinstance(error, KeyError) else "is not of the usual form"
+        raise Reject("malformed log", f"a record {cause}") from None
     if secret := find_secret(everything + (entry.check or "").encode()):
         raise Reject("holds a secret", f"the log shows {secret}; take it out")
     mount = re.sub(r"(?<=.)/+$", "", entry.mount or str(found.mount))

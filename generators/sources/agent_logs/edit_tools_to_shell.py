@@ -1,4 +1,4 @@
-"""File tools as the shell commands that do the same."""
+"""Rewrites an agent's calls to file tools (view, create, insert, replace) as shell commands."""
 
 import posixpath
 import re
@@ -17,7 +17,7 @@ _VERBS = {
 
 
 def as_command(tool: str, arguments: Json) -> str | None:
-    """None if this is no file tool, or a use of one that has no equal in a shell."""
+    """The command that does what the call did, or None if it is no file tool or has no equal in a shell."""
     if tool.startswith("swe-agent str_replace_editor"):
         tool, arguments = "str_replace_editor", _from_command_line(arguments["command"])
     verb = arguments.get("command") if tool in _EDITORS else _VERBS.get(tool)
@@ -45,6 +45,7 @@ def _first(arguments: Json, *names: str) -> Any:
 
 
 def _from_command_line(line: str) -> Json:
+    """The arguments in SWE-agent's `str_replace_editor VERB PATH --option VALUE`."""
     _, verb, path, *rest = shlex.split(line)
     options = {
         word[2:]: rest[place + 1] for place, word in enumerate(rest[:-1]) if re.fullmatch(r"--\w+", word)
@@ -67,6 +68,7 @@ def _create(path: str, text: str) -> str:
 
 
 def _replacement(edit: Json) -> str:
+    """Python code for one replacement in `text`; empty if the edit names no old text."""
     old, new = _first(edit, "old_str", "old_string"), _first(edit, "new_str", "new_string") or ""
     if not old:
         return ""
@@ -75,7 +77,7 @@ def _replacement(edit: Json) -> str:
 
 
 def _edit(path: str, change: str) -> str:
-    """Strings go in as their reprs, so no line of theirs can end the here-document."""
+    """A command that runs Python code on a file's `text`. Strings are reprs, so none can end the script."""
     return (
         f"python3 - <<'EOF'\npath = {path!r}\ntext = open(path, newline='').read()\n{change}\n"
         "open(path, 'w', newline='').write(text)\nEOF"

@@ -1,4 +1,4 @@
-"""What a format's reader hands on: the log's messages and calls, in order, before any is interpreted."""
+"""An agent's log in one form for all formats: its messages and tool calls, in order."""
 
 import json
 import re
@@ -12,13 +12,15 @@ MAX_EVENTS = 2_000  # messages and calls: ten for each step that a run may have
 
 
 @dataclass
-class Said:
+class LoggedMessage:
     role: str  # "user" or "assistant"
     text: str
 
 
 @dataclass
-class Called:
+class LoggedCall:
+    """A tool call, and its result once the log has given one."""
+
     tool: str
     arguments: Json
     id: Any = None
@@ -29,17 +31,20 @@ class Called:
 
 
 @dataclass
-class Log:
-    events: list[Said | Called] = field(default_factory=list)
+class AgentLog:
+    """One run's events, which a format's parser adds in order."""
+
+    events: list[LoggedMessage | LoggedCall] = field(default_factory=list)
     succeeded: bool | None = None
     mount: str | None = None
-    one_shell: bool = False
+    one_shell: bool = False  # its commands shared a shell, so that `cd` lasted
 
-    def say(self, role: str, content: Any) -> None:
+    def add_message(self, role: str, content: Any) -> None:
         if text := text_of(content).strip():
-            self._add(Said(role, text))
+            self._add(LoggedMessage(role, text))
 
-    def call(self, tool: str, arguments: Any, id: Any = None) -> Called:
+    def add_call(self, tool: str, arguments: Any, id: Any = None) -> LoggedCall:
+        """Adds a call whose arguments are an object, or an object's JSON text."""
         if isinstance(arguments, str):
             try:
                 arguments = json.loads(arguments or "{}")
@@ -47,21 +52,21 @@ class Log:
                 arguments = arguments.strip()
         if not isinstance(arguments, dict | None):
             raise Reject("invalid tool arguments", f"those of a call to {tool!r:.60} are not a JSON object")
-        called = Called(str(tool), arguments or {}, id)
-        self._add(called)
-        return called
+        call = LoggedCall(str(tool), arguments or {}, id)
+        self._add(call)
+        return call
 
-    def _add(self, event: Said | Called) -> None:
+    def _add(self, event: LoggedMessage | LoggedCall) -> None:
         if len(self.events) == MAX_EVENTS:
             raise Reject("too many steps", f"the limit is {MAX_EVENTS:,} messages and calls")
         self.events.append(event)
 
-    def waiting(self, id: Any = None) -> Called | None:
+    def pending_call(self, id: Any = None) -> LoggedCall | None:
         """The call that a result answers: the one with its id, or else the first since anyone spoke."""
         first = None
         spoke = False
         for event in reversed(self.events):
-            if isinstance(event, Said):
+            if isinstance(event, LoggedMessage):
                 spoke = True
             elif event.output is None:
                 if id is not None and event.id == id:
@@ -69,14 +74,15 @@ class Log:
                 first = event if not spoke and (id is None or event.id is None) else first
         return first
 
-    def answer(self, id: Any, content: Any, exit_code: Any = None, *, failed: bool = False) -> None:
-        if called := self.waiting(id):
-            called.output, called.failed = text_of(content), failed
-            called.exit_code = code_of(exit_code)
+    def add_result(self, id: Any, content: Any, exit_code: Any = None, *, failed: bool = False) -> None:
+        """Gives the pending call its result. A result that answers no call is dropped."""
+        if call := self.pending_call(id):
+            call.output, call.failed = text_of(content), failed
+            call.exit_code = parse_exit_code(exit_code)
 
 
-def code_of(written: Any) -> int | None:
-    """An exit code. Recorders write -1 for a command that was still running, or was never run."""
+def parse_exit_code(written: Any) -> int | None:
+    """An exit code, or None. Recorders write -1 for a command that was still running or never ran."""
     digits = re.fullmatch(r"(\d{1,3})(?:\.0)?", str(written))
     return int(digits[1]) if digits else None
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from taskmill.engines.processes.limits import MB
 from taskmill.generators.sources.agent_logs.log_formats import is_event
-from taskmill.generators.sources.raw_table import Unusable
+from taskmill.generators.sources.raw_table import UnusableSource
 from taskmill.generators.sources.readers.decode_text import SourceFile
-from taskmill.generators.sources.readers.lenient_json import past_gap, values_in
+from taskmill.generators.sources.readers.lenient_json import next_value_start, parse_values
 from taskmill.schemas.rejection import Reject
 
 MAX_BYTES = 256 * MB
@@ -25,7 +25,8 @@ _SIGNS = re.compile(
 )
 
 
-def holds(path: Path, *, named: bool = False) -> bool:
+def is_source(path: Path, *, named: bool = False) -> bool:
+    """Whether a file starts like an agent's log. One that the user `named` may have any suffix."""
     if path.name == "base_state.json":
         return (path.parent / "events").is_dir()
     if path.parent.name == "events" and (path.parent.parent / "base_state.json").exists():
@@ -36,10 +37,10 @@ def holds(path: Path, *, named: bool = False) -> bool:
         head = _text(SourceFile(path, peek=True))
     except Reject:
         return False
-    return head.startswith(("{", "["), past_gap(head)) and bool(_SIGNS.search(head))
+    return head.startswith(("{", "["), next_value_start(head)) and bool(_SIGNS.search(head))
 
 
-def runs_in(path: Path, encoding: str | None) -> tuple[list[Any], list[SourceFile]]:
+def read_runs(path: Path, encoding: str | None) -> tuple[list[Any], list[SourceFile]]:
     """Each run's JSON, or a `Reject` in its place, and the files that were read. There is always one run."""
     by_event = path.name == "base_state.json"  # OpenHands keeps each event in a file of its own
     paths = sorted(path.parent.glob("events/*.json")) if by_event else [path]
@@ -56,11 +57,14 @@ def runs_in(path: Path, encoding: str | None) -> tuple[list[Any], list[SourceFil
 
 
 def _records(text: str) -> list[Any]:
+    """The JSON values in a file, with a `Reject` in place of each line that does not parse."""
     try:
         documents = _parsed(text, "the file")
     except Reject as reject:
         numbered = enumerate(re.split(r"\r\n?|\n", text), 1)
-        lines = [(number, line.lstrip("\ufeff")) for number, line in numbered if past_gap(line) < len(line)]
+        lines = [
+            (number, line.lstrip("\ufeff")) for number, line in numbered if next_value_start(line) < len(line)
+        ]
         records = [_line(line, number) for number, line in lines]
         # A broken document that is spread over lines is one fault, not one for each line.
         if not any(
@@ -82,7 +86,7 @@ def _line(line: str, number: int) -> Any:
 
 def _parsed(text: str, what: str) -> list[Any]:
     try:
-        return list(values_in(text))
+        return list(parse_values(text))
     except json.JSONDecodeError as error:
         if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
             raise Reject("truncated log", f"{what} ends in the middle of its JSON") from None
@@ -97,7 +101,7 @@ def _text(file: SourceFile) -> str:
         if not file.peek and file.is_longer_than(MAX_BYTES):
             raise Reject("log too large", f"the limit is {MAX_BYTES // MB} MB a file; split it")
         return file.text(_HEAD_BYTES if file.peek else MAX_BYTES)
-    except Unusable as fault:
+    except UnusableSource as fault:
         raise Reject("unreadable log", str(fault)) from None
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or "its compression is damaged"

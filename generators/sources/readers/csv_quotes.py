@@ -1,17 +1,18 @@
-"""Tells a file that is quoted with single quotes from one whose text has apostrophes."""
+"""Decides whether a CSV file quotes its values with single quotes, or only has apostrophes in them."""
 
 import csv
 import re
 from collections import Counter
 from itertools import zip_longest
 
-from taskmill.generators.sources.raw_table import Unusable
+from taskmill.generators.sources.raw_table import UnusableSource
 
 _SINGLE = r"'(?:[^'\\]|''|\\.?)*+'"
 _DOUBLE = r'"(?:[^"]|"")*+"'
 
 
 def quote_mark(lines: list[str], separator: str) -> str:
+    """The quote character of a file that starts with these lines. Raises if it mixes both."""
     if not any("'" in line for line in lines):
         return '"'
     rows = [_cells(line, separator) for line in lines if line.strip()]
@@ -27,18 +28,21 @@ def quote_mark(lines: list[str], separator: str) -> str:
         return "'"
     if all("'" in cell for cell in double):  # as Python prints a list
         line = next(number for number, line in enumerate(lines, 1) if double[0] in line)
-        raise Unusable(f"line {line} has double quotes where others have single ones; use double quotes only")
+        raise UnusableSource(
+            f"line {line} has double quotes where others have single ones; use double quotes only"
+        )
     return '"'
 
 
 def closes_its_quotes(line: str, separator: str, quote: str) -> bool:
+    """Whether every quote that opens on this line also closes on it."""
     if quote == '"':
         return line.count(quote) % 2 == 0
     return all(re.fullmatch("'(?:[^']|'')*+'", cell) for cell in _cells(line, separator) if cell[:1] == quote)
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    """With their quotes, of either kind."""
+    """A line's cells, each still in its single or double quotes."""
     mark = re.escape(separator)
     cells = re.findall(rf" *+({_SINGLE}|{_DOUBLE}|[^{mark}]*+) *{mark}", line.rstrip("\r\n") + separator)
     return [cell.strip() for cell in cells]
@@ -49,11 +53,15 @@ def _is_wrapped(cell: str) -> bool:
 
 
 def _agreeing(rows: list[list[str]]) -> int:
+    """How many rows have the commonest width."""
     return max(Counter(map(len, rows)).values(), default=0)
 
 
 def _quotes_throughout(rows: list[list[str]]) -> bool:
-    """A writer quotes the header, whole columns or what holds a quote. One 'Heroes' among songs is text."""
+    """Whether single quotes wrap the header, most of a column, or a value with a doubled quote.
+
+    That is how programs write them. One 'Heroes' among song titles is text.
+    """
     if all(map(_is_wrapped, filter(None, rows[0]))):
         return True
     for column in zip_longest(*rows[1:], fillvalue=""):

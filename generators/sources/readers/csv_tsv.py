@@ -1,4 +1,7 @@
-"""CSV and TSV, with the separator and the quoting worked out from the text."""
+"""Reads CSV and TSV, working out the separator and the quoting from the text.
+
+The csv module parses the rows. Its sniffer is not used, nor DuckDB's: both take apostrophes for quotes.
+"""
 
 import csv
 import re
@@ -9,11 +12,11 @@ from dataclasses import replace
 from itertools import chain, dropwhile, islice, pairwise, zip_longest
 from typing import Any
 
-from taskmill.generators.sources.raw_table import MAX_COLUMNS, RawTable, Unusable
+from taskmill.generators.sources.raw_table import MAX_COLUMNS, RawTable, UnusableSource
 from taskmill.generators.sources.readers.csv_quotes import closes_its_quotes, quote_mark
 from taskmill.generators.sources.readers.decode_text import MAX_LINE, SourceFile
 from taskmill.generators.sources.readers.detect_format import unzipped_name
-from taskmill.generators.sources.readers.find_header import is_value, table_in
+from taskmill.generators.sources.readers.find_header import find_table, is_value
 from taskmill.generators.sources.tables.infer_types import is_placeholder
 
 _SEPARATORS = "\t;|,"  # a tie goes to the first: commas are the likeliest to be part of a value
@@ -29,11 +32,12 @@ _OTHER_SEPARATORS = {
 
 
 def read_delimited(file: SourceFile) -> list[RawTable]:
+    """The file's one table. Raises `UnusableSource` rather than split rows into the wrong columns."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     notes = []
     lines = list(islice(file.lines(), 500))
     if any(len(line) > MAX_COLUMNS and _is_too_wide(line) for line in lines[:1]):
-        raise Unusable(f"it has over {MAX_COLUMNS:,} columns; export fewer")
+        raise UnusableSource(f"it has over {MAX_COLUMNS:,} columns; export fewer")
     separator = _separator(lines)
     dialect = _quoting(file, separator, quote_mark(lines, separator))
     if dialect["quotechar"] == "'":
@@ -44,13 +48,13 @@ def read_delimited(file: SourceFile) -> list[RawTable]:
         notes.append(
             f"read one column, since the first line has no {separator!r}; if that line is a title, delete it"
         )
-    table = table_in(unzipped_name(file.path).stem, lambda: _rows(file, dialect), notes)
+    table = find_table(unzipped_name(file.path).stem, lambda: _rows(file, dialect), notes)
     # Semicolons are what spreadsheets write where the comma is the decimal mark.
     return [replace(table, decimal_mark=None if separator == ";" else ".")]
 
 
 def _is_too_wide(line: str) -> bool:
-    """Spreadsheets pad rows with thousands of bare separators, so only filled cells count."""
+    """Whether a line has far too many filled cells. Spreadsheets pad rows with bare separators."""
     bare = re.sub(r'"[^"]*"', "x", line)
     return (
         sum(1 for _ in islice(re.finditer(r"[^\t;|,\s][\t;|,]", bare), 2 * MAX_COLUMNS + 1)) > 2 * MAX_COLUMNS
@@ -89,7 +93,7 @@ def _heads_numbers(rows: list[list[str]]) -> bool:
 
 
 def _refuse_misreading(lines: list[str], dialect: dict[str, Any]) -> None:
-    """Forms that would parse, but into the wrong columns."""
+    """Raises for a file that would parse, but into the wrong columns."""
     header, *rows = [row for row in _parsed(lines, dialect) if any(row)] or [[]]
     if len(rows) < 2:
         return
@@ -98,13 +102,13 @@ def _refuse_misreading(lines: list[str], dialect: dict[str, Any]) -> None:
             widths = {len(re.split(pattern, row[0].strip())) for row in rows}
             names = re.split(pattern + "| " if name == "spaces" else pattern, header[0].strip())
             if min(widths) > 1 and widths == {len(names)}:
-                raise Unusable(f"its columns seem to be parted by {name}; save it with commas or tabs")
+                raise UnusableSource(f"its columns seem to be parted by {name}; save it with commas or tabs")
     # R leaves a name out of its header too, but puts quotes round the others.
     if dialect["delimiter"] == "," and not lines[0].startswith('"') and header[-1]:
         long = [row for row in rows if len(row) > len(header) and row[-1]]
         is_title = len(header) == 1 and any(len(row) > 2 for row in rows)
         if not is_title and len(long) > len(rows) / 2 and all(map(_has_split_number, long)):
-            raise Unusable(
+            raise UnusableSource(
                 "its rows have more cells than the header, as if commas in numbers had split them; "
                 "save it with semicolons, or put quotes round the numbers"
             )
@@ -115,6 +119,7 @@ def _has_split_number(row: list[str]) -> bool:
 
 
 def _separator(lines: list[str]) -> str:
+    """The one that Excel's `sep=` line names, or else the one that gives the most rows of one width."""
     if lines and (hint := _SEPARATOR_LINE.match(lines[0])):
         return hint[1]
 
@@ -127,13 +132,13 @@ def _separator(lines: list[str]) -> str:
 
 
 def _quoting(file: SourceFile, separator: str, quote: str) -> dict[str, Any]:
-    """The first way of quoting under which the file parses."""
+    """Arguments for `csv.reader`: the first way of quoting under which the file parses."""
     standard = {"delimiter": separator, "quotechar": quote, "skipinitialspace": True, "strict": True}
     ways = [standard, standard | {"escapechar": "\\"}]
     if separator in "\t|" and quote == '"':
         ways.append(standard | {"quoting": csv.QUOTE_NONE})
     for way in ways:
-        with suppress(Unusable):
+        with suppress(UnusableSource):
             deque(islice(_rows(file, way), 100_000), maxlen=0)
             return way
     # Spaces after a closing quote are harmless; a quote that never closes is not.
@@ -155,6 +160,6 @@ def _rows(file: SourceFile, dialect: dict[str, Any]) -> Iterator[list[str]]:
                 yield [] if row == ["\x1a"] else row  # DOS marks the end of a file so
         except csv.Error as error:
             fix = "close its quotes" if dialect["quotechar"] == '"' else "double each ' within single quotes"
-            raise Unusable(
+            raise UnusableSource(
                 f"line {line + 1} does not parse ({error}); {fix}, or export the table again"
             ) from None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, cast
 
-from taskmill.generators.sources.raw_table import Unusable
+from taskmill.generators.sources.raw_table import UnusableSource
 from taskmill.generators.sources.readers.detect_format import open_bytes
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.source import Source
@@ -16,11 +16,11 @@ from taskmill.schemas.source import Source
 MAX_LINE = 10_000_000  # characters
 
 # What chardet chooses from. Each is the widest of its family: cp1252 for Latin-1, cp932 for Shift-JIS.
-# Given Big5 and the regional code pages too, it takes many a cp1252 or cp1251 table for one of those.
+# Given Big5, cp850, Mac Roman or the regional code pages too, it takes many a Windows table for one of those.
 _DETECTED_ENCODINGS = """
     ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be
     cp874 cp932 cp949 gb18030 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258
-    euc_jis_2004 iso8859-2 koi8-r koi8-u mac-roman cp850 cp866
+    euc_jis_2004 iso8859-2 koi8-r koi8-u cp866
 """
 _SAMPLE_BYTES = 200_000
 _CHUNK_BYTES = 1 << 20
@@ -36,7 +36,7 @@ _OTHER_FORMATS = {
 
 @dataclass
 class SourceFile:
-    """A file, perhaps gzipped, that may be read as text. Bytes that do not decode raise `Unusable`."""
+    """A file, perhaps gzipped, that may be read as text. Bytes that do not decode raise `UnusableSource`."""
 
     path: Path
     given_encoding: str | None = None  # the recipe's `encoding`
@@ -60,7 +60,7 @@ class SourceFile:
                 while line := file.readline(MAX_LINE + 1):
                     if len(line) > MAX_LINE:
                         fix = "write one row on each line"
-                        raise Unusable(f"it has a line of over {MAX_LINE:,} characters; {fix}")
+                        raise UnusableSource(f"it has a line of over {MAX_LINE:,} characters; {fix}")
                     count += 1
                     yield line.lstrip("\ufeff")  # joined files keep their byte-order marks
             except UnicodeError as error:
@@ -80,15 +80,15 @@ class SourceFile:
             sample = _sample(self.path, whole_file=not (self.peek or self.given_encoding))
             for signature, reason in _OTHER_FORMATS.items():
                 if re.match(signature, sample):
-                    raise Unusable(reason)
+                    raise UnusableSource(reason)
             self.encoding = self.given_encoding or _detect(sample)
         return self.encoding
 
-    def _undecodable(self, error: UnicodeError, lines_read: int = 0) -> Unusable:
+    def _undecodable(self, error: UnicodeError, lines_read: int = 0) -> UnusableSource:
         before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
         line = lines_read + (before.count(b"\n") or before.count(b"\r")) + 1
         origin = "as the recipe's `encoding` says" if self.given_encoding else "as the rest seems to be"
-        return Unusable(
+        return UnusableSource(
             f"line {line} is not {self.encoding} text, {origin}; "
             "give the file's own `encoding` in the recipe, or save it as UTF-8"
         )
@@ -120,7 +120,7 @@ def _detect(sample: bytes) -> str:
     text = sample.translate(_TEXT_CONTROLS)
     found = chardet.detect(text, include_encodings=_DETECTED_ENCODINGS.split(), compat_names=False)
     if not found["encoding"]:
-        raise Unusable("it holds binary data, not text; export the table again")
+        raise UnusableSource("it holds binary data, not text; export the table again")
     return found["encoding"]
 
 

@@ -8,7 +8,7 @@ from io import BufferedIOBase
 from pathlib import Path
 
 
-class Format(StrEnum):
+class FileFormat(StrEnum):
     SQLITE = "SQLite"
     DUCKDB = "DuckDB"
     PARQUET = "Parquet"
@@ -17,64 +17,55 @@ class Format(StrEnum):
     DELIMITED = "CSV"
 
 
-DATABASES = frozenset({Format.SQLITE, Format.DUCKDB})
-TABLES = frozenset(Format) - DATABASES
+DATABASES = frozenset({FileFormat.SQLITE, FileFormat.DUCKDB})
+TABLES = frozenset(FileFormat) - DATABASES
 
 _SUFFIXES = {
-    suffix: format
-    for format, suffixes in {
-        Format.SQLITE: ".sqlite .sqlite3 .db .db3",
-        Format.DUCKDB: ".duckdb .ddb",
-        Format.PARQUET: ".parquet .pq",
-        Format.WORKBOOK: ".xlsx .xlsm .xls",
-        Format.JSON_LINES: ".jsonl .ndjson",
-        Format.DELIMITED: ".csv .tsv .tab",
-    }.items()
-    for suffix in suffixes.split()
+    **dict.fromkeys((".sqlite", ".sqlite3", ".db", ".db3"), FileFormat.SQLITE),
+    **dict.fromkeys((".duckdb", ".ddb"), FileFormat.DUCKDB),
+    **dict.fromkeys((".parquet", ".pq"), FileFormat.PARQUET),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls"), FileFormat.WORKBOOK),
+    **dict.fromkeys((".jsonl", ".ndjson"), FileFormat.JSON_LINES),
+    **dict.fromkeys((".csv", ".tsv", ".tab"), FileFormat.DELIMITED),
 }
 _OBJECTS = re.compile(rb'(\xef\xbb\xbf)?\s*(\{.*\}\s*[\r\n]\s*\{|\[\s*\{\s*")')  # one a line, or in a list
 _PROSE = {".md", ".rst", ".py", ".sql", ".json", ".yaml", ".yml", ".toml", ".html", ".xml", ".pdf"}
 
 
 def unzipped_name(path: Path) -> Path:
+    """The path without its `.gz`."""
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 def open_bytes(path: Path) -> BufferedIOBase:
+    """Opens a file for reading, through gzip if its bytes are gzipped."""
     with path.open("rb") as file:
         zipped = file.read(2) == b"\x1f\x8b"  # browsers unzip a download, or not, whatever its name says
     return gzip.open(path) if zipped else path.open("rb")
 
 
-def meant_format(path: Path) -> Format | None:
-    """The format of a file that was found in a folder, where most other files are no sources."""
-    head = _head(path)
-    suffix = unzipped_name(path).suffix.lower()
+def detect_format(path: Path, *, named: bool) -> FileFormat | None:
+    """A file's format, or None if it holds no tables.
+
+    A file that the user `named` may have any suffix. One found in a folder needs a known suffix or a
+    database's or Parquet's signature, since most files there are no sources.
+    """
+    head, suffix = _head(path), unzipped_name(path).suffix.lower()
+    by_suffix = None if path.name.lower() == "thumbs.db" else _SUFFIXES.get(suffix)
     if head.startswith(b"SQLite format 3\0"):
-        return Format.SQLITE
+        return FileFormat.SQLITE
     if head[8:12] == b"DUCK" and b"\0" in head:
-        return Format.DUCKDB
+        return FileFormat.DUCKDB
     if head.startswith(b"PAR1\x15"):
-        return Format.PARQUET
-    if head.startswith(b"PK\x03\x04") and suffix in _SUFFIXES:
-        return Format.WORKBOOK
-    if _SUFFIXES.get(suffix) is Format.DELIMITED and _OBJECTS.match(head):
-        return Format.JSON_LINES
-    return None if path.name.lower() == "thumbs.db" else _SUFFIXES.get(suffix)
-
-
-def any_format(path: Path) -> Format | None:
-    """The format of a file that the user named, whatever its suffix."""
-    if meant := meant_format(path):
-        return meant
-    head = _head(path)
-    if head.startswith(b"PK\x03\x04"):
-        return Format.WORKBOOK
-    if _OBJECTS.match(head):
-        return Format.JSON_LINES
-    if unzipped_name(path).suffix.lower() not in _PROSE and re.search(rb"[,;\t|].*[\r\n]", head):
-        return Format.DELIMITED
-    return None
+        return FileFormat.PARQUET
+    if head.startswith(b"PK\x03\x04") and (named or suffix in _SUFFIXES):
+        return FileFormat.WORKBOOK
+    if not (by_suffix or named):
+        return None
+    if by_suffix in (None, FileFormat.DELIMITED) and _OBJECTS.match(head):
+        return FileFormat.JSON_LINES
+    is_delimited = not by_suffix and suffix not in _PROSE and re.search(rb"[,;\t|].*[\r\n]", head)
+    return FileFormat.DELIMITED if is_delimited else by_suffix
 
 
 def _head(path: Path) -> bytes:

@@ -1,4 +1,4 @@
-"""Excel workbooks: a table from each visible sheet."""
+"""Reads Excel workbooks: a table from each visible sheet."""
 
 import re
 import zipfile
@@ -11,9 +11,9 @@ from xml.etree import ElementTree
 import fastexcel
 import polars as pl
 
-from taskmill.generators.sources.raw_table import RawTable, Unusable, counted
+from taskmill.generators.sources.raw_table import RawTable, UnusableSource, counted
 from taskmill.generators.sources.readers.decode_text import SourceFile
-from taskmill.generators.sources.readers.find_header import Row, table_in
+from taskmill.generators.sources.readers.find_header import Row, find_table
 
 MAX_UNZIPPED_BYTES = 200_000_000  # a sheet is held in memory whole
 MAX_CELLS = 10_000_000  # from A1 to a sheet's last row and column, empty ones included
@@ -25,28 +25,28 @@ _DAY_ZERO = "1899-12-31 "  # the date that a bare time of day is given
 _MERGE = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 
 
-class _Markup(NamedTuple):
-    """What fastexcel does not tell of a sheet."""
+class _SheetDetails(NamedTuple):
+    """What a sheet's XML says and fastexcel does not report."""
 
     merges: list[tuple[int, int, int]]  # column, first row, end row
     unsaved: int  # formulas with no value
 
 
 def read_workbook(file: SourceFile) -> list[RawTable]:
-    path = file.path
-    markup = _markup(path) if zipfile.is_zipfile(path) else {}
-    book = fastexcel.read_excel(path.read_bytes())  # as bytes, so that the suffix does not matter
-    tables = [_sheet(book, name, markup.get(name, _Markup([], 0))) for name in book.sheet_names]
+    """A table for each sheet. A sheet that is passed over gives an empty one, with a note."""
+    markup = _markup(file.path) if zipfile.is_zipfile(file.path) else {}
+    book = fastexcel.read_excel(file.path.read_bytes())  # as bytes, so that the suffix does not matter
+    tables = [_sheet(book, name, markup.get(name, _SheetDetails([], 0))) for name in book.sheet_names]
     used = [table for table in tables if len(table.columns) > 1] or [t for t in tables if t.columns]
     passed = [
         RawTable(table.name, (), tuple, notes=["passed over the sheet, which is hidden or holds no table"])
         for table in tables
         if table not in used
     ]
-    return ([replace(used[0], name=path.stem)] if len(used) == 1 else used) + passed
+    return ([replace(used[0], name=file.path.stem)] if len(used) == 1 else used) + passed
 
 
-def _sheet(book: fastexcel.ExcelReader, name: str, markup: _Markup) -> RawTable:
+def _sheet(book: fastexcel.ExcelReader, name: str, markup: _SheetDetails) -> RawTable:
     texts = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
     if texts.visible != "visible":
         return RawTable(name, (), tuple)
@@ -60,7 +60,7 @@ def _sheet(book: fastexcel.ExcelReader, name: str, markup: _Markup) -> RawTable:
     notes = [f"repeated the value of {counted(filled, 'merged cell')} in each of its rows"] if filled else []
     if markup.unsaved:
         notes.append(f"read {counted(markup.unsaved, 'formula')} with no saved value as NULL")
-    return table_in(name, lambda: rows, notes)
+    return find_table(name, lambda: rows, notes)
 
 
 def _cells(texts: pl.Series, numbers: pl.Series) -> list[str]:
@@ -85,31 +85,35 @@ def _cell(text: str | None, number: float | None) -> str:
 
 
 def _fill_down(rows: list[Row], column: int, top: int, end: int) -> bool:
+    """Repeats a merged cell's value in the rows that it spans, and says whether that changed any."""
     below = [row for row in rows[top + 1 : end] if any(row)]
     for row in below:
         row[column] = rows[top][column]
     return bool(below and rows[top][column])
 
 
-def _markup(path: Path) -> dict[str, _Markup]:
+def _markup(path: Path) -> dict[str, _SheetDetails]:
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNZIPPED_BYTES:
-            raise Unusable(f"it unzips to over {MAX_UNZIPPED_BYTES // 10**6} MB; save its sheets as CSV")
+            raise UnusableSource(
+                f"it unzips to over {MAX_UNZIPPED_BYTES // 10**6} MB; save its sheets as CSV"
+            )
         return {name: _sheet_markup(name, archive.read(member)) for name, member in _sheet_files(archive)}
 
 
-def _sheet_markup(name: str, xml: bytes) -> _Markup:
+def _sheet_markup(name: str, xml: bytes) -> _SheetDetails:
     # The declared extent includes cells that are only formatted, so it can clear a sheet but not condemn it.
     if not 0 < _area(_EXTENT, xml[:4_096]) <= MAX_CELLS and _area(_FILLED, xml) > MAX_CELLS:
-        raise Unusable(
+        raise UnusableSource(
             f"the sheet {name!r} spans over {MAX_CELLS:,} cells; delete stray cells far from the table"
         )
     merges = [(_column_index(letters), int(top) - 1, int(end)) for letters, top, end in _MERGE.findall(xml)]
     empty_texts = len(re.findall(rb't="str"><f[^<]*</f><v ?(?:/>|></v>)', xml))
-    return _Markup(merges, len(_UNSAVED.findall(xml)) - empty_texts)
+    return _SheetDetails(merges, len(_UNSAVED.findall(xml)) - empty_texts)
 
 
 def _area(cell: re.Pattern[bytes], xml: bytes) -> int:
+    """The number of cells from A1 to the last row and column that the pattern finds."""
     columns, last = set(), 0
     for match in cell.finditer(xml):
         columns.add(match[1])
@@ -118,8 +122,9 @@ def _area(cell: re.Pattern[bytes], xml: bytes) -> int:
 
 
 def _sheet_files(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
+    """Each sheet's name, and the path of its XML in the archive."""
     if "xl/workbook.xml" not in archive.namelist():
-        raise Unusable("it is a zip archive, but no XLSX workbook; unpack it, or save it as XLSX")
+        raise UnusableSource("it is a zip archive, but no XLSX workbook; unpack it, or save it as XLSX")
     relations = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     targets = {relation.get("Id"): relation.get("Target", "") for relation in relations}
     for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
@@ -130,4 +135,5 @@ def _sheet_files(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
 
 
 def _column_index(letters: bytes) -> int:
+    """A is 0, and AA is 26."""
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters))) - 1

@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 
 import polars as pl
 
-from taskmill.generators.sources.raw_table import RawTable, Unusable, counted, in_batches
+from taskmill.generators.sources.raw_table import RawTable, UnusableSource, counted, in_batches
 from taskmill.generators.sources.tables.infer_types import is_placeholder
 
 Row = list[str]
@@ -19,16 +19,16 @@ MAX_NOTE_ROWS = 30
 
 _VALUE = re.compile(r"[-\u2212+($€£¥ ]*[.,]?\d[\d\s.,:/'\u2019%)€$£¥TZ+-]*([eE][-+]?\d+)?$")
 _NOTE = re.compile(r"[#*©]|\(\d+ rows?\b|(sources?|notes?|generated|exported|printed|end of)\b", re.I)
-_RULE = re.compile(r"[-=+:|_ ]*[-=_]{3}[-=+:|_ ]*|```\w*")  # drawn by SQL consoles, and by Markdown
+_RULED_LINE = re.compile(r"[-=+:|_ ]*[-=_]{3}[-=+:|_ ]*|```\w*")  # drawn by SQL consoles, and by Markdown
 _NO_UNIT = {"", "-", "--", "\u2013", "\u2014"}
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum):?$", re.I)
 
 
 @dataclass(frozen=True)
-class _Shape:
+class _RowShape:
     """What the rows of this table look like."""
 
-    usual: int  # filled cells in a row
+    usual_width: int  # filled cells in a row
     numeric: tuple[int, ...]  # the columns that hold numbers or dates
 
     def values(self, row: Row) -> list[str]:
@@ -39,7 +39,7 @@ class _Shape:
         return [c for c in self._numeric_cells(row) if not _VALUE.match(c) and not is_placeholder(c)]
 
     def is_wide(self, row: Row) -> bool:
-        return _filled(row) > self.usual / 2
+        return _filled(row) > self.usual_width / 2
 
     def is_data(self, row: Row) -> bool:
         return self.is_wide(row) and len(self.values(row)) > len(self.words(row))
@@ -48,10 +48,15 @@ class _Shape:
         return [row[index] for index in self.numeric if index < len(row) and row[index]]
 
 
-def table_in(name: str, read_rows: Callable[[], Iterable[Sequence[str]]], notes: list[str]) -> RawTable:
+def find_table(name: str, read_rows: Callable[[], Iterable[Sequence[str]]], notes: list[str]) -> RawTable:
+    """The table in a CSV file's or a sheet's rows, without titles, notes and repeated headers.
+
+    `read_rows` gives the rows afresh for each scan. A note is added to `notes` for whatever is dropped.
+    """
+
     def rows() -> Iterator[Row]:
         stripped = (list(map(str.strip, row)) for row in read_rows())
-        return (row for row in stripped if not _is_rule(row))
+        return (row for row in stripped if not _is_ruled_line(row))
 
     numbered = list(islice(((number, row) for number, row in enumerate(rows()) if any(row)), HEAD_ROWS))
     head = [row for _, row in numbered]
@@ -77,7 +82,7 @@ def table_in(name: str, read_rows: Callable[[], Iterable[Sequence[str]]], notes:
         body: Iterable[Row] = islice(rows(), numbered[start - 1][0] + 1 if start else 0, None)
         body = _without_headers(body, header, shape if stacked else None, dropped)
         body = _first_table(body, shape, dropped)
-        body = _squared(_without_notes(body, shape, dropped), width, dropped)
+        body = _to_width(_without_notes(body, shape, dropped), width, dropped)
         for batch in in_batches(body, width):
             yield [pl.Series(cells, dtype=pl.String) for cells in zip(*batch, strict=True)]
         notes[:] = opening + [note.format(counted(count, "row")) for note, count in dropped.items()]
@@ -90,9 +95,9 @@ def is_value(cell: str) -> bool:
     return bool(_VALUE.match(cell))
 
 
-def _is_rule(row: Row) -> bool:
+def _is_ruled_line(row: Row) -> bool:
     for cell in row:
-        if cell and (cell[0] not in "-=+:_`" or len(cell) > 2_000 or not _RULE.fullmatch(cell)):
+        if cell and (cell[0] not in "-=+:_`" or len(cell) > 2_000 or not _RULED_LINE.fullmatch(cell)):
             return False
     return any(row)
 
@@ -101,22 +106,22 @@ def _filled(row: Row) -> int:
     return len(row) - row.count("")
 
 
-def _shape(head: list[Row]) -> _Shape:
-    usual = sorted(map(_filled, head))[len(head) * 3 // 4]
-    wide = [row for row in head if _filled(row) > usual / 2][1:]
+def _shape(head: list[Row]) -> _RowShape:
+    usual_width = sorted(map(_filled, head))[len(head) * 3 // 4]
+    wide = [row for row in head if _filled(row) > usual_width / 2][1:]
 
     def is_numeric(index: int) -> bool:
         cells = [row[index] for row in wide if index < len(row) and not is_placeholder(row[index])]
         return sum(bool(_VALUE.match(cell)) for cell in cells) > 0.6 * len(cells)
 
-    return _Shape(usual, tuple(filter(is_numeric, range(max(map(len, head))))))
+    return _RowShape(usual_width, tuple(filter(is_numeric, range(max(map(len, head))))))
 
 
-def _header(head: list[Row], shape: _Shape) -> tuple[int, int, Row]:
+def _header(head: list[Row], shape: _RowShape) -> tuple[int, int, Row]:
     """Where the header starts, where the data starts, and the names: none if there is no header."""
     top = head[:MAX_TITLE_ROWS]
     data = next((index for index, row in enumerate(top) if shape.is_data(row)), 0)
-    labelled = [i for i in range(data) if shape.words(top[i]) and _filled(top[i]) >= shape.usual / 2]
+    labelled = [i for i in range(data) if shape.words(top[i]) and _filled(top[i]) >= shape.usual_width / 2]
     if not labelled:
         at = next((index for index, row in enumerate(top) if shape.is_wide(row)), 0)
         if shape.is_data(top[at]) and not shape.words(top[at]) and not _are_periods(shape.values(top[at])):
@@ -133,7 +138,8 @@ def _header(head: list[Row], shape: _Shape) -> tuple[int, int, Row]:
     return at, at + 1, top[at]
 
 
-def _holds_units(row: Row, shape: _Shape) -> bool:
+def _holds_units(row: Row, shape: _RowShape) -> bool:
+    """Whether a row under the header gives units, such as `(EUR)`, where the numbers belong."""
     words = shape.words(row)
     if not words or shape.values(row):
         return False
@@ -177,7 +183,7 @@ def _repeats(row: Row, header: Row) -> bool:
 
 
 def _without_headers(
-    rows: Iterable[Row], header: Row, stacked: _Shape | None, dropped: Counter[str]
+    rows: Iterable[Row], header: Row, stacked: _RowShape | None, dropped: Counter[str]
 ) -> Iterator[Row]:
     """Drops repeats of the header and, where tables are stacked, whatever stands between them."""
     between = False
@@ -195,7 +201,7 @@ def _without_headers(
         yield row
 
 
-def _first_table(rows: Iterable[Row], shape: _Shape, dropped: Counter[str]) -> Iterator[Row]:
+def _first_table(rows: Iterable[Row], shape: _RowShape, dropped: Counter[str]) -> Iterator[Row]:
     """Stops at a second table: an empty row, other names where the numbers belong, then numbers again."""
     stream = iter(rows)
     run, gap = 0, False  # filled rows in a row, and whether an empty one has followed them
@@ -218,13 +224,13 @@ def _first_table(rows: Iterable[Row], shape: _Shape, dropped: Counter[str]) -> I
         yield (above := row)
 
 
-def _is_header(row: Row, above: Row, shape: _Shape) -> bool:
-    """One word among the numbers may be a stray value, unless the row is also of another width."""
+def _is_header(row: Row, above: Row, shape: _RowShape) -> bool:
+    """Whether a row heads a new table. One word among numbers counts only in a row of another width."""
     names = _filled(row) > 1 and not any(_VALUE.match(cell) for cell in row)
     return names and len(set(shape.words(row))) > (len(row) == len(above))
 
 
-def _without_notes(rows: Iterable[Row], shape: _Shape, dropped: Counter[str]) -> Iterator[Row]:
+def _without_notes(rows: Iterable[Row], shape: _RowShape, dropped: Counter[str]) -> Iterator[Row]:
     """Drops empty rows, and the notes and totals under the table."""
     tail: deque[tuple[Row, bool]] = deque()  # each row, and whether an empty one came before it
     gap = False
@@ -248,11 +254,14 @@ def _without_notes(rows: Iterable[Row], shape: _Shape, dropped: Counter[str]) ->
     yield from kept[:end]
 
 
-def _notes_start(tail: list[tuple[Row, bool]], shape: _Shape) -> int:
-    """Sparse last rows are data, unless something marks them as notes."""
+def _notes_start(tail: list[tuple[Row, bool]], shape: _RowShape) -> int:
+    """The index at which the notes under a table start. Sparse rows are data, unless marked as notes."""
     start = len(tail)
     while (
-        start and shape.usual > 1 and not shape.is_wide(row := tail[start - 1][0]) and not shape.values(row)
+        start
+        and shape.usual_width > 1
+        and not shape.is_wide(row := tail[start - 1][0])
+        and not shape.values(row)
     ):
         start -= 1
     for index in range(start, len(tail)):
@@ -264,9 +273,12 @@ def _notes_start(tail: list[tuple[Row, bool]], shape: _Shape) -> int:
     return len(tail)
 
 
-def _squared(rows: Iterable[Row], width: int, dropped: Counter[str]) -> Iterator[Row]:
-    """Rows of one width. One with too many cells has slipped, and nothing says where."""
-    total = slipped = 0
+def _to_width(rows: Iterable[Row], width: int, dropped: Counter[str]) -> Iterator[Row]:
+    """The rows, padded or trimmed to one width. One with too many filled cells is dropped.
+
+    Nothing says which of its cells was split. If over one row in twenty is such, the file is unusable.
+    """
+    total = too_long = 0
     for row in rows:
         total += 1
         if len(row) == width:
@@ -277,12 +289,12 @@ def _squared(rows: Iterable[Row], width: int, dropped: Counter[str]) -> Iterator
             dropped["filled {} that ended early with NULL"] += 1
             yield row + [""] * (width - len(row))
         elif any(row[width:]):
-            slipped += 1
+            too_long += 1
             dropped["dropped {} with more cells than the header"] += 1
         else:
             yield row[:width]
-    if slipped > max(1, total / 20):
-        raise Unusable(
-            f"{slipped:,} of its {total:,} rows have more cells than the header; "
+    if too_long > max(1, total / 20):
+        raise UnusableSource(
+            f"{too_long:,} of its {total:,} rows have more cells than the header; "
             "put quotes round values that hold the separator"
         )

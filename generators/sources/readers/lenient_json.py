@@ -1,4 +1,4 @@
-"""JSON as people save it: several values in one file, with comments or a code fence round them."""
+"""Parses JSON as people save it: several values in one file, with comments or a code fence round them."""
 
 import json
 import re
@@ -11,15 +11,15 @@ _GAP = re.compile(r"(?:[\s,\ufeff]+|(?:```|//|#)[^\r\n]*)*+")
 _DECODER = json.JSONDecoder()
 
 
-def past_gap(text: str, place: int = 0) -> int:
-    """Where the next value starts."""
+def next_value_start(text: str, place: int = 0) -> int:
+    """The index of the next value from `place` on, past spaces, commas, comments and fences."""
     gap = _GAP.match(text, place)
     return gap.end() if gap else place
 
 
-def values_in(text: str) -> Iterator[Any]:
-    """Raises as `json.loads` does."""
+def parse_values(text: str) -> Iterator[Any]:
+    """Each top-level value in the text. Raises as `json.loads` does."""
     place = 0
-    while (place := past_gap(text, place)) < len(text):
+    while (place := next_value_start(text, place)) < len(text):
         value, place = _DECODER.raw_decode(text, place)
         yield value

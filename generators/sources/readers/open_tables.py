@@ -1,4 +1,4 @@
-"""Opens a file of any format, and turns each library's complaints into a reason."""
+"""Opens a file's tables with the reader for its format, and turns any error into `UnusableSource`."""
 
 import csv
 import sqlite3
@@ -14,22 +14,22 @@ import fastexcel
 import polars as pl
 import pyarrow as pa
 
-from taskmill.generators.sources.raw_table import RawTable, Unusable
+from taskmill.generators.sources.raw_table import RawTable, UnusableSource
 from taskmill.generators.sources.readers.csv_tsv import read_delimited
 from taskmill.generators.sources.readers.decode_text import SourceFile
-from taskmill.generators.sources.readers.detect_format import Format
+from taskmill.generators.sources.readers.detect_format import FileFormat
 from taskmill.generators.sources.readers.excel import read_workbook
 from taskmill.generators.sources.readers.parquet_jsonl import read_json_lines, read_parquet
-from taskmill.generators.sources.readers.sqlite_duckdb import open_duckdb, open_sqlite
+from taskmill.generators.sources.readers.sqlite_duckdb import read_duckdb, read_sqlite
 
-_DATABASE_READERS = {Format.SQLITE: open_sqlite, Format.DUCKDB: open_duckdb}
+_DATABASE_READERS = {FileFormat.SQLITE: read_sqlite, FileFormat.DUCKDB: read_duckdb}
 _TABLE_READERS = {
-    Format.PARQUET: read_parquet,
-    Format.WORKBOOK: read_workbook,
-    Format.JSON_LINES: read_json_lines,
-    Format.DELIMITED: read_delimited,
+    FileFormat.PARQUET: read_parquet,
+    FileFormat.WORKBOOK: read_workbook,
+    FileFormat.JSON_LINES: read_json_lines,
+    FileFormat.DELIMITED: read_delimited,
 }
-_COMPLAINTS = (
+_LIBRARY_ERRORS = (
     OSError,
     EOFError,
     UnicodeError,
@@ -44,7 +44,7 @@ _COMPLAINTS = (
 )
 
 
-def open_tables(file: SourceFile, format: Format, stack: ExitStack) -> list[RawTable]:
+def open_tables(file: SourceFile, format: FileFormat, stack: ExitStack) -> list[RawTable]:
     """A file's tables, which can be scanned until the stack closes."""
 
     def guarded(table: RawTable) -> RawTable:
@@ -56,24 +56,24 @@ def open_tables(file: SourceFile, format: Format, stack: ExitStack) -> list[RawT
 
     with _explained(format):
         if not file.path.stat().st_size:
-            raise Unusable("the file is empty; export it again")
+            raise UnusableSource("the file is empty; export it again")
         if format in _DATABASE_READERS:
-            return list(map(guarded, stack.enter_context(_DATABASE_READERS[format](file.path))))
+            return list(map(guarded, _DATABASE_READERS[format](file.path, stack)))
         return list(map(guarded, _TABLE_READERS[format](file)))
 
 
 @contextmanager
-def _explained(format: Format) -> Iterator[None]:
-    """The libraries' own words hold local paths and change between versions, so they are left out."""
+def _explained(format: FileFormat) -> Iterator[None]:
+    """Rewords a library's errors, whose own words hold local paths and change between versions."""
     try:
         yield
     except PermissionError:
-        raise Unusable("there is no permission to read it; change its mode or owner") from None
+        raise UnusableSource("there is no permission to read it; change its mode or owner") from None
     except FileNotFoundError:
-        raise Unusable("it is a link to a file that does not exist; mend the link") from None
-    except _COMPLAINTS as error:
+        raise UnusableSource("it is a link to a file that does not exist; mend the link") from None
+    except _LIBRARY_ERRORS as error:
         if any(sign in str(error) for sign in ("is locked", "set lock", "different configuration")):
-            raise Unusable("another program has it locked; close that, or use a copy") from None
-        raise Unusable(
+            raise UnusableSource("another program has it locked; close that, or use a copy") from None
+        raise UnusableSource(
             f"it is truncated, corrupt, encrypted or no {format} file; copy or export it again"
         ) from None

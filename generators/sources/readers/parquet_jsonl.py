@@ -1,4 +1,4 @@
-"""Parquet and JSON Lines."""
+"""Reads Parquet and JSON Lines files, each as one table."""
 
 import json
 import re
@@ -12,14 +12,14 @@ import pyarrow.parquet as pq
 from taskmill.generators.sources.raw_table import (
     MAX_COLUMNS,
     RawTable,
-    Unusable,
+    UnusableSource,
     in_batches,
-    opaque,
     series_of,
+    unusable_column,
 )
 from taskmill.generators.sources.readers.decode_text import SourceFile
 from taskmill.generators.sources.readers.detect_format import unzipped_name
-from taskmill.generators.sources.readers.lenient_json import MAX_JSON_BYTES, past_gap, values_in
+from taskmill.generators.sources.readers.lenient_json import MAX_JSON_BYTES, next_value_start, parse_values
 
 _ONE_A_LINE = "write one whole object on each line"
 
@@ -34,28 +34,30 @@ def read_parquet(file: SourceFile) -> list[RawTable]:
 
 
 def from_arrow(batch: pa.RecordBatch) -> list[pl.Series]:
+    """A batch's columns as series. Times become text, and nested values an unusable column."""
     return [_series(column) for column in batch.columns]
 
 
 def _series(values: pa.Array) -> pl.Series:
-    kind = values.type
-    if pa.types.is_dictionary(kind):
+    arrow_type = values.type
+    if pa.types.is_dictionary(arrow_type):
         return _series(values.dictionary_decode())
-    if isinstance(kind, pa.BaseExtensionType):
-        is_uuid = kind.extension_name == "arrow.uuid"
-        return series_of(values.to_pylist()) if is_uuid else opaque(len(values))
-    if pa.types.is_nested(kind) or pa.types.is_interval(kind) or pa.types.is_duration(kind):
-        return opaque(len(values))
-    if pa.types.is_time(kind):
+    if isinstance(arrow_type, pa.BaseExtensionType):
+        is_uuid = arrow_type.extension_name == "arrow.uuid"
+        return series_of(values.to_pylist()) if is_uuid else unusable_column(len(values))
+    if pa.types.is_nested(arrow_type) or pa.types.is_interval(arrow_type) or pa.types.is_duration(arrow_type):
+        return unusable_column(len(values))
+    if pa.types.is_time(arrow_type):
         return pl.Series(values).dt.to_string("%H:%M:%S%.f")
-    if pa.types.is_decimal(kind) or kind in (pa.float16(), pa.float32()):
+    if pa.types.is_decimal(arrow_type) or arrow_type in (pa.float16(), pa.float32()):
         # By way of text, so that 0.1 does not become 0.10000000149.
         text = pl.Series(values.cast(pa.string()))
-        return text if getattr(kind, "scale", None) == 0 else text.cast(pl.Float64)
+        return text if getattr(arrow_type, "scale", None) == 0 else text.cast(pl.Float64)
     return pl.Series(values)
 
 
 def read_json_lines(file: SourceFile) -> list[RawTable]:
+    """One table, with a column for every key that any record has."""
     names: dict[str, Any] = {}
     for record in _records(file):
         names.update(record)
@@ -71,34 +73,38 @@ def read_json_lines(file: SourceFile) -> list[RawTable]:
 
 def _records(file: SourceFile) -> Iterator[dict[str, Any]]:
     head = file.text(4_096)
-    is_document = re.match(r"\[\s*\{|\{\s*[\r\n]", head[past_gap(head) :])
+    is_document = re.match(r"\[\s*\{|\{\s*[\r\n]", head[next_value_start(head) :])
     return _in_document(file) if is_document else _by_line(file)
 
 
 def _by_line(file: SourceFile) -> Iterator[dict[str, Any]]:
     for number, line in enumerate(file.lines(), 1):
         try:
-            records = list(values_in(line))
+            records = list(parse_values(line))
         except (ValueError, RecursionError) as error:
-            raise Unusable(f"line {number} is not a JSON object ({_cause(error)}); {_ONE_A_LINE}") from None
+            raise UnusableSource(
+                f"line {number} is not a JSON object ({_cause(error)}); {_ONE_A_LINE}"
+            ) from None
         if not all(isinstance(record, dict) for record in records):
-            raise Unusable(f"line {number} is not a JSON object; {_ONE_A_LINE}")
+            raise UnusableSource(f"line {number} is not a JSON object; {_ONE_A_LINE}")
         yield from records
 
 
 def _in_document(file: SourceFile) -> Iterator[dict[str, Any]]:
-    """A list of objects, or objects that are each spread over lines."""
+    """The records of a list of objects, or of objects that are each spread over lines."""
     if file.is_longer_than(MAX_JSON_BYTES):
-        raise Unusable(f"it is one JSON document of over {MAX_JSON_BYTES >> 20} MB; {_ONE_A_LINE}")
+        raise UnusableSource(f"it is one JSON document of over {MAX_JSON_BYTES >> 20} MB; {_ONE_A_LINE}")
     try:
-        for value in values_in(file.text(MAX_JSON_BYTES)):
+        for value in parse_values(file.text(MAX_JSON_BYTES)):
             for record in value if isinstance(value, list) else [value]:
                 if not isinstance(record, dict):
-                    raise Unusable(f"it holds a value that is not a JSON object; {_ONE_A_LINE}")
+                    raise UnusableSource(f"it holds a value that is not a JSON object; {_ONE_A_LINE}")
                 yield record
     except (ValueError, RecursionError) as error:
         where = f"line {error.lineno}" if isinstance(error, json.JSONDecodeError) else "it"
-        raise Unusable(f"{where} is not valid JSON ({_cause(error)}); mend it, or export it again") from None
+        raise UnusableSource(
+            f"{where} is not valid JSON ({_cause(error)}); mend it, or export it again"
+        ) from None
 
 
 def _cause(error: Exception) -> str:

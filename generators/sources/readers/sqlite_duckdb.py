@@ -1,10 +1,10 @@
-"""SQLite and DuckDB files: base tables and their declared keys, read without a write of any kind."""
+"""Reads the base tables and declared keys of SQLite and DuckDB files, without writing to them."""
 
 import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,11 @@ from taskmill.generators.sources.raw_table import RawTable, in_batches, series_o
 from taskmill.generators.sources.readers.parquet_jsonl import from_arrow
 from taskmill.schemas.database import ForeignKey
 
+# The tables in which full-text and R-tree indexes keep their insides.
+_SHADOWS = vocabulary("config content data docsize idx node parent rowid segdir segments stat")
 
-def logs_of(path: Path) -> list[Path]:
+
+def journal_files(path: Path) -> list[Path]:
     """The files beside a database that hold changes which are not yet in it."""
     real = path.resolve()
     logs = (real.with_name(real.name + suffix) for suffix in ("-wal", "-journal", ".wal"))
@@ -29,31 +32,21 @@ def _quoted(*names: str) -> str:
     return ".".join('"' + name.replace('"', '""') + '"' for name in names)
 
 
-@contextmanager
-def open_sqlite(path: Path) -> Iterator[list[RawTable]]:
-    with ExitStack() as stack:
-        connection = stack.enter_context(closing(sqlite3.connect(_sqlite_uri(path, stack), uri=True)))
-        connection.text_factory = _decode_value
-        connection.execute("BEGIN")  # every scan sees one state
-        listed = connection.execute(
-            "SELECT name, rootpage FROM sqlite_master WHERE type = 'table'"
-        ).fetchall()
-        virtual = [name for name, page in listed if not page]
-        shadows = {f"{name}_{suffix}" for name in virtual for suffix in _SHADOWS}
-        yield [
-            _sqlite_table(connection, name)
-            for name, page in listed
-            if page and name not in shadows and not name.lower().startswith("sqlite_")
-        ]
-
-
-# The tables in which full-text and R-tree indexes keep their insides.
-_SHADOWS = vocabulary("config content data docsize idx node parent rowid segdir segments stat")
+def read_sqlite(path: Path, stack: ExitStack) -> list[RawTable]:
+    """The base tables, which can be scanned until the stack closes."""
+    connection = stack.enter_context(closing(sqlite3.connect(_sqlite_uri(path, stack), uri=True)))
+    connection.text_factory = _decode_value
+    connection.execute("BEGIN")  # every scan sees one state
+    listed = connection.execute("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'").fetchall()
+    # A virtual table has no page of its own.
+    shadows = {f"{name}_{suffix}" for name, page in listed if not page for suffix in _SHADOWS}
+    names = [name for name, page in listed if page and name not in shadows]
+    return [_sqlite_table(connection, name) for name in names if not name.lower().startswith("sqlite_")]
 
 
 def _sqlite_uri(path: Path, stack: ExitStack) -> str:
-    """Even a read-only connection writes beside a database that has a log, so such a one is copied."""
-    if logs := logs_of(path):
+    """A URI that opens the database without a write. One with a journal is copied, since reading writes."""
+    if logs := journal_files(path):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         for file in (path.resolve(), *logs):
             shutil.copyfile(file, folder / file.name)
@@ -83,13 +76,12 @@ def _sqlite_table(connection: sqlite3.Connection, name: str) -> RawTable:
             yield [series_of(values) for values in zip(*batch, strict=True)]
 
     primary_key = tuple(column for column, place in sorted(columns, key=lambda row: row[1]) if place)
-    return RawTable(
-        name, [column for column, _ in columns], scan, primary_key, tuple(foreign_keys), typed=True
-    )
+    names = [column for column, _ in columns]
+    return RawTable(name, names, scan, primary_key, tuple(foreign_keys), typed=True)
 
 
 def _decode_value(data: bytes) -> str:
-    """SQLite stores whatever bytes a program gave it, and one value is too short to detect an encoding in."""
+    """A text value as UTF-8, or else as Windows-1252. One value is too short to detect an encoding in."""
     try:
         return data.decode()
     except UnicodeDecodeError:
@@ -97,7 +89,7 @@ def _decode_value(data: bytes) -> str:
 
 
 def _sqlite_batches(connection: sqlite3.Connection, name: str, width: int) -> Iterator[list[Any]]:
-    """SQLite's own decoding is much the faster, so it serves until a text turns out not to be UTF-8."""
+    """A table's rows. SQLite's much faster decoding serves until a text turns out not to be UTF-8."""
     query, done = f"SELECT * FROM {_quoted(name)} NOT INDEXED LIMIT -1 OFFSET ?", 0
     connection.text_factory = str
     try:
@@ -109,21 +101,20 @@ def _sqlite_batches(connection: sqlite3.Connection, name: str, width: int) -> It
         yield from in_batches(connection.execute(query, [done]), width)
 
 
-@contextmanager
-def open_duckdb(path: Path) -> Iterator[list[RawTable]]:
-    config: dict[str, str | bool | int | float | list[str]] = {
+def read_duckdb(path: Path, stack: ExitStack) -> list[RawTable]:
+    """The base tables of every schema, which can be scanned until the stack closes."""
+    config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "threads": 1,
         "memory_limit": "512MB",
     }
-    with duckdb.connect(path.resolve(), read_only=True, config=config) as connection:
-        connection.execute("SET temp_directory = ''; SET enable_external_access = false")
-        listed = connection.execute(
-            "SELECT database_name, schema_name, table_name FROM duckdb_tables() ORDER BY ALL"
-        ).fetchall()
-        qualify = len({name.casefold() for *_, name in listed}) < len(listed)
-        yield [_duckdb_table(connection, *table, qualify=qualify) for table in listed]
+    connection = stack.enter_context(duckdb.connect(path.resolve(), read_only=True, config=config))
+    connection.execute("SET temp_directory = ''; SET enable_external_access = false")
+    query = "SELECT database_name, schema_name, table_name FROM duckdb_tables() ORDER BY ALL"
+    listed = connection.execute(query).fetchall()
+    qualify = len({name.casefold() for *_, name in listed}) < len(listed)
+    return [_duckdb_table(connection, *table, qualify=qualify) for table in listed]
 
 
 def _duckdb_table(

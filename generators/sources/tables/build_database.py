@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import polars as pl
 import pyarrow as pa
 
-from taskmill.generators.sources.raw_table import MAX_COLUMNS, RawTable, Unusable, counted
-from taskmill.generators.sources.tables.downsample import load
+from taskmill.generators.sources.raw_table import MAX_COLUMNS, RawTable, UnusableSource, counted
+from taskmill.generators.sources.tables.downsample import load_tables
 from taskmill.generators.sources.tables.infer_keys import foreign_keys, primary_key, suggested_links
-from taskmill.generators.sources.tables.infer_roles import Profile, is_additive, points_into, role_of
-from taskmill.generators.sources.tables.infer_types import Typed, type_columns
+from taskmill.generators.sources.tables.infer_roles import ColumnProfile, infer_role, is_additive, points_into
+from taskmill.generators.sources.tables.infer_types import TypedColumn, infer_types
 from taskmill.generators.sources.tables.total_rows import total_rows
 from taskmill.schemas.database import ARROW_TYPES, Column, ColumnType, Database, ForeignKey, Role, Table
 
@@ -29,36 +29,38 @@ _TYPES: dict[type[pl.DataType], ColumnType] = {
 
 
 @dataclass(frozen=True)
-class _Named:
+class _RenamedTable:
     """A raw table under its final names, without its excluded columns."""
 
     raw: RawTable
-    places: dict[str, int]  # each kept column's position in the raw table
+    positions: dict[str, int]  # each kept column's position in the raw table
 
     def scan(self) -> Iterator[pl.DataFrame]:
         for batch in self.raw.scan():
-            yield pl.DataFrame({name: batch[place] for name, place in self.places.items()})
+            yield pl.DataFrame({name: batch[place] for name, place in self.positions.items()})
 
     def resolve(self, written: Sequence[str]) -> tuple[str, ...]:
         """The final names of some columns; nothing if one of them is gone."""
-        names = {self.raw.columns[place].casefold(): name for name, place in self.places.items()}
+        names = {self.raw.columns[place].casefold(): name for name, place in self.positions.items()}
         found = tuple(names.get(name.casefold(), "") for name in written)
         return found if all(found) else ()
 
 
-def assemble(raws: Sequence[RawTable], is_excluded: IsExcluded) -> tuple[Database, list[str]]:
-    """The database, and a sentence for each decision."""
+def build_database(raws: Sequence[RawTable], is_excluded: IsExcluded) -> tuple[Database, list[str]]:
+    """The database that the raw tables make, and a sentence for each change made on the way."""
     notes: list[str] = []
     names = _final_names([raw.name for raw in raws], "table")
-    named = {name: _name(name, raw, is_excluded, notes) for name, raw in zip(names, raws, strict=True)}
+    named = {name: _rename(name, raw, is_excluded, notes) for name, raw in zip(names, raws, strict=True)}
     declared = [link for name in named for link in _declared_links(name, named)]
     keys = {name: table.resolve(table.raw.primary_key) for name, table in named.items()}
-    suggested = suggested_links({name: list(table.places) for name, table in named.items()}, keys)
-    loaded = load({name: table.scan for name, table in named.items()}, [*declared, *suggested], notes)
+    suggested = suggested_links({name: list(table.positions) for name, table in named.items()}, keys)
+    loaded = load_tables({name: table.scan for name, table in named.items()}, [*declared, *suggested], notes)
 
-    typed = {name: found for name in named if (found := _type(name, named[name].raw, loaded[name], notes))}
+    typed = {
+        name: found for name in named if (found := _type_table(name, named[name].raw, loaded[name], notes))
+    }
     if not typed:
-        raise Unusable("it has no rows, or no column that can be used; give a source with data in it")
+        raise UnusableSource("it has no rows, or no column that can be used; give a source with data in it")
     frames = {name: pl.DataFrame({c: found.values for c, found in typed[name].items()}) for name in typed}
     keys = {name: primary_key(name, frame, keys[name], notes) for name, frame in frames.items()}
     present = [
@@ -69,7 +71,7 @@ def assemble(raws: Sequence[RawTable], is_excluded: IsExcluded) -> tuple[Databas
     ]
     links = foreign_keys(frames, keys, present, notes)
     ids = {name: frames[name][key[0]] for name, key in keys.items() if len(key) == 1}
-    tables = tuple(_table(name, frames[name], typed[name], keys[name], links, ids) for name in frames)
+    tables = tuple(_finish_table(name, frames[name], typed[name], keys[name], links, ids) for name in frames)
     return Database(tables, tuple(links)), notes
 
 
@@ -93,22 +95,22 @@ def _final_names(written: Sequence[str], noun: str) -> list[str]:
     return list(names.values())
 
 
-def _name(table: str, raw: RawTable, is_excluded: IsExcluded, notes: list[str]) -> _Named:
+def _rename(table: str, raw: RawTable, is_excluded: IsExcluded, notes: list[str]) -> _RenamedTable:
+    """The table with its final column names, less the excluded columns."""
     if len(raw.columns) > MAX_COLUMNS:
-        raise Unusable(f"{table} has over {MAX_COLUMNS:,} columns; export fewer")
+        raise UnusableSource(f"{table} has over {MAX_COLUMNS:,} columns; export fewer")
     if table != raw.name:
         notes.append(f"{table}: renamed from {raw.name!r}.")
-    places = {}
-    for place, (name, written) in enumerate(
-        zip(_final_names(raw.columns, "column"), raw.columns, strict=True)
-    ):
+    positions = {}
+    for place, name in enumerate(_final_names(raw.columns, "column")):
         # A second `ssn` is as private as the first, whatever it was renamed to.
-        if not is_excluded(table, name) | is_excluded(table, _one_line(written) or name):
-            places[name] = place
-    return _Named(raw, places)
+        if not is_excluded(table, name) | is_excluded(table, _one_line(raw.columns[place]) or name):
+            positions[name] = place
+    return _RenamedTable(raw, positions)
 
 
-def _declared_links(name: str, named: dict[str, _Named]) -> Iterator[ForeignKey]:
+def _declared_links(name: str, named: dict[str, _RenamedTable]) -> Iterator[ForeignKey]:
+    """A table's declared foreign keys under the final names, less those whose columns are gone."""
     by_written = {table.raw.name.casefold(): final for final, table in named.items()}
     for link in named[name].raw.foreign_keys:
         if parent := by_written.get(link.parent.casefold()):
@@ -118,13 +120,14 @@ def _declared_links(name: str, named: dict[str, _Named]) -> Iterator[ForeignKey]
                 yield ForeignKey(name, columns, parent, targets)
 
 
-def _type(table: str, raw: RawTable, frame: pl.DataFrame, notes: list[str]) -> dict[str, Typed]:
+def _type_table(table: str, raw: RawTable, frame: pl.DataFrame, notes: list[str]) -> dict[str, TypedColumn]:
+    """A table's usable columns with their types, without its rows of totals."""
     notes += [f"{table}: {note}." for note in raw.notes]
     if frame.height and not raw.typed and (totals := total_rows(frame, raw.decimal_mark)):
         notes.append(f"{table}: dropped {counted(len(totals), 'row')} holding the sums or means of others.")
         frame = frame.filter(~pl.int_range(frame.height, eager=True).is_in(totals))
     written = dict(zip(_final_names(raw.columns, "column"), raw.columns, strict=True))
-    typed = type_columns(frame, raw.decimal_mark, typed=raw.typed) if frame.height else {}
+    typed = infer_types(frame, raw.decimal_mark, typed=raw.typed) if frame.height else {}
     for name in frame.columns if frame.height else ():
         if name not in typed:
             notes.append(f"{table}.{name}: dropped, since it holds binary, nested or interval values.")
@@ -138,22 +141,23 @@ def _type(table: str, raw: RawTable, frame: pl.DataFrame, notes: list[str]) -> d
     return typed
 
 
-def _table(
+def _finish_table(
     name: str,
     frame: pl.DataFrame,
-    typed: dict[str, Typed],
+    typed: dict[str, TypedColumn],
     key: tuple[str, ...],
     links: Sequence[ForeignKey],
     ids: dict[str, pl.Series],
 ) -> Table:
+    """The table with a role for each column. `ids` holds every table's one-column primary key."""
     keyed = set(key).union(
         *(link.columns for link in links if link.table == name),
         *(link.parent_columns for link in links if link.parent == name),
     )
     columns = []
     for values in frame:
-        profile = Profile(values.drop_nulls(), values.name in keyed, typed[values.name].unit)
-        role = role_of(profile)
+        profile = ColumnProfile(values.drop_nulls(), values.name in keyed, typed[values.name].unit)
+        role = infer_role(profile)
         if role is Role.MEASURE and any(points_into(profile, ids[other]) for other in ids if other != name):
             role = Role.KEY
         additive = role is Role.MEASURE and is_additive(profile)

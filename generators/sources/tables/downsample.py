@@ -21,8 +21,8 @@ Mask = NDArray[np.bool_]
 Parents = dict[ForeignKey, NDArray[np.int32]]  # for each child row the number of its parent row, or -1
 
 
-class _Spooled:
-    """A scan that keeps a huge table in a temporary file, since parsing it again would take as long again."""
+class _DiskCachedScan:
+    """A scan that keeps a huge table in a temporary file, so that it is parsed only once."""
 
     def __init__(self, scan: Scan, stack: ExitStack) -> None:
         self._scan, self._stack = scan, stack
@@ -57,15 +57,18 @@ class _Spooled:
         return packed.tell()
 
 
-def load(scans: Mapping[str, Scan], links: Sequence[ForeignKey], notes: list[str]) -> dict[str, pl.DataFrame]:
-    """Each table's rows. Of a huge table, only hashes of its keys are ever in memory whole."""
-    with ExitStack() as stack:
-        return _load({name: _Spooled(scan, stack) for name, scan in scans.items()}, links, notes)
-
-
-def _load(
+def load_tables(
     scans: Mapping[str, Scan], links: Sequence[ForeignKey], notes: list[str]
 ) -> dict[str, pl.DataFrame]:
+    """Each table's rows, at most `MAX_ROWS`, with a note for each table that was sampled.
+
+    Of a huge table, only the hashes of its keys are ever in memory whole.
+    """
+    with ExitStack() as stack:
+        return _load({name: _DiskCachedScan(scan, stack) for name, scan in scans.items()}, links, notes)
+
+
+def _load(scans: dict[str, Scan], links: Sequence[ForeignKey], notes: list[str]) -> dict[str, pl.DataFrame]:
     sides = {side for link in links for side in _sides(link)}
     frames, sizes, hashes = {}, {}, {}
     for name, scan in scans.items():
@@ -117,7 +120,7 @@ def _hashed(rows: pl.DataFrame, side: Side) -> pl.Series:
 
 
 def _parent_rows(child: pl.Series, parent: pl.Series) -> NDArray[np.int32] | None:
-    """None where the link does not hold."""
+    """For each child row the index of its parent row, or -1. None if the foreign key does not hold."""
     if parent.drop_nulls().is_empty() or parent.drop_nulls().is_duplicated().any():
         return None
     keys, wanted = parent.fill_null(0).to_numpy(), child.fill_null(1).to_numpy()
@@ -128,7 +131,11 @@ def _parent_rows(child: pl.Series, parent: pl.Series) -> NDArray[np.int32] | Non
 
 
 def _choose(sizes: Mapping[str, int], parents: Parents) -> dict[str, Mask]:
-    """Children choose first, by whole families. Parents keep the rows that those need, and fill up."""
+    """Which rows of each table to keep.
+
+    Child tables choose first, keeping the rows of one parent together. A parent table keeps the rows that
+    those need, and fills up with others.
+    """
     order = _parents_first(list(sizes), parents)
     ranks = _ranks(order, sizes, parents)
     needed = {name: np.zeros(size, np.int8) for name, size in sizes.items()}
@@ -139,9 +146,8 @@ def _choose(sizes: Mapping[str, int], parents: Parents) -> dict[str, Mask]:
         for link, rows in parents.items():
             if link.table == name:  # a small table could lose all its rows, so its needs come first
                 used = rows[keep[name] & (rows >= 0)]
-                needed[link.parent][used] = needed[link.parent][used].clip(
-                    min=1 + (sizes[name] < MAX_ROWS / 2)
-                )
+                priority = 2 if sizes[name] < MAX_ROWS / 2 else 1
+                needed[link.parent][used] = needed[link.parent][used].clip(min=priority)
     for name in order:
         for link, rows in parents.items():
             if link.table == name:
@@ -150,6 +156,7 @@ def _choose(sizes: Mapping[str, int], parents: Parents) -> dict[str, Mask]:
 
 
 def _parents_first(names: list[str], links: Iterable[ForeignKey]) -> list[str]:
+    """The tables, each after those it refers to. Unlike graphlib's order, this one allows cycles."""
     order: list[str] = []
     while waiting := [name for name in names if name not in order]:
         blocked = {link.table for link in links if link.parent in waiting}
@@ -170,6 +177,7 @@ def _ranks(order: list[str], sizes: Mapping[str, int], parents: Parents) -> dict
 
 
 def _kept(scan: Scan, keep: Mask) -> pl.DataFrame:
+    """The rows of a scan that the mask keeps."""
     batches, start = [], 0
     for batch in scan():
         # By way of Arrow, since filtered text would otherwise hold on to the whole batch's memory.

@@ -32,6 +32,8 @@ def is_unique(frame: pl.DataFrame) -> bool:
 def primary_key(
     table: str, frame: pl.DataFrame, declared: tuple[str, ...], notes: list[str]
 ) -> tuple[str, ...]:
+    """The declared key if it is unique and never NULL, else such a column named like an id, else ()."""
+
     def holds(columns: Sequence[str]) -> bool:
         return is_unique(frame[list(columns)]) and not any(frame[name].has_nulls() for name in columns)
 
@@ -55,6 +57,7 @@ def _own_ids(table: str, columns: Sequence[str]) -> list[str]:
 
 @cache
 def _entity(name: str) -> str:
+    """What a table holds, in the singular: `orderitem` for tbl_order_items."""
     return "".join(singular(word) for word in words(name) if word not in ("tbl", "dim", "ref"))
 
 
@@ -80,6 +83,7 @@ def suggested_links(
 
 
 def _refers(name: str, parent: str, target: str, is_own_key: bool) -> bool:
+    """Whether a column's name suggests that it refers to the column `target` of the table `parent`."""
     stem, entity = _stem(name), _entity(parent)
     if not stem:
         return False
@@ -95,32 +99,33 @@ def _refers(name: str, parent: str, target: str, is_own_key: bool) -> bool:
 def foreign_keys(
     frames: Frames, keys: Mapping[str, tuple[str, ...]], declared: Sequence[ForeignKey], notes: list[str]
 ) -> list[ForeignKey]:
-    """The links that hold. Columns in `frames` change type where the two sides of one differ."""
+    """The declared foreign keys that hold, and inferred ones. Gives both sides one type, in `frames`."""
     inferred = _inferred(frames, keys)
     links = []
     for link in dict.fromkeys(declared):
-        fault = _fault(frames, link, DECLARED_MATCH)
+        fault = _why_broken(frames, link, DECLARED_MATCH)
         if link.table == link.parent and any(_same_side(link, o) and o.parent != o.table for o in inferred):
             fault = "its name and its values belong to another table"
         if fault:
-            notes.append(f"Dropped the foreign key {_spelled(link)}: {fault}.")
+            notes.append(f"Dropped the foreign key {_describe(link)}: {fault}.")
         else:
             links.append(link)
     linked = {(link.table, name) for link in links for name in link.columns}
     for link in inferred:
         if (link.table, link.columns[0]) not in linked and _reversed(link) not in links:
-            notes.append(f"Inferred the foreign key {_spelled(link)} from names and values.")
+            notes.append(f"Inferred the foreign key {_describe(link)} from names and values.")
             links.append(link)
     _unify_types(frames, links, notes)
     return links
 
 
 def _inferred(frames: Frames, keys: Mapping[str, tuple[str, ...]]) -> list[ForeignKey]:
+    """The foreign keys that both names and values bear out."""
     columns = {name: frame.columns for name, frame in frames.items()}
     held = [
         link
         for link in dict.fromkeys(suggested_links(columns, keys))
-        if keys[link.parent] == link.parent_columns and not _fault(frames, link, INFERRED_MATCH)
+        if keys[link.parent] == link.parent_columns and not _why_broken(frames, link, INFERRED_MATCH)
     ]
 
     def is_named_after_parent(link: ForeignKey) -> bool:
@@ -138,12 +143,13 @@ def _inferred(frames: Frames, keys: Mapping[str, tuple[str, ...]]) -> list[Forei
     ]
 
 
-def _fault(frames: Frames, link: ForeignKey, least: float) -> str | None:
+def _why_broken(frames: Frames, link: ForeignKey, least: float) -> str | None:
+    """Why a foreign key does not hold, or None if a share of `least` of its rows find a parent."""
     child = frames[link.table][list(link.columns)].drop_nulls()
     parent = frames[link.parent][list(link.parent_columns)].drop_nulls()
     if child.is_empty():
         return "it is NULL in every row"
-    types = [_common(a, b) for a, b in zip(child.dtypes, parent.dtypes, strict=True)]
+    types = [_common_type(a, b) for a, b in zip(child.dtypes, parent.dtypes, strict=True)]
     child, parent = (
         pl.DataFrame({str(place): side[:, place].cast(dtype) for place, dtype in enumerate(types)})
         for side in (child, parent)
@@ -156,7 +162,7 @@ def _fault(frames: Frames, link: ForeignKey, least: float) -> str | None:
     return None
 
 
-def _common(one: pl.DataType, other: pl.DataType) -> pl.DataType:
+def _common_type(one: pl.DataType, other: pl.DataType) -> pl.DataType:
     if one == other:
         return one
     if one.is_temporal() and other.is_temporal():
@@ -165,6 +171,7 @@ def _common(one: pl.DataType, other: pl.DataType) -> pl.DataType:
 
 
 def _unify_types(frames: Frames, links: Sequence[ForeignKey], notes: list[str]) -> None:
+    """Casts columns in `frames` until both sides of each foreign key have one type."""
     pairs = [
         ((link.table, column), (link.parent, target))
         for link in links
@@ -175,7 +182,7 @@ def _unify_types(frames: Frames, links: Sequence[ForeignKey], notes: list[str]) 
         return frames[side[0]][side[1]].dtype
 
     while pair := next((pair for pair in pairs if dtype(pair[0]) != dtype(pair[1])), None):
-        common = _common(*map(dtype, pair))
+        common = _common_type(*map(dtype, pair))
         for table, column in pair:
             if dtype((table, column)) != common:
                 frames[table] = frames[table].with_columns(frames[table][column].cast(common))
@@ -190,5 +197,5 @@ def _reversed(link: ForeignKey) -> ForeignKey:
     return ForeignKey(link.parent, link.parent_columns, link.table, link.columns)
 
 
-def _spelled(link: ForeignKey) -> str:
+def _describe(link: ForeignKey) -> str:
     return f"{link.table}({', '.join(link.columns)}) -> {link.parent}({', '.join(link.parent_columns)})"

@@ -1,4 +1,4 @@
-"""Works out what a person would do with a column, from its name, its values and its place in the keys."""
+"""Gives a column its role (key, category, measure, date, label...) from its name, values and keys."""
 
 import re
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ _AMOUNTS = vocabulary("""
     enrollment gross employee seat dose goal win loss death injury fatality incident accident case passenger
     visitor viewer precipitation rain rainfall payment $
 """)
-_LEVELS = vocabulary("""
+_NON_ADDITIVE = vocabulary("""
     rate ratio percent percentage pct perc % share proportion fraction avg average mean median min max minimum
     maximum highest lowest std stddev sd percentile quartile per / age rank ranking position pos place grid
     order lat latitude lon lng long longitude alt altitude elevation x y z coordinate temp temperature dew
@@ -38,7 +38,9 @@ _LEVELS = vocabulary("""
     density probability prob frequency freq height length depth width slope record delta margin growth
     accelerate acceleration horsepower level bmi ph iq elo health yield cover commission star grade
 """)
+_RATE_ENDINGS = ("percent", "pct", "rate", "ratio")
 _COUNTS = vocabulary("total count sum amount quantity qty number num")
+_QUANTITIES = _AMOUNTS | _NON_ADDITIVE | _COUNTS
 _YEARS = vocabulary("year yr yyyy season vintage founded established built opened born since fy cohort")
 _CALENDAR = vocabulary("month mon day weekday dow quarter qtr week hour hr minute semester term period")
 _ORDINALS = vocabulary("""
@@ -51,7 +53,7 @@ _NUMBERED = vocabulary("""
     store shop branch station site customer client user member owner manager supervisor advisor parent author
     employee patient product item invoice ticket supplier vendor team department dept major country city lap
 """)
-_MOMENTS = vocabulary("date timestamp datetime epoch at ts")
+_TIMESTAMPS = vocabulary("date timestamp datetime epoch at ts")
 _GROUPS = _ORDINALS | vocabulary("""
     country nationality city town county province continent department dept genre color colour brand major
     position role profession occupation language location building species team industry sector
@@ -61,7 +63,9 @@ _UNREADABLE = vocabulary("password passwd pwd hash token secret salt url uri pho
 
 
 @dataclass(frozen=True)
-class Profile:
+class ColumnProfile:
+    """What a role is inferred from."""
+
     values: pl.Series  # without NULLs
     is_key: bool  # part of a primary or foreign key
     unit: str = ""
@@ -79,17 +83,20 @@ class Profile:
         return self.values.n_unique()
 
     @property
-    def variety(self) -> float:
+    def distinct_share(self) -> float:
         return self.distinct / len(self.values)
 
     def within(self, low: int, high: int) -> bool:
+        """Whether all values are integers within these bounds."""
         return self.values.dtype == pl.Int64 and self.values.is_between(low, high).all()
 
     def mostly(self, pattern: str) -> bool:
+        """Whether over 60% of the values match the pattern."""
         return self.values.str.contains(pattern).sum() > 0.6 * len(self.values)
 
 
-def role_of(column: Profile) -> Role:
+def infer_role(column: ColumnProfile) -> Role:
+    """`order_id` is a key, a `status` of few values a category, and a `price` a measure."""
     dtype = column.values.dtype
     if column.distinct < 2 and not (column.is_key and column.distinct):
         return Role.OTHER
@@ -100,40 +107,34 @@ def role_of(column: Profile) -> Role:
     return _text_role(column) if dtype == pl.String else _number_role(column)
 
 
-def is_additive(column: Profile) -> bool:
+def is_additive(column: ColumnProfile) -> bool:
     """Whether the sum of a measure means something."""
     if column.unit == "%" or "+/-" in column.name or re.search(r"\bp\d\d(th)?\b", column.name, re.I):
         return False
-    if {"unit", "price"} <= column.words or head_word(column.name).endswith(
-        ("percent", "pct", "rate", "ratio")
-    ):
+    if {"unit", "price"} <= column.words or head_word(column.name).endswith(_RATE_ENDINGS):
         return False
-    levels = column.words & _LEVELS
-    if levels <= {"order", "degree", "star", "record", "place", "long", "health"} and (
-        column.words & (_COUNTS | _AMOUNTS) or head_word(column.name) not in levels
+    non_additive = column.words & _NON_ADDITIVE
+    if non_additive <= {"order", "degree", "star", "record", "place", "long", "health"} and (
+        column.words & (_COUNTS | _AMOUNTS) or head_word(column.name) not in non_additive
     ):
-        levels = frozenset()  # order_total and degrees are amounts, unlike sort_order
-    if levels or column.values.dtype != pl.Float64:
-        return not levels
+        non_additive = frozenset()  # order_total and degrees are amounts, unlike sort_order
+    if non_additive or column.values.dtype != pl.Float64:
+        return not non_additive
     # Decimals that stay within 100 are percentages or readings, unless something says they are amounts.
     bound = 1 if column.unit or column.words & (_COUNTS | _AMOUNTS) else 100
     return not column.values.is_between(-1, bound).all()
 
 
-def points_into(column: Profile, ids: pl.Series) -> bool:
-    """Whether numbers with no telling name are another table's ids: all differ, and they reach its last."""
-    if (
-        column.values.dtype != pl.Int64
-        or ids.dtype != pl.Int64
-        or column.words & (_AMOUNTS | _LEVELS | _COUNTS)
-    ):
+def points_into(column: ColumnProfile, ids: pl.Series) -> bool:
+    """Whether numbers with a neutral name are another table's ids: all differ, and they reach its last."""
+    if column.values.dtype != pl.Int64 or ids.dtype != pl.Int64 or column.words & _QUANTITIES:
         return False
-    if len(column.values) <= TINY_TABLE or column.variety < 1:
+    if len(column.values) <= TINY_TABLE or column.distinct_share < 1:
         return False
     return column.values.is_in(ids.implode()).all() and (ids > column.values.max()).sum() < 0.1 * len(ids)
 
 
-def _number_role(column: Profile) -> Role:
+def _number_role(column: ColumnProfile) -> Role:
     last = head_word(column.name)
     if _is_year(column):
         return Role.YEAR
@@ -143,28 +144,28 @@ def _number_role(column: Profile) -> Role:
         return Role.CATEGORY
     if column.values.dtype != pl.Int64:
         return Role.MEASURE
-    if (last in _MOMENTS or last == "time") and column.within(10**7, 2**62):
+    if (last in _TIMESTAMPS or last == "time") and column.within(10**7, 2**62):
         return Role.OTHER  # a moment, in a unit that nothing states
     is_count = bool(column.words & (_COUNTS | {"per", "of"})) and "day" not in subject(column.name)[:1]
     is_calendar = last in _CALENDAR or words(column.name)[:2] == ("day", "of")
     if not is_count and (is_calendar or (last in _ORDINALS and column.distinct <= 50)):
         return Role.CATEGORY if column.distinct <= MAX_CATEGORIES else Role.MEASURE
-    if column.words & (_AMOUNTS | _LEVELS | _COUNTS):
-        return (
-            Role.CATEGORY if _is_scale(column) and not column.words & (_AMOUNTS | _COUNTS) else Role.MEASURE
-        )
+    if column.words & _QUANTITIES:
+        is_amount = column.words & (_AMOUNTS | _COUNTS)
+        return Role.CATEGORY if _is_scale(column) and not is_amount else Role.MEASURE
     if _is_serial(column):
         return Role.KEY
     return Role.CATEGORY if _is_scale(column) else Role.MEASURE
 
 
-def _is_numbered(column: Profile) -> bool:
+def _is_numbered(column: ColumnProfile) -> bool:
+    """Whether whole numbers say which one, as in `room`, and not how many, as in `rooms`."""
     *before, last = subject(column.name) or ("",)
-    is_quantity = not {*_AMOUNTS, *_LEVELS, *_COUNTS, "of", "by"}.isdisjoint(map(singular, before))
+    is_quantity = not {*_QUANTITIES, "of", "by"}.isdisjoint(map(singular, before))
     return last in _NUMBERED and not is_quantity and column.within(0, 2**62) and not column.within(0, 1)
 
 
-def _is_year(column: Profile) -> bool:
+def _is_year(column: ColumnProfile) -> bool:
     if column.within(0, 1):
         return False
     if column.words & _YEARS and not names_an_id(column.name) and column.within(-5000, 2200):
@@ -174,15 +175,15 @@ def _is_year(column: Profile) -> bool:
     return column.within(1850, 2050) and not says_otherwise
 
 
-def _is_scale(column: Profile) -> bool:
+def _is_scale(column: ColumnProfile) -> bool:
     """A few small whole numbers, each used often: stars, cylinders, a survey's answers."""
-    return column.within(-1, 12) and column.distinct <= 10 and column.variety <= 0.25
+    return column.within(-1, 12) and column.distinct <= 10 and column.distinct_share <= 0.25
 
 
-def _is_serial(column: Profile) -> bool:
+def _is_serial(column: ColumnProfile) -> bool:
     """Row numbers, and long numbers of one length that all differ."""
     values = column.values
-    if column.variety < 1 or len(values) < 3:
+    if column.distinct_share < 1 or len(values) < 3:
         return False
     counts_up = (values.diff().drop_nulls() == 1).all()
     return counts_up or (
@@ -190,20 +191,16 @@ def _is_serial(column: Profile) -> bool:
     )
 
 
-def _text_role(column: Profile) -> Role:
+def _text_role(column: ColumnProfile) -> Role:
     last = singular(head_word(column.name))
     has_digits = column.mostly(r"^\S*\d\S*$")
     if column.is_key:
         if has_digits or names_an_id(column.name):
             return Role.KEY
-        return Role.LABEL if column.variety == 1 else Role.CATEGORY
+        return Role.LABEL if column.distinct_share == 1 else Role.CATEGORY
     is_long = column.values.str.len_chars().sum() > LONG_TEXT * len(column.values)
-    if (
-        is_long
-        or last in _UNREADABLE
-        or "password" in column.words
-        or column.mostly(r"^(https?:|www\.|\\?/|[{\[<])")
-    ):
+    is_markup = column.mostly(r"^(https?:|www\.|\\?/|[{\[<])")
+    if is_long or is_markup or last in _UNREADABLE or "password" in column.words:
         return Role.OTHER
     # A code in letters is read, and so is an `id` that takes a handful of values such as "Secret Identity".
     is_wordy = names_a_code(column.name) or last in NUMBERS or (column.distinct < 10 and column.mostly(" "))
@@ -214,16 +211,17 @@ def _text_role(column: Profile) -> Role:
         return Role.CATEGORY
     # Lap times, and numbers or dates that had to stay text, name nothing.
     is_figures = column.mostly(r"^[-+\d\s.,:/]+$|^NULL$")
-    if last in _MOMENTS or (is_figures and (column.variety < 1 or column.mostly("[.,:/]"))):
+    if last in _TIMESTAMPS or (is_figures and (column.distinct_share < 1 or column.mostly("[.,:/]"))):
         return Role.OTHER
     return Role.LABEL
 
 
-def _repeats(column: Profile, last: str) -> bool:
+def _repeats(column: ColumnProfile, last: str) -> bool:
+    """Whether text repeats enough to be a category. `last` is the last word of its name."""
     if column.distinct > MAX_CATEGORIES:
-        return column.variety <= 0.05
+        return column.distinct_share <= 0.05
     if last in _NAMES and not column.words & _GROUPS:
-        return column.variety <= 0.3
+        return column.distinct_share <= 0.3
     if last in _GROUPS:
-        return column.variety < (1 if len(column.values) <= TINY_TABLE else 0.8)
-    return column.variety <= (0.75 if len(column.values) <= TINY_TABLE else 0.5)
+        return column.distinct_share < (1 if len(column.values) <= TINY_TABLE else 0.8)
+    return column.distinct_share <= (0.75 if len(column.values) <= TINY_TABLE else 0.5)

@@ -1,9 +1,9 @@
-"""Dates as people write them. A column is read in one way, or not at all."""
+"""Parses a column of dates as people write them. One order of day and month must fit every value."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, date, datetime
 
 # Spelled out, since the standard library's names follow the locale.
 _NAMES = "january february march april may june july august september october november december"
@@ -12,7 +12,7 @@ _MONTHS = {name[:length]: n for n, name in enumerate(_NAMES.split(), 1) for leng
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _TIME = (
     r"(?:(?:T|,? +| at )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
-    r"\s?(?P<half>[ap]\.?m\.?)?\s?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
+    r"\s?(?P<half>[ap]\.?m\.?)?\s?(?P<zone>Z|UTC|GMT|(?P<offset>[-+]\d\d(?::?\d\d)?))?)?"
 )
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)"
 _FORMS = [
@@ -31,13 +31,19 @@ _UNSURE_CENTURY = range(40, 69)  # 55 is as likely a birth in 1955 as a bond tha
 
 
 @dataclass(frozen=True)
-class Dates:
+class ParsedDates:
+    """A column's dates, in UTC, and a note for each choice that was made."""
+
     moments: list[datetime] | None  # None: they look like dates, but stay text
     notes: list[str]
 
 
-def read_dates(texts: Sequence[str]) -> Dates | None:
-    """None when the texts do not all look like dates."""
+def parse_dates(texts: Sequence[str]) -> ParsedDates | None:
+    """The texts as dates, or None if some do not look like one.
+
+    ["31/01/2024", "2/3/2024"] has the day first. ["2/3/2024"] alone is ambiguous: it gives no dates, and a
+    note that says why.
+    """
     parts = []
     for text in texts:
         match = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
@@ -49,15 +55,13 @@ def read_dates(texts: Sequence[str]) -> Dates | None:
     month_first = _moments(parts, day_first=False) if numbered else day_first
     short_years = [int(part["year"]) for part in parts if len(part["year"]) == 2]
     if not day_first and not month_first:
-        return Dates(None, ["stays text, since no one order of day and month makes every value a date"])
+        return _stays_text("no one order of day and month makes every value a date")
     if day_first and month_first and day_first != month_first:
-        return Dates(
-            None, ["stays text, since no value says whether day or month comes first; write YYYY-MM-DD"]
-        )
+        return _stays_text("no value says whether day or month comes first; write YYYY-MM-DD")
     if any(year in _UNSURE_CENTURY for year in short_years):
-        return Dates(None, ["stays text, since two-digit years leave the century open; write YYYY-MM-DD"])
+        return _stays_text("two-digit years leave the century open; write YYYY-MM-DD")
     if all("first" in part and len(part["year"]) == 2 for part in parts) and _may_be_otherwise(parts):
-        return Dates(None, ["stays text, since its last two digits may not be a year; write YYYY-MM-DD"])
+        return _stays_text("its last two digits may not be a year; write YYYY-MM-DD")
     notes = []
     if numbered:
         notes.append(f"read as dates with the {'day' if day_first else 'month'} first")
@@ -65,11 +69,15 @@ def read_dates(texts: Sequence[str]) -> Dates | None:
         notes.append("read two-digit years as 1969 to 2039")
     if any(part["zone"] for part in parts):
         notes.append("converted times to UTC")
-    return Dates(day_first or month_first, notes)
+    return ParsedDates(day_first or month_first, notes)
+
+
+def _stays_text(cause: str) -> ParsedDates:
+    return ParsedDates(None, [f"stays text, since {cause}"])
 
 
 def _may_be_otherwise(parts: list[dict[str, str]]) -> bool:
-    """1.2.10 may be a version. And where 24-01-31 is followed by 24-02-15, the year may come first."""
+    """Whether the last two digits may be no year: 1.2.10 may be a version, 24-01-31 year first."""
     if any(part["mark"] == "." and len(part["then"]) == 1 for part in parts):
         return True
     firsts, lasts = ({part[key] for part in parts} for key in ("first", "year"))
@@ -92,22 +100,10 @@ def _moment(part: dict[str, str], day_first: bool) -> datetime:
     year = int(part["year"])
     if len(part["year"]) == 2:
         year += 1900 if year >= _UNSURE_CENTURY.stop else 2000
-    moment = datetime(year, _MONTHS.get(month.lower()) or int(month), int(day))
-    if not part["hour"]:
-        return moment
-    hour = int(part["hour"])
+    written = date(year, _MONTHS.get(month.lower()) or int(month), int(day))
+    hour = int(part["hour"] or 0)
     if part["half"]:
         hour = hour % 12 + 12 * (part["half"][0] in "pP")
-    return moment.replace(
-        hour=hour,
-        minute=int(part["minute"]),
-        second=int(part["second"] or 0),
-        microsecond=int((part["fraction"] or "").ljust(6, "0")[:6]),
-    ) - _offset(part["zone"] or "")
-
-
-def _offset(zone: str) -> timedelta:
-    if not zone.startswith(("+", "-")):
-        return timedelta()
-    digits = zone[1:].replace(":", "")
-    return int(zone[0] + "1") * timedelta(hours=int(digits[:2]), minutes=int(digits[2:] or 0))
+    clock = f"{hour:02}:{part['minute'] or '00'}:{part['second'] or '00'}.{part['fraction'] or 0}"
+    moment = datetime.fromisoformat(f"{written}T{clock}{part['offset'] or ''}")
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment

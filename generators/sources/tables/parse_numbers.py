@@ -1,4 +1,4 @@
-"""Numbers as people write them: either decimal mark, grouped digits, a currency or a percent sign."""
+"""Parses numbers as people write them: either decimal mark, grouped digits, a currency or a unit."""
 
 import math
 import re
@@ -8,12 +8,12 @@ from dataclasses import dataclass
 _UNIT = r"[$€£¥₹₩₽%]|(?:R|US|C|CA|A|AU|NZ|HK)\$|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč"
 _MEASURE = r"kg|mg|lbs?|km|cm|mm|ml|kWh|°[CF]|(?<=\s)[gm]"
 # An accountant's forms: `$ (3.00)`, `$ -` for nothing, and `12,-` for a round sum.
-_LEDGER = (
+_ACCOUNTING_FORMS = (
     (re.compile(rf"^({_UNIT})\s*\((.*)\)$"), r"(\1\2)"),
     (re.compile(rf"^({_UNIT})\s*-$|^-\s*({_UNIT})$"), r"\1\g<2>0"),
     (re.compile(r"(?<=\d)[.,]--?(?=\s|$)"), ""),
 )
-_DRESSED = re.compile(
+_FORMATTED = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+]?)(?:(?P<before>{_UNIT})\s*)?(?P<inner>-?)"
     rf"(?P<digits>[0-9.,](?:[0-9.,'\s]*[0-9.])?(?:[eE][-+]?[0-9]{{1,3}})?)"
     rf"(?P<trailing>-?)(?:\s?(?P<after>{_UNIT}|{_MEASURE}))?(?(open)\))"
@@ -34,7 +34,9 @@ _PLAIN = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?"
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedNumbers:
+    """A column's numbers under one decimal mark."""
+
     numbers: list[int | float]
     unit: str  # the sign that was dropped, if any
 
@@ -43,15 +45,18 @@ def is_plain_number(text: str) -> bool:
     return bool(_PLAIN.fullmatch(text))
 
 
-def readings(texts: Sequence[str]) -> dict[str, Reading]:
-    """The texts as numbers, under each decimal mark that suits them all. Leading zeros suit neither."""
+def parse_numbers(texts: Sequence[str]) -> dict[str, ParsedNumbers]:
+    """The texts as numbers, under each decimal mark that fits them all.
+
+    ["1,234"] gives 1234 under "." and 1.234 under ",". Leading zeros fit neither.
+    """
     if all(map(_WHOLE.fullmatch, texts)):
-        return dict.fromkeys(_DIGITS, Reading(list(map(int, texts)), ""))
+        return dict.fromkeys(_DIGITS, ParsedNumbers(list(map(int, texts)), ""))
     found = {mark: _read(texts, mark) for mark in _DIGITS}
-    return {mark: reading for mark, reading in found.items() if reading}
+    return {mark: parsed for mark, parsed in found.items() if parsed}
 
 
-def _read(texts: Sequence[str], mark: str) -> Reading | None:
+def _read(texts: Sequence[str], mark: str) -> ParsedNumbers | None:
     numbers: list[int | float] = []
     units = set()
     bare_fractions = False
@@ -63,7 +68,7 @@ def _read(texts: Sequence[str], mark: str) -> Reading | None:
             numbers.append(float(text))
             bare_fractions |= 0 < abs(numbers[-1]) < 1
             continue
-        match = _dressed(text.translate(_SPELLINGS)) if len(text) < 64 else None
+        match = _match_formatted(text.translate(_SPELLINGS)) if len(text) < 64 else None
         if not match or not _DIGITS[mark].fullmatch(match["digits"]):
             return None
         digits = re.sub(rf"[^\d{mark}eE+-]", "", match["digits"]).replace(",", ".")
@@ -76,11 +81,11 @@ def _read(texts: Sequence[str], mark: str) -> Reading | None:
         units.add(match["before"] or match["after"])
     units.discard(None)
     mixed = len(units) > 1 or ("%" in units and bare_fractions)  # beside 5%, 0.07 may be 7% or 0.07%
-    return None if mixed else Reading(numbers, "".join(units))
+    return None if mixed else ParsedNumbers(numbers, "".join(units))
 
 
-def _dressed(text: str) -> re.Match[str] | None:
+def _match_formatted(text: str) -> re.Match[str] | None:
     if text[-1] in ")-" or text[0] == "-" or "- " in text:
-        for form, plain in _LEDGER:
+        for form, plain in _ACCOUNTING_FORMS:
             text = form.sub(plain, text)
-    return _DRESSED.fullmatch(text)
+    return _FORMATTED.fullmatch(text)

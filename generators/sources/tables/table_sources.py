@@ -1,4 +1,4 @@
-"""The two kinds of source that hold tables: `databases` and `tables`."""
+"""Finds and reads the two kinds of source that hold tables: `databases` and `tables`."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -6,21 +6,15 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from taskmill.generators.sources.exclusions import Patterns
+from taskmill.generators.sources.exclusions import ExcludePatterns
 from taskmill.generators.sources.expand_paths import sha256_of
-from taskmill.generators.sources.pending_source import Found, named_files
-from taskmill.generators.sources.raw_table import Unusable
+from taskmill.generators.sources.pending_source import PendingSource, named_files
+from taskmill.generators.sources.raw_table import UnusableSource
 from taskmill.generators.sources.readers.decode_text import SourceFile, with_encodings
-from taskmill.generators.sources.readers.detect_format import (
-    DATABASES,
-    TABLES,
-    Format,
-    any_format,
-    meant_format,
-)
+from taskmill.generators.sources.readers.detect_format import DATABASES, TABLES, FileFormat, detect_format
 from taskmill.generators.sources.readers.open_tables import open_tables
-from taskmill.generators.sources.readers.sqlite_duckdb import logs_of
-from taskmill.generators.sources.tables.build_database import assemble
+from taskmill.generators.sources.readers.sqlite_duckdb import journal_files
+from taskmill.generators.sources.tables.build_database import build_database
 from taskmill.schemas.recipe import SourceEntry, TableFolder, TextSourceEntry
 from taskmill.schemas.source import Source
 
@@ -28,33 +22,40 @@ _FORMATS = {"database": DATABASES, "table": TABLES}
 _NOUNS = {"database": "SQLite or DuckDB file", "table": "CSV, TSV, Parquet, XLSX or JSON Lines file"}
 
 
-def holds(kind: str, path: Path, *, named: bool = False) -> bool:
-    """Whether a file is a source of this kind. One that the user named needs no telling suffix."""
-    return (any_format if named else meant_format)(path) in _FORMATS[kind]
+def is_source(kind: str, path: Path, *, named: bool = False) -> bool:
+    """Whether a file is a source of this kind. One that the user `named` may have any suffix."""
+    return detect_format(path, named=named) in _FORMATS[kind]
 
 
-def find(kind: str, entry: SourceEntry | TableFolder, base: Path) -> Iterator[Found]:
+def find(kind: str, entry: SourceEntry | TableFolder, base: Path) -> Iterator[PendingSource]:
+    """A source for each file of the entry, or one for a whole folder of tables."""
     if isinstance(entry, TableFolder):
-        members = named_files(SourceEntry(path=entry.tables), base, partial(holds, "table"), _NOUNS["table"])
+        members = named_files(
+            SourceEntry(path=entry.tables), base, partial(is_source, "table"), _NOUNS["table"]
+        )
         files = [SourceFile(path, entry.encoding) for _, path in members]
-        yield Found(entry.name, base / entry.tables, partial(_read_folder, entry, base, files))
+        yield PendingSource(entry.name, base / entry.tables, partial(_read_folder, entry, base, files))
     else:
         encoding = entry.encoding if isinstance(entry, TextSourceEntry) else None
-        for name, path in named_files(entry, base, partial(holds, kind), _NOUNS[kind]):
-            yield Found(
+        for name, path in named_files(entry, base, partial(is_source, kind), _NOUNS[kind]):
+            yield PendingSource(
                 name, path, partial(_read_file, kind, name, SourceFile(path, encoding), entry.licence)
             )
 
 
-def _read_file(kind: str, name: str, file: SourceFile, licence: str | None, excluded: Patterns) -> Source:
+def _read_file(
+    kind: str, name: str, file: SourceFile, licence: str | None, excluded: ExcludePatterns
+) -> Source:
     with ExitStack() as stack:
         tables = open_tables(file, _format(kind, file.path), stack)
-        database, notes = assemble(tables, partial(excluded.match, name))
-    sha256 = sha256_of([file.path, *logs_of(file.path)])
+        database, notes = build_database(tables, partial(excluded.match, name))
+    sha256 = sha256_of([file.path, *journal_files(file.path)])
     return with_encodings(Source(name, kind, file.path.name, sha256, database, licence, tuple(notes)), [file])
 
 
-def _read_folder(entry: TableFolder, base: Path, files: Sequence[SourceFile], excluded: Patterns) -> Source:
+def _read_folder(
+    entry: TableFolder, base: Path, files: Sequence[SourceFile], excluded: ExcludePatterns
+) -> Source:
     """One database from all the files. A broken file is left out, with a decision that says why."""
     tables, readable, faults = [], [], []
     with ExitStack() as stack:
@@ -63,25 +64,26 @@ def _read_folder(entry: TableFolder, base: Path, files: Sequence[SourceFile], ex
                 found = open_tables(file, _format("table", file.path), stack)
                 for table in found:
                     deque(table.scan(), maxlen=0)  # some faults show only at the last row
-            except Unusable as fault:
+            except UnusableSource as fault:
                 faults.append(f"Left out {file.path.name}: {fault}.")
             else:
                 tables += found
                 readable.append(file)
         if not tables and faults:
-            raise Unusable(f"none of its files can be read. {faults[0]}".removesuffix("."))
-        database, notes = assemble(tables, partial(excluded.match, entry.name))
+            raise UnusableSource(f"none of its files can be read. {faults[0]}".removesuffix("."))
+        database, notes = build_database(tables, partial(excluded.match, entry.name))
     folder, sha256 = (base / entry.tables).resolve().name, sha256_of([file.path for file in readable])
     source = Source(entry.name, "database", folder, sha256, database, entry.licence, (*faults, *notes))
     return with_encodings(source, readable)
 
 
-def _format(kind: str, file: Path) -> Format:
-    format = any_format(file)
+def _format(kind: str, file: Path) -> FileFormat:
+    format = detect_format(file, named=True)
     if format is None:
-        raise Unusable(f"it is {'no ' + _NOUNS[kind] if file.stat().st_size else 'empty'}; export it again")
-    if format not in _FORMATS[kind]:
-        raise Unusable(
-            f"it is in {format} format; list it under `{'tables' if format in TABLES else 'databases'}`"
+        raise UnusableSource(
+            f"it is {'no ' + _NOUNS[kind] if file.stat().st_size else 'empty'}; export it again"
         )
+    if format not in _FORMATS[kind]:
+        key = "tables" if format in TABLES else "databases"
+        raise UnusableSource(f"it is in {format} format; list it under `{key}`")
     return format

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from taskmill.generators.sources.tables.infer_types import type_columns
+from taskmill.generators.sources.tables.infer_types import infer_types
 
 _MEANS = "average|avg|mean"
 _WORDS = rf"(?:grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|overall|{_MEANS}"
@@ -18,12 +18,12 @@ _MAX_SUSPECTS = 1_000
 
 
 def total_rows(cells: pl.DataFrame, decimal_mark: str | None) -> list[int]:
-    """The rows of a grid that look like summaries and equal the sum or mean of the rows they belong to."""
+    """The indexes of the rows that look like summaries and equal the sum or mean of their rows."""
     labels = _labels(cells)
     suspects = sorted({*labels, *_bare_last_row(cells)})
     if not 0 < len(suspects) <= min(_MAX_SUSPECTS, cells.height / 2):
         return []
-    typed = type_columns(cells, decimal_mark, typed=False).values()
+    typed = infer_types(cells, decimal_mark, typed=False).values()
     columns = [each.values.cast(pl.Float64).to_numpy() for each in typed if each.values.dtype.is_numeric()]
     if not columns:
         return []
@@ -53,18 +53,19 @@ def total_rows(cells: pl.DataFrame, decimal_mark: str | None) -> list[int]:
 
 
 def _labels(cells: pl.DataFrame) -> dict[int, str]:
+    """The text, by row, of cells such as `Total` or `Average` in the first columns."""
     columns = cells.get_columns()[:_LABEL_COLUMNS]
     return {row: column[row] for column in columns for row in column.str.contains(_LABEL).arg_true()}
 
 
 def _bare_last_row(cells: pl.DataFrame) -> list[int]:
-    """A sum needs no label: it may be a last row that starts with a blank where no other row has one."""
+    """The last row, if it starts with a blank where no other row has one: a sum needs no label."""
     blanks = takewhile(lambda column: not column[-1], cells)
     return [cells.height - 1] if any((column == "").sum() == 1 for column in blanks) else []
 
 
 def _agrees(written: NDArray[np.float64], worked_out: NDArray[np.float64]) -> bool:
-    """Half of the cells will do, since a row of sums also holds rates."""
-    telling = np.nan_to_num(written) != 0
+    """Whether half of the cells match. A row of sums also holds rates, which do not."""
+    nonzero = np.nan_to_num(written) != 0
     close = np.isclose(written, worked_out, rtol=1e-4, atol=0.0051)
-    return bool(telling.any() and close[telling].mean() >= 0.5)
+    return bool(nonzero.any() and close[nonzero].mean() >= 0.5)

@@ -47,5 +47,5 @@ def links(source):
     }
 
 
-def said(source, words):
+def has_decision(source, words):
     return any(words in decision for decision in source.decisions)

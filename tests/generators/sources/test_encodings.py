@@ -14,8 +14,8 @@ from taskmill.generators.builder.run_shard import run_shard
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.manifest import SourceRecord
 from taskmill.schemas.recipe import FamilyOptions
-from tests.generators.sources.reading import read, read_text, said, values
-from tests.generators.sources.test_saved_records import SEED, messages
+from tests.generators.sources.reading import has_decision, read, read_text, values
+from tests.generators.sources.test_saved_records import QUESTION, messages
 
 HEADERS = {
     "pl_PL": "Imię i nazwisko;Miejscowość;Ilość;Wartość",
@@ -67,7 +67,7 @@ def test_a_table_gives_the_same_tasks_as_its_utf_8_twin(tmp_path, locale, encodi
         ("cs_CZ", "cp1250", "cp1250"),
         ("tr_TR", "cp1254", "cp1254"),
         ("de_DE", "cp1252", "cp1252"),
-        ("de_DE", "cp850", "cp850"),
+        ("pl_PL", "iso8859_2", "iso8859-2"),
         ("ru_RU", "koi8_r", "koi8-r"),
         ("ja_JP", "shift_jis", "cp932"),
         ("ja_JP", "utf-16", "utf-16"),
@@ -80,7 +80,7 @@ def test_a_short_table_is_read_and_its_encoding_recorded(tmp_path, locale, encod
     source = read_text(tmp_path, pack(text.encode(encoding)))
     assert values(source) == values(read_text(tmp_path, text))
     assert SourceRecord.model_validate(source).encoding == recorded
-    assert said(source, "give its `encoding`") != encoding.startswith("utf")
+    assert has_decision(source, "give its `encoding`") != encoding.startswith("utf")
 
 
 @pytest.mark.parametrize("name", ["José", "Müller", "Peña and Søren", "O\u2019Brien", "Conceição"])
@@ -92,7 +92,7 @@ def test_one_or_two_accents_in_windows_1252(tmp_path, name):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1250", "utf-16-le"])
 def test_the_first_accent_may_come_after_a_megabyte(tmp_path, encoding):
     (tmp_path / "q.jsonl").write_bytes(
-        ("\n" * 1_100_001 + json.dumps(SEED | {"question": POLISH}, ensure_ascii=False)).encode(encoding)
+        ("\n" * 1_100_001 + json.dumps(QUESTION | {"question": POLISH}, ensure_ascii=False)).encode(encoding)
     )
     (question,) = read(tmp_path, text2sql=["q.jsonl"]).usable[0].content
     assert question.question.split() == POLISH.split()
@@ -112,7 +112,7 @@ def test_the_key_overrides_detection_and_changes_the_checksum(tmp_path):
     assert (values(western)["a"][1], western.encoding) == ("è", "cp1252")
     assert (values(czech)["a"][1], czech.encoding) == ("č", "cp1250")
     assert len({western.sha256, czech.sha256, read(tmp_path, tables=["t.csv"]).usable[0].sha256}) == 3
-    assert not said(czech, "encoding")
+    assert not has_decision(czech, "encoding")
 
 
 def test_a_folder_of_tables_records_each_encoding_or_takes_one(tmp_path):
@@ -122,13 +122,13 @@ def test_a_folder_of_tables_records_each_encoding_or_takes_one(tmp_path):
     new, old = detected.content.tables
     assert old.data == new.data and detected.encoding == "cp1250, utf-8"
     (given,) = read(tmp_path, databases=[{"name": "crm", "tables": ".", "encoding": "utf8"}]).usable
-    assert given.encoding == "utf-8" and said(given, "Left out old.csv: line 1 is not utf-8 text")
+    assert given.encoding == "utf-8" and has_decision(given, "Left out old.csv: line 1 is not utf-8 text")
 
 
 @pytest.mark.parametrize("given", [{}, {"encoding": "cp1251"}])
 def test_questions_and_logs_in_a_folder(tmp_path, given):
     words = "Сколько заказов пришло из Москвы"
-    question = json.dumps([SEED | {"question": words}], ensure_ascii=False)
+    question = json.dumps([QUESTION | {"question": words}], ensure_ascii=False)
     (tmp_path / "q.json").write_bytes(question.encode("cp1251"))
     (tmp_path / "run.json").write_bytes(
         json.dumps(messages("WORDS")).replace("WORDS", words).encode("cp1251")

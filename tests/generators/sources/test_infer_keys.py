@@ -7,11 +7,11 @@ import pytest
 
 from taskmill.generators.sources.tables.downsample import MAX_ROWS
 from tests.generators.sources.reading import (
+    has_decision,
     links,
     read,
     read_file,
     read_text,
-    said,
     tables,
     values,
     write_sqlite,
@@ -56,14 +56,14 @@ def test_composite_keys_are_checked_as_a_whole(tmp_path):
     source = read_file(write_sqlite(tmp_path / "d.db", script))
     assert tables(source)["p"].primary_key == ("b", "a")
     assert links(source) == {"good(b,a) p(b,a)"}
-    assert said(source, "2 of 2 rows have no parent")
+    assert has_decision(source, "2 of 2 rows have no parent")
 
 
 def test_a_primary_key_that_repeats_once_trimmed_gives_way_to_an_id(tmp_path):
     script = "CREATE TABLE pets (tag PRIMARY KEY, pet_id); INSERT INTO pets VALUES ('a', 5), ('a ', 6);"
     source = read_file(write_sqlite(tmp_path / "d.db", script))
     assert tables(source)["pets"].primary_key == ("pet_id",)
-    assert said(source, "dropped the primary key")
+    assert has_decision(source, "dropped the primary key")
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,7 @@ def test_huge_tables_are_sampled_along_their_keys(huge):
     assert len(set(found["lines"]["order_id"])) == 16_667  # whole orders, of three lines each
     assert found["lines"]["id"] == sorted(found["lines"]["id"])
     assert found["orders"]["id"][-1] > 149_000
-    assert said(source, "sampled 50,000 of 450,000 rows")
+    assert has_decision(source, "sampled 50,000 of 450,000 rows")
 
 
 def test_threads_and_hash_seeds_change_nothing(huge):

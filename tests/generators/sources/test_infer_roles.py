@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from taskmill.generators.sources.tables.infer_roles import Profile, is_additive, role_of
+from taskmill.generators.sources.tables.infer_roles import ColumnProfile, infer_role, is_additive
 from tests.generators.sources.reading import read_file, tables, write_sqlite
 
 SPREAD = [n * 37 % 900 + 13 for n in range(60)]
@@ -31,7 +31,7 @@ NAMES = [f"Name {letter}" for letter in "abcdefgh"]
     ],
 )
 def test_roles(names, values, expected):
-    found = {name: role_of(Profile(pl.Series(name, values), is_key=False)) for name in names.split()}
+    found = {name: infer_role(ColumnProfile(pl.Series(name, values), is_key=False)) for name in names.split()}
     assert found == dict.fromkeys(found, expected)
 
 
@@ -46,7 +46,7 @@ def test_roles(names, values, expected):
     ],
 )
 def test_roles_of_key_columns(name, values, expected):
-    assert role_of(Profile(pl.Series(name, values), is_key=True)) == expected
+    assert infer_role(ColumnProfile(pl.Series(name, values), is_key=True)) == expected
 
 
 @pytest.mark.parametrize(
@@ -57,13 +57,15 @@ def test_roles_of_key_columns(name, values, expected):
     ],
 )
 def test_only_amounts_add_up(names, additive):
-    found = {name: is_additive(Profile(pl.Series(name, SPREAD), is_key=False)) for name in names.split()}
+    found = {
+        name: is_additive(ColumnProfile(pl.Series(name, SPREAD), is_key=False)) for name in names.split()
+    }
     assert found == dict.fromkeys(found, additive)
 
 
 @pytest.mark.parametrize(("name", "additive"), [("alcohol_use", False), ("shipping_fee", True)])
 def test_decimals_within_100_add_up_only_under_an_amounts_name(name, additive):
-    assert is_additive(Profile(pl.Series(name, [3.9, 48.5, 84.2]), is_key=False)) == additive
+    assert is_additive(ColumnProfile(pl.Series(name, [3.9, 48.5, 84.2]), is_key=False)) == additive
 
 
 def test_numbers_that_range_over_another_tables_ids_are_keys(tmp_path):

@@ -2,7 +2,7 @@ from datetime import date, datetime
 
 import pytest
 
-from tests.generators.sources.reading import read_text, said, values
+from tests.generators.sources.reading import has_decision, read_text, values
 
 
 def column_of(folder, cells, name="v", separator="\t"):
@@ -48,7 +48,7 @@ def column_of(folder, cells, name="v", separator="\t"):
 def test_a_column_gets_one_type(tmp_path, cells, expected, decision):
     source, found = column_of(tmp_path, cells)
     assert [(type(value), value) for value in found] == [(type(value), value) for value in expected]
-    assert decision is None or said(source, decision)
+    assert decision is None or has_decision(source, decision)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_a_column_gets_one_type(tmp_path, cells, expected, decision):
 def test_what_could_be_misread_stays_text(tmp_path, name, cells, decision):
     source, found = column_of(tmp_path, cells, name)
     assert found == cells
-    assert decision is None or said(source, decision)
+    assert decision is None or has_decision(source, decision)
 
 
 def test_another_column_settles_the_decimal_mark(tmp_path):
@@ -86,7 +86,7 @@ def test_another_column_settles_the_decimal_mark(tmp_path):
     assert values(read_text(tmp_path, "a;b\n1.234;0.5\n2.500;1.5"))["a"] == [1.234, 2.5]
     unsettled = read_text(tmp_path, "a;b\n1.234;x\n2.500;y")
     assert values(unsettled)["a"] == ["1.234", "2.500"]
-    assert said(unsettled, "decimal or group thousands")
+    assert has_decision(unsettled, "decimal or group thousands")
 
 
 def test_day_numbers_are_dates_only_under_a_date_name(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from taskmill.generators.sources import read_sources, recognise
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.recipe import Recipe
-from tests.generators.sources.reading import links, read, said, tables, write_sqlite
+from tests.generators.sources.reading import has_decision, links, read, tables, write_sqlite
 
 CSV = "id,name\n1,a\n2,b\n"
 CRM = """
@@ -97,7 +97,7 @@ def test_a_folder_of_tables_is_one_database(tmp_path):
     (source,) = read(tmp_path, databases=[{"name": "blog", "tables": "x"}]).usable
     assert (source.name, source.kind, source.file) == ("blog", "database", "x")
     assert links(source) == {"posts(user_id) users(id)"}
-    assert said(source, "Left out cut.jsonl")
+    assert has_decision(source, "Left out cut.jsonl")
 
 
 def test_bare_paths_are_recognised_by_content(tmp_path):

@@ -15,11 +15,11 @@ import pytest
 
 from taskmill.schemas.errors import InputError
 from tests.generators.sources.reading import (
+    has_decision,
     links,
     read,
     read_file,
     read_text,
-    said,
     tables,
     values,
     write_sqlite,
@@ -136,7 +136,7 @@ def test_times_durations_and_unsaved_formulas_in_a_workbook(tmp_path):
         "worked": ["30:00:00", "03:00:00"],
         "twice": [None, None],
     }
-    assert said(source, "2 formulas with no saved value")
+    assert has_decision(source, "2 formulas with no saved value")
     book.active["XFD1048576"] = "stray"
     book.save(tmp_path / "t.xlsx")
     with pytest.raises(InputError, match="stray cells"):
@@ -214,7 +214,7 @@ def test_single_quotes_are_told_from_apostrophes(tmp_path, rows, expected):
 def test_one_column_whose_values_hold_a_separator(tmp_path, header, cells):
     source = read_text(tmp_path, "\n".join([header, *cells]))
     assert values(source) == {header: cells}
-    assert said(source, "if that line is a title, delete it")
+    assert has_decision(source, "if that line is a title, delete it")
     assert values(read_text(tmp_path, "\n".join(f'"{c}"' for c in [header, *cells]))) == {header: cells}
 
 
@@ -233,7 +233,7 @@ def test_a_title_above_words_is_no_header_of_one_column(tmp_path, text):
 def test_a_slipped_row_is_dropped_aloud(tmp_path):
     source = read_text(tmp_path, CLEAN + "Smith, Cy,Rome,5\n")
     assert values(source) == EXPECTED
-    assert said(source, "1 row with more cells")
+    assert has_decision(source, "1 row with more cells")
 
 
 def test_workbook(tmp_path):
@@ -289,7 +289,7 @@ def test_parquet(tmp_path):
         "at": [datetime(2024, 1, 1, 12), None],
         "huge": [str(2**64 - 1), "1"],
     }
-    assert said(source, "t.nested: dropped")
+    assert has_decision(source, "t.nested: dropped")
 
 
 def test_json_lines(tmp_path):
@@ -312,7 +312,7 @@ def test_sqlite_gives_base_tables_in_stored_order(tmp_path):
         "w": ["Jé", "b", None],
         "twice": [2, 4, 6],
     }
-    assert said(source, "unused: dropped")
+    assert has_decision(source, "unused: dropped")
 
 
 def test_sqlite_text_that_is_not_utf_8_in_a_later_batch(tmp_path, monkeypatch):

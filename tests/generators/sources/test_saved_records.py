@@ -1,4 +1,4 @@
-"""Seed files and agents' logs as people save them, and the limits on both."""
+"""Question files and agents' logs as people save them, and the limits on both."""
 
 import json
 
@@ -10,8 +10,8 @@ from taskmill.schemas.errors import InputError
 from taskmill.schemas.recipe import Recipe
 from tests.generators.sources.reading import read, read_text
 
-SEED = {"db_id": "shop", "question": "How many?", "query": "SELECT 1"}
-DRESSES = ["```json\n{}\n```\n", "// exported\n{}", "# exported\r\n\ufeff{}\r\n"]
+QUESTION = {"db_id": "shop", "question": "How many?", "query": "SELECT 1"}
+WRAPPINGS = ["```json\n{}\n```\n", "// exported\n{}", "# exported\r\n\ufeff{}\r\n"]
 
 
 def messages(command="ls"):
@@ -27,17 +27,19 @@ def content_of(folder, text):
     return read_text(folder, text, "saved.json").content
 
 
-@pytest.mark.parametrize("dress", DRESSES)
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
 @pytest.mark.parametrize(
-    "clean", [json.dumps([SEED]), json.dumps(messages()), "\n".join(map(json.dumps, messages()))]
+    "clean", [json.dumps([QUESTION]), json.dumps(messages()), "\n".join(map(json.dumps, messages()))]
 )
-def test_fences_and_comments_make_no_difference(tmp_path, clean, dress):
-    assert content_of(tmp_path, dress.format(clean)) == content_of(tmp_path, clean)
+def test_fences_and_comments_make_no_difference(tmp_path, clean, wrapping):
+    assert content_of(tmp_path, wrapping.format(clean)) == content_of(tmp_path, clean)
 
 
-def test_wrapped_seeds_may_name_their_fields_in_capitals(tmp_path):
-    (seed,) = content_of(tmp_path, json.dumps({"data": [{key.upper(): SEED[key] for key in SEED}]}))
-    assert (seed.database, seed.question, seed.query) == tuple(SEED.values())
+def test_wrapped_questions_may_name_their_fields_in_capitals(tmp_path):
+    (question,) = content_of(
+        tmp_path, json.dumps({"data": [{key.upper(): QUESTION[key] for key in QUESTION}]})
+    )
+    assert (question.database, question.question, question.query) == tuple(QUESTION.values())
 
 
 def test_a_title_finds_its_paragraph_however_it_is_spaced(tmp_path):
@@ -47,11 +49,11 @@ def test_a_title_finds_its_paragraph_however_it_is_spaced(tmp_path):
         "supporting_facts": [["A\xa0B", 0]],
         "context": [["A B", ["Al."]]],
     }
-    (seed,) = content_of(tmp_path, json.dumps([record]))
-    assert [paragraph.title for paragraph in seed.supporting] == ["A B"]
+    (question,) = content_of(tmp_path, json.dumps([record]))
+    assert [paragraph.title for paragraph in question.supporting] == ["A B"]
 
 
-def test_seeds_that_nest_without_end_are_refused(tmp_path):
+def test_questions_that_nest_without_end_are_refused(tmp_path):
     (tmp_path / "deep.json").write_text('{"a":' * 200_000)
     with pytest.raises(InputError, match="nests too deeply"):
         read(tmp_path, text2sql=["deep.json"])
@@ -72,7 +74,7 @@ def test_indented_logs_joined_in_one_file_with_messages_as_json_text(tmp_path):
         (messages() + [{"role": "assistant", "content": "Hm."}] * 2_000, "too many steps"),
     ],
 )
-def test_a_run_past_a_limit_is_unfit(tmp_path, run, reason):
+def test_a_run_past_a_limit_is_rejected(tmp_path, run, reason):
     assert content_of(tmp_path, json.dumps(run)).args[0] == reason
 
 
