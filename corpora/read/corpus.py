@@ -1,14 +1,15 @@
 """Reads one version: its tasks, their assets, and what was rejected."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from cachetools import LRUCache, cached
 
 from taskmill.corpora.parquet_bytes import from_parquet
-from taskmill.corpora.read.cache import Cache
 from taskmill.corpora.read.file_store import Location, Store, open_store
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.manifest import MANIFEST, DamagedFile, damaged, id_hint, parse_manifest
@@ -39,8 +40,8 @@ class Corpus:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.manifest = self._fetch(MANIFEST, lambda data: parse_manifest(data, self.where(MANIFEST)))
-        self._shards = Cache[pa.Table](lambda shard: shard.nbytes, SHARD_CACHE_BYTES)
-        self._packs = Cache(_pack_size, ASSET_CACHE_BYTES)
+        self._cached_table = _cached(Corpus.table, lambda shard: shard.nbytes, SHARD_CACHE_BYTES)
+        self._cached_pack = _cached(Corpus.pack, _pack_size, ASSET_CACHE_BYTES)
 
     @property
     def version(self) -> str:
@@ -95,7 +96,7 @@ class Corpus:
     def assets(self, task: Task) -> Mapping[str, Asset]:
         assets = {}
         for ref in task.assets:
-            pack = self._packs.get(ref["file"], self.pack) if ref["file"] in self.manifest.files else {}
+            pack = self._cached_pack(self, ref["file"]) if ref["file"] in self.manifest.files else {}
             if ref["sha256"] not in pack:
                 raise InputError(
                     f"{self.location}: the asset {ref['name']!r} of {task.id} is not here. "
@@ -162,7 +163,7 @@ class Corpus:
     def _select(self, shards: Iterable[str], filters: Mapping[str, Sequence[str]]) -> list[Task]:
         tasks: list[Task] = []
         for path in shards:
-            rows = self._shards.get(path, self.table)
+            rows = self._cached_table(self, path)
             for column, values in filters.items():
                 rows = rows.filter(pc.is_in(rows[column], pa.array(values, pa.string())))
             tasks += map(task_from_row, rows.to_pylist())
@@ -171,6 +172,16 @@ class Corpus:
     def _require(self, what: str, name: str | None, known: Collection[str]) -> None:
         if name is not None and name not in known:
             raise InputError(f"{self.location}: there is no {what} {name!r}. Choose from {', '.join(known)}.")
+
+
+def _cached(read: Callable[[Corpus, str], T], size: Callable[[T], int], max_bytes: int) -> Callable[..., T]:
+    """`read` behind an LRU cache by path. Threads that want one file share a read, and hold up no others.
+
+    `read` is unbound, since a cycle through its corpus would put off freeing all that is cached.
+    """
+    # Sizes are capped, so that a file larger than the whole cache is still kept while it is the newest.
+    cache = LRUCache[str, T](max_bytes, lambda value: min(size(value), max_bytes))
+    return cached(cache, key=lambda _, path: path, condition=threading.Condition())(read)
 
 
 def _pack_size(pack: Mapping[str, Asset]) -> int:

@@ -7,12 +7,12 @@ import json
 import os
 import re
 import threading
-from collections import OrderedDict
 from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
+from cachetools import LRUCache
 from pydantic import BaseModel, ValidationError
 
 from taskmill.schemas.errors import EngineError, InputError
@@ -51,7 +51,7 @@ class ChatModel:
     def __init__(self, base_url: str, name: str, *, retries: int = 3, seconds: float = 300) -> None:
         self.base_url, self.name = _checked(base_url), name
         self._retries, self._seconds = retries, seconds
-        self._replies: OrderedDict[str, str] = OrderedDict()
+        self._replies = LRUCache[str, str](CACHED_REPLIES)
         self._lock = threading.Lock()
 
     def complete(self, messages: Sequence[Json], tools: Sequence[Json] = (), **sampling: Any) -> Json:
@@ -81,8 +81,6 @@ class ChatModel:
         reply = parsed(text, form)
         with self._lock:
             self._replies[key] = text
-            if len(self._replies) > CACHED_REPLIES:
-                self._replies.popitem(last=False)
         return reply
 
     @cached_property

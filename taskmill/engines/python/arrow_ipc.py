@@ -1,9 +1,12 @@
 """A dataset's tables in the form that the pandas interpreter loads."""
 
+import os
+import threading
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import pyarrow as pa
+from cachetools import LRUCache, cached
 
 from taskmill.engines.processes.limits import MB
 from taskmill.schemas.database import unpack_tables
@@ -18,28 +21,17 @@ class Stream(NamedTuple):
     data: bytes  # Arrow IPC
 
 
-# By hash, the least recently used first. Each step on it is atomic, so there is no lock for a fork to strand.
-_cache: dict[str, Mapping[str, Stream]] = {}
+def _size(tables: Mapping[str, Stream]) -> int:
+    """Capped, so that a dataset larger than the whole cache is still kept while it is the newest."""
+    return min(sum(len(table.data) for table in tables.values()), _CACHE_BYTES)
 
 
+_lock = threading.Lock()  # held across a fork, or the child could inherit it locked for ever
+os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+@cached(LRUCache(_CACHE_BYTES, _size), key=lambda dataset: dataset.sha256, lock=_lock)
 def table_streams(dataset: Asset) -> Mapping[str, Stream]:
-    streams = _cache.pop(dataset.sha256, None)
-    if streams is None:
-        streams = _convert(dataset)
-        _make_room()
-    _cache[dataset.sha256] = streams
-    return streams
-
-
-def _make_room() -> None:
-    used = 0
-    for sha256, streams in reversed(_cache.copy().items()):
-        used += sum(len(stream.data) for stream in streams.values())
-        if used > _CACHE_BYTES:
-            _cache.pop(sha256, None)
-
-
-def _convert(dataset: Asset) -> Mapping[str, Stream]:
     try:
         tables = unpack_tables(dataset.data)
     except (ValueError, KeyError, TypeError) as error:

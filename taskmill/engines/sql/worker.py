@@ -10,18 +10,19 @@ import select
 import socket
 import sys
 import threading
-from collections import OrderedDict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache, partial
 
 import duckdb
+from cachetools import LRUCache
 
 from taskmill.engines.processes.ipc import Channel, encode_outcome
 from taskmill.engines.processes.limits import Limits
 from taskmill.engines.processes.skip_pandas_import import pandas_hidden
 from taskmill.engines.results.cell_values import to_result
 from taskmill.engines.results.records import Failure
+from taskmill.engines.sql.identifiers import quoted
 from taskmill.engines.sql.read_only_guard import objection
 from taskmill.schemas.database import unpack_tables
 
@@ -35,32 +36,30 @@ _IDLE_OPTIMIZERS = (
 )
 
 
-class Datasets:
-    """The datasets used most recently, in at most an eighth of the worker's memory."""
+class _DatasetConnections(LRUCache[str, duckdb.DuckDBPyConnection]):
+    """A connection for each recently used dataset, by its hash, in about an eighth of the worker's memory."""
 
     def __init__(self, database: duckdb.DuckDBPyConnection, limits: Limits) -> None:
-        self._database, self._budget = database, limits.memory // 8
-        self._connections: OrderedDict[str, duckdb.DuckDBPyConnection] = OrderedDict()
+        super().__init__(MAX_DATASETS)
+        self._database, self._max_bytes = database, limits.memory // 8
 
-    def get(self, sha256: str) -> duckdb.DuckDBPyConnection | None:
-        if sha256 in self._connections:
-            self._connections.move_to_end(sha256)
-        return self._connections.get(sha256)
+    def popitem(self) -> tuple[str, duckdb.DuckDBPyConnection]:
+        """Evicts the least recently used connection, and closes it, which frees its tables."""
+        sha256, connection = super().popitem()
+        connection.close()
+        return sha256, connection
 
     def load(self, sha256: str, data: bytes) -> duckdb.DuckDBPyConnection:
-        while self._connections and (len(self._connections) >= MAX_DATASETS or self._used() > self._budget):
-            self._connections.popitem(last=False)[1].close()
-        connection = self._connections[sha256] = self._database.cursor()
+        """Adds a connection whose temporary tables are those packed in `data`."""
+        memory = "SELECT sum(memory_usage_bytes) FROM duckdb_memory()"
+        while self and self._database.execute(memory).fetchall()[0][0] > self._max_bytes:
+            self.popitem()
+        connection = self[sha256] = self._database.cursor()
         for name, table in unpack_tables(data).items():
-            quoted = '"' + name.replace('"', '""') + '"'
             connection.register("taskmill source", table.__arrow_c_stream__())
-            connection.execute(f'CREATE TEMP TABLE {quoted} AS FROM "taskmill source"')
+            connection.execute(f'CREATE TEMP TABLE {quoted(name)} AS FROM "taskmill source"')
         connection.unregister("taskmill source")
         return connection
-
-    def _used(self) -> int:
-        [(used,)] = self._database.execute("SELECT sum(memory_usage_bytes) FROM duckdb_memory()").fetchall()
-        return used
 
 
 def open_locked(limits: Limits, without_optimizers: Iterable[str] = ()) -> duckdb.DuckDBPyConnection:
@@ -103,7 +102,7 @@ def _run(
 
 def _serve(channel: Channel, limits: Limits) -> None:
     database = open_locked(limits, _IDLE_OPTIMIZERS)
-    datasets = Datasets(database, limits)
+    datasets = _DatasetConnections(database, limits)
     parse = lru_cache(maxsize=16)(partial(_parse, database))  # a query is graded on several datasets
     channel.send(b"ready")
     while True:

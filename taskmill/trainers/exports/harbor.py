@@ -29,7 +29,7 @@ _TEMPLATES = (
     "tests/test.sh",
 )
 _GRADER_PACKAGES = ("taskmill.schemas", "taskmill.engines", "taskmill.episodes", "taskmill.families")
-_GRADER_NEEDS = ("pyarrow", "pydantic", "pyyaml")
+_GRADER_NEEDS = ("cachetools", "pyarrow", "pydantic", "pyyaml")
 _ABOUT_COMMANDS = {"used", "printed", "quoted"}  # the rubric's checks that look at what was run
 
 

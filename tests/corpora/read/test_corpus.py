@@ -1,7 +1,9 @@
+import gc
 import pickle
 import shutil
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +12,8 @@ import pytest
 
 import taskmill
 from taskmill import InputError, TaskmillError, load
-from taskmill.corpora.read.cache import Cache
+from taskmill.corpora.read import corpus as corpus_module
+from taskmill.corpora.read.file_store import Folder
 from tests.corpora.drafts import (
     PACK,
     PANDAS,
@@ -78,12 +81,35 @@ def test_threads_share_a_corpus(original):
     assert found == [assets(one.environment) for one in tasks]
 
 
-def test_the_cache_drops_what_was_used_least_lately():
+@pytest.mark.parametrize(
+    ("max_bytes", "expected"), [(1 << 20, ["shop", "bank"]), (1, ["shop", "bank", "shop"])]
+)
+def test_packs_are_cached_up_to_a_size_and_the_newest_always(folder, monkeypatch, max_bytes, expected):
+    monkeypatch.setattr(corpus_module, "ASSET_CACHE_BYTES", max_bytes)
     reads = []
-    cache = Cache(len, limit=2)
-    for path in ["a", "b", "a", "c", "a", "b", "large", "large"]:
-        assert cache.get(path, lambda name: reads.append(name) or name) == path
-    assert reads == ["a", "b", "c", "b", "large"]
+
+    class Watched(Folder):
+        def read(self, path, **options):
+            reads.append(path)
+            return super().read(path, **options)
+
+    corpus = taskmill.Corpus(Watched(folder))
+    for name in ("shop", "shop", "bank", "shop"):
+        own = corpus.tasks(environment=name)[0]
+        corpus.assets(replace(own, assets=[ref for ref in own.assets if ref["name"] == "data"]))
+    assert [path.split("/")[1] for path in reads if path.startswith("assets/")] == expected
+
+
+def test_a_corpus_and_its_caches_are_freed_without_the_cycle_collector(original):
+    corpus = load(original)
+    asset = weakref.ref(corpus.assets(corpus.tasks()[0])["data"])
+    gc.disable()
+    try:
+        assert asset() is not None
+        del corpus
+        assert asset() is None
+    finally:
+        gc.enable()
 
 
 def writing(data):

@@ -1,10 +1,12 @@
 """The exported folders and their grader. `make test-trainers` puts them through Harbor, in a container."""
 
 import json
+import re
 import subprocess
 import sys
 import tomllib
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -120,13 +122,18 @@ def test_the_shipped_grader_needs_only_its_requirements(folders):
     script = """
 import json, runpy, sys
 sys.path.insert(0, sys.argv[1])
-sys.modules.update(dict.fromkeys(["numpy", "pandas", "duckdb", "polars", "sqlglot", "openai", "rank_bm25"]))
+sys.modules.update(dict.fromkeys(sys.argv[2:]))
 runpy.run_path(sys.argv[1], run_name="verifier")
 import taskmill.episodes.rubrics.session
 print(json.dumps([module.__file__ for name, module in sys.modules.items() if name.startswith("taskmill")]))
 """
-    run = subprocess.run(
-        [sys.executable, "-I", "-c", script, folder / "tests/grader.zip"], capture_output=True, text=True
-    )
+    required = {
+        pin.partition("==")[0] for pin in (folder / "environment/requirements.txt").read_text().split()
+    }
+    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
+    absent = {re.match(r"[\w-]+", dependency)[0] for dependency in project["dependencies"]} - required
+    modules = [name.replace("-", "_") for name in absent]
+    command = [sys.executable, "-I", "-c", script, folder / "tests/grader.zip", *modules]
+    run = subprocess.run(command, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert all("grader.zip" in path for path in json.loads(run.stdout))
