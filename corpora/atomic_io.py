@@ -1,4 +1,4 @@
-"""Writes files durably, one writer at a time, and puts a full or forbidden disk in plain words."""
+"""Writes files durably and atomically, takes file locks, and turns disk errors into plain messages."""
 
 import os
 from collections.abc import Iterator
@@ -12,11 +12,12 @@ from taskmill.schemas.manifest import MANIFEST
 
 
 def is_version(folder: Path) -> bool:
+    """Whether the folder is itself a version of a corpus."""
     return (folder / MANIFEST).exists() and (folder / "tasks").is_dir()
 
 
 def check_writable(out: Path) -> None:
-    """Refuses a place that cannot take any output, so that a command can find out before it starts."""
+    """Raises unless `out` can be an output folder, so that a command fails before it starts its work."""
     if is_version(out):
         raise InputError(f"{out}: this is a version, and versions never change. Give the folder above it.")
     nearest = next(folder for folder in (out.absolute(), *out.absolute().parents) if folder.exists())
@@ -27,6 +28,7 @@ def check_writable(out: Path) -> None:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
+    """Turns an OSError in the block into a TaskmillError that names `path`."""
     try:
         yield
     except OSError as error:
@@ -37,7 +39,10 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def locked(file: Path, rival: str | None = None) -> Iterator[None]:
-    """Waits its turn or, given what to call a `rival`, refuses to. The lock ends with its process."""
+    """Holds a lock on `file`, which ends with its process.
+
+    It waits for another holder. Given `rival`, a word for that holder such as "build", it raises instead.
+    """
     lock, folder = FileLock(file), file.parent
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -54,23 +59,27 @@ def locked(file: Path, rival: str | None = None) -> Iterator[None]:
 
 
 def write_file(file: Path, data: bytes) -> None:
+    """Writes a file and syncs it to disk, making its folder if need be. A reader may see half of it."""
     with writing(file):
         _write(file, data)
 
 
 def write_whole(file: Path, data: bytes) -> None:
-    """A reader sees the old bytes or all of the new. What a kill leaves, the next write takes over."""
-    draft = file.with_name(f".{file.name}.draft")
+    """Writes a file atomically: a reader sees the old bytes or all of the new.
+
+    The next write replaces any temporary file that a kill has left.
+    """
+    partial = file.with_name(f".{file.name}.draft")
     with writing(file):
         try:
-            _write(draft, data)
-            draft.replace(file)
+            _write(partial, data)
+            partial.replace(file)
         finally:
-            draft.unlink(missing_ok=True)
+            partial.unlink(missing_ok=True)
 
 
 def link_file(original: Path, file: Path) -> None:
-    """Shares the original's bytes, or copies them where the file system has no hard links."""
+    """Makes `file` a hard link to `original`, or a copy where the file system has no hard links."""
     with writing(file):
         file.parent.mkdir(parents=True, exist_ok=True)
         try:

@@ -1,4 +1,4 @@
-"""A version's identity, from its content alone: not from the order of rows, or the files that they are in."""
+"""The digest that names a version. It covers the content, not the order of rows or the files they are in."""
 
 from collections.abc import Iterable
 
@@ -7,8 +7,10 @@ from taskmill.schemas.task import Task
 
 
 def task_digest(task: Task) -> str:
+    """A hash of all of a task's fields, without the names of the packs that hold its assets."""
     return digest(vars(task) | {"assets": [(ref["name"], ref["sha256"]) for ref in task.assets]})
 
 
 def corpus_digest(task_digests: Iterable[str], asset_hashes: Iterable[str], parent: str | None) -> str:
+    """A version's digest, from its tasks' digests, its assets' hashes and its parent's name."""
     return digest(sorted(task_digests), sorted(asset_hashes), parent)

@@ -1,4 +1,4 @@
-"""Holds a version to its manifest, and its tasks to the promise. Works on a staged version too."""
+"""Verifies a version: its files against the manifest, and its tasks by replaying references and cheats."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from taskmill.corpora.content_digest import corpus_digest, task_digest
 from taskmill.corpora.read.corpus import Corpus, load
 from taskmill.corpora.read.file_store import Location
-from taskmill.schemas.errors import EngineError
+from taskmill.schemas.errors import EngineError, TaskmillError
 from taskmill.schemas.manifest import DATA_FILE, MANIFEST, DamagedFile, id_hint
 from taskmill.schemas.task import Task, task_from_row, task_id
 
@@ -16,26 +16,39 @@ BATCH_SIZE = 100
 
 @dataclass(frozen=True)
 class Problem:
+    """One thing that verification found wrong."""
+
     subject: str  # a file's path within the version, or a task's id
-    message: str  # whole in itself: it names the subject
+    message: str  # a whole sentence, which names the subject
 
     def __str__(self) -> str:
         return self.message
 
 
 def check_files(corpus: Corpus) -> list[Problem]:
-    """Checksums and stray files; then, if those are sound, the ids, counts and digest made afresh."""
+    """Finds damaged and stray files; then, if there are none, wrong ids, counts and digests.
+
+    Nothing is played.
+    """
     return [*_file_problems(corpus)] or [*_content_problems(corpus)]
 
 
+def require_intact(corpus: Corpus) -> None:
+    """Raises with the first problem that `check_files` finds, if it finds any."""
+    if problems := check_files(corpus):
+        more = f"\n`taskmill verify` lists {len(problems) - 1} more." if problems[1:] else ""
+        raise TaskmillError(f"{problems[0]}{more}")
+
+
 def batches(corpus: Corpus, size: int = BATCH_SIZE) -> list[list[str]]:
-    """Every id, for `check_tasks`. A batch keeps to one environment, so its assets are loaded once."""
+    """Every task's id, in batches for `check_tasks`.
+
+    A batch keeps to one environment, to load its assets once.
+    """
     groups = defaultdict(list)
     for row in corpus.columns("id", "family", "environment").to_pylist():
         groups[row["environment"], row["family"]].append(row["id"])
-    return [
-        ids[start : start + size] for _, ids in sorted(groups.items()) for start in range(0, len(ids), size)
-    ]
+    return [ids[at : at + size] for _, ids in sorted(groups.items()) for at in range(0, len(ids), size)]
 
 
 def check_tasks(location: Location, ids: Sequence[str], *, trusted: bool) -> list[Problem]:
@@ -52,17 +65,14 @@ def check_tasks(location: Location, ids: Sequence[str], *, trusted: bool) -> lis
 
 
 def _replay_faults(corpus: Corpus, task: Task, trusted: bool) -> Iterator[str]:
-    from taskmill.episodes.replay_checks import (  # checking files needs no engine
-        cheat_scores,
-        reference_score,
-    )
+    from taskmill.episodes import replay_checks  # checking files needs no engine
 
     assets = corpus.assets(task)
     try:
-        score = reference_score(task, assets, trusted=trusted)
+        score = replay_checks.reference_score(task, assets, trusted=trusted)
         if not score.success:
             yield f"the reference fails: {score.parts}"
-        for name, score in cheat_scores(task, assets, trusted=trusted).items():
+        for name, score in replay_checks.cheat_scores(task, assets, trusted=trusted).items():
             if score.success:
                 yield f"the cheat {name!r} succeeds"
     except EngineError as error:
@@ -103,9 +113,8 @@ def _content_problems(corpus: Corpus) -> Iterator[Problem]:
         if manifest.files[path].ids != " ".join(id_hint(task.id) for task in tasks):
             yield _problem(corpus, path, "holds other tasks than the manifest lists")
         for task in tasks:
-            yield from (
-                _problem(corpus, path, f"{task.id} {fault}") for fault in _row_faults(task, path, stored)
-            )
+            for fault in _row_faults(task, path, stored):
+                yield _problem(corpus, path, f"{task.id} {fault}")
 
     yield from (Problem(name, f"{name}: is there {count} times") for name, count in ids.items() if count > 1)
     if counts != Counter({family: record.accepted for family, record in manifest.families.items()}):

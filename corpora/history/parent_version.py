@@ -1,4 +1,4 @@
-"""What a version takes over from the one that it extends. All of it lies in the parent's own files."""
+"""Reads what `build --extend` needs of the version that it extends: its tasks and their programs' hashes."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,7 +15,7 @@ PROGRAMS = "taskmill.programs"
 
 
 def open_parent(out: Path) -> Corpus | None:
-    """The folder's latest version, or None on its first night."""
+    """The output folder's latest version, or None if it has none yet. Raises if that version is damaged."""
     if not (out / LATEST).exists():
         return None
     parent = load(out)
@@ -25,16 +25,18 @@ def open_parent(out: Path) -> Corpus | None:
 
 
 def tasks_in(corpus: Corpus, shards: Iterable[str]) -> Iterator[Task]:
-    """One shard is in memory at a time."""
+    """The tasks in these shard files, with one file in memory at a time."""
     for path in shards:
         yield from map(task_from_row, corpus.table(path).to_pylist())
 
 
 def programs_of(corpus: Corpus) -> Iterator[str]:
+    """The hash of each task's program, by which a later build knows duplicates."""
     return (program for _, program in programs_by_id(corpus))
 
 
 def programs_by_id(corpus: Corpus) -> Iterator[tuple[str, str]]:
+    """Each task's id, with the hash of its program."""
     for path in corpus.manifest.shards():
         if programs := footer_of(corpus.read(path), PROGRAMS).split():
             yield from zip(corpus.table(path, ["id"])["id"].to_pylist(), programs, strict=True)

@@ -27,18 +27,21 @@ class Pruned:
 
 
 def prune(out: Path, keep: int, *, dated: bool = False, dry_run: bool = False) -> Pruned:
-    """Spares `LATEST`, tagged versions and the newest `keep`. With `dated`, a date is no such tag."""
+    """Deletes every version but `LATEST`, the tagged ones and the newest `keep`.
+
+    With `dated`, a tag that is a date spares nothing.
+    """
     if not (out / LATEST).is_file():
         raise InputError(f"{out}: not an output folder, having no {LATEST}. Give the folder that holds it.")
     if dry_run:
         return _plan(out, keep, dated)
-    with staging(out) as rubbish:  # no build can release meanwhile, and what is left there is removed
+    with staging(out) as trash:  # no build can release meanwhile, and what is left there is removed
         pruned = _plan(out, keep, dated)
         for name in pruned.deleted:
             try:
                 for file in [report_file(out, name), *(out / TAGS / tag for tag in tags_on(out / name))]:
                     file.unlink(missing_ok=True)
-                (out / name).rename(rubbish / name)  # at once, so that no reader meets half a version
+                (out / name).rename(trash / name)  # at once, so that no reader meets half a version
             except OSError as error:
                 raise TaskmillError(
                     f"{error.filename}: cannot be deleted ({error.strerror}). Check its permissions."
@@ -49,13 +52,13 @@ def prune(out: Path, keep: int, *, dated: bool = False, dry_run: bool = False) -
 def _plan(out: Path, keep: int, dated: bool) -> Pruned:
     load(out)  # with LATEST damaged, there is no telling which version is in use
     found = versions(out)
-    reasons = {version.name: _spared(version, age < keep, dated) for age, version in enumerate(found[::-1])}
+    reasons = {version.name: _why_kept(version, age < keep, dated) for age, version in enumerate(found[::-1])}
     deleted = tuple(version.name for version in found if not reasons[version.name])
     kept = {name: reason for name, reason in reasons.items() if reason}
-    return Pruned(deleted, kept, _freed(out / name for name in deleted))
+    return Pruned(deleted, kept, _bytes_freed(out / name for name in deleted))
 
 
-def _spared(version: Version, recent: bool, dated: bool) -> str | None:
+def _why_kept(version: Version, recent: bool, dated: bool) -> str | None:
     if version.latest:
         return LATEST
     if tags := [tag for tag in version.tags if not (dated and _DATE.fullmatch(tag))]:
@@ -65,7 +68,7 @@ def _spared(version: Version, recent: bool, dated: bool) -> str | None:
     return "recent" if recent else None
 
 
-def _freed(folders: Iterable[Path]) -> int:
+def _bytes_freed(folders: Iterable[Path]) -> int:
     files = [file.lstat() for folder in folders for file in folder.rglob("*") if file.is_file()]
     links = Counter(file.st_ino for file in files)
     return sum({file.st_ino: file.st_size for file in files if links[file.st_ino] == file.st_nlink}.values())

@@ -1,4 +1,4 @@
-"""Names for an output folder's versions. Each is a file in tags/, so that no version ever changes."""
+"""Tags, which are names for an output folder's versions. Each is a file in tags/, outside every version."""
 
 import re
 from pathlib import Path
@@ -11,16 +11,17 @@ TAGS = "tags"
 
 # What a file's name, a URL and a git tag on the Hub all allow.
 _NAME = re.compile(r"(?=.{1,64}$)[A-Za-z0-9](\.?[A-Za-z0-9_-])*")
-_TAKEN = re.compile(rf"{VERSION_NAME.pattern}|[0-9a-f]{{40}}|main|HEAD|{LATEST}|.*\.lock")
+_RESERVED = re.compile(rf"{VERSION_NAME.pattern}|[0-9a-f]{{40}}|main|HEAD|{LATEST}|.*\.lock")
 
 
 def check_tag(name: str) -> None:
+    """Raises InputError unless `name` can be a tag, both here and on the Hub."""
     if not _NAME.fullmatch(name):
         raise InputError(
             f"{name!r:.80} cannot be a tag. Use up to 64 letters, digits, '-', '_' and '.', "
             "as in 2026-03-01 or stable."
         )
-    if _TAKEN.fullmatch(name):
+    if _RESERVED.fullmatch(name):
         raise InputError(f"{name!r} cannot be a tag, since the Hub or taskmill reserves it. Choose another.")
 
 

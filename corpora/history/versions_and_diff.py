@@ -1,7 +1,7 @@
-"""A corpus's versions, what each one added, and how two of them differ."""
+"""Lists a corpus's versions, counts what each one's build accepted and rejected, and compares two."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -10,15 +10,15 @@ from pathlib import Path
 
 from taskmill.corpora.history.tags import tags_of
 from taskmill.corpora.read.corpus import Corpus, load
-from taskmill.corpora.read.file_store import Folder, Location, open_store
+from taskmill.corpora.read.file_store import FolderStore, Location, open_store, read_latest
 from taskmill.schemas.errors import TaskmillError
-from taskmill.schemas.manifest import LATEST, VERSION_NAME, Manifest
+from taskmill.schemas.manifest import VERSION_NAME, Manifest
 from taskmill.schemas.task import Json
 
 
 @dataclass
 class Yield:
-    """What became of some candidates."""
+    """How many of some candidates were accepted, and how many each gate rejected."""
 
     accepted: int = 0
     rejections: Counter[str] = field(default_factory=Counter)  # by gate; crashes are under CRASH
@@ -27,7 +27,13 @@ class Yield:
     def proposed(self) -> int:
         return self.accepted + self.rejections.total()
 
+    @property
+    def rate(self) -> float:
+        """Accepted over proposed."""
+        return self.share(self.accepted)
+
     def share(self, count: int) -> float:
+        """`count` as a share of the proposed candidates, or 0 if there were none."""
         return count / self.proposed if self.proposed else 0.0
 
     def __add__(self, other: "Yield") -> "Yield":
@@ -41,22 +47,27 @@ Yields = dict[tuple[str, str], Yield]  # by family and environment
 
 
 def yields(corpus: Corpus) -> Yields:
-    """Of the version's own additions: the files in the manifest's `inherited` are left out."""
+    """The yield of each family and environment, in the build that made this version.
+
+    Inherited rows are left out.
+    """
     found: defaultdict[tuple[str, str], Yield] = defaultdict(Yield)
-    for family, environment in _own_rows(corpus, "tasks/", "family", "environment"):
+    for family, environment in _added_rows(corpus, "tasks/", "family", "environment"):
         found[family, environment].accepted += 1
-    for family, environment, gate in _own_rows(corpus, "rejections/", "family", "environment", "gate"):
+    for family, environment, gate in _added_rows(corpus, "rejections/", "family", "environment", "gate"):
         found[family, environment].rejections[gate] += 1
     return dict(sorted(found.items()))
 
 
-def _own_rows(corpus: Corpus, prefix: str, *columns: str) -> Iterable[tuple[str, ...]]:
+def _added_rows(corpus: Corpus, prefix: str, *columns: str) -> Iterable[tuple[str, ...]]:
     for path in corpus.manifest.own(prefix):
         yield from zip(*corpus.table(path, columns).to_pydict().values(), strict=True)
 
 
 @dataclass(frozen=True)
 class Version:
+    """An entry in the list of a corpus's versions. It may be damaged."""
+
     name: str
     location: str  # what `load` takes
     latest: bool
@@ -66,26 +77,26 @@ class Version:
 
     @property
     def held(self) -> bool:
+        """Whether it was written without becoming `LATEST`, because a check on its yield failed."""
         return bool(self.manifest and self.manifest.holds)
 
 
 def versions(location: Location) -> list[Version]:
     """All the versions in the folder or repository that a corpus is in, oldest first."""
     if _version_folders(out := Path(location).expanduser()):  # even if LATEST is damaged, or not there yet
-        return _local(out)
+        return _local_versions(out)
     store = open_store(location)
-    if not isinstance(store, Folder):
-        return _on_hub(store.location)
+    if not isinstance(store, FolderStore):
+        return _hub_versions(store.location)
     if VERSION_NAME.fullmatch(store.root.name):
-        return _local(store.root.parent)
+        return _local_versions(store.root.parent)
     manifest = Corpus(store).manifest  # a version that was copied out under another name
     return [Version(manifest.version, store.location, False, (), manifest)]
 
 
 def newest(location: Location) -> Corpus:
-    """As `load`, but an output folder whose last build was held stands for that build."""
-    out = Path(location).expanduser()
-    found = _local(out)
+    """Opens a corpus as `load` does, but gives the newest version in place of `LATEST` if it was held."""
+    found = _local_versions(Path(location).expanduser())
     return load(found[-1].location if found and found[-1].held else location)
 
 
@@ -101,10 +112,10 @@ def _version_folders(out: Path) -> list[Path]:
     return [folder for folder in out.glob("v*") if VERSION_NAME.fullmatch(folder.name) and folder.is_dir()]
 
 
-def _local(out: Path) -> list[Version]:
+def _local_versions(out: Path) -> list[Version]:
     latest = None
     with suppress(TaskmillError):
-        latest = Folder(out).read(LATEST).decode(errors="replace").strip()
+        latest = read_latest(out)
     tags = tags_of(out)
     # Versions made within one second keep the order in which their folders were written.
     folders = sorted(_version_folders(out), key=lambda folder: folder.stat().st_mtime_ns)
@@ -114,7 +125,7 @@ def _local(out: Path) -> list[Version]:
     )
 
 
-def _on_hub(pinned: str) -> list[Version]:
+def _hub_versions(pinned: str) -> list[Version]:
     from taskmill.corpora.hub.client import address, tag_targets  # local corpora need no Hub client
 
     repo = pinned.removeprefix(address("")).partition("@")[0]
@@ -140,7 +151,10 @@ def _by_age(found: Iterable[Version]) -> list[Version]:
 
 
 def diff(old: Corpus, new: Corpus) -> Json:
-    """Tasks are compared over the whole of each version, and yields over each one's own additions."""
+    """What changed between two versions, as `taskmill diff --json` prints it.
+
+    Tasks are compared over the whole of each version, and yields over each one's own additions.
+    """
     before, after = old.manifest, new.manifest
     sources = _source_changes(before, after)
     return {
@@ -148,21 +162,21 @@ def diff(old: Corpus, new: Corpus) -> Json:
         "new": new.version,
         "holds": [hold.model_dump() for hold in after.holds],
         "tasks": _task_changes(old, new),
-        "yields": _yield_changes(yields(old), yields(new), sources),
+        "yields": sorted(_yield_changes(yields(old), yields(new), sources), key=itemgetter("change")),
         "sources": sources,
-        "recipe": _changed(_flat(before.recipe), _flat(after.recipe)),
+        "recipe": _changed(_flattened(before.recipe), _flattened(after.recipe)),
         "tools": _changed(before.tools, after.tools),
     }
 
 
+def _splits(corpus: Corpus) -> dict[tuple[str, str], str]:
+    """Each task's split, by its family and id."""
+    rows = corpus.columns("family", "id", "split").to_pylist()
+    return {(row["family"], row["id"]): row["split"] for row in rows}
+
+
 def _task_changes(old: Corpus, new: Corpus) -> Json:
-    before, after = (
-        {
-            (row["family"], row["id"]): row["split"]
-            for row in corpus.columns("family", "id", "split").to_pylist()
-        }
-        for corpus in (old, new)
-    )
+    before, after = _splits(old), _splits(new)
     groups = {
         "added": after.keys() - before.keys(),
         "removed": before.keys() - after.keys(),
@@ -177,29 +191,25 @@ def _task_changes(old: Corpus, new: Corpus) -> Json:
     return {name: len(keys) for name, keys in groups.items()} | {"families": families}
 
 
-def _yield_changes(old: Yields, new: Yields, sources: Mapping[str, str]) -> list[Json]:
-    """The steepest fall first. `gate` is the one whose share of the candidates moved most to cause it."""
-    changes = []
+def _yield_changes(old: Yields, new: Yields, sources: Mapping[str, str]) -> Iterator[Json]:
+    """Each environment's yield before and after. `gate` is the one that did most to cause the change."""
     for family, environment in sorted({*old, *new}):
         before, after = (side.get((family, environment), Yield()) for side in (old, new))
-        change = after.share(after.accepted) - before.share(before.accepted)
+        change = after.rate - before.rate
         moves = {
             gate: after.share(after.rejections[gate]) - before.share(before.rejections[gate])
             for gate in sorted(before.rejections | after.rejections)
         }
         causes = [gate for gate, move in moves.items() if move * change < 0]
-        changes.append(
-            {
-                "family": family,
-                "environment": environment,
-                "old": before.to_json(),
-                "new": after.to_json(),
-                "change": change,
-                "gate": max(causes, key=lambda gate: abs(moves[gate]), default=None),
-                "source": sources.get(environment),
-            }
-        )
-    return sorted(changes, key=itemgetter("change"))
+        yield {
+            "family": family,
+            "environment": environment,
+            "old": before.to_json(),
+            "new": after.to_json(),
+            "change": change,
+            "gate": max(causes, key=lambda gate: abs(moves[gate]), default=None),
+            "source": sources.get(environment),
+        }
 
 
 def _source_changes(old: Manifest, new: Manifest) -> dict[str, str]:
@@ -218,8 +228,9 @@ def _changed(old: Json, new: Json) -> dict[str, Json]:
     return {key: {"old": old.get(key), "new": new.get(key)} for key in keys}
 
 
-def _flat(settings: Json, prefix: str = "") -> Json:
+def _flattened(settings: Json, prefix: str = "") -> Json:
+    """Nested settings under dotted keys: {"a": {"b": 1}} -> {"a.b": 1}."""
     flat: Json = {}
     for key, value in settings.items():
-        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
     return flat

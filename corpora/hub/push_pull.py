@@ -6,28 +6,16 @@ from pathlib import Path
 
 from taskmill.corpora.atomic_io import write_file
 from taskmill.corpora.history.tags import tags_on
-from taskmill.corpora.hub.client import (
-    Commit,
-    NoSuchRepository,
-    Patience,
-    address,
-    check_repo,
-    hf,
-    persist,
-    pin,
-    reaching,
-    tag_targets,
-)
+from taskmill.corpora.hub import client
+from taskmill.corpora.hub.client import HubCommit, RetryPolicy, address, check_repo, hf, translate_hub_errors
 from taskmill.corpora.read.corpus import Corpus, load
-from taskmill.corpora.read.file_store import Folder, Location
+from taskmill.corpora.read.file_store import FolderStore, Location
 from taskmill.corpora.release.commit_version import Released, publish, reuse, staging
-from taskmill.corpora.verify import check_files
+from taskmill.corpora.verify import require_intact
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.manifest import DATA_FILE, MANIFEST, DamagedFile, Manifest
 
-__all__ = ["Pushed", "check_repo", "pull", "push", "require_token"]
-
-PATIENCE = Patience()
+_RETRIES = RetryPolicy()
 
 
 @dataclass(frozen=True)
@@ -45,6 +33,7 @@ class Pushed:
 
 
 def require_token() -> None:
+    """Raises InputError if no Hugging Face token is configured."""
     if not hf.get_token():
         raise InputError("There is no Hugging Face token to push with. Set HF_TOKEN, or run `hf auth login`.")
 
@@ -55,33 +44,36 @@ def push(
     *,
     public: bool = False,
     dry_run: bool = False,
-    patience: Patience = PATIENCE,
+    retries: RetryPolicy = _RETRIES,
 ) -> Pushed:
-    """One commit, so that readers see the whole old version or the whole new one; then its tags.
+    """Uploads a local version to `repo` in one commit, and then tags it. Makes the repository if need be.
 
-    Each step first reads what the Hub holds, so it is safe to repeat even if its last request did land.
+    Readers see the whole old version or the whole new one. Each step first reads what the Hub holds, so it is
+    safe to repeat even if its last request did land.
     """
     check_repo(repo)
-    corpus = _pushable(location)
+    corpus = _load_pushable(location)
     manifest, folder = corpus.manifest, Path(corpus.location)
     if not dry_run:
         require_token()
-    head = persist(lambda: _head(repo), patience)
+    head = retries.run(_head, repo)
     if head is None and not dry_run:
-        head = persist(lambda: _create(repo, public), patience)
-    theirs = persist(lambda: _manifest_at(head), patience) if head else None
+        head = retries.run(_create, repo, public)
+    theirs = retries.run(_manifest_at, head) if head else None
     names = (manifest.version, *tags_on(folder))
-    taken = persist(lambda: _taken(repo, names, tag_targets(repo), manifest), patience) if head else ()
+    taken = retries.run(lambda: _taken(repo, names, client.tag_targets(repo), manifest)) if head else ()
     commit = None
     if not dry_run:
-        commit = persist(lambda: _commit(repo, folder, manifest, theirs), patience)
-        taken = persist(lambda: _tag(repo, commit, names, manifest), patience)
+        commit = retries.run(_commit, repo, folder, manifest, theirs)
+        taken = retries.run(_tag, repo, commit, names, manifest)
+    listing = head.listing if head else ()
     return Pushed(
         manifest.version,
         f"{address(repo)}@{manifest.version}",
         commit,
         not public if head is None or head.private is None else head.private,
-        *_changes(manifest, theirs, head.listing if head else ()),
+        uploaded=_changed_files(manifest, theirs, listing),
+        deleted=_stale_files(manifest, listing),
         tags=tuple(name for name in names if name not in taken),
         tags_elsewhere=taken,
     )
@@ -96,67 +88,61 @@ def pull(location: Location, out: Path) -> Released:
         for path in corpus.manifest.files:
             write_file(folder / path, corpus.read(path))
         write_file(folder / MANIFEST, corpus.store.read(MANIFEST))
-        _require_sound(load(folder))
+        require_intact(load(folder))
         return publish(folder, out, corpus.version)
 
 
-def _pushable(location: Location) -> Corpus:
+def _load_pushable(location: Location) -> Corpus:
     corpus = load(location)
-    if not isinstance(corpus.store, Folder):
+    if not isinstance(corpus.store, FolderStore):
         raise InputError(f"{location}: only a local corpus can be pushed. Pull it first.")
     if corpus.manifest.holds and Path(location).expanduser().resolve() != corpus.store.root:
         raise TaskmillError(
             f"{location}: {corpus.version} is held. {corpus.manifest.holds[0].sentence}\n"
             f"To push it all the same, give its own folder: {corpus.location}"
         )
-    _require_sound(corpus)
+    require_intact(corpus)
     return corpus
 
 
-def _require_sound(corpus: Corpus) -> None:
-    if problems := check_files(corpus):
-        more = f"\n`taskmill verify` lists {len(problems) - 1} more." if problems[1:] else ""
-        raise TaskmillError(f"{problems[0]}{more}")
-
-
-def _head(repo: str) -> Commit | None:
+def _head(repo: str) -> HubCommit | None:
     try:
-        return pin(repo, "main")
-    except NoSuchRepository:
+        return client.commit_at(repo, "main")
+    except client.NoSuchRepository:
         return None
 
 
-def _manifest_at(commit: Commit) -> Manifest | None:
+def _manifest_at(commit: HubCommit) -> Manifest | None:
     try:
         return Corpus(commit).manifest
     except DamagedFile:
         return None
 
 
-def _create(repo: str, public: bool) -> Commit:
-    with reaching(repo):
+def _create(repo: str, public: bool) -> HubCommit:
+    with translate_hub_errors(repo):
         hf.create_repo(repo, repo_type="dataset", private=not public, exist_ok=True)
-    return pin(repo, "main")
+    return client.commit_at(repo, "main")
 
 
-def _changes(
-    ours: Manifest, theirs: Manifest | None, listing: Collection[str]
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The files to upload, and those to delete."""
+def _changed_files(ours: Manifest, theirs: Manifest | None, listing: Collection[str]) -> tuple[str, ...]:
+    """The files to upload: those that the Hub lacks, or holds with other content."""
     there = {path: theirs.files.get(path) for path in listing} if theirs else {}
-    uploaded = [path for path, entry in ours.files.items() if there.get(path) != entry]
-    if theirs != ours:
-        uploaded.append(MANIFEST)
-    return tuple(uploaded), _stale(ours, listing)
+    changed = tuple(path for path, entry in ours.files.items() if there.get(path) != entry)
+    return changed if theirs == ours else (*changed, MANIFEST)
 
 
-def _stale(ours: Manifest, listing: Collection[str]) -> tuple[str, ...]:
-    """Files outside a version's layout are the user's, and stay."""
+def _stale_files(ours: Manifest, listing: Collection[str]) -> tuple[str, ...]:
+    """The files to delete: an older version's data.
+
+    Files outside a version's layout are the user's, and stay.
+    """
     return tuple(sorted(path for path in listing if DATA_FILE.fullmatch(path) and path not in ours.files))
 
 
 def _commit(repo: str, folder: Path, ours: Manifest, replaced: Manifest | None) -> str:
-    head = pin(repo, "main")
+    """Commits our version and returns the hash. Raises if someone has pushed another since `replaced`."""
+    head = client.commit_at(repo, "main")
     theirs = _manifest_at(head)
     if theirs and theirs.version not in (ours.version, replaced and replaced.version):
         raise TaskmillError(
@@ -165,10 +151,10 @@ def _commit(repo: str, folder: Path, ours: Manifest, replaced: Manifest | None) 
     # Every file is offered, which mends one that was edited on the Hub. The client drops the unchanged
     # ones, and makes no commit if that leaves none.
     additions = [hf.CommitOperationAdd(path, folder / path) for path in [*ours.files, MANIFEST]]
-    with reaching(repo):
+    with translate_hub_errors(repo):
         return hf.create_commit(
             repo,
-            [*additions, *map(hf.CommitOperationDelete, _stale(ours, head.listing))],
+            [*additions, *map(hf.CommitOperationDelete, _stale_files(ours, head.listing))],
             repo_type="dataset",
             commit_message=f"Release {ours.version}",
             parent_commit=head.sha,
@@ -179,14 +165,14 @@ def _tag(repo: str, commit: str, names: Sequence[str], ours: Manifest) -> tuple[
     """Makes the tags that are missing, and gives those that name something else."""
     # With nothing to commit, the client answers with whatever the branch has become. And the Hub
     # silently drops the files that a .gitignore covers.
-    if not _has(pin(repo, commit), ours):
+    if not _holds_version(client.commit_at(repo, commit), ours):
         raise TaskmillError(
             f"{address(repo)}: commit {commit[:12]} lacks files of {ours.version}, so it was not tagged. "
             "Remove any .gitignore there, and push again."
         )
-    present = tag_targets(repo)
+    present = client.tag_targets(repo)
     taken = _taken(repo, names, present, ours)
-    with reaching(repo):
+    with translate_hub_errors(repo):
         for name in names:
             if name not in present:
                 hf.create_tag(repo, repo_type="dataset", tag=name, revision=present.get(ours.version, commit))
@@ -195,7 +181,8 @@ def _tag(repo: str, commit: str, names: Sequence[str], ours: Manifest) -> tuple[
 
 def _taken(repo: str, names: Sequence[str], present: Container[str], ours: Manifest) -> tuple[str, ...]:
     """The tags that name something else. They are never moved, since readers rely on them."""
-    taken = tuple(name for name in names if name in present and not _has(pin(repo, name), ours))
+    commits = {name: client.commit_at(repo, name) for name in names if name in present}
+    taken = tuple(name for name, commit in commits.items() if not _holds_version(commit, ours))
     if ours.version in taken:
         raise TaskmillError(
             f"{address(repo)}: the tag {ours.version} points at something else. Delete it and push again."
@@ -203,6 +190,6 @@ def _taken(repo: str, names: Sequence[str], present: Container[str], ours: Manif
     return taken
 
 
-def _has(commit: Commit, ours: Manifest) -> bool:
+def _holds_version(commit: HubCommit, ours: Manifest) -> bool:
     theirs = _manifest_at(commit)
     return theirs is not None and theirs.digest == ours.digest and set(theirs.files) <= set(commit.listing)

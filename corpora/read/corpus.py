@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from cachetools import LRUCache, cached
 
 from taskmill.corpora.parquet_bytes import from_parquet
-from taskmill.corpora.read.file_store import Location, Store, open_store
+from taskmill.corpora.read.file_store import FileStore, Location, open_store
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.manifest import MANIFEST, DamagedFile, damaged, id_hint, parse_manifest
 from taskmill.schemas.rejection import REJECTION_SCHEMA
@@ -37,7 +37,7 @@ def load(location: Location) -> "Corpus":
 class Corpus:
     """One version, safe to share among threads and to pickle. Files are checked as they are read."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: FileStore) -> None:
         self.store = store
         self.manifest = self._fetch(MANIFEST, lambda data: parse_manifest(data, self.where(MANIFEST)))
         self._cached_table = _cached(Corpus.table, lambda shard: shard.nbytes, SHARD_CACHE_BYTES)
@@ -45,6 +45,7 @@ class Corpus:
 
     @property
     def version(self) -> str:
+        """The version's name, such as v9ff6a6e7669f."""
         return self.manifest.version
 
     @property
@@ -61,23 +62,26 @@ class Corpus:
         environment: str | None = None,
         difficulty: str | None = None,
     ) -> list[Task]:
-        self._require("family", family, self.manifest.families)
-        self._require("split", split, SPLITS)
-        self._require("difficulty", difficulty, DIFFICULTIES)
+        """The tasks that match every filter given.
+
+        An unknown family, split or difficulty raises InputError.
+        """
+        self._require_known("family", family, self.manifest.families)
+        self._require_known("split", split, SPLITS)
+        self._require_known("difficulty", difficulty, DIFFICULTIES)
         wanted = {"kind": kind, "environment": environment, "difficulty": difficulty}
         filters = {column: [value] for column, value in wanted.items() if value is not None}
         return self._select(self.manifest.shards(family, split), filters)
 
     def task(self, id: str) -> Task:
+        """The task with this id. Raises InputError if there is none."""
         return self.find([id])[0]
 
     def find(self, ids: Sequence[str]) -> list[Task]:
         """The tasks with these ids, in that order, read from only the shards that hold them."""
         hints = {id_hint(name) for name in ids}
-        files = self.manifest.files
-        shards = [
-            path for path in self.manifest.shards() if hints.intersection((files[path].ids or "").split())
-        ]
+        listed = {path: self.manifest.files[path].ids or "" for path in self.manifest.shards()}
+        shards = [path for path in listed if hints.intersection(listed[path].split())]
         found = {task.id: task for task in self._select(shards, {"id": ids})}
         for name in ids:
             if name not in found:
@@ -87,6 +91,7 @@ class Corpus:
     def episode(
         self, task: Task | str, *, reward: Reward = "binary", max_turns: int | None = None
     ) -> "Episode":
+        """Opens an episode of a task, or of the task with this id. Close it, or use it in `with`."""
         from taskmill.episodes.episode import Episode  # reading a corpus needs no engine
 
         if isinstance(task, str):
@@ -94,6 +99,7 @@ class Corpus:
         return Episode(task, self.assets(task), reward=reward, max_turns=max_turns)
 
     def assets(self, task: Task) -> Mapping[str, Asset]:
+        """The data that a task runs on, by the names that the task gives it."""
         assets = {}
         for ref in task.assets:
             pack = self._cached_pack(self, ref["file"]) if ref["file"] in self.manifest.files else {}
@@ -106,6 +112,7 @@ class Corpus:
         return assets
 
     def rejections(self) -> pa.Table:
+        """Every dropped candidate, one a row."""
         tables = [self.table(path) for path in self.manifest.parquet("rejections/")]
         return pa.concat_tables([REJECTION_SCHEMA.empty_table(), *tables])
 
@@ -115,11 +122,14 @@ class Corpus:
         return pa.concat_tables([TASK_SCHEMA.empty_table().select(names), *tables])
 
     def read(self, path: str) -> bytes:
-        """A file that the manifest lists, once it is known to be what was released."""
+        """The bytes of a file that the manifest lists.
+
+        Raises if its size or checksum is not the listed one.
+        """
         return self._fetch(path, lambda data: self._checked(path, data))
 
     def table(self, path: str, columns: Sequence[str] | None = None) -> pa.Table:
-        """With `columns`, no others are decoded."""
+        """One of the version's Parquet files, or only some of its columns, checked against the format."""
         schema = _SCHEMAS[path.partition("/")[0]]
         if columns:
             schema = pa.schema(map(schema.field, columns))
@@ -132,9 +142,11 @@ class Corpus:
         return table
 
     def pack(self, path: str) -> dict[str, Asset]:
+        """The assets in one file under assets/, by their hashes."""
         return {row["sha256"]: Asset(row["data"]) for row in self.table(path).to_pylist()}
 
     def where(self, path: str) -> str:
+        """A file's full path or address, for messages."""
         return f"{self.location}/{path}"
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -144,6 +156,7 @@ class Corpus:
         return f"<Corpus {self.version} at {self.location}>"
 
     def _fetch(self, path: str, check: Callable[[bytes], T]) -> T:
+        """What `check` makes of a file's bytes. A damaged file is fetched once more, past any cache."""
         try:
             return check(self.store.read(path))
         except DamagedFile:
@@ -151,13 +164,11 @@ class Corpus:
         return check(self.store.read(path, afresh=True))
 
     def _checked(self, path: str, data: bytes) -> bytes:
-        entry = self.manifest.files[path]
+        entry, where = self.manifest.files[path], self.where(path)
         if len(data) != entry.bytes:
-            raise damaged(
-                self.where(path), f"damaged: {len(data):,} bytes where {entry.bytes:,} were written"
-            )
+            raise damaged(where, f"damaged: {len(data):,} bytes where {entry.bytes:,} were written")
         if hashlib.sha256(data).hexdigest() != entry.sha256:
-            raise damaged(self.where(path), "damaged: its checksum differs from the manifest's")
+            raise damaged(where, "damaged: its checksum differs from the manifest's")
         return data
 
     def _select(self, shards: Iterable[str], filters: Mapping[str, Sequence[str]]) -> list[Task]:
@@ -169,7 +180,7 @@ class Corpus:
             tasks += map(task_from_row, rows.to_pylist())
         return tasks
 
-    def _require(self, what: str, name: str | None, known: Collection[str]) -> None:
+    def _require_known(self, what: str, name: str | None, known: Collection[str]) -> None:
         if name is not None and name not in known:
             raise InputError(f"{self.location}: there is no {what} {name!r}. Choose from {', '.join(known)}.")
 

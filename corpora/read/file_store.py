@@ -12,19 +12,24 @@ from taskmill.schemas.manifest import LATEST, MANIFEST, VERSION_NAME, damaged
 Location = str | Path
 
 
-class Store(Protocol):
+class FileStore(Protocol):
+    """The files of one version, by their paths within it."""
+
     @property
     def location(self) -> str:
-        """Opens these very files again, wherever `LATEST` or the Hub's branch has moved since."""
+        """What to give `load` for these very files, wherever `LATEST` or the Hub's branch has moved since."""
 
     def read(self, path: str, *, afresh: bool = False) -> bytes:
-        """`afresh` passes over any cached copy."""
+        """A file's bytes. `afresh` passes over any cached copy."""
 
-    def paths(self) -> list[str]: ...
+    def paths(self) -> list[str]:
+        """Every file's path, whether or not the manifest lists it."""
 
 
 @dataclass(frozen=True)
-class Folder:
+class FolderStore:
+    """A `FileStore` for a local folder."""
+
     root: Path
 
     @property
@@ -41,12 +46,12 @@ class Folder:
             raise damaged(str(file), f"cannot be read ({error.strerror})") from None
 
     def paths(self) -> list[str]:
-        return sorted(
-            file.relative_to(self.root).as_posix() for file in self.root.rglob("*") if file.is_file()
-        )
+        files = filter(Path.is_file, self.root.rglob("*"))
+        return sorted(file.relative_to(self.root).as_posix() for file in files)
 
 
-def open_store(location: Location) -> Store:
+def open_store(location: Location) -> FileStore:
+    """The files of the version that an output folder, DIR@TAG, a version's folder or a Hub address names."""
     if str(location).startswith(("http://", "https://")):
         raise InputError(f"{location}: a server only plays tasks. Give a folder, or hf://datasets/org/name.")
     # One slash will do, since Path() folds the two of an address into one.
@@ -55,7 +60,7 @@ def open_store(location: Location) -> Store:
 
         return open_commit(address[1])
     try:
-        return Folder(_version_folder(Path(location).expanduser()).resolve())
+        return FolderStore(_version_folder(Path(location).expanduser()).resolve())
     except OSError as error:
         raise InputError(f"{location}: cannot be read ({error.strerror}). Check the path.") from None
 
@@ -68,7 +73,7 @@ def _version_folder(folder: Path) -> Path:
         cause = "not a folder" if folder.exists() else "no such folder"
         raise InputError(f"{folder}: {cause}. Give a build's output folder, or hf://datasets/org/name.")
     if (folder / LATEST).exists():
-        return _latest(folder)
+        return _latest_folder(folder)
     if (folder / MANIFEST).exists() or (folder / "tasks").is_dir():
         return folder
     if any(VERSION_NAME.fullmatch(child.name) for child in folder.iterdir()):
@@ -78,8 +83,13 @@ def _version_folder(folder: Path) -> Path:
     )
 
 
-def _latest(out: Path) -> Path:
-    name = Folder(out).read(LATEST).decode(errors="replace").strip()
+def read_latest(out: Path) -> str:
+    """What an output folder's LATEST file says, unchecked."""
+    return FolderStore(out).read(LATEST).decode(errors="replace").strip()
+
+
+def _latest_folder(out: Path) -> Path:
+    name = read_latest(out)
     if not VERSION_NAME.fullmatch(name):
         raise _bad_latest(out, f"{name[:40]!r} is not a version's name")
     if not (out / name).is_dir():

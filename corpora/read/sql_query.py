@@ -8,7 +8,7 @@ import duckdb
 from taskmill.corpora.read.corpus import Corpus
 from taskmill.engines.processes.limits import MB, Limits
 from taskmill.engines.results.cell_values import to_cell
-from taskmill.engines.sql.read_only_guard import objection
+from taskmill.engines.sql.read_only_guard import why_forbidden
 from taskmill.engines.sql.worker import open_locked
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.task import TASK_SCHEMA
@@ -18,9 +18,9 @@ _LIMITS = Limits(memory=8192 * MB)
 
 
 def query(corpus: Corpus, sql: str) -> tuple[list[str], list[list[Any]]]:
-    """The columns' names, made distinct, and the rows, in values that JSON can hold."""
+    """Runs one SELECT. Returns the columns' names, made distinct, and the rows as JSON values."""
     with open_locked(_LIMITS) as connection:
-        if reason := objection(connection, sql):
+        if reason := why_forbidden(connection, sql):
             raise _refused(reason)
         connection.register("tasks", corpus.columns(*TASK_SCHEMA.names))
         connection.register("rejections", corpus.rejections())
@@ -31,7 +31,7 @@ def query(corpus: Corpus, sql: str) -> tuple[list[str], list[list[Any]]]:
             raise _refused(str(error)) from None
         if len(rows) > MAX_ROWS:
             raise InputError(f"The query gives more than {MAX_ROWS:,} rows. Add a LIMIT, or aggregate them.")
-        return result.columns, [_plain(row) for row in rows]
+        return result.columns, [_json_value(row) for row in rows]
 
 
 def _refused(reason: str) -> InputError:
@@ -41,12 +41,12 @@ def _refused(reason: str) -> InputError:
     )
 
 
-def _plain(value: object) -> Any:
+def _json_value(value: object) -> Any:
     match value:
         case list() | tuple():
-            return [_plain(item) for item in value]
+            return [_json_value(item) for item in value]
         case dict():
-            return {str(key): _plain(item) for key, item in value.items()}
+            return {str(key): _json_value(item) for key, item in value.items()}
         case float() if math.isinf(value):
             return str(value)
         case _:

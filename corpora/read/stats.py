@@ -1,15 +1,15 @@
-"""What became of every candidate, as plain data for the command line and the card."""
+"""Counts a version's tasks and rejections by family, gate and reason, for `taskmill stats` and the card."""
 
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from taskmill.corpora.read.corpus import Corpus
 from taskmill.schemas.errors import InputError
-from taskmill.schemas.manifest import FamilyRecord
 from taskmill.schemas.rejection import CRASH
 from taskmill.schemas.task import DIFFICULTIES, SPLITS, Json
 
@@ -18,26 +18,28 @@ EXAMPLES_OF_ONE_GATE = 20
 
 
 def stats(corpus: Corpus, *, by_environment: bool = False, gate: str | None = None) -> Json:
-    """Throughout, proposed = accepted + rejected + crashes. `gate` narrows the funnels, not the totals."""
+    """A version's counts, as `taskmill stats --json` prints them.
+
+    Throughout, proposed = accepted + rejected + crashes. `gate` narrows the funnels, not the totals.
+    """
     manifest = corpus.manifest
     tasks = corpus.columns("family", "environment", "split", "difficulty", "kind", "skeleton")
     dropped = corpus.rejections()
-    known = {
-        name: _gate_order(record, _where(dropped, "family", name))
-        for name, record in manifest.families.items()
-    }
-    _require_gate(corpus, gate, [name for gates in known.values() for name in gates])
+    known = {name: _gate_order(name, record.gates, dropped) for name, record in manifest.families.items()}
+    gates = dict.fromkeys(chain.from_iterable(known.values()))
+    if gate not in (None, CRASH, *gates):
+        raise InputError(f"{corpus.location}: there is no gate {gate!r}. Choose from {', '.join(gates)}.")
     families = {}
     for name, record in manifest.families.items():
-        own_tasks, own_dropped = _where(tasks, "family", name), _where(dropped, "family", name)
+        its_tasks, its_dropped = _where(tasks, "family", name), _where(dropped, "family", name)
         families[name] = {
             "wanted": record.wanted,
             "shortfall": record.shortfall and record.shortfall.model_dump(mode="json"),
-            **_funnel(own_tasks, own_dropped, known[name], gate),
-            **_mix(own_tasks),
+            **_funnel(its_tasks, its_dropped, known[name], gate),
+            **_mix(its_tasks),
         }
         if by_environment:
-            families[name]["environments"] = _by_environment(own_tasks, own_dropped, known[name], gate)
+            families[name]["environments"] = _by_environment(its_tasks, its_dropped, known[name], gate)
     return {
         "name": manifest.recipe.get("name"),
         "version": manifest.version,
@@ -49,17 +51,10 @@ def stats(corpus: Corpus, *, by_environment: bool = False, gate: str | None = No
     }
 
 
-def _gate_order(record: FamilyRecord, dropped: pa.Table) -> list[str]:
-    """A dead end in proposing comes before the family's gates, and the corpus-wide ones after them."""
-    others = sorted(set(_counts(dropped, "gate")) - {CRASH, *record.gates})
-    return sorted([*record.gates, *others], key=lambda gate: gate != "propose")
-
-
-def _require_gate(corpus: Corpus, gate: str | None, known: Sequence[str]) -> None:
-    if gate not in (None, CRASH, *known):
-        raise InputError(
-            f"{corpus.location}: there is no gate {gate!r}. Choose from {', '.join(dict.fromkeys(known))}."
-        )
+def _gate_order(family: str, gates: Sequence[str], dropped: pa.Table) -> list[str]:
+    """The steps of a family's funnel: `propose`, then its own gates, then those that every family passes."""
+    others = sorted(set(_counts(_where(dropped, "family", family), "gate")) - {CRASH, *gates})
+    return sorted([*gates, *others], key=lambda gate: gate != "propose")
 
 
 def _totals(tasks: pa.Table, dropped: pa.Table) -> Json:
@@ -73,6 +68,7 @@ def _totals(tasks: pa.Table, dropped: pa.Table) -> Json:
 
 
 def _funnel(tasks: pa.Table, dropped: pa.Table, gates: Iterable[str], only: str | None) -> Json:
+    """The totals, then how many candidates each gate rejected and why. With `only`, that one gate's."""
     totals = _totals(tasks, dropped)
     examples = EXAMPLES_OF_ONE_GATE if only else EXAMPLES
     remaining = totals["proposed"] - totals["crashes"]
@@ -81,26 +77,17 @@ def _funnel(tasks: pa.Table, dropped: pa.Table, gates: Iterable[str], only: str 
         rows = _where(dropped, "gate", gate)
         remaining -= len(rows)
         if only in (None, gate):
-            steps.append(
-                {
-                    "gate": gate,
-                    "rejected": len(rows),
-                    "remaining": remaining,
-                    "reasons": _reasons(rows, examples),
-                }
-            )
+            reasons = _reasons(rows, examples)
+            steps.append({"gate": gate, "rejected": len(rows), "remaining": remaining, "reasons": reasons})
     return totals | {"gates": steps, "crash_reasons": _reasons(_where(dropped, "gate", CRASH), examples)}
 
 
-def _reasons(rows: pa.Table, examples: int) -> list[Json]:
-    return [
-        {
-            "reason": reason,
-            "count": count,
-            "examples": [_example(row) for row in _where(rows, "reason", reason)[:examples].to_pylist()],
-        }
-        for reason, count in _counts(rows, "reason").most_common()
-    ]
+def _reasons(rows: pa.Table, max_examples: int) -> list[Json]:
+    reasons = []
+    for reason, count in _counts(rows, "reason").most_common():
+        examples = _where(rows, "reason", reason)[:max_examples].to_pylist()
+        reasons.append({"reason": reason, "count": count, "examples": [_example(row) for row in examples]})
+    return reasons
 
 
 def _example(row: Json) -> Json:

@@ -4,23 +4,26 @@ from pathlib import Path
 
 from taskmill.corpora.atomic_io import is_version, write_file
 from taskmill.corpora.read.corpus import Corpus
-from taskmill.corpora.read.file_store import Folder
+from taskmill.corpora.read.file_store import FolderStore
 from taskmill.corpora.report.page import render_report
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.manifest import VERSION_NAME
 from taskmill.schemas.task import Json
 
-__all__ = ["render_report", "report_file", "write_report"]
-
 
 def report_file(out: Path, version: str) -> Path:
+    """Where an output folder keeps a version's report."""
     return out / "reports" / f"{version}.html"
 
 
 def write_report(corpus: Corpus, to: Path | None = None, signals: Json | None = None) -> Path:
-    """`to` is a file or a folder. Without it, a version that is in no output folder is reported here."""
+    """Writes a version's report, and returns the file. `signals` are as for `render_report`.
+
+    `to` is a file or a folder. By default it is the output folder's reports/, or the current folder for a
+    version that is in no output folder.
+    """
     store = corpus.store
-    if to is None and isinstance(store, Folder) and VERSION_NAME.fullmatch(store.root.name):
+    if to is None and isinstance(store, FolderStore) and VERSION_NAME.fullmatch(store.root.name):
         to = report_file(store.root.parent, corpus.version)
     file = to or Path()
     if file.is_dir():

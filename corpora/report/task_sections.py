@@ -1,19 +1,18 @@
-"""The version's tasks, inherited ones included: how varied they are, and a few in full."""
+"""The report's sections on tasks, inherited ones included: their mix, and a few samples in full."""
 
 import json
 import math
 from collections import Counter
 
 from taskmill.corpora.read.corpus import Corpus
-from taskmill.corpora.report.context import Subject
+from taskmill.corpora.report.context import ReportContext
 from taskmill.schemas.task import DIFFICULTIES, SPLITS, Json, Task, task_from_row
 
 
-def mix(subject: Subject) -> dict[str, Json]:
-    corpus = subject.corpus
-    return {
-        family: _mix(corpus, family) for family in corpus.manifest.families if corpus.manifest.shards(family)
-    }
+def mix(context: ReportContext) -> dict[str, Json]:
+    """For each family with tasks: its counts by difficulty, split and kind, and its variety of skeletons."""
+    manifest = context.corpus.manifest
+    return {family: _mix(context.corpus, family) for family in manifest.families if manifest.shards(family)}
 
 
 def _mix(corpus: Corpus, family: str) -> Json:
@@ -24,7 +23,10 @@ def _mix(corpus: Corpus, family: str) -> Json:
         for column, count in counts.items():
             count.update(shard[column].to_pylist())
         for spec in shard["spec"].to_pylist():
-            operators.update(sorted(set(json.loads(spec).get("operators", ()))))
+            if isinstance(
+                names := json.loads(spec).get("operators"), list
+            ):  # a plugin's spec can hold anything
+                operators.update(sorted(set(map(str, names))))
     tasks = counts["kind"].total()
     shares = [count / tasks for count in counts["skeleton"].values()]
     return {
@@ -39,13 +41,13 @@ def _mix(corpus: Corpus, family: str) -> Json:
     }
 
 
-def samples(subject: Subject) -> list[Task]:
-    """One of each family and difficulty. Only from train, so that sharing the page leaks no test."""
-    manifest = subject.corpus.manifest
+def samples(context: ReportContext) -> list[Task]:
+    """A task of each family and difficulty. Only from train, so that sharing the page leaks no test task."""
+    manifest = context.corpus.manifest
     chosen = []
     for family in manifest.families:
         for path in manifest.shards(family, "train")[-1:]:  # the newest
-            rows = sorted(subject.corpus.table(path).to_pylist(), key=lambda row: row["id"])
+            rows = sorted(context.corpus.table(path).to_pylist(), key=lambda row: row["id"])
             found = {row["difficulty"]: row for row in rows}
             chosen += [task_from_row(found[name]) for name in DIFFICULTIES if name in found]
     return chosen

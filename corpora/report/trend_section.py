@@ -1,21 +1,22 @@
-"""Size and yield over the versions up to this one."""
+"""The report's section on the trend: size and yield over the versions up to this one."""
 
 from contextlib import suppress
 
 from taskmill.corpora.history.versions_and_diff import Version, yields
 from taskmill.corpora.read.corpus import load
-from taskmill.corpora.report.context import Subject, total
+from taskmill.corpora.report.context import ReportContext, total_yield
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.task import Json
 
 VERSIONS = 30
 
 
-def trend(subject: Subject) -> list[Json]:
-    names = [version.name for version in subject.versions]
-    end = names.index(subject.corpus.version) + 1 if subject.corpus.version in names else len(names)
+def trend(context: ReportContext) -> list[Json]:
+    """The number of tasks and the yields of the last `VERSIONS` versions, oldest first."""
+    names = [version.name for version in context.versions]
+    end = names.index(context.corpus.version) + 1 if context.corpus.version in names else len(names)
     points = []
-    for version in subject.versions[:end][-VERSIONS:]:
+    for version in context.versions[:end][-VERSIONS:]:
         with suppress(TaskmillError):  # a damaged old version must not keep this one from being explained
             points.append(_point(version))
     return points
@@ -24,10 +25,10 @@ def trend(subject: Subject) -> list[Json]:
 def _point(version: Version) -> Json:
     corpus = load(version.location)
     manifest, found = corpus.manifest, yields(corpus)
-    families = {family: total(found, family) for family in manifest.families}
+    families = {family: total_yield(found, family) for family in manifest.families}
     return {
         "version": version,
         "tasks": manifest.rows(manifest.shards()),
-        "own": total(found),
-        "yields": {family: own.share(own.accepted) for family, own in families.items() if own.proposed},
+        "own": total_yield(found),
+        "yields": {family: total.rate for family, total in families.items() if total.proposed},
     }

@@ -2,6 +2,7 @@
 
 
 def main() -> None:
+    """The `taskmill` program."""
     from taskmill.cli.app import run  # every worker process imports this module again, and needs none of it
 
     raise SystemExit(run())

@@ -9,50 +9,29 @@ from typing import Annotated
 import typer
 
 import taskmill
-from taskmill.cli import (
-    build,
-    curate_advantages_attribute,
-    export,
-    init_preview,
-    play,
-    push_pull,
-    report_query,
-    rollout,
-    serve,
-    stats_show,
-    verify_doctor,
-    versions_diff_prune,
-)
+from taskmill.cli.build import build
+from taskmill.cli.export_serve import export, serve
+from taskmill.cli.init_preview import init, preview
+from taskmill.cli.play import play
+from taskmill.cli.push_pull import pull, push
+from taskmill.cli.rollout_and_analysis import advantages, attribute, curate, rollout
+from taskmill.cli.stats_show_report_query import query, report, show, stats
 from taskmill.cli.terminal import note, say
+from taskmill.cli.verify_doctor import doctor, verify
+from taskmill.cli.versions_diff_prune import diff, prune, versions
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.telemetry import switch_off
 
 INTERRUPTED = 130
 
+# In the order of --help.
+_BUILD_COMMANDS = (build, init, preview, doctor)
+_TASK_COMMANDS = (stats, show, play, verify)
+_VERSION_COMMANDS = (push, pull, versions, diff, query, report, prune)
+_TRAINING_COMMANDS = (serve, export, rollout, curate, advantages, attribute)
+
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    build.build,
-    init_preview.init,
-    init_preview.preview,
-    verify_doctor.doctor,
-    stats_show.stats,
-    stats_show.show,
-    play.play,
-    verify_doctor.verify,
-    push_pull.push,
-    push_pull.pull,
-    versions_diff_prune.versions,
-    versions_diff_prune.diff,
-    report_query.query,
-    report_query.report,
-    versions_diff_prune.prune,
-    serve.serve,
-    export.export,
-    rollout.rollout,
-    curate_advantages_attribute.curate,
-    curate_advantages_attribute.advantages,
-    curate_advantages_attribute.attribute,
-):
+for command in (*_BUILD_COMMANDS, *_TASK_COMMANDS, *_VERSION_COMMANDS, *_TRAINING_COMMANDS):
     app.command()(command)
 
 
@@ -71,6 +50,7 @@ def _options(
 
 
 def run() -> int:
+    """Runs the command in `sys.argv`, and returns the exit code. A failure prints one short message."""
     switch_off()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up as Ctrl-C does
     for stream in (sys.stdin, sys.stdout, sys.stderr):

@@ -1,44 +1,40 @@
-"""Arguments that several commands take."""
+"""The arguments and options that several commands take, and what they stand for."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Option
 
 from taskmill.schemas.errors import InputError
 
 if TYPE_CHECKING:
+    from taskmill.corpora.read.corpus import Corpus
     from taskmill.schemas.recipe import Recipe
 
 MAX_WORKERS = 256
 
-CorpusArgument = Annotated[
-    str,
-    typer.Argument(
-        metavar="CORPUS", help="DIR[@TAG], a version's folder, or hf://datasets/org/name[@VERSION]."
-    ),
-]
-TaskArgument = Annotated[str, typer.Argument(metavar="ID", help="A task's id.")]
-InputsArgument = Annotated[
-    list[Path] | None,
-    typer.Argument(
-        metavar="[RECIPE.yaml | PATH...]",
-        help="A recipe, or databases and tables. With none, the built-in worlds.",
-    ),
-]
-OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder that holds the versions.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+_CORPUS_HELP = "DIR[@TAG], a version's folder, or hf://datasets/org/name[@VERSION]."
+_PATHS_HELP = "A recipe, or databases and tables. With none, the built-in worlds."
+_WORKERS_HELP = "Worker processes. By default, one for each core."
+
+CorpusArgument = Annotated[str, Argument(metavar="CORPUS", help=_CORPUS_HELP)]
+TaskArgument = Annotated[str, Argument(metavar="ID", help="A task's id.")]
+PathsArgument = Annotated[list[Path] | None, Argument(metavar="[RECIPE.yaml | PATH...]", help=_PATHS_HELP)]
+OutOption = Annotated[Path, Option("--out", metavar="DIR", help="The folder that holds the versions.")]
+JsonOption = Annotated[bool, Option("--json", help="Print one JSON document.")]
 RolloutsOption = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Add the pass rates and signal of these rollouts.")
+    Path | None, Option(metavar="DIR", help="Add the pass rates and signal of these rollouts.")
 ]
-SeedOption = Annotated[int | None, typer.Option(metavar="S", help="In place of the recipe's seed.")]
-WorkersOption = Annotated[
-    int | None,
-    typer.Option(
-        min=1, max=MAX_WORKERS, metavar="N", help="Worker processes. By default, one for each core."
-    ),
-]
+SeedOption = Annotated[int | None, Option(metavar="S", help="In place of the recipe's seed.")]
+WorkersOption = Annotated[int | None, Option(min=1, max=MAX_WORKERS, metavar="N", help=_WORKERS_HELP)]
+
+
+def open_corpus(location: str | Path) -> "Corpus":
+    """Opens a CORPUS argument for a command that needs its files, so a server's address is refused."""
+    from taskmill.corpora.read.corpus import load
+
+    return load(location)
 
 
 def recipe_for(inputs: Sequence[Path] | None, seed: int | None = None) -> tuple["Recipe", Path]:

@@ -1,19 +1,12 @@
-"""`build`."""
+"""The `build` command, which makes a version of a corpus."""
 
 from dataclasses import asdict
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from taskmill.cli import format_corpus
-from taskmill.cli.arguments import (
-    InputsArgument,
-    JsonOption,
-    OutOption,
-    SeedOption,
-    WorkersOption,
-    recipe_for,
-)
+from taskmill.cli.arguments import JsonOption, OutOption, PathsArgument, SeedOption, WorkersOption, recipe_for
 from taskmill.cli.push_pull import describe_push
 from taskmill.cli.terminal import progress_bar, say, say_json
 from taskmill.schemas.errors import InputError
@@ -21,15 +14,15 @@ from taskmill.schemas.errors import InputError
 
 def build(
     out: OutOption,
-    inputs: InputsArgument = None,
+    inputs: PathsArgument = None,
     workers: WorkersOption = None,
     seed: SeedOption = None,
     extend: Annotated[
-        bool, typer.Option("--extend", help="Add the recipe's counts to DIR's latest version.")
+        bool, Option("--extend", help="Add the recipe's counts to DIR's latest version.")
     ] = False,
-    tag: Annotated[str | None, typer.Option(metavar="NAME", help="A name for the version.")] = None,
+    tag: Annotated[str | None, Option(metavar="NAME", help="A name for the version.")] = None,
     accept: Annotated[
-        bool, typer.Option("--accept", help="With --extend: release a version whose yield has fallen.")
+        bool, Option("--accept", help="With --extend: release a version whose yield has fallen.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -61,4 +54,4 @@ def build(
     verb = "Released" if released.new else "Unchanged:"
     say(f"{verb} {released.version}, with {report['accepted']:,} tasks, in {released.folder}")
     if pushed:
-        say(describe_push(pushed))
+        say("\n".join(describe_push(pushed)))

@@ -1,8 +1,9 @@
-"""Stats and tasks as text for people."""
+"""Formats a corpus's statistics and tasks as text for the terminal."""
 
 import json
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from taskmill.cli.terminal import one_line, table
@@ -14,18 +15,20 @@ EXAMPLE_CHARS = 300
 
 
 def summary(stats: "Json", *, reasons: bool = False, examples: int = 0) -> Iterator[str]:
-    """Each family's funnel, and all that a user should know about the build."""
+    """The lines for a version's `stats`: each family's funnel, mix and shortfall, then skipped sources.
+
+    `reasons` adds each gate's reasons, with that many `examples` of each.
+    """
     for name, family in stats["families"].items():
         yield f"\n{name}: {family['accepted']:,} accepted of {family['proposed']:,} proposed"
-        rows = [
-            (step["gate"], step["rejected"], step["remaining"], _leading([step])) for step in family["gates"]
-        ]
+        steps = family["gates"]
+        rows = [(step["gate"], step["rejected"], step["remaining"], _top_reason([step])) for step in steps]
         yield table(("gate", "rejected", "remaining", "leading reason"), rows)
         mixes = (family["difficulties"], family["splits"], {"skeletons": family["skeletons"]})
-        yield f"  {'; '.join(map(_counts, mixes))}"
+        yield f"  {'; '.join(map(counts_text, mixes))}"
         if "environments" in family:
             yield f"\n{_environments(family['environments'])}"
-        for step in family["gates"] if reasons else ():
+        for step in steps if reasons else ():
             yield from _reasons(step["gate"], step["reasons"], examples)
         yield from _reasons("crash", family["crash_reasons"], max(examples, 1))
         if shortfall := family["shortfall"]:
@@ -38,14 +41,17 @@ def summary(stats: "Json", *, reasons: bool = False, examples: int = 0) -> Itera
 
 
 def skipped(sources: Iterable[Mapping[str, str]]) -> Iterator[str]:
+    """A line for each source that could not be used."""
     return (one_line(f"Skipped {source['file']}: {source['reason']}") for source in sources)
 
 
 def prompt(messages: Iterable["Json"]) -> str:
+    """Messages, each under its role in brackets."""
     return "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in messages)
 
 
 def task_text(task: "Task") -> str:
+    """A task's labels, prompt, rubric and reference."""
     facts = (task.family, task.kind, task.difficulty, task.environment, task.split)
     calls = "\n".join(f"{call['tool']}\n{_indented(*call['arguments'].values())}" for call in task.reference)
     heading = f"{task.id}\n{', '.join(filter(None, facts))}"
@@ -53,34 +59,33 @@ def task_text(task: "Task") -> str:
 
 
 def _rubric(task: "Task") -> Iterator[str]:
-    if "rubric" in task.spec:
+    """A table of the rubric's items, if the spec has one. A plugin's spec may use the key for anything."""
+    with suppress(KeyError, TypeError):
         rows = [
-            (item["id"], item["weight"], str(item["required"]), _json(item["check"])[:EXAMPLE_CHARS])
+            (item["id"], item["weight"], str(item["required"]), json_text(item["check"])[:EXAMPLE_CHARS])
             for item in task.spec["rubric"]["items"]
         ]
         yield f"[rubric]\n{table(('item', 'weight', 'required', 'check'), rows)}"
 
 
-def evidence(task: "Task") -> str:
-    rows = [(gate, _json(found)) for gate, found in task.evidence.items()]
-    return f"[evidence]\n{table(('gate', 'measured'), rows)}"
+def task_with_evidence(task: "Task") -> Iterator[str]:
+    """What `show` prints: the whole task and what its gates measured, or as much as a server sends."""
+    if not task.reference:
+        yield f"{task.id}\n\n{prompt(task.prompt)}\n\nA server sends no reference or evidence."
+        return
+    rows = [(gate, json_text(found)) for gate, found in task.evidence.items()]
+    yield f"{task_text(task)}\n\n[evidence]\n{table(('gate', 'measured'), rows)}"
 
 
 def _environments(environments: "Json") -> str:
-    rows = [
-        (
-            name,
-            own["proposed"],
-            own["accepted"],
-            sum(s["rejected"] for s in own["gates"]),
-            _leading(own["gates"]),
-        )
-        for name, own in environments.items()
-    ]
+    rows = []
+    for name, funnel in environments.items():
+        rejected = sum(step["rejected"] for step in funnel["gates"])
+        rows.append((name, funnel["proposed"], funnel["accepted"], rejected, _top_reason(funnel["gates"])))
     return table(("environment", "proposed", "accepted", "rejected", "leading reason"), rows)
 
 
-def _leading(steps: Iterable["Json"]) -> str:
+def _top_reason(steps: Iterable["Json"]) -> str:
     reasons = [reason for step in steps for reason in step["reasons"]]
     return max(reasons, key=lambda reason: reason["count"])["reason"] if reasons else ""
 
@@ -91,10 +96,11 @@ def _reasons(gate: str, reasons: Iterable["Json"], examples: int) -> Iterator[st
         for example in reason["examples"][:examples]:
             yield f"    {one_line(example['environment'])}: {one_line(example['detail'])}".rstrip(": ")
             if example["candidate"]:
-                yield f"      {_json(example['candidate']):.{EXAMPLE_CHARS}}"
+                yield f"      {json_text(example['candidate']):.{EXAMPLE_CHARS}}"
 
 
-def _counts(counts: Mapping[str, int]) -> str:
+def counts_text(counts: Mapping[str, int]) -> str:
+    """Counts on one line: {"train": 1200, "test": 80} -> "1,200 train, 80 test"."""
     return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
 
@@ -102,5 +108,6 @@ def _indented(*texts: str) -> str:
     return textwrap.indent("\n".join(texts), "  ")
 
 
-def _json(value: Any) -> str:
+def json_text(value: Any) -> str:
+    """A value as JSON on one line, with no escapes for letters outside ASCII."""
     return json.dumps(value, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""What rollouts measured, as text for people."""
+"""Formats what rollouts measured as text for the terminal: pass rates, curation and failures."""
 
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
@@ -10,17 +10,18 @@ if TYPE_CHECKING:
 
 
 def pass_rates(report: "Json") -> Iterator[str]:
+    """The table of `pass_rates.signals`, and the group size that it suggests."""
     k, size = report["k"], report["group_size"]
 
-    def row(family: str, difficulty: str, own: "Json") -> tuple[str | int, ...]:
-        shares = own["pass_rate"], own["pass_at"][str(k)], own["mixed"], own["signal_coverage"]
-        counts = own["tasks"], own["episodes"], own["errors"]
-        return family, difficulty, *counts, *map(_share, shares), own["suggested_group_size"] or "-"
+    def row(family: str, difficulty: str, group: "Json") -> tuple[str | int, ...]:
+        shares = group["pass_rate"], group["pass_at"][str(k)], group["mixed"], group["signal_coverage"]
+        counts = group["tasks"], group["episodes"], group["errors"]
+        return family, difficulty, *counts, *map(_share, shares), group["suggested_group_size"] or "-"
 
     rows = [
-        row(name, difficulty, own)
+        row(name, difficulty, group)
         for name, family in report["families"].items()
-        for difficulty, own in [*family["difficulties"].items(), ("all", family)]
+        for difficulty, group in [*family["difficulties"].items(), ("all", family)]
     ]
     counts, shares = ("tasks", "episodes", "errors"), (f"avg@{k}", f"pass@{k}", "mixed", f"signal@{size}")
     yield f"Rollouts of {one_line(report['model'])}"
@@ -32,6 +33,7 @@ def pass_rates(report: "Json") -> Iterator[str]:
 
 
 def curation(report: "Json") -> Iterator[str]:
+    """The figures before and after `curate`, and what it dropped."""
     before, after = report["before"], report["after"]
     counts = {"tasks": "tasks", "rolled_out": "rolled out", "never_solved": "never solved"}
     shares = {"mixed": "groups with mixed outcomes", "signal_coverage": "signal coverage"}
@@ -49,6 +51,7 @@ def curation(report: "Json") -> Iterator[str]:
 
 
 def failures(report: "Json") -> Iterator[str]:
+    """The tables of `failure_analysis.failures`."""
     yield _failure_table("family", report["families"])
     if report["stages"]:
         yield f"\n{_failure_table('stage', report['stages'])}"
@@ -58,19 +61,26 @@ def failures(report: "Json") -> Iterator[str]:
         yield f"Left out, as faults of taskmill or of the endpoint: {report['errors']:,}."
 
 
-def verdict(own: "Json") -> str:
-    error = "" if own["standard_error"] is None else f" (standard error {own['standard_error']:.1f})"
+def verdict(judged: "Json") -> str:
+    """A paragraph on whether one change is kept, and why."""
+    error = "" if judged["standard_error"] is None else f" (standard error {judged['standard_error']:.1f})"
     return (
-        f"{'Keep' if own['accepted'] else 'Reject'} {own['run']}: {own['reason']}.\n"
-        f"  Changed from {own['against']}: {' and '.join(own['changed'])}. "
-        f"{own['before']:.1f} to {own['after']:.1f}{error} on {own['tasks']:,} paired tasks."
+        f"\n{'Keep' if judged['accepted'] else 'Reject'} {judged['run']}: {judged['reason']}.\n"
+        f"  Changed from {judged['against']}: {' and '.join(judged['changed'])}. "
+        f"{judged['before']:.1f} to {judged['after']:.1f}{error} on {judged['tasks']:,} paired tasks."
     )
 
 
 def _failure_table(label: str, groups: Mapping[str, "Json"]) -> str:
     rows = [
-        (name, own["episodes"], own["failed"], _share(own["failure_rate"]), next(iter(own["causes"]), ""))
-        for name, own in groups.items()
+        (
+            name,
+            group["episodes"],
+            group["failed"],
+            _share(group["failure_rate"]),
+            next(iter(group["causes"]), ""),
+        )
+        for name, group in groups.items()
     ]
     return table((label, "episodes", "failed", "rate", "leading cause"), rows)
 

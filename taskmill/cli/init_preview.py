@@ -1,4 +1,4 @@
-"""`init` and `preview`: from some files to a recipe that works."""
+"""The commands for starting on new data: `init` writes a recipe, and `preview` shows what it would give."""
 
 import json
 import os
@@ -8,11 +8,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Option
 
 from taskmill.cli import format_corpus
-from taskmill.cli.arguments import InputsArgument, JsonOption, SeedOption, WorkersOption, recipe_for
-from taskmill.cli.terminal import progress_bar, say, say_json, table
+from taskmill.cli.arguments import JsonOption, PathsArgument, SeedOption, WorkersOption, recipe_for
+from taskmill.cli.terminal import progress_bar, say, say_result, table
 from taskmill.schemas.errors import InputError, TaskmillError
 
 if TYPE_CHECKING:
@@ -48,10 +48,8 @@ _NO_SOURCES = "# sources:\n#   databases: [databases/]\n#   tables: [tables/]"
 
 
 def init(
-    paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="[PATH...]", help="Databases and tables.")
-    ] = None,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The recipe to write.")] = Path("recipe.yaml"),
+    paths: Annotated[list[Path] | None, Argument(metavar="[PATH...]", help="Databases and tables.")] = None,
+    out: Annotated[Path, Option(metavar="FILE", help="The recipe to write.")] = Path("recipe.yaml"),
 ) -> None:
     """Write a commented recipe."""
     from taskmill.generators.builder.default_tasks import with_default_tasks
@@ -70,7 +68,7 @@ def init(
 
 
 def preview(
-    inputs: InputsArgument = None,
+    inputs: PathsArgument = None,
     workers: WorkersOption = None,
     seed: SeedOption = None,
     as_json: JsonOption = False,
@@ -94,17 +92,10 @@ def preview(
     tasks = [task for name in families for task in [t for t in made if t.family == name][:SHOWN_PER_FAMILY]]
     yields = [_yield(shard, result) for shard, result in samples]
     skipped = [asdict(source) for source in sources.skipped]
-    if as_json:
-        say_json({"tasks": [asdict(task) for task in tasks], "sources": yields, "skipped": skipped})
-    else:
-        header = ("family", "environment", "proposed", "accepted", "leading reason")
-        say(
-            "\n\n".join(
-                [*map(format_corpus.task_text, tasks), table(header, [list(row.values()) for row in yields])]
-            )
-        )
-        for line in format_corpus.skipped(skipped):
-            say(line)
+    header = ("family", "environment", "proposed", "accepted", "leading reason")
+    lines = [f"{format_corpus.task_text(task)}\n" for task in tasks]
+    lines += [table(header, [list(row.values()) for row in yields]), *format_corpus.skipped(skipped)]
+    say_result(as_json, {"tasks": list(map(asdict, tasks)), "sources": yields, "skipped": skipped}, lines)
     if not tasks:
         raise TaskmillError("No source gave a task. The lines above give each one's reason.")
 
@@ -138,5 +129,5 @@ def _relative(path: Path, folder: Path) -> str:
 
 
 def _quoted(value: object) -> str:
-    """JSON is YAML, and keeps a name such as `no` or `a: b` as text."""
+    """A value as YAML. JSON is YAML, and keeps a name such as `no` or `a: b` as text."""
     return json.dumps(value, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""`play`: solve a task yourself, typed or piped, seeing only what an agent sees."""
+"""The `play` command: solve a task yourself, typed or piped, seeing only what an agent sees."""
 
 import itertools
 import json
@@ -8,19 +8,20 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
+from typer import Option
 
 import taskmill
 from taskmill.cli import format_corpus
 from taskmill.cli.arguments import CorpusArgument, JsonOption, TaskArgument
-from taskmill.cli.terminal import note, say, say_json
+from taskmill.cli.terminal import note, say, say_result
 from taskmill.schemas.errors import TaskmillError
 
 if TYPE_CHECKING:
     from taskmill.schemas.task import Json
 
 END_OF_BLOCK = "."
-_HOW = (
+_JSON_CALL = '{"tool": ..., "arguments": ...}'
+_INSTRUCTIONS = (
     "Type a tool's name and then its argument. For several lines, type the name alone, then the lines, "
     f"then `{END_OF_BLOCK}`. `quit` gives up."
 )
@@ -29,7 +30,7 @@ _HOW = (
 def play(
     corpus: CorpusArgument,
     task_id: TaskArgument,
-    reward: Annotated[Literal["binary", "shaped"], typer.Option(help="How the answer is scored.")] = "binary",
+    reward: Annotated[Literal["binary", "shaped"], Option(help="How the answer is scored.")] = "binary",
     as_json: JsonOption = False,
 ) -> None:
     """Solve a task yourself, seeing only what an agent sees."""
@@ -40,25 +41,22 @@ def play(
         show(f"{format_corpus.prompt(episode.messages)}\n\n[tools]")
         for function in functions:
             show(f"{function['name']} {arguments[function['name']].upper()}: {function['description']}")
-        show(f"\n{_HOW} You have {episode.max_turns} turns.")
-        for call in _calls(_lines(), arguments):
+        show(f"\n{_INSTRUCTIONS} You have {episode.max_turns} turns.")
+        for call in _calls(_input_lines(), arguments):
             tool_call = {"id": f"call_{episode.turns + 1}", "type": "function", "function": call}
             [reply] = episode.step({"role": "assistant", "content": "", "tool_calls": [tool_call]})
             show(f"\n[turn {episode.turns}: {call['name']}]\n{reply['content']}")
             if episode.done:
                 break
         score, ended = episode.score(), episode.done
-    if as_json:
-        say_json(asdict(score) | {"turns": episode.turns})
-    else:
-        verdict = "Solved" if score.success else "Not solved" if ended else "Left unanswered"
-        say(f"\n{verdict}: reward {score.reward:g}, {score.status}")
-        say(json.dumps(score.parts, ensure_ascii=False))
+    verdict = "Solved" if score.success else "Not solved" if ended else "Left unanswered"
+    lines = [f"\n{verdict}: reward {score.reward:g}, {score.status}", format_corpus.json_text(score.parts)]
+    say_result(as_json, asdict(score) | {"turns": episode.turns}, lines)
     if score.status == "error":
         raise TaskmillError(f"{task_id}: the environment failed: {score.parts['reason']}")
 
 
-def _lines() -> Iterator[str]:
+def _input_lines() -> Iterator[str]:
     typed = sys.stdin.isatty() and sys.stdout.isatty()
     if typed:
         with suppress(ImportError):
@@ -69,7 +67,7 @@ def _lines() -> Iterator[str]:
 
 
 def _calls(lines: Iterator[str], arguments: Mapping[str, str]) -> Iterator["Json"]:
-    """A line that is no call costs no turn."""
+    """The tool calls in the user's lines. `arguments` names each tool's argument. Other lines get a hint."""
     for line in filter(str.strip, lines):
         name, *rest = line.split(maxsplit=1)
         if name in ("quit", "exit"):
@@ -80,9 +78,7 @@ def _calls(lines: Iterator[str], arguments: Mapping[str, str]) -> Iterator["Json
         elif call := _json_call(line):
             yield call
         else:
-            note(
-                f'Start with {" or ".join(arguments)}, or give {{"tool": ..., "arguments": ...}} on one line.'
-            )
+            note(f"Start with {' or '.join(arguments)}, or give {_JSON_CALL} on one line.")
 
 
 def _json_call(line: str) -> "Json | None":

@@ -1,12 +1,13 @@
-"""`push` and `pull`."""
+"""The `push` and `pull` commands, which copy a version to and from the Hugging Face Hub."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Option
 
 from taskmill.cli.arguments import CorpusArgument, JsonOption, OutOption
-from taskmill.cli.terminal import say, say_json
+from taskmill.cli.terminal import say_result
 
 if TYPE_CHECKING:
     from taskmill.corpora.hub.push_pull import Pushed
@@ -14,23 +15,17 @@ if TYPE_CHECKING:
 
 def push(
     corpus: CorpusArgument,
-    repo: Annotated[str, typer.Argument(metavar="ORG/NAME", help="A dataset repository on the Hub.")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and stop.")] = False,
-    public: Annotated[bool, typer.Option("--public", help="Make a new repository public.")] = False,
+    repo: Annotated[str, Argument(metavar="ORG/NAME", help="A dataset repository on the Hub.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would change, and stop.")] = False,
+    public: Annotated[bool, Option("--public", help="Make a new repository public.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Push a version to the Hugging Face Hub, privately unless told otherwise."""
     from taskmill.corpora.hub import push_pull
 
     pushed = push_pull.push(corpus, repo, public=public, dry_run=dry_run)
-    if as_json:
-        say_json(asdict(pushed))
-        return
-    if dry_run:
-        for verb, paths in (("upload", pushed.uploaded), ("delete", pushed.deleted)):
-            for path in paths:
-                say(f"{verb} {path}")
-    say(describe_push(pushed))
+    changes = [f"upload {path}" for path in pushed.uploaded] + [f"delete {path}" for path in pushed.deleted]
+    say_result(as_json, asdict(pushed), [*(changes if dry_run else ()), *describe_push(pushed)])
 
 
 def pull(corpus: CorpusArgument, out: OutOption, as_json: JsonOption = False) -> None:
@@ -38,21 +33,15 @@ def pull(corpus: CorpusArgument, out: OutOption, as_json: JsonOption = False) ->
     from taskmill.corpora.hub import push_pull
 
     pulled = push_pull.pull(corpus, out.expanduser())
-    if as_json:
-        say_json(asdict(pulled) | {"folder": str(pulled.folder)})
-    else:
-        say(f"{'Pulled' if pulled.new else 'Already had'} {pulled.version}, in {pulled.folder}")
+    line = f"{'Pulled' if pulled.new else 'Already had'} {pulled.version}, in {pulled.folder}"
+    say_result(as_json, asdict(pulled) | {"folder": str(pulled.folder)}, [line])
 
 
-def describe_push(pushed: "Pushed") -> str:
-    summary = (
-        f"{'Pushed' if pushed.commit else 'Would push'} {pushed.location} "
-        f"({'private' if pushed.private else 'public'}): "
-        f"{len(pushed.uploaded):,} files up, {len(pushed.deleted):,} deleted"
-    )
-    tagged = [f"With the tag {name}" for name in pushed.tags[1:]]
-    left = [
-        f"The Hub's tag {name} names another version, and stays. To move it, delete it and push again."
-        for name in pushed.tags_elsewhere
-    ]
-    return "\n".join([summary, *tagged, *left])
+def describe_push(pushed: "Pushed") -> Iterator[str]:
+    """The lines that say what a push did, or would do."""
+    verb, visibility = "Pushed" if pushed.commit else "Would push", "private" if pushed.private else "public"
+    files = f"{len(pushed.uploaded):,} files up, {len(pushed.deleted):,} deleted"
+    yield f"{verb} {pushed.location} ({visibility}): {files}"
+    yield from (f"With the tag {name}" for name in pushed.tags[1:])
+    for name in pushed.tags_elsewhere:
+        yield f"The Hub's tag {name} names another version, and stays. To move it, delete it and push again."

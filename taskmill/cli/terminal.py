@@ -4,24 +4,28 @@ import json
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 LOG_SECONDS = 10  # between lines of progress, where there is no terminal to draw a bar on
+ShowProgress = Callable[[str, int, int], None]  # takes a stage, how much of it is done, and its total or 0
 
 # Control characters but for tab and newline, and those that turn the direction of text.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def safe(text: str) -> str:
+    """The text with control characters as escapes, so that a terminal does not obey them."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def say(text: str = "") -> None:
+def say(text: str) -> None:
+    """Prints to standard output."""
     print(safe(text), flush=True)
 
 
-def note(text: str = "") -> None:
+def note(text: str) -> None:
+    """Prints to standard error."""
     print(safe(text), file=sys.stderr, flush=True)
 
 
@@ -29,9 +33,17 @@ def say_json(document: object) -> None:
     print(json.dumps(document, indent=1))
 
 
+def say_result(as_json: bool, document: object, lines: Iterable[str]) -> None:
+    """Prints a command's result: `document` with --json, and otherwise `lines`, if there are any."""
+    if as_json:
+        say_json(document)
+    elif text := "\n".join(lines):
+        say(text)
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[str | int]]) -> str:
-    """Numbers go to the right of their column, and text to the left."""
-    numeric = [any(isinstance(row[place], int) for row in rows) for place in range(len(header))]
+    """Rows as aligned text under a header. Numbers go to the right of their column, and text to the left."""
+    numeric = [any(isinstance(row[index], int) for row in rows) for index in range(len(header))]
     lines = [
         [f"{cell:,}" if isinstance(cell, int) else one_line(cell) for cell in row] for row in [header, *rows]
     ]
@@ -44,11 +56,13 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str | int]]) -> str:
 
 
 def one_line(text: str) -> str:
+    """The text made `safe`, with each run of white space as one space."""
     return safe(" ".join(text.split()))
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+def progress_bar() -> Iterator[ShowProgress]:
+    """Gives a function that shows progress on standard error: as a bar on a terminal, or else as lines."""
     if not sys.stderr.isatty():
         yield _progress_log()
         return
@@ -68,7 +82,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         yield update
 
 
-def _progress_log() -> Callable[[str, int, int], None]:
+def _progress_log() -> ShowProgress:
     logged: dict[str, float] = {}
 
     def update(stage: str, done: int, total: int) -> None:

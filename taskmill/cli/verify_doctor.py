@@ -1,4 +1,4 @@
-"""`verify` and `doctor`."""
+"""The commands that check things: `verify` checks a corpus, and `doctor` this machine."""
 
 import os
 import platform
@@ -10,8 +10,8 @@ from importlib import metadata
 from pathlib import Path
 
 import taskmill
-from taskmill.cli.arguments import CorpusArgument, JsonOption, WorkersOption
-from taskmill.cli.terminal import note, progress_bar, say, say_json, table
+from taskmill.cli.arguments import CorpusArgument, JsonOption, WorkersOption, open_corpus
+from taskmill.cli.terminal import note, progress_bar, say_result, table
 from taskmill.schemas.errors import TaskmillError
 
 SHOWN_PROBLEMS = 20
@@ -19,19 +19,17 @@ SHOWN_PROBLEMS = 20
 
 def verify(corpus: CorpusArgument, workers: WorkersOption = None, as_json: JsonOption = False) -> None:
     """Check every checksum, that every reference succeeds, and that every built-in cheat fails."""
-    from taskmill.corpora.read.corpus import load
     from taskmill.flows.process_pool import Workers
     from taskmill.flows.verify_parallel import audit
 
-    version = load(corpus)
+    version = open_corpus(corpus)
     with Workers(workers) as pool, progress_bar() as progress:
         problems = audit(version, pool, progress, trusted=False)
     tasks = sum(family.accepted for family in version.manifest.families.values())
-    if as_json:
-        found = [asdict(problem) for problem in problems]
-        say_json({"version": version.version, "ok": not problems, "tasks": tasks, "problems": found})
-    elif not problems:
-        say(f"{version.version} is sound: files intact, {tasks:,} references succeed, every cheat fails.")
+    found = [asdict(problem) for problem in problems]
+    document = {"version": version.version, "ok": not problems, "tasks": tasks, "problems": found}
+    sound = f"{version.version} is sound: files intact, {tasks:,} references succeed, every cheat fails."
+    say_result(as_json, document, [] if problems else [sound])
     if len(problems) == 1:
         raise TaskmillError(str(problems[0]))
     if problems:
@@ -40,7 +38,9 @@ def verify(corpus: CorpusArgument, workers: WorkersOption = None, as_json: JsonO
 
 
 @dataclass(frozen=True)
-class Check:
+class MachineCheck:
+    """One row of what `doctor` prints."""
+
     name: str
     ok: bool
     required: bool  # for a build
@@ -58,22 +58,20 @@ def doctor(as_json: JsonOption = False) -> None:
         _check("Hub token", _token, required=False),
     ]
     broken = [check.name for check in checks if check.required and not check.ok]
-    if as_json:
-        say_json({"ok": not broken, "checks": [asdict(check) for check in checks]})
-    else:
-        rows = [(c.name, "ok" if c.ok else "FAILED" if c.required else "missing", c.detail) for c in checks]
-        say(table(("check", "state", ""), rows))
+    rows = [(c.name, "ok" if c.ok else "FAILED" if c.required else "missing", c.detail) for c in checks]
+    document = {"ok": not broken, "checks": [asdict(check) for check in checks]}
+    say_result(as_json, document, [table(("check", "state", ""), rows)])
     if broken:
         raise TaskmillError(f"This machine cannot build until these are mended: {', '.join(broken)}.")
 
 
-def _check(name: str, probe: Callable[[], str], *, required: bool) -> Check:
+def _check(name: str, probe: Callable[[], str], *, required: bool) -> MachineCheck:
     try:
-        return Check(name, True, required, probe())
+        return MachineCheck(name, True, required, probe())
     except ImportError as error:
-        return Check(name, False, required, f"{error}. Install taskmill again.")
+        return MachineCheck(name, False, required, f"{error}. Install taskmill again.")
     except (TaskmillError, OSError) as error:
-        return Check(name, False, required, str(error))
+        return MachineCheck(name, False, required, str(error))
 
 
 def _installation() -> str:

@@ -1,4 +1,4 @@
-"""`versions`, `diff` and `prune`."""
+"""The commands for a corpus's history: `versions`, `diff` and `prune`."""
 
 import json
 from collections.abc import Iterator
@@ -6,10 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Option
 
-from taskmill.cli.arguments import CorpusArgument, JsonOption
-from taskmill.cli.terminal import one_line, say, say_json, table
+from taskmill.cli.arguments import CorpusArgument, JsonOption, open_corpus
+from taskmill.cli.terminal import one_line, say_result, table
 from taskmill.schemas.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,68 +24,54 @@ def versions(corpus: CorpusArgument, as_json: JsonOption = False) -> None:
     from taskmill.corpora.history import versions_and_diff
 
     found = [_facts(version) for version in versions_and_diff.versions(corpus)]
-    if as_json:
-        say_json(found)
-        return
     columns = ("version", "created", "parent", "tasks", "added")
-    rows = [
-        [*("" if facts[key] is None else facts[key] for key in columns), _marks(facts)] for facts in found
-    ]
-    say(table((*columns, "marks"), rows))
+    rows = [[*("" if each[key] is None else each[key] for key in columns), _marks(each)] for each in found]
+    lines = [table((*columns, "marks"), rows)]
     for facts in found:
-        for hold in facts["holds"]:
-            say(one_line(f"{facts['version']} is held: {hold['sentence']}"))
+        lines += [one_line(f"{facts['version']} is held: {hold['sentence']}") for hold in facts["holds"]]
         if facts["problem"]:
-            say(facts["problem"])
+            lines.append(facts["problem"])
+    say_result(as_json, found, lines)
 
 
 def diff(
     old: CorpusArgument,
     new: Annotated[
         str | None,
-        typer.Argument(metavar="[NEWER]", help="Without it, CORPUS is compared with the version before it."),
+        Argument(metavar="[NEWER]", help="Without it, CORPUS is compared with the version before it."),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Compare two versions: tasks, yields by environment and gate, sources and recipe."""
     from taskmill.corpora.history import versions_and_diff
-    from taskmill.corpora.read.corpus import load
 
-    after = load(new) if new else versions_and_diff.newest(old)
-    before = load(old) if new else versions_and_diff.previous(after, versions_and_diff.versions(old))
+    after = open_corpus(new) if new else versions_and_diff.newest(old)
+    before = open_corpus(old) if new else versions_and_diff.previous(after, versions_and_diff.versions(old))
     if before is None:
         raise InputError(f"{old}: there is no version before {after.version}. Give two corpora to compare.")
     changes = versions_and_diff.diff(before, after)
-    if as_json:
-        say_json(changes)
-    else:
-        say("\n".join(_diff_lines(changes)))
+    say_result(as_json, changes, _diff_lines(changes))
 
 
 def prune(
-    out: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that holds the versions.")],
-    keep: Annotated[int, typer.Option(min=0, metavar="N", help="Spare the newest N as well.")] = 7,
+    out: Annotated[Path, Argument(metavar="DIR", help="The folder that holds the versions.")],
+    keep: Annotated[int, Option(min=0, metavar="N", help="Spare the newest N as well.")] = 7,
     dated: Annotated[
-        bool,
-        typer.Option("--dated", help="A tag that is a date, as a night's is, spares nothing."),
+        bool, Option("--dated", help="A tag that is a date, as a night's is, spares nothing.")
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be deleted, and stop.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would be deleted, and stop.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Delete old versions, sparing LATEST and those with a tag."""
     from taskmill.corpora.history.prune import prune
 
     pruned = prune(out.expanduser(), keep, dated=dated, dry_run=dry_run)
-    if as_json:
-        say_json(asdict(pruned) | {"dry_run": dry_run})
-        return
-    for name, reason in pruned.kept.items():
-        say(f"keep   {name}  ({reason})")
-    for name in reversed(pruned.deleted):
-        say(f"delete {name}")
-    total = len(pruned.deleted) + len(pruned.kept)
-    verb = "Would delete" if dry_run else "Deleted"
-    say(f"{verb} {len(pruned.deleted):,} of {total:,} versions, freeing {pruned.freed / 1e6:,.1f} MB.")
+    lines = [f"keep   {name}  ({reason})" for name, reason in pruned.kept.items()]
+    lines += [f"delete {name}" for name in reversed(pruned.deleted)]
+    verb, count = "Would delete" if dry_run else "Deleted", len(pruned.deleted)
+    total = count + len(pruned.kept)
+    lines.append(f"{verb} {count:,} of {total:,} versions, freeing {pruned.freed / 1e6:,.1f} MB.")
+    say_result(as_json, asdict(pruned) | {"dry_run": dry_run}, lines)
 
 
 def _facts(version: "Version") -> "Json":

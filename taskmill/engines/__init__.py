@@ -1,1 +1,1 @@
-"""What runs agents' code, and compares what it returns."""
+"""Runs agents' SQL, Python, bash and searches, compares results with expected ones, and calls models."""

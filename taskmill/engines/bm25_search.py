@@ -1,4 +1,7 @@
-"""BM25 over a pool of documents. The agent's tool and the retrieval gates share this one scorer."""
+"""Keyword search over a task's documents, ranked by BM25.
+
+The agent's tool and the retrieval gates share it.
+"""
 
 import json
 import re
@@ -29,44 +32,59 @@ class Document:
 
 
 def pack_documents(documents: Iterable[Document]) -> Asset:
-    """In the order of their ids, so that a document's place says nothing about why it was written."""
-    return Asset(to_json(sorted([each.id, each.title, each.text] for each in documents)).encode())
+    """Packs documents into one asset, sorted by id so that their order reveals nothing."""
+    return Asset(
+        to_json(sorted([document.id, document.title, document.text] for document in documents)).encode()
+    )
 
 
 def terms(text: str) -> list[str]:
+    """A text's words without case or accents: "Café 12" -> ["cafe", "12"]."""
     return re.findall(
         r"[^\W_]+", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
     )
 
 
 def sentences(text: str) -> list[str]:
+    """Splits a text at the ends of sentences and lines."""
     return _SENTENCE_END.split(text)
 
 
-class Pool:
+class DocumentPool:
+    """A BM25 index over the documents that `pack_documents` packed."""
+
     def __init__(self, packed: Asset) -> None:
         from rank_bm25 import BM25Okapi  # brings numpy, which other families' episodes do without
 
         self.documents = {fields[0]: Document(*fields) for fields in json.loads(packed.data)}
-        self._index = BM25Okapi([terms(f"{each.title} {each.text}") for each in self.documents.values()])
+        self._index = BM25Okapi(
+            [terms(f"{document.title} {document.text}") for document in self.documents.values()]
+        )
 
     def scores(self, query: str) -> dict[str, float]:
-        """By id, for the documents that share a term with the query. Rounded, so that ties hold anywhere."""
+        """The score of each document that shares a term with the query, by id.
+
+        Scores are rounded, so that ties are the same on every machine.
+        """
         known = [term for term in dict.fromkeys(terms(query)) if term in self._index.idf][:MAX_QUERY_TERMS]
         scored = zip(self.documents, self._index.get_scores(known), self._index.doc_freqs, strict=True)
-        return {id: round(float(score), 6) for id, score, held in scored if not held.keys().isdisjoint(known)}
+        return {
+            id: round(float(score), 6) for id, score, counts in scored if not counts.keys().isdisjoint(known)
+        }
 
     def search(self, query: str) -> list[Document]:
+        """The `TOP` documents for a query, the best first."""
         scores = self.scores(query)
         return [self.documents[id] for id in sorted(scores, key=lambda id: -scores[id])[:TOP]]
 
     def snippet(self, document: Document, query: str) -> str:
-        """The sentence that holds most of the query."""
+        """The document's sentence that holds most of the query's terms, shortened."""
         wanted = set(terms(query))
         best = max(sentences(document.text), key=lambda text: len(wanted.intersection(terms(text))))
         return textwrap.shorten(best, SNIPPET_CHARS, placeholder=" …")
 
 
 @lru_cache(maxsize=64)
-def open_pool(packed: Asset) -> Pool:
-    return Pool(packed)
+def open_pool(packed: Asset) -> DocumentPool:
+    """The index of packed documents, cached across episodes."""
+    return DocumentPool(packed)

@@ -30,7 +30,7 @@ CACHED_REPLIES = 4_096
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 _FENCE = re.compile(r"\A```(?:json)?(.*)```\Z", re.DOTALL)
 
-Form = TypeVar("Form", bound=BaseModel)
+Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class EndpointError(EngineError):
@@ -38,7 +38,7 @@ class EndpointError(EngineError):
 
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
-        self.status = status  # HTTP's, if it answered at all
+        self.status = status  # the HTTP status, if the endpoint answered at all
 
 
 class BadReply(EngineError):
@@ -46,16 +46,19 @@ class BadReply(EngineError):
 
 
 class ChatModel:
-    """Safe to share between threads."""
+    """A chat model at one endpoint, with retries and a timeout. Safe to share between threads."""
 
     def __init__(self, base_url: str, name: str, *, retries: int = 3, seconds: float = 300) -> None:
-        self.base_url, self.name = _checked(base_url), name
+        self.base_url, self.name = _checked_url(base_url), name
         self._retries, self._seconds = retries, seconds
         self._replies = LRUCache[str, str](CACHED_REPLIES)
         self._lock = threading.Lock()
 
     def complete(self, messages: Sequence[Json], tools: Sequence[Json] = (), **sampling: Any) -> Json:
-        """The assistant's whole message, tool calls and all. `sampling` goes into the request as it is."""
+        """Sends the messages, and returns the assistant's message with any tool calls.
+
+        `sampling` goes into the request as it is. Raises EndpointError.
+        """
         import openai  # slow to import, and most runs have no model
 
         request: Json = {"messages": list(messages)} | ({"tools": list(tools)} if tools else {})
@@ -63,22 +66,25 @@ class ChatModel:
             response = self._client.chat.completions.with_raw_response.create(
                 model=self.name, extra_body=sampling, **request
             )
-        except openai.APIStatusError as refusal:
-            raise EndpointError(self._explained(refusal), refusal.status_code) from None
-        except openai.APIError as fault:
+        except openai.APIStatusError as error:
+            raise EndpointError(self._error_message(error), error.status_code) from None
+        except openai.APIError as error:
             raise EndpointError(
-                f"{self.base_url} did not answer ({fault.message}) Check that the server is up."
+                f"{self.base_url} did not answer ({error.message}) Check that the server is up."
             ) from None
         return self._message(response.text)
 
-    def ask(self, messages: Sequence[Json], form: type[Form], **sampling: Any) -> Form:
-        """A reply that is one JSON object of this form, and nothing else. Only such replies are cached."""
+    def ask(self, messages: Sequence[Json], shape: type[Shape], **sampling: Any) -> Shape:
+        """Sends the messages, and parses the reply as one JSON object of `shape`.
+
+        Raises BadReply otherwise. Only replies that parse are cached.
+        """
         key = digest(messages, sampling)
         with self._lock:
             text = self._replies.get(key)
         if text is None:
             text = self.complete(messages, **sampling)["content"]
-        reply = parsed(text, form)
+        reply = parsed(text, shape)
         with self._lock:
             self._replies[key] = text
         return reply
@@ -104,17 +110,17 @@ class ChatModel:
             message.pop("tool_calls", None)  # some servers send an empty list, which others refuse
         return {"role": "assistant", "content": ""} | message
 
-    def _explained(self, refusal: "openai.APIStatusError") -> str:
-        body = refusal.body.get("message", refusal.body) if isinstance(refusal.body, dict) else refusal.body
-        said = " ".join(str(body).replace(self._client.api_key, "[key]").split())[:200].rstrip(".")
+    def _error_message(self, error: "openai.APIStatusError") -> str:
+        body = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
+        reason = " ".join(str(body).replace(self._client.api_key, "[key]").split())[:200].rstrip(".")
         fixes = dict.fromkeys((401, 403), f" Set {KEY_VARIABLES[0]} to a valid key.")
         fixes[404] = f" Check the address, and the model's name, {self.name!r}."
-        return f"{self.base_url} answered {refusal.status_code}: {said}.{fixes.get(refusal.status_code, '')}"
+        return f"{self.base_url} answered {error.status_code}: {reason}.{fixes.get(error.status_code, '')}"
 
 
 @cache
 def shared_model(base_url: str, name: str) -> ChatModel:
-    """One client, and so one cache, for the whole process."""
+    """The process's one client for this model, so that all callers share its cache."""
     return ChatModel(base_url, name)
 
 
@@ -124,14 +130,14 @@ def model_at(endpoint: Endpoint | None) -> ChatModel | None:
 
 
 def configured_judge() -> ChatModel | None:
-    """The model that the environment names as a judge, if it names one."""
+    """The judge that TASKMILL_JUDGE_URL and TASKMILL_JUDGE_MODEL name, or None if neither is set."""
     url, name = os.environ.get(JUDGE_URL), os.environ.get(JUDGE_MODEL)
     if bool(url) != bool(name):
         raise InputError(f"A judge needs both {JUDGE_URL} and {JUDGE_MODEL}. Set both, or neither.")
     return shared_model(url, name) if url and name else None
 
 
-def _checked(base_url: str) -> str:
+def _checked_url(base_url: str) -> str:
     try:
         parts = urlsplit(base_url)
     except ValueError:
@@ -143,11 +149,14 @@ def _checked(base_url: str) -> str:
     return base_url
 
 
-def parsed(text: object, form: type[Form]) -> Form:
-    """A draft, or a verdict quoted in prose, is never taken for the answer."""
+def parsed(text: object, shape: type[Shape]) -> Shape:
+    """Parses a reply as one JSON object of `shape`, after any `<think>` block and inside any code fence.
+
+    Anything else raises BadReply, so that JSON quoted in prose is never taken for the answer.
+    """
     bare = _FENCE.sub(r"\1", _THINKING.sub("", str(text)).strip())
     try:
-        return form.model_validate_json(bare, strict=True)
+        return shape.model_validate_json(bare, strict=True)
     except ValidationError:
         raise BadReply(
             f"The model's reply is not the JSON object that was asked for: {text!r:.200}"

@@ -1,1 +1,1 @@
-"""What takes a corpus to a trainer, and what a model's runs say about it."""
+"""Takes a corpus to a trainer (exports, the episode server), and analyses a model's rollouts on it."""

@@ -1,4 +1,4 @@
-"""Chooses the tasks that one model can learn from: by difficulty, then quality, then balance."""
+"""Makes a corpus of the tasks that one model can learn from, judging by its rollouts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +8,7 @@ from pathlib import Path
 from taskmill.corpora.history.parent_version import programs_by_id
 from taskmill.corpora.read.corpus import Corpus, load
 from taskmill.corpora.release.release_version import VersionContents, release
-from taskmill.corpora.verify import check_files
+from taskmill.corpora.verify import require_intact
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.family_registry import family_named
 from taskmill.schemas.recipe import Recipe
@@ -16,80 +16,95 @@ from taskmill.schemas.rejection import Rejection
 from taskmill.schemas.source import SkippedSource, Source, Sources
 from taskmill.schemas.task import DIFFICULTIES, Json, Task
 from taskmill.trainers.rollouts.reader import Rollouts
-from taskmill.trainers.signals.pass_rates import GROUP_SIZE, Tally, mean, signal_coverage, tally
+from taskmill.trainers.signals.pass_rates import (
+    GROUP_SIZE,
+    TaskOutcomes,
+    mean,
+    outcomes_by_task,
+    signal_coverage,
+)
 
 GATES = ("difficulty", "quality", "balance")
-LEAST_EPISODES = 2  # one success does not make a task always solved
+MIN_EPISODES = 2  # one success does not make a task always solved
 
 Drop = tuple[str, str]  # gate and reason
 
 
 @dataclass(frozen=True)
-class _Recorded(Source):
-    """A source as a manifest has it. One that is retired stays so, or the next build would miss it."""
+class _ManifestSource(Source):
+    """A source as a manifest records it. One that is retired stays so, or the next build would miss it."""
 
     retired: bool = False
 
 
 def curate(corpus: Corpus, rollouts: Rollouts, out: Path) -> Json:
-    """Releases the chosen tasks into `out`, each with its id and split, and says what changed."""
+    """Releases the chosen tasks into `out`, with their ids and splits.
+
+    Returns what `curate --json` prints.
+    """
     if (out / corpus.version).exists():
         raise InputError(f"{out}: this holds the corpus itself, whose LATEST would move. Give another --out.")
+    for name in corpus.manifest.families:
+        family_named(name)  # raises unless it is installed: its rules decide what is dropped
     tasks = corpus.tasks()
-    tallies = {id: own for id, own in tally(rollouts, {task.id for task in tasks}).items() if own.episodes}
-    if all(own.episodes < LEAST_EPISODES for own in tallies.values()):
+    found = outcomes_by_task(rollouts, {task.id for task in tasks})
+    outcomes = {id: each for id, each in found.items() if each.episodes}
+    if all(each.episodes < MIN_EPISODES for each in outcomes.values()):
         raise InputError(
-            f"{rollouts.folder}: no task has {LEAST_EPISODES} finished episodes, so none has a pass rate. "
+            f"{rollouts.folder}: no task has {MIN_EPISODES} finished episodes, so none has a pass rate. "
             "Run `rollout` again with a larger -n."
         )
-    dropped = choose(tasks, tallies, rollouts)
+    dropped = choose(tasks, outcomes, rollouts)
     kept = [task for task in tasks if task.id not in dropped]
     if not kept:
         raise TaskmillError(f"{rollouts.settings.model} leaves no task to learn from. Build harder tasks.")
     origin = {"corpus": corpus.version, "model": rollouts.settings.model}
-    kept = [
-        replace(task, evidence=task.evidence | {"curate": origin | _record(task, tallies)}) for task in kept
-    ]
+    kept = [_with_evidence(task, origin, outcomes.get(task.id)) for task in kept]
     rejections = [
         Rejection(task.family, task.environment, *dropped[task.id], detail=task.id, shard=0, index=index)
         for index, task in enumerate(tasks)
         if task.id in dropped
     ]
-    released = release(_draft(corpus, kept, rejections), out, verify=_require_intact)
+    contents = _contents(corpus, kept, rejections)
+    # Nothing is replayed: the tasks were when they were first released, and are unchanged.
+    released = release(contents, out, verify=lambda folder: require_intact(load(folder)))
+    counts = Counter(dropped.values())
     return {
         "version": released.version,
         "folder": str(released.folder),
-        "before": _figures(tasks, tallies),
-        "after": _figures(kept, tallies),
-        "dropped": [
-            {"gate": gate, "reason": reason, "count": count}
-            for (gate, reason), count in Counter(dropped.values()).items()
-        ],
+        "before": _summary(tasks, outcomes),
+        "after": _summary(kept, outcomes),
+        "dropped": [{"gate": gate, "reason": reason, "count": n} for (gate, reason), n in counts.items()],
     }
 
 
-def choose(tasks: Sequence[Task], tallies: Mapping[str, Tally], rollouts: Rollouts) -> dict[str, Drop]:
-    """The tasks to drop. One that was never solved stays: its reference shows that it can be."""
-    dropped = {
-        id: ("difficulty", "always solved")
-        for id, own in tallies.items()
-        if own.passed == own.episodes >= LEAST_EPISODES
-    }
+def choose(
+    tasks: Sequence[Task], outcomes: Mapping[str, TaskOutcomes], rollouts: Rollouts
+) -> dict[str, Drop]:
+    """The gate and reason for each task to drop, by id: too easy, solved by a shortcut, or surplus.
+
+    A task that was never solved stays, since its reference shows that it can be.
+    """
+    too_easy = [id for id, each in outcomes.items() if each.passed == each.episodes >= MIN_EPISODES]
+    dropped = dict.fromkeys(too_easy, ("difficulty", "always solved"))
     for rollout in rollouts:
-        solved = rollout.task_id in tallies and rollout.success
+        solved = rollout.task_id in outcomes and rollout.success
         if solved and (reason := family_named(rollout.family).shortcut(rollout)):
             dropped.setdefault(rollout.task_id, ("quality", reason))
     # What was not rolled out is left whole, so that a test split can stay free of the model's influence.
-    played = {(task.family, task.split) for task in tasks if task.id in tallies}
+    played = {(task.family, task.split) for task in tasks if task.id in outcomes}
     left = [task for task in tasks if task.id not in dropped and (task.family, task.split) in played]
-    return dropped | {task.id: ("balance", f"surplus of {task.kind}") for task in _surplus(left, tallies)}
+    return dropped | {task.id: ("balance", f"surplus of {task.kind}") for task in _surplus(left, outcomes)}
 
 
-def _surplus(tasks: Sequence[Task], tallies: Mapping[str, Tally]) -> Iterator[Task]:
-    """Both ratios are 1:1 exactly when each kind is as many as its opposite. The hardest tasks go last."""
+def _surplus(tasks: Sequence[Task], outcomes: Mapping[str, TaskOutcomes]) -> Iterator[Task]:
+    """The tasks to drop so that origins and directions are each 1:1, the easiest first.
+
+    Both ratios hold exactly when each kind has as many tasks as the kind that is its opposite on both axes.
+    """
 
     def hardness(task: Task) -> tuple[float, int, str]:
-        rate = tallies[task.id].rate if task.id in tallies else 1.0
+        rate = outcomes[task.id].rate if task.id in outcomes else 1.0
         return rate, -DIFFICULTIES.index(task.difficulty), task.id
 
     cells: defaultdict[tuple[str, ...], list[Task]] = defaultdict(list)
@@ -104,33 +119,34 @@ def _surplus(tasks: Sequence[Task], tallies: Mapping[str, Tally]) -> Iterator[Ta
 
 
 def _sides(task: Task) -> tuple[str, str] | None:
+    """The task's origin and direction, if its family balances its kind."""
     return family_named(task.family).balance.get(task.kind)
 
 
-def _record(task: Task, tallies: Mapping[str, Tally]) -> Json:
-    own = tallies.get(task.id)
-    return {"episodes": own.episodes if own else 0, "passed": own.passed if own else 0}
+def _with_evidence(task: Task, origin: Json, played: TaskOutcomes | None) -> Task:
+    counts = {"episodes": played.episodes if played else 0, "passed": played.passed if played else 0}
+    return replace(task, evidence=task.evidence | {"curate": origin | counts})
 
 
-def _figures(tasks: Sequence[Task], tallies: Mapping[str, Tally]) -> Json:
-    played = [tallies[task.id] for task in tasks if task.id in tallies]
+def _summary(tasks: Sequence[Task], outcomes: Mapping[str, TaskOutcomes]) -> Json:
+    played = [outcomes[task.id] for task in tasks if task.id in outcomes]
     sides = list(filter(None, map(_sides, tasks)))
     return {
         "tasks": len(tasks),
         "rolled_out": len(played),
-        "never_solved": sum(not own.passed for own in played),
-        "mixed": mean(own.mixed for own in played),
-        "signal_coverage": mean(signal_coverage(own.rate, GROUP_SIZE) for own in played),
+        "never_solved": sum(not each.passed for each in played),
+        "mixed": mean(each.mixed for each in played),
+        "signal_coverage": mean(signal_coverage(each.rate, GROUP_SIZE) for each in played),
         "origins": dict(sorted(Counter(origin for origin, _ in sides).items())),
         "directions": dict(sorted(Counter(direction for _, direction in sides).items())),
     }
 
 
-def _draft(corpus: Corpus, tasks: list[Task], rejections: list[Rejection]) -> VersionContents:
+def _contents(corpus: Corpus, tasks: list[Task], rejections: list[Rejection]) -> VersionContents:
     manifest = corpus.manifest
     holders = {ref["sha256"]: (task, ref["name"]) for task in tasks for ref in task.assets}
     counts = Counter(task.family for task in tasks)
-    usable = tuple(_Recorded(**source.model_dump(), content=None) for source in manifest.sources)
+    usable = tuple(_ManifestSource(**source.model_dump(), content=None) for source in manifest.sources)
     skipped = tuple(SkippedSource(**source.model_dump()) for source in manifest.skipped)
     return VersionContents(
         # The original's repository does not hold this version, so the card must not send readers there.
@@ -145,9 +161,3 @@ def _draft(corpus: Corpus, tasks: list[Task], rejections: list[Rejection]) -> Ve
         programs=dict(programs_by_id(corpus)),
         shards={family: record.shards for family, record in manifest.families.items()},
     )
-
-
-def _require_intact(folder: Path) -> None:
-    """The tasks were replayed when they were first released, and are unchanged."""
-    if problems := check_files(load(folder)):
-        raise TaskmillError(str(problems[0]))

@@ -1,4 +1,4 @@
-"""Where a model fails, and VERA's rules for which of a round's changes to keep."""
+"""For `taskmill attribute`: counts a model's failures by cause, and judges changes by VERA's rules."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,17 +15,18 @@ from taskmill.schemas.task import Json
 from taskmill.trainers.rollouts.reader import Rollouts
 
 MAX_LOSS = 0.2  # of the development score, for a model
-LEAST_GAIN = 5  # points of 100, for an edit to the harness
+MIN_GAIN = 5  # points of 100, for an edit to the harness
 MAX_EDITS = 3  # kept in one round
 
+# What a change was made to: the model, or the harness around it.
 Side = Literal["model", "harness"]
 _GRADING = ("reward", "judge")
-_SIDES: dict[str, Side] = {"model": "model"}
-_SIDES |= dict.fromkeys(("protocol", "max_turns", "sampling", "system"), "harness")
+_SIDE_OF_SETTING: dict[str, Side] = {"model": "model"}
+_SIDE_OF_SETTING |= dict.fromkeys(("protocol", "max_turns", "sampling", "system"), "harness")
 
 
 @dataclass(frozen=True)
-class Pairing:
+class PairedScores:
     """Two runs on the tasks that both finished. Scores are mean rewards over tasks, in points of 100."""
 
     tasks: int
@@ -35,7 +36,7 @@ class Pairing:
 
 
 def failures(rollouts: Rollouts) -> Json:
-    """Failure rates and causes by VERA's stage, and by family. Errors are counted, and are in no rate."""
+    """Failure rates and causes, by family and by VERA's stage. Errors are counted, but are in no rate."""
     families: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
     stages: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
     errors = 0
@@ -46,39 +47,38 @@ def failures(rollouts: Rollouts) -> Json:
         families[rollout.family][_cause(rollout)] += 1
         if _has_rubric(rollout):
             stages[rollout.kind][_cause(rollout)] += 1
-    by_stage = {stage: _figures(stages[stage]) for stage in KINDS if stage in stages}
+    by_stage = {stage: _failure_summary(stages[stage]) for stage in KINDS if stage in stages}
     failing = [stage for stage in STAGES if stage in by_stage and by_stage[stage]["failed"]]
     return {
         "errors": errors,
         # Of equals the earliest, since later stages build on it.
         "worst_stage": max(failing, key=lambda stage: by_stage[stage]["failure_rate"], default=None),
         "stages": by_stage,
-        "families": {family: _figures(families[family]) for family in sorted(families)},
+        "families": {family: _failure_summary(families[family]) for family in sorted(families)},
     }
 
 
-def verdicts(
-    baseline: Rollouts, candidates: Sequence[Rollouts], declared: Side | None = None
-) -> Iterator[Json]:
-    """Judges one round's candidates in turn. `declared` names a change that the stored settings cannot show.
+def verdicts(baseline: Rollouts, trials: Sequence[Rollouts], declared: Side | None = None) -> Iterator[Json]:
+    """Says in turn whether to keep each change of one round. Each of `trials` was played after one change.
 
-    A model is held to the baseline, so that losses cannot add up. An edit is held to the last edit kept.
+    A new model is compared with the baseline, so that losses cannot add up, and an edit to the harness with
+    the last edit kept. `declared` names a change that the stored settings cannot show.
     """
-    standard, edits = baseline, 0
+    incumbent, edits = baseline, 0
     round_side: Side | None = None
-    for candidate in candidates:
-        sides = _changed(standard, candidate, declared)
-        pairing = paired(standard, candidate)
+    for trial in trials:
+        sides = _changed_sides(incumbent, trial, declared)
+        scores = paired(incumbent, trial)
         if len(sides) == 1:
             round_side = round_side or sides[0]
         if sides != [round_side]:
             accepted, reason = False, "the model and the harness both changed in this round"
         else:
-            accepted, reason = rule(sides[0], pairing.before, pairing.after, edits)
-        names = {"run": str(candidate.folder), "against": str(standard.folder), "changed": sides}
-        yield names | vars(pairing) | {"accepted": accepted, "reason": reason}
+            accepted, reason = rule(sides[0], scores.before, scores.after, edits)
+        names = {"run": str(trial.folder), "against": str(incumbent.folder), "changed": sides}
+        yield names | vars(scores) | {"accepted": accepted, "reason": reason}
         if accepted and round_side == "harness":
-            standard, edits = candidate, edits + 1
+            incumbent, edits = trial, edits + 1
 
 
 def rule(side: Side, before: float, after: float, edits: int) -> tuple[bool, str]:
@@ -89,48 +89,49 @@ def rule(side: Side, before: float, after: float, edits: int) -> tuple[bool, str
         return loss <= MAX_LOSS, f"it loses {loss:.1%} of its score, and may lose {MAX_LOSS:.0%}"
     if edits >= MAX_EDITS:
         return False, f"the round has kept {MAX_EDITS} edits already"
-    return gain >= LEAST_GAIN, f"it gains {gain:.1f} points, and must gain {LEAST_GAIN}"
+    return gain >= MIN_GAIN, f"it gains {gain:.1f} points, and must gain {MIN_GAIN}"
 
 
-def paired(first: Rollouts, second: Rollouts) -> Pairing:
-    before, after = _scores(first), _scores(second)
+def paired(first: Rollouts, second: Rollouts) -> PairedScores:
+    """Compares two runs on the tasks that both finished. Raises InputError if there are none."""
+    before, after = _points_by_task(first), _points_by_task(second)
     if not (shared := sorted(before.keys() & after.keys())):
         raise InputError(
             f"{second.folder}: it shares no finished task with {first.folder}. Play the same tasks in both."
         )
     gains = [after[task] - before[task] for task in shared]
     error = stdev(gains) / sqrt(len(gains)) if len(gains) > 1 else None
-    return Pairing(len(shared), fmean(before[t] for t in shared), fmean(after[t] for t in shared), error)
+    return PairedScores(len(shared), fmean(before[t] for t in shared), fmean(after[t] for t in shared), error)
 
 
-def _scores(rollouts: Rollouts) -> dict[str, float]:
+def _points_by_task(rollouts: Rollouts) -> dict[str, float]:
     rewards = defaultdict(list)
     for row in rollouts.rows(["reward"]):
         if row["status"] != "error":
             rewards[row["task_id"]].append(row["reward"])
-    return {task: 100 * fmean(own) for task, own in rewards.items()}
+    return {task: 100 * fmean(each) for task, each in rewards.items()}
 
 
-def _changed(standard: Rollouts, candidate: Rollouts, declared: Side | None) -> list[Side]:
-    differences = standard.settings.differences(candidate.settings)
+def _changed_sides(incumbent: Rollouts, trial: Rollouts, declared: Side | None) -> list[Side]:
+    differences = incumbent.settings.differences(trial.settings)
     for name in differences.keys() & _GRADING:
         raise InputError(
-            f"{candidate.folder}: its {name} is not that of {standard.folder}, so the scores do not compare. "
+            f"{trial.folder}: its {name} is not that of {incumbent.folder}, so the scores do not compare. "
             "Grade both alike."
         )
-    sides = {_SIDES[name] for name in differences if name in _SIDES}
+    sides = {_SIDE_OF_SETTING[name] for name in differences if name in _SIDE_OF_SETTING}
     if declared:
         sides.add(declared)
     if not sides:
         raise InputError(
-            f"{candidate.folder}: its model and settings are those of {standard.folder}. "
+            f"{trial.folder}: its model and settings are those of {incumbent.folder}. "
             "Say what changed, with --changed model or --changed harness."
         )
     return sorted(sides)
 
 
 def _cause(rollout: Rollout) -> str | None:
-    """None for a success."""
+    """Why an episode failed, in a few words. None for a success."""
     if rollout.success:
         return None
     if reason := rollout.parts.get("reason"):
@@ -144,7 +145,7 @@ def _has_rubric(rollout: Rollout) -> bool:
     return bool(family and family.graded_by_rubric)
 
 
-def _figures(causes: Counter[str | None]) -> Json:
+def _failure_summary(causes: Counter[str | None]) -> Json:
     failed = causes.total() - causes[None]
     named = sorted((-count, cause) for cause, count in causes.items() if cause)
     return {

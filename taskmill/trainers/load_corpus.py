@@ -1,4 +1,4 @@
-"""`taskmill.load`: a corpus from wherever it is, served ones included."""
+"""`taskmill.load`, which opens a corpus on disk, on the Hub or at an episode server."""
 
 from typing import TYPE_CHECKING, TypeAlias
 

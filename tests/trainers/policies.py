@@ -10,7 +10,7 @@ from taskmill.episodes.tool_schemas import tool
 from taskmill.schemas.rollout import Rollout, Settings
 from taskmill.schemas.task import Call, Json, Task, submit
 from taskmill.trainers.rollouts.reader import Rollouts
-from taskmill.trainers.rollouts.writer import recording
+from taskmill.trainers.rollouts.writer import open_writer
 from tests.chat_server import Reply, calling
 
 SHELL_TOOLS = [
@@ -72,7 +72,7 @@ def episodes(task_id: str, outcomes: str, **fields) -> list[Rollout]:
 
 
 def stored(folder: Path, rollouts: Iterable[Rollout], **settings) -> Rollouts:
-    with recording(folder, Settings(**{"corpus": "v0", "model": "m"} | settings)) as recorder:
+    with open_writer(folder, Settings(**{"corpus": "v0", "model": "m"} | settings)) as writer:
         for rollout in rollouts:
-            recorder.add(rollout)
+            writer.add(rollout)
     return Rollouts(folder)

@@ -11,7 +11,7 @@ from taskmill.schemas.rollout import Settings
 from taskmill.trainers.curate import choose, curate
 from taskmill.trainers.rollouts.agent_loop import Player
 from taskmill.trainers.rollouts.run_concurrently import roll_out
-from taskmill.trainers.signals.pass_rates import tally
+from taskmill.trainers.signals.pass_rates import outcomes_by_task
 from tests import command
 from tests.chat_server import ChatServer, calling
 from tests.corpora import drafts
@@ -26,7 +26,7 @@ def hybrid(id, kind="parallel", **fields):
 
 def dropped(tmp_path, tasks, rollouts):
     folder = stored(tmp_path, rollouts)
-    return choose(tasks, {id: own for id, own in tally(folder).items() if own.episodes}, folder)
+    return choose(tasks, {id: own for id, own in outcomes_by_task(folder).items() if own.episodes}, folder)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What a file says, apart from how it is spelt: structured files as values, archives as their members."""
+"""Compares two files by content: structured files by their parsed values, and archives by their members."""
 
 import configparser
 import csv
@@ -27,7 +27,10 @@ _YAML = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def same_content(path: str, expected: bytes, actual: bytes, form: Form = "content") -> bool:
-    """Line ends and final newlines never count. A file that is not what its name says is compared as text."""
+    """Whether two versions of the file at `path` hold the same, as judged by `form`.
+
+    Line ends and final newlines never count. A file that is not what its name says is compared as text.
+    """
     if expected == actual:
         return True
     if is_overgrown(expected, actual):
@@ -45,7 +48,7 @@ def same_content(path: str, expected: bytes, actual: bytes, form: Form = "conten
 
 
 def is_overgrown(expected: bytes, actual: bytes) -> bool:
-    """A file so much longer than the right one is not worth parsing."""
+    """Whether `actual` is so much longer than `expected` that it is not worth parsing."""
     return len(actual) > _MAX_GROWTH * len(expected) + _SLACK
 
 
@@ -59,11 +62,15 @@ def parse(path: str, data: bytes) -> Any:
 
 
 def table(path: str, data: bytes) -> list[list[str]]:
+    """The rows of a .csv or .tsv file. Empty for any other file, or a malformed one."""
     return (parse(path, data) or []) if path.endswith((".csv", ".tsv")) else []
 
 
 def header(path: str, data: bytes) -> list[str]:
-    """A table's first row, if it has a word above a column of figures."""
+    """A table's first row if it looks like a header, with a word above a column of figures.
+
+    Otherwise empty.
+    """
     columns = zip(*(rows := table(path, data)), strict=False)
     titled = any(
         not re.search(r"\d", title) and any(cells) and all(re.search(r"\d|^$", cell) for cell in cells)
@@ -73,13 +80,16 @@ def header(path: str, data: bytes) -> list[str]:
 
 
 def keeps_header(path: str, expected: bytes, actual: bytes) -> bool:
-    """Rows may be in any order, but not above their header."""
+    """Whether `actual` starts with the header of `expected`, if that has one."""
     titles = header(path, expected)
     return not titles or table(path, actual)[:1] == [titles]
 
 
 def _same(expected: Any, actual: Any, any_order: bool = False) -> bool:
-    """Walks the expected value alone, so aliases in the other cannot blow it up. True is not 1."""
+    """Deep equality, in which True is not 1.
+
+    It walks only `expected`, so YAML aliases in `actual` cannot blow it up.
+    """
     if isinstance(expected, dict):
         return (
             isinstance(actual, dict)
@@ -93,12 +103,12 @@ def _same(expected: Any, actual: Any, any_order: bool = False) -> bool:
         return False
     if not any_order:
         return all(map(_same, expected, actual))
-    left = list(actual)
+    unmatched = list(actual)
     for item in expected:
-        place = next((place for place, other in enumerate(left) if _same(item, other)), None)
-        if place is None:
+        index = next((index for index, other in enumerate(unmatched) if _same(item, other)), None)
+        if index is None:
             return False
-        del left[place]
+        del unmatched[index]
     return True
 
 
@@ -106,7 +116,7 @@ def _lines(data: bytes) -> list[bytes]:
     return data.replace(b"\r\n", b"\n").rstrip(b"\r\n").split(b"\n")
 
 
-def _table(delimiter: str) -> Callable[[str], Any]:
+def _csv_parser(delimiter: str) -> Callable[[str], Any]:
     return lambda text: [row for row in csv.reader(io.StringIO(text), delimiter=delimiter) if row]
 
 
@@ -135,7 +145,7 @@ def _properties(text: str) -> Any:
 
 
 def _front_matter(text: str) -> Any:
-    """A page's settings, and its body under the empty key."""
+    """A Markdown page's front matter, with its body under the empty key. None if it has none."""
     page = re.fullmatch(r"---\n(.*?\n)---\n(.*)", text, re.DOTALL)
     head = _yaml(page[1]) if page else None
     return {**head, "": page[2].strip("\n")} if page and isinstance(head, dict) else None
@@ -144,8 +154,8 @@ def _front_matter(text: str) -> Any:
 _PARSERS: dict[str, Callable[[str], Any]] = {
     ".json": json.loads,
     ".jsonl": lambda text: [json.loads(line) for line in text.split("\n") if line.strip()],
-    ".csv": _table(","),
-    ".tsv": _table("\t"),
+    ".csv": _csv_parser(","),
+    ".tsv": _csv_parser("\t"),
     ".yaml": _yaml,
     ".yml": _yaml,
     ".toml": tomllib.loads,
@@ -158,12 +168,12 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
 
 def _members(path: str, data: bytes) -> dict[str, bytes] | None:
     """An archive's files by name. None if it is no archive, or unpacks to more than the limit."""
-    room = MAX_UNPACKED
+    bytes_left = MAX_UNPACKED
 
-    def drained(member: IO[bytes] | gzip.GzipFile | None) -> bytes:
-        nonlocal room
-        content = member.read(room + 1) if member else b""
-        if (room := room - len(content)) < 0:
+    def read_member(member: IO[bytes] | gzip.GzipFile | None) -> bytes:
+        nonlocal bytes_left
+        content = member.read(bytes_left + 1) if member else b""
+        if (bytes_left := bytes_left - len(content)) < 0:
             raise ValueError("too large")
         return content
 
@@ -171,13 +181,15 @@ def _members(path: str, data: bytes) -> dict[str, bytes] | None:
         if path.endswith(".zip"):
             with zipfile.ZipFile(io.BytesIO(data)) as zipped:
                 names = [name for name in zipped.namelist() if not name.endswith("/")]
-                return {posixpath.normpath(name): drained(zipped.open(name)) for name in names}
+                return {posixpath.normpath(name): read_member(zipped.open(name)) for name in names}
         if path.endswith((".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")):
             with tarfile.open(fileobj=io.BytesIO(data)) as tar:
                 files = (member for member in tar if member.isfile())
-                return {posixpath.normpath(member.name): drained(tar.extractfile(member)) for member in files}
+                return {
+                    posixpath.normpath(member.name): read_member(tar.extractfile(member)) for member in files
+                }
         if path.endswith(".gz"):
-            return {path.removesuffix(".gz"): drained(gzip.GzipFile(fileobj=io.BytesIO(data)))}
+            return {path.removesuffix(".gz"): read_member(gzip.GzipFile(fileobj=io.BytesIO(data)))}
     except Exception:  # each decompressor has errors of its own
         return None
     return None

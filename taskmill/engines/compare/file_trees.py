@@ -1,4 +1,4 @@
-"""Compares the tree that an agent left with the one that it should have left."""
+"""Compares the files that an agent left in a workspace with those that it should have left."""
 
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
@@ -8,9 +8,12 @@ from taskmill.schemas.workspace import Entry, Workspace, ancestors
 
 
 class Difference(NamedTuple):
+    """One path at which a workspace is not as expected."""
+
     path: str
-    # `damaged`: it should have been left alone. `left`: it should be gone. `extra`: new, in a closed folder.
-    fault: str  # or `missing`, or `wrong`
+    # `missing`; `wrong` content; `damaged`, where it should have been left alone; `left`, where it should be
+    # gone; or `extra`, for a new file in a closed folder.
+    fault: str
 
 
 def differences(
@@ -21,14 +24,14 @@ def differences(
     forms: Mapping[str, Form] | None = None,
     closed: Collection[str] = (),
 ) -> list[Difference]:
-    """Empty if `actual` will do.
+    """Where `actual` falls short of `expected`, for a task that started from `before`. Empty if nowhere.
 
     What the task does not change must keep its bytes and its mode. What it does change is compared by
     content, or as `forms` says, and its mode counts only where the task makes it executable or stops that.
     Other new files are scratch, except under the `closed` folders. A folder counts only where it is meant
     to be empty, and was not emptied by the task.
     """
-    found = list(_faults(before, expected, actual, forms or {}))
+    found = list(_expected_entry_faults(before, expected, actual, forms or {}))
     for path, entry in actual.items():
         if path in expected or entry.kind == "folder":
             continue
@@ -39,7 +42,7 @@ def differences(
     return sorted(found)
 
 
-def _faults(
+def _expected_entry_faults(
     before: Workspace, expected: Workspace, actual: Workspace, forms: Mapping[str, Form]
 ) -> Iterator[Difference]:
     filled = {path.rpartition("/")[0] for path in (*before, *expected)}
@@ -53,11 +56,11 @@ def _faults(
                 yield Difference(path, "damaged")
         elif found is None:
             yield Difference(path, "missing")
-        elif not _will_do(path, original, wanted, found, forms.get(path, "content")):
+        elif not _entry_matches(path, original, wanted, found, forms.get(path, "content")):
             yield Difference(path, "wrong")
 
 
-def _will_do(path: str, original: Entry | None, wanted: Entry, found: Entry, form: Form) -> bool:
+def _entry_matches(path: str, original: Entry | None, wanted: Entry, found: Entry, form: Form) -> bool:
     if "link" in (wanted.kind, found.kind) or found.kind == "folder":
         return found == wanted
     if original and original.executable != wanted.executable != found.executable:

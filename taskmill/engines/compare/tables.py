@@ -20,31 +20,38 @@ _Count = Callable[[list[_Cells], list[_Cells]], int]
 
 
 def overlap(expected: Sequence[Row], actual: Sequence[Row]) -> float:
-    """Rows in both over rows in either, for the best order of the columns. 1 means the same result."""
+    """The share of rows that two results have in common, from 0 to 1 for the same result.
+
+    It is rows in both over rows in either, for the best order of the columns. Numbers match within a
+    tolerance: `overlap([(1, "a"), (2, "b")], [("a", 1.00001)])` is 0.5.
+    """
     if not expected or not actual:
         return float(len(expected) == len(actual))
     if len(expected[0]) != len(actual[0]):
         return 0.0
     if Counter(map(tuple, expected)).items() == Counter(map(tuple, actual)).items():
         return 1.0
-    ours, theirs = _plain(expected), _plain(actual)
-    if alike := _representatives(ours + theirs):
-        ours, theirs = _replaced(ours, alike), _replaced(theirs, alike)
-    shared = _most_shared(ours, theirs, _shared_closely if alike is None else _shared_exactly)
+    left, right = _with_numbers_parsed(expected), _with_numbers_parsed(actual)
+    if representatives := _representatives(left + right):
+        left, right = _replaced(left, representatives), _replaced(right, representatives)
+    shared = _most_shared(left, right, _shared_closely if representatives is None else _shared_exactly)
     return shared / (len(expected) + len(actual) - shared)
 
 
 def same_order(expected: Sequence[Row], actual: Sequence[Row], ties: Sequence[int]) -> bool:
-    """The same rows in the same order. `ties` holds the lengths of runs that may be in any order."""
+    """Whether the results have the same rows in the same order.
+
+    `ties` holds the lengths of the runs of rows that may be in any order among themselves.
+    """
     runs = [f"\0run {number}" for number, length in enumerate(ties) for _ in range(length)]
 
-    def placed(rows: Sequence[Row]) -> list[Row]:
+    def labelled(rows: Sequence[Row]) -> list[Row]:
         return [(run, *row) for run, row in zip(runs, rows, strict=True)]
 
-    return len(expected) == len(actual) and overlap(placed(expected), placed(actual)) == 1
+    return len(expected) == len(actual) and overlap(labelled(expected), labelled(actual)) == 1
 
 
-def _plain(rows: Sequence[Row]) -> list[_Cells]:
+def _with_numbers_parsed(rows: Sequence[Row]) -> list[_Cells]:
     # Printed, the text '2012' and the number 2012 look the same, so an agent cannot be held to either.
     cells = set().union(*rows)
     numbers = {cell: int(cell) for cell in cells if isinstance(cell, str) and _WHOLE_NUMBER.fullmatch(cell)}
@@ -56,29 +63,32 @@ def _replaced(rows: Sequence[Row], replacements: Mapping[Any, Cell]) -> list[_Ce
 
 
 def _representatives(rows: list[_Cells]) -> dict[Cell, Cell] | None:
-    """One number for each set of close ones, so that rows can be hashed. None if the sets overlap."""
+    """Maps each group of close numbers to one of them, so that rows can be hashed. None if groups overlap."""
     numbers = sorted(cell for cell in set().union(*rows) if isinstance(cell, int | float))
-    alike: dict[Cell, Cell] = {}
+    representatives: dict[Cell, Cell] = {}
     run = numbers[:1]
     for number in numbers[1:]:
-        if number - run[-1] > _reach(number):
+        if number - run[-1] > _max_gap(number):
             run = [number]
             continue
         closeness = [_close(number, earlier) for earlier in run]
         if any(closeness) != all(closeness):
             return None
         run = [*run, number] if closeness[0] else [number]
-        alike[number] = run[0]
-    return alike
+        representatives[number] = run[0]
+    return representatives
 
 
-def _reach(number: float) -> float:
-    """No number that lies further off is close to it."""
+def _max_gap(number: float) -> float:
+    """A bound on how far from `number` a close number can lie."""
     return 2 * max(ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE * abs(number))
 
 
 def _most_shared(expected: list[_Cells], actual: list[_Cells], count: _Count) -> int:
-    """Branch and bound over column orders: adding a column can only lose rows."""
+    """The most rows that `count` finds in common, over all orders of the columns.
+
+    It is a branch and bound search, since adding a column can only lose rows.
+    """
     width, ceiling = len(expected[0]), min(len(expected), len(actual))
     best = count(expected, actual)
     columns = list(zip(*actual, strict=True))
@@ -108,26 +118,27 @@ def _shared_exactly(expected: list[_Cells], actual: list[_Cells]) -> int:
 
 
 def _shared_closely(expected: list[_Cells], actual: list[_Cells]) -> int:
-    """The most rows that can be paired off. Closeness is not transitive, so sorting is not enough."""
-    shapes: dict[_Cells, list[tuple[float, int]]] = defaultdict(list)
+    """The most rows that can be paired with a close one.
+
+    Closeness is not transitive, so sorting is not enough.
+    """
+    groups: dict[_Cells, list[tuple[float, int]]] = defaultdict(list)
     for index, row in enumerate(actual):
-        shapes[_shape(row)].append((_first_number(row), index))
-    for rows in shapes.values():
+        groups[_without_numbers(row)].append((_first_number(row), index))
+    for rows in groups.values():
         rows.sort()
 
     def partners(row: _Cells) -> list[int]:
-        rows, number = shapes.get(_shape(row), []), _first_number(row)
-        reach = _reach(number)
-        near = rows[
-            bisect_left(rows, (number - reach, 0)) : bisect_right(rows, (number + reach, len(actual)))
-        ]
-        return [index for _, index in near if all(map(_close, row, actual[index]))]
+        rows, number = groups.get(_without_numbers(row), []), _first_number(row)
+        gap = _max_gap(number)
+        start, end = bisect_left(rows, (number - gap, 0)), bisect_right(rows, (number + gap, len(actual)))
+        return [index for _, index in rows[start:end] if all(map(_close, row, actual[index]))]
 
     options = {row: partners(row) for row in dict.fromkeys(expected)}
     return _largest_matching([options[row] for row in expected])
 
 
-def _shape(row: _Cells) -> _Cells:
+def _without_numbers(row: _Cells) -> _Cells:
     return tuple(0 if isinstance(cell, int | float) else cell for cell in row)
 
 
@@ -147,7 +158,7 @@ def _close(one: Cell, other: Cell) -> bool:
 
 
 def _largest_matching(options: list[list[int]]) -> int:
-    """Bipartite matching by augmenting paths, breadth first."""
+    """The size of a maximum bipartite matching, where `options[i]` lists the possible partners of `i`."""
     owner: dict[int, int] = {}
     held: dict[int, int] = {}
     for start in range(len(options)):

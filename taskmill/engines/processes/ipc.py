@@ -1,4 +1,4 @@
-"""Messages between a caller and its worker processes: a length, then that many bytes."""
+"""Length-prefixed messages between a caller and its worker processes, and the encoding of results in them."""
 
 import json
 import socket
@@ -14,7 +14,7 @@ from taskmill.engines.results.records import Failure, Result
 # Or a dead worker would kill a caller that has restored SIGPIPE's default.
 NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
 
-_MAX_RESULTS = 4  # no value has more readings
+_MAX_RESULTS = 4  # `value_to_table` never reads a value as more tables
 _NESTED = frozenset({list, dict})
 _LENGTH = struct.Struct("!Q")
 
@@ -29,10 +29,11 @@ class Channel:
         self.socket = end
 
     def send(self, data: bytes, deadline: float | None = None) -> None:
-        self._wait_until(deadline)
+        self._set_deadline(deadline)
         self.socket.sendall(_LENGTH.pack(len(data)) + data, NO_SIGPIPE)
 
     def receive(self, deadline: float | None = None, max_bytes: int | None = None) -> bytes:
+        """The next message. One longer than `max_bytes` is refused unread."""
         (length,) = _LENGTH.unpack(self._read(_LENGTH.size, deadline))
         if max_bytes is not None and length > max_bytes:
             raise ConnectionError("the message is too long")
@@ -42,24 +43,25 @@ class Channel:
         self.send(json.dumps(message).encode(), deadline)
 
     def receive_json(self) -> Any:
-        """For workers, which trust their caller."""
+        """The next message, as JSON of any size. Only for workers, which trust their caller."""
         return json.loads(self.receive())
 
     def _read(self, length: int, deadline: float | None) -> bytes:
         chunks = []
         while length:
-            self._wait_until(deadline)
+            self._set_deadline(deadline)
             if not (chunk := self.socket.recv(min(length, 1 << 18))):
                 raise ConnectionError("the other end has closed")
             chunks.append(chunk)
             length -= len(chunk)
         return b"".join(chunks)
 
-    def _wait_until(self, deadline: float | None) -> None:
+    def _set_deadline(self, deadline: float | None) -> None:
         self.socket.settimeout(None if deadline is None else max(deadline - time.monotonic(), 0.001))
 
 
 def encode_outcome(outcome: Sequence[Result] | Failure, limits: Limits) -> bytes:
+    """A worker's tables, or its failure, as JSON. Raises TooLargeError past `limits.reply`."""
     if isinstance(outcome, Failure):
         return json.dumps(outcome.message[: limits.output]).encode()
     data = json.dumps([[result.columns, result.rows, result.cut] for result in outcome]).encode()
@@ -69,22 +71,25 @@ def encode_outcome(outcome: Sequence[Result] | Failure, limits: Limits) -> bytes
 
 
 def decode_outcome(data: bytes, max_rows: int, limits: Limits) -> list[Result] | Failure:
-    """Trusts nothing: the bytes come from a process in which an agent's code has run."""
+    """The inverse of `encode_outcome`. Malformed bytes give a Failure.
+
+    Every size and shape is checked, since the bytes come from a process in which an agent's code has run.
+    """
     try:
         match json.loads(data):
             case str(message):
                 return Failure(str(to_cell(message[: limits.output])))
             case [_, *_] as results if len(results) <= _MAX_RESULTS:
-                return _without_hedges([_checked(result, max_rows, limits) for result in results])
+                return _drop_alternative_answers([_checked(result, max_rows, limits) for result in results])
     except (ValueError, RecursionError, TooLargeError):
         pass
     return Failure("The result could not be read.")
 
 
-def _without_hedges(results: list[Result]) -> list[Result]:
-    """Code can forge its reply, so it must gain nothing by offering rival tables of one width.
+def _drop_alternative_answers(results: list[Result]) -> list[Result]:
+    """Keeps one table of each width, so that code which forges its reply cannot offer several answers.
 
-    Honest readings share a width only when one is the other on its side, apart from leading key columns.
+    Honest tables share a width only when one is the other transposed, apart from leading key columns.
     """
 
     def transposed(a: Result, b: Result) -> bool:

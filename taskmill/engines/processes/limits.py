@@ -1,4 +1,4 @@
-"""How much an agent's code may take."""
+"""The limits on time, memory, files and output that an agent's code runs under."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,8 @@ MB = 1 << 20
 
 @dataclass(frozen=True)
 class Limits:
+    """The most that one call, process or sandbox may use. docs/security.md lists the defaults."""
+
     seconds: float = 10  # of wall-clock time, for one call
     memory: int = 2048 * MB  # bytes of address space for a process, and of memory for a whole sandbox
     processes: int = 32  # processes and threads in one sandbox

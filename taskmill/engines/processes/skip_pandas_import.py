@@ -1,11 +1,11 @@
-"""DuckDB and Arrow import pandas if they can, which costs a process half a second."""
+"""Keeps DuckDB and Arrow from importing pandas, which they do if they can, at half a second a process."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-class _WithoutPandas:
+class _PandasBlocker:
     def find_spec(self, name: str, *_: object) -> None:
         if name == "pandas":
             raise ModuleNotFoundError(name)
@@ -13,7 +13,8 @@ class _WithoutPandas:
 
 @contextmanager
 def pandas_hidden() -> Iterator[None]:
-    finder = _WithoutPandas()
+    """Makes `import pandas` fail within the block."""
+    finder = _PandasBlocker()
     sys.meta_path.insert(0, finder)
     try:
         yield
@@ -22,7 +23,10 @@ def pandas_hidden() -> Iterator[None]:
 
 
 def keep_arrow_from_pandas() -> None:
-    """For a process that makes no data frame. Arrow looks for pandas once, when it makes its first array."""
+    """Makes Arrow treat pandas as absent for the rest of the process, which must need no data frame.
+
+    Arrow looks for pandas once, when it makes its first array.
+    """
     import pyarrow as pa
 
     with pandas_hidden():

@@ -25,7 +25,7 @@ from taskmill.schemas.errors import EngineError
 START_SECONDS = 120  # for our own work, such as importing and loading, on however busy a machine
 
 # The whole environment of a worker: none of the caller's variables, and one thread for every library.
-ENVIRONMENT = {
+WORKER_VARIABLES = {
     "PATH": "/usr/local/bin:/usr/bin:/bin",
     "LANG": "C.UTF-8",
     "TZ": "UTC",
@@ -37,11 +37,12 @@ ENVIRONMENT = {
     "JE_ARROW_MALLOC_CONF": "background_thread:false",
 }
 
-CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1  # usable ones
+MAX_BUSY = 2 * CORES  # leases of one pool at a time
 
 _lock = threading.RLock()  # held across a fork, so that the child knows every socket that it inherits
 _workers: set["Worker"] = set()
-_pools: list["Pool"] = []
+_pools: list["WorkerPool"] = []
 
 
 def entry_point(module: str, limits: Limits) -> str:
@@ -50,16 +51,19 @@ def entry_point(module: str, limits: Limits) -> str:
 
 
 def python_command(module: str, limits: Limits) -> list[str]:
-    """Runs one of our modules outside the sandbox, finding packages where this process finds them."""
+    """The command that runs `module.main(limits)` outside the sandbox, with this process's import path."""
     path = [str(Path(entry).absolute()) for entry in sys.path if entry]
     return [sys.executable, "-P", "-c", f"import sys; sys.path += {path!r}; {entry_point(module, limits)}"]
 
 
 class Worker:
-    """A child process that has said it is ready."""
+    """A child process, started from `command`, that has said it is ready.
+
+    Its environment is `WORKER_VARIABLES` plus `variables`, and it inherits `descriptors`.
+    """
 
     def __init__(
-        self, command: Sequence[str], environment: Mapping[str, str], descriptors: Sequence[int] = ()
+        self, command: list[str], variables: Mapping[str, str], descriptors: Sequence[int] = ()
     ) -> None:
         with _lock:
             ours, theirs = socket.socketpair()
@@ -71,7 +75,7 @@ class Worker:
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.PIPE,
                     pass_fds=descriptors,
-                    env=environment,
+                    env={**WORKER_VARIABLES, **variables},
                     cwd="/",
                     start_new_session=True,
                 )
@@ -81,9 +85,9 @@ class Worker:
             finally:
                 theirs.close()
             _workers.add(self)
-        self._await_greeting()
+        self._await_ready()
 
-    def _await_greeting(self) -> None:
+    def _await_ready(self) -> None:
         assert self._process.stderr
         with self._process.stderr as stderr:
             try:
@@ -92,12 +96,15 @@ class Worker:
                 self.close()
                 if not isinstance(error, OSError):
                     raise
-                last_words = stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
-                raise EngineError(f"A worker process did not start: {last_words or error}") from error
+                last_line = stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
+                raise EngineError(f"A worker process did not start: {last_line or error}") from error
 
     @property
     def usable(self) -> bool:
-        """Open and silent. A worker that has died has closed its socket, which makes ours readable."""
+        """Whether the worker is alive and has nothing unread.
+
+        A dead worker has closed its socket, which makes ours readable.
+        """
         if self not in _workers:
             return False
         poller = select.poll()
@@ -105,7 +112,7 @@ class Worker:
         return not poller.poll(0)
 
     def close(self) -> None:
-        """Returns once the process is dead. Does nothing in a fork of the process that started it."""
+        """Ends the process, and waits for it. Does nothing in a fork of the process that started it."""
         with _lock:
             if self not in _workers:
                 return
@@ -124,32 +131,36 @@ W = TypeVar("W", bound=Worker)
 K = TypeVar("K", bound=Hashable)
 
 
-class Pool(Generic[K, W]):
-    """Warm workers, each lent to one user at a time. `start` makes a worker for a key, such as its limits."""
+class WorkerPool(Generic[K, W]):
+    """Reusable workers, each lent to one user at a time.
 
-    def __init__(self, start: Callable[[K], W], *, max_busy: int, max_idle: int) -> None:
-        self._start, self._max_busy, self._max_idle = start, max_busy, max_idle
-        self._empty()
+    `start` makes a worker for a key, such as its limits.
+    """
+
+    def __init__(self, start: Callable[[K], W], *, max_idle: int = MAX_BUSY) -> None:
+        self._start, self._max_idle = start, max_idle
+        self._reset()
         _pools.append(self)
 
-    def _empty(self) -> None:
+    def _reset(self) -> None:
         self._idle: list[tuple[K, W]] = []
-        self._slots = threading.Semaphore(self._max_busy)
+        self._slots = threading.Semaphore(MAX_BUSY)
 
     def take(self, key: K) -> W:
-        """The worker used last, whose caches are the warmest."""
+        """The most recently used idle worker for `key`, whose caches are the warmest, or else a new one."""
         while True:
             with _lock:
-                places = [place for place, (idle_key, _) in enumerate(self._idle) if idle_key == key]
-                if not places:
+                matches = [index for index, (idle_key, _) in enumerate(self._idle) if idle_key == key]
+                if not matches:
                     break
-                _, worker = self._idle.pop(places[-1])
+                _, worker = self._idle.pop(matches[-1])
             if worker.usable:
                 return worker
             worker.close()
         return self._start(key)
 
     def give_back(self, key: K, worker: W) -> None:
+        """Keeps a usable worker for reuse, and closes the oldest idle one if there are too many."""
         if not worker.usable:
             worker.close()
             return
@@ -161,7 +172,10 @@ class Pool(Generic[K, W]):
 
     @contextmanager
     def lease(self, key: K) -> Iterator[W]:
-        """A worker for one job. Jobs queue here, so their time does not run while they wait for a core."""
+        """Lends a worker for one call.
+
+        Callers queue here, so that their time limit does not run while they wait.
+        """
         with self._slots:
             worker = self.take(key)
             try:
@@ -180,12 +194,12 @@ def close_workers() -> None:
 
 
 def _disown_workers() -> None:
-    """A forked child must neither talk to its parent's workers nor keep them alive."""
+    """Forgets the parent's workers in a forked child, which must neither talk to them nor keep them alive."""
     for worker in _workers:
         worker.channel.socket.close()
     _workers.clear()
     for pool in _pools:
-        pool._empty()
+        pool._reset()
     _lock.release()
 
 

@@ -1,4 +1,4 @@
-"""A dataset's tables in the form that the pandas interpreter loads."""
+"""Converts a dataset's tables to Arrow IPC streams, which the pandas worker loads."""
 
 import os
 import threading
@@ -16,12 +16,15 @@ from taskmill.schemas.task import Asset
 _CACHE_BYTES = 128 * MB
 
 
-class Stream(NamedTuple):
+class SerializedTable(NamedTuple):
     key: str  # tells this table from every other, in any dataset
     data: bytes  # Arrow IPC
 
 
-def _size(tables: Mapping[str, Stream]) -> int:
+SerializedTables = Mapping[str, SerializedTable]  # by name
+
+
+def _size(tables: SerializedTables) -> int:
     """Capped, so that a dataset larger than the whole cache is still kept while it is the newest."""
     return min(sum(len(table.data) for table in tables.values()), _CACHE_BYTES)
 
@@ -31,16 +34,19 @@ os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_i
 
 
 @cached(LRUCache(_CACHE_BYTES, _size), key=lambda dataset: dataset.sha256, lock=_lock)
-def table_streams(dataset: Asset) -> Mapping[str, Stream]:
+def serialized_tables(dataset: Asset) -> SerializedTables:
+    """Each table of a packed dataset as an Arrow stream. Recent datasets are cached."""
     try:
         tables = unpack_tables(dataset.data)
     except (ValueError, KeyError, TypeError) as error:
         raise EngineError(f"Dataset {dataset.sha256[:12]} could not be loaded: {error!r}") from error
-    return {name: Stream(f"{dataset.sha256}/{name}", _serialize(table)) for name, table in tables.items()}
+    return {
+        name: SerializedTable(f"{dataset.sha256}/{name}", _serialize(table)) for name, table in tables.items()
+    }
 
 
 def _serialize(table: pa.Table) -> bytes:
-    """Dates go as timestamps, which pandas holds as datetime64."""
+    """A table as an Arrow stream. Dates become timestamps, which pandas holds as datetime64."""
     schema = pa.schema(
         field.with_type(pa.timestamp("us")) if field.type == pa.date32() else field for field in table.schema
     )

@@ -1,4 +1,4 @@
-"""The tables that a Python value can fairly be taken for. The grader picks the one of the right width."""
+"""Converts the value of an agent's `result` to the tables that it can stand for. The grader tries each."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -13,14 +13,19 @@ from taskmill.engines.results.records import Failure, Result
 
 _MAX_ROW_WIDTH = 100  # more values than this are not meant as a single row
 
-Reading = tuple[Sequence[Any], Sequence[Sequence[Any]]]  # column names, rows
+_RawTable = tuple[Sequence[Any], Sequence[Sequence[Any]]]  # column names, rows
 
 
-def read_value(value: object, max_rows: int, limits: Limits) -> list[Result] | Failure:
+def to_tables(value: object, max_rows: int, limits: Limits) -> list[Result] | Failure:
+    """Every distinct table that a value can stand for, or a Failure if there is none.
+
+    `{"a": 1, "b": 2}` gives three: the rows ("a", 1) and ("b", 2); the rows (1,) and (2,); and the row (1,
+    2).
+    """
     results: list[Result] = []
-    for columns, rows in _readings(value, max(max_rows, _MAX_ROW_WIDTH) + 1):
+    for columns, rows in _tables_of(value, max(max_rows, _MAX_ROW_WIDTH) + 1):
         if all(len(row) == len(columns) for row in rows):
-            result = to_result(columns, (map(_plain, row) for row in rows), max_rows, limits)
+            result = to_result(columns, (map(_python_scalar, row) for row in rows), max_rows, limits)
             if not any(result.rows == other.rows and len(columns) == len(other.columns) for other in results):
                 results.append(result)
     return results or Failure(
@@ -29,26 +34,28 @@ def read_value(value: object, max_rows: int, limits: Limits) -> list[Result] | F
     )
 
 
-def _readings(value: Any, count: int) -> Iterator[Reading]:
-    """Reads no more than `count` rows, however large or endless the value."""
+def _tables_of(value: Any, max_rows: int) -> Iterator[_RawTable]:
+    """The value's tables, reading at most `max_rows` rows, however large or endless it is."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
     if isinstance(value, pd.DataFrame):
-        yield from _frame_readings(value if len(value) <= count else value.iloc[:count])
+        yield from _from_frame(value if len(value) <= max_rows else value.iloc[:max_rows])
     elif isinstance(value, pd.Series):
-        head = value.iloc[:count]
-        yield from _keyed_readings(head.index.tolist(), head.tolist(), list(head.index.names), value.name)
+        head = value.iloc[:max_rows]
+        yield from _from_keys_and_values(
+            head.index.tolist(), head.tolist(), list(head.index.names), value.name
+        )
     elif isinstance(value, Mapping):
-        yield from _mapping_readings(dict(islice(value.items(), count)), count)
+        yield from _from_mapping(dict(islice(value.items(), max_rows)), max_rows)
     elif value is None or pd.api.types.is_scalar(value):
         yield ["result"], [[value]]
     elif isinstance(value, Iterable):
-        yield from _sequence_readings(
-            list(islice(value, count)), ordered=not isinstance(value, set | frozenset)
-        )
+        ordered = not isinstance(value, set | frozenset)
+        yield from _from_sequence(list(islice(value, max_rows)), ordered=ordered)
 
 
-def _frame_readings(frame: pd.DataFrame) -> Iterator[Reading]:
+def _from_frame(frame: pd.DataFrame) -> Iterator[_RawTable]:
+    """The frame without its index, and with it unless it is the default one."""
     columns = [column.tolist() for _, column in frame.items()]
     rows = list(zip(*columns, strict=True)) if columns else [()] * len(frame)
     yield list(frame.columns), rows
@@ -59,9 +66,9 @@ def _frame_readings(frame: pd.DataFrame) -> Iterator[Reading]:
         yield [*names, *frame.columns], [[*key, *row] for key, row in zip(keys, rows, strict=True)]
 
 
-def _keyed_readings(
+def _from_keys_and_values(
     keys: list[Any], values: list[Any], key_names: Sequence[Any] = (), value_name: object = None
-) -> Iterator[Reading]:
+) -> Iterator[_RawTable]:
     """Keys beside their values; the values alone; or one row, with the keys as its header."""
     key_rows, value_rows = _rows(keys), _rows(values)
     key_columns = _names(key_names, key_rows, "key")
@@ -72,16 +79,16 @@ def _keyed_readings(
         yield keys, [values]
 
 
-def _mapping_readings(mapping: dict[Any, Any], count: int) -> Iterator[Reading]:
+def _from_mapping(mapping: dict[Any, Any], max_rows: int) -> Iterator[_RawTable]:
     keys, values = list(mapping), list(mapping.values())
     if values and all(isinstance(value, Mapping | pd.Series) for value in values):
-        yield from _frame_readings(pd.DataFrame(mapping).iloc[:count])
+        yield from _from_frame(pd.DataFrame(mapping).iloc[:max_rows])
     elif values and all(map(_is_row, values)) and len(set(map(len, values))) == 1:
-        yield keys, list(islice(zip(*values, strict=True), count))
-    yield from _keyed_readings(keys, values)
+        yield keys, list(islice(zip(*values, strict=True), max_rows))
+    yield from _from_keys_and_values(keys, values)
 
 
-def _sequence_readings(items: list[Any], *, ordered: bool) -> Iterator[Reading]:
+def _from_sequence(items: list[Any], *, ordered: bool) -> Iterator[_RawTable]:
     rows = _rows(items)
     header = list(items[0]) if items and isinstance(items[0], Mapping) else []
     yield _names(header, rows, "value"), rows
@@ -98,6 +105,7 @@ def _rows(items: list[Any]) -> list[list[Any]]:
 
 
 def _names(known: Sequence[Any], rows: list[list[Any]], default: str) -> list[Any]:
+    """Column names for the rows: `known` if they fit, or else `default`, numbered."""
     width = len(rows[0]) if rows else max(len(known), 1)
     if len(known) == width and all(name is not None for name in known):
         return list(known)
@@ -115,7 +123,7 @@ def _fits_one_row(values: list[Any]) -> bool:
     )
 
 
-def _plain(value: Any) -> object:
+def _python_scalar(value: Any) -> object:
     """numpy's and pandas' scalars as Python's own."""
     if isinstance(value, np.datetime64):
         value = pd.Timestamp(value)

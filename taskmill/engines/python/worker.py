@@ -1,4 +1,4 @@
-"""What runs inside the sandbox: pandas, imported and warmed once, and an agent's code in a fork of it."""
+"""The pandas process inside the sandbox. It imports and warms pandas once, and runs each job in a fork."""
 
 import ast
 import io
@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from taskmill.engines.processes.ipc import Channel, encode_outcome
 from taskmill.engines.processes.limits import Limits
-from taskmill.engines.python.value_to_table import read_value
+from taskmill.engines.python.value_to_table import to_tables
 from taskmill.engines.results.cell_values import TooLargeError
 from taskmill.engines.results.records import Failure
 from taskmill.engines.sandbox.supervisor import supervise
@@ -37,6 +37,7 @@ result = t.groupby("s").agg(a=("x", "mean"), b=("n", "nunique")).reset_index()
 
 
 def main(limits: Limits) -> None:
+    """The sandbox's entry point. It never returns."""
     warnings.simplefilter("ignore")
     for name, value in _DISPLAY.items():
         pd.set_option(f"display.{name}", value)
@@ -44,13 +45,12 @@ def main(limits: Limits) -> None:
         assert isinstance(stream, io.TextIOWrapper)
         stream.reconfigure(line_buffering=True, errors="backslashreplace")
     _warm_up(limits)
-    supervise(partial(_work, limits=limits), limits)
+    supervise(partial(_serve_requests, limits=limits), limits)
 
 
 def _warm_up(limits: Limits) -> None:
-    table = pa.table(
-        {"n": [1, 2], "x": [0.5, None], "s": ["a", "b"], "d": pa.array([0, 1], pa.timestamp("us"))}
-    )
+    dates = pa.array([0, 1], pa.timestamp("us"))
+    table = pa.table({"n": [1, 2], "x": [0.5, None], "s": ["a", "b"], "d": dates})
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
@@ -58,9 +58,9 @@ def _warm_up(limits: Limits) -> None:
         _evaluate(_WARM_UP, _namespace({"t": _frame(sink.getvalue())}), 10, limits)
 
 
-def _work(caller: Channel, limits: Limits) -> None:
+def _serve_requests(caller: Channel, limits: Limits) -> None:
     """Answers requests until it is killed. The tables to load follow their request, as Arrow streams."""
-    me = os.getpid()
+    job_pid = os.getpid()
     frames: dict[str, pd.DataFrame] = {}
     namespace: dict[str, Any] = {}
     while True:
@@ -77,7 +77,7 @@ def _work(caller: Channel, limits: Limits) -> None:
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()
-        if os.getpid() != me:
+        if os.getpid() != job_pid:
             return  # the code forked, and only one of us may answer
         caller.send(reply)
 
@@ -92,41 +92,42 @@ def _namespace(frames: dict[str, pd.DataFrame]) -> dict[str, Any]:
 
 
 def _run_cell(code: str, namespace: dict[str, Any], limits: Limits) -> bytes:
-    """As a notebook does: the value of a last bare expression is shown. Replies with the error, if any."""
+    """Runs code as a notebook does, printing a last bare expression. Returns the error's text, if any."""
     try:
         module = ast.parse(code, "<code>")
         last = module.body.pop() if module.body and isinstance(module.body[-1], ast.Expr) else None
-        filename = _register(code)
+        filename = _register_source(code)
         exec(compile(module, filename, "exec"), namespace)
         if isinstance(last, ast.Expr):
             value = eval(compile(ast.Expression(last.value), filename, "eval"), namespace)
             if value is not None:
                 print(repr(value))
     except BaseException as error:
-        return _describe(error).encode(errors="replace")[: limits.output]
+        return _short_traceback(error).encode(errors="replace")[: limits.output]
     return b""
 
 
 def _evaluate(code: str, namespace: dict[str, Any], max_rows: int, limits: Limits) -> bytes:
+    """Runs code, and returns its `result` or its failure, encoded for the caller."""
     try:
-        exec(compile(ast.parse(code, "<code>"), _register(code), "exec"), namespace)
+        exec(compile(ast.parse(code, "<code>"), _register_source(code), "exec"), namespace)
         if "result" not in namespace:
             return encode_outcome(Failure("The code did not set `result`."), limits)
-        return encode_outcome(read_value(namespace["result"], max_rows, limits), limits)
+        return encode_outcome(to_tables(namespace["result"], max_rows, limits), limits)
     except TooLargeError as error:
         return encode_outcome(Failure(str(error)), limits)
     except BaseException as error:
-        return encode_outcome(Failure(_describe(error)), limits)
+        return encode_outcome(Failure(_short_traceback(error)), limits)
 
 
-def _register(code: str) -> str:
-    """A file name under which tracebacks find this code's lines, also when a later call fails in it."""
+def _register_source(code: str) -> str:
+    """Returns a file name under which tracebacks find this code's lines, also in later calls."""
     filename = f"<code {hash(code) % _REMEMBERED_SOURCES}>"
     linecache.cache[filename] = (len(code), None, code.splitlines(keepends=True), filename)
     return filename
 
 
-def _describe(error: BaseException) -> str:
+def _short_traceback(error: BaseException) -> str:
     """The last lines of the agent's own code that led to the error. Libraries' frames are left out."""
     frames = [
         frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith("<code")

@@ -1,4 +1,4 @@
-"""Values from DuckDB, pandas and Python, in the one form that results are compared in."""
+"""Converts values from DuckDB, pandas and Python to the plain cells that results are compared in."""
 
 import datetime as dt
 import math
@@ -17,6 +17,7 @@ class TooLargeError(Exception):
 
 
 def to_cell(value: object) -> Cell:
+    """Any value as a cell: NaN -> None, Decimal("2.0") -> 2, midnight on a date -> "2024-01-31"."""
     if isinstance(value, str):
         return value.encode(errors="replace").decode()  # a lone surrogate could not be stored
     if isinstance(value, float):
@@ -41,6 +42,7 @@ def _timestamp(value: dt.datetime) -> str:
 def to_result(
     columns: Iterable[object], rows: Iterable[Iterable[object]], max_rows: int, limits: Limits
 ) -> Result:
+    """The first `max_rows` rows, as cells. Raises TooLargeError if a cell is longer than `limits.cell`."""
     cells = [tuple(map(to_cell, row)) for row in islice(rows, max_rows + 1)]
     result = Result([str(to_cell(name)) for name in columns], cells[:max_rows], cut=len(cells) > max_rows)
     if any(isinstance(cell, str) and len(cell) > limits.cell for row in result.rows for cell in row):

@@ -1,4 +1,4 @@
-"""Results as an agent reads them: a header line, then tab-separated rows."""
+"""Formats a result as the text that an agent reads: a header line, then tab-separated rows."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,7 @@ _ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
 def show_cell(cell: Cell) -> str:
+    """A cell on one line. None is NULL, so the empty text and the text NULL are quoted."""
     if cell is None:
         return "NULL"
     if isinstance(cell, bool):
@@ -20,11 +21,13 @@ def show_cell(cell: Cell) -> str:
 
 
 def show_rows(columns: Sequence[str], rows: Sequence[Row]) -> str:
+    """A header line, then a line for each row, with tabs between the cells."""
     header = "\t".join(column.translate(_ESCAPES) for column in columns)
     return "\n".join([header, *("\t".join(map(show_cell, row)) for row in rows)])
 
 
 def show_outcome(outcome: Result | Failure) -> str:
+    """A tool's reply for a query: its rows, with a notice if they were cut, or its error."""
     if isinstance(outcome, Failure):
         return f"Error: {outcome.message}"
     text = show_rows(outcome.columns, outcome.rows)

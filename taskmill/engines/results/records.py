@@ -1,4 +1,4 @@
-"""What an engine gives back."""
+"""The records that the SQL and Python engines return: a table of cells, or a failure."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ Row = Sequence[Cell]
 
 @dataclass(frozen=True)
 class Result:
+    """The table that a query or a piece of code gave."""
+
     columns: Sequence[str]
     rows: Sequence[Row]
     cut: bool = False  # there were more rows than the caller allowed

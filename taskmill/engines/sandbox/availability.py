@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import cache
 
 from taskmill.engines.processes.limits import LIMITS, Limits
-from taskmill.engines.processes.worker_pool import ENVIRONMENT, START_SECONDS
+from taskmill.engines.processes.worker_pool import START_SECONDS, WORKER_VARIABLES
 from taskmill.engines.sandbox import bubblewrap, seccomp
 from taskmill.engines.sandbox.supervisor import WORKSPACE
 from taskmill.schemas.errors import EngineError, TaskmillError
@@ -35,7 +35,7 @@ def sandbox_problem() -> str | None:
             trial = subprocess.run(
                 command,
                 pass_fds=descriptors,
-                env=ENVIRONMENT,
+                env=WORKER_VARIABLES,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=START_SECONDS,
@@ -52,8 +52,11 @@ def sandbox_problem() -> str | None:
 
 
 def require_sandbox(trusted: bool) -> None:
-    """Refuses code that taskmill did not write, unless it will be isolated or the user has waived that."""
-    if not trusted and not _waived() and (problem := sandbox_problem()):
+    """Raises if untrusted code would run without isolation, unless TASKMILL_SANDBOX=none allows that.
+
+    `trusted` means that taskmill itself wrote the code.
+    """
+    if not trusted and not _switched_off() and (problem := sandbox_problem()):
         raise TaskmillError(
             f"An agent's code cannot be run safely: {problem}\n"
             "To run it unprotected, with your own rights, set TASKMILL_SANDBOX=none."
@@ -63,10 +66,10 @@ def require_sandbox(trusted: bool) -> None:
 def will_isolate(trusted: bool) -> bool:
     """True for bubblewrap, False for a plain temporary folder. Raises if the code may run in neither."""
     require_sandbox(trusted)
-    return not _waived() and sandbox_problem() is None
+    return not _switched_off() and sandbox_problem() is None
 
 
-def _waived() -> bool:
+def _switched_off() -> bool:
     return os.environ.get("TASKMILL_SANDBOX") == "none"
 
 

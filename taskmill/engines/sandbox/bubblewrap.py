@@ -1,4 +1,4 @@
-"""The bubblewrap command line: what a sandbox is given of the host, and as which user."""
+"""Builds the bubblewrap command line: what a sandbox sees of the host, and which user runs it."""
 
 import importlib.util
 import os
@@ -7,11 +7,15 @@ import stat
 import sys
 import sysconfig
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from taskmill.engines.processes import ipc
+from taskmill.engines.processes import limits as process_limits
 from taskmill.engines.processes.limits import Limits
-from taskmill.engines.sandbox.supervisor import SCRATCH_FOLDERS
+from taskmill.engines.results import cell_values, records
+from taskmill.engines.sandbox import supervisor
 from taskmill.schemas.errors import EngineError
 
 PYTHON = "/opt/python/bin/python3"
@@ -32,11 +36,7 @@ _SYSTEM = (
     *("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec"),
     *("/etc/alternatives", "/etc/ld.so.cache", "/usr/share/zoneinfo"),
 )
-_SUPERVISOR = (
-    "taskmill.engines.sandbox.supervisor",
-    *("taskmill.engines.processes.ipc", "taskmill.engines.processes.limits"),
-    *("taskmill.engines.results.cell_values", "taskmill.engines.results.records"),
-)
+_SUPERVISOR_MODULES = (supervisor, ipc, process_limits, cell_values, records)  # in every sandbox
 _ISOLATION = (
     *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--as-pid-1"),
     *("--uid", "1000", "--gid", "1000", "--hostname", "sandbox"),
@@ -45,26 +45,26 @@ _ISOLATION = (
 
 @lru_cache(maxsize=64)
 def can_mount(folder: str) -> bool:
-    """Whether a workspace can lie there: at a plain absolute path, clear of what the sandbox itself needs."""
-    place = Path(folder)
-    if not place.is_absolute() or str(place) != folder or ".." in place.parts or folder.startswith("//"):
+    """Whether a workspace can be mounted at `folder`: a plain absolute path, clear of the sandbox's own."""
+    path = Path(folder)
+    if not path.is_absolute() or str(path) != folder or ".." in path.parts or folder.startswith("//"):
         return False
     taken = map(Path, (*_SYSTEM, "/opt/python", _MODULES, "/proc", "/dev"))
-    return folder not in SCRATCH_FOLDERS and not any(
-        place.is_relative_to(other) or other.is_relative_to(place) for other in taken
+    return folder not in supervisor.SCRATCH_FOLDERS and not any(
+        path.is_relative_to(other) or other.is_relative_to(path) for other in taken
     )
 
 
 def command(
     program: Sequence[str], modules: Iterable[str], limits: Limits, seccomp_fd: int, mount: str
 ) -> list[str]:
-    """Runs `program` as process 1. `PYTHON` is this interpreter, with only its own library and `modules`."""
+    """The command that runs `program` as process 1 of a new sandbox, with an empty workspace at `mount`.
+
+    Inside, `PYTHON` is this interpreter, which can import only its standard library and `modules`.
+    """
     stdlib = Path(sysconfig.get_path("stdlib")).resolve()
-    mounts = {
-        PYTHON: Path(sys.executable).resolve(),
-        _LIBRARY: stdlib.parent,
-        **_module_mounts([*_SUPERVISOR, *modules]),
-    }
+    mounts = {PYTHON: Path(sys.executable).resolve(), _LIBRARY: stdlib.parent}
+    mounts |= _module_mounts([*(module.__name__ for module in _SUPERVISOR_MODULES), *modules])
     bwrap = Path(shutil.which("bwrap") or "bwrap").resolve()
     launcher, reachable = _as_plain_user([bwrap, *mounts.values()])
 
@@ -77,7 +77,7 @@ def command(
         options += ["--tmpfs", hidden, "--remount-ro", hidden]
     options += ["--symlink", "python3", PYTHON.removesuffix("3")]
     options += ["--proc", "/proc", "--dev", "/dev"]
-    for folder in (*SCRATCH_FOLDERS, mount):
+    for folder in (*supervisor.SCRATCH_FOLDERS, mount):
         options += ["--size", str(limits.disk), "--tmpfs", folder]
     options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", mount]
     for name, value in _VARIABLES.items():
@@ -96,12 +96,19 @@ def _system_options() -> list[str]:
 
 
 def _module_mounts(modules: Iterable[str]) -> dict[str, Path]:
-    """Modules one by one, since the folder around them may hold anything, graders and corpora included."""
+    """The host's path of each module, by its path in the sandbox. Raises if one is not installed.
+
+    Modules are mounted one by one, since the folder around them may hold graders and corpora.
+    """
     mounts = {}
     for name in modules:
-        spec = importlib.util.find_spec(name)
+        spec = None
+        with suppress(ModuleNotFoundError):  # the package above it is missing
+            spec = importlib.util.find_spec(name)
         if spec is None or spec.origin is None:
-            continue  # optional, or its absence is reported when the sandbox imports it
+            raise EngineError(
+                f"The sandbox needs the module {name}, which is missing. Install taskmill again."
+            )
         origin, inside = Path(spec.origin), f"{_MODULES}/{name.replace('.', '/')}"
         if origin.stem != "__init__":
             mounts[inside + origin.suffix] = origin.resolve()

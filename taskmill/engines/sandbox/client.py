@@ -1,18 +1,20 @@
-"""The caller's side of a sandbox: start a job in it, hear what the job prints, and clear it away."""
+"""The caller's side of a sandbox: starts one, runs jobs in it, reads their output, and cleans up."""
 
 import os
 import select
 import socket
+import threading
 import time
-from collections.abc import Sequence
+import weakref
 from contextlib import suppress
+from typing import Generic, NamedTuple, Self, TypeVar
 
 from taskmill.engines.processes.ipc import NO_SIGPIPE, Channel
 from taskmill.engines.processes.limits import Limits
 from taskmill.engines.processes.worker_pool import (
-    ENVIRONMENT,
     START_SECONDS,
     Worker,
+    WorkerPool,
     entry_point,
     python_command,
 )
@@ -23,7 +25,20 @@ from taskmill.schemas.errors import EngineError
 _PIPE_BYTES = 1 << 20  # the most that a pipe can be made to hold
 
 
-class Job:
+class SandboxSpec(NamedTuple):
+    """What a sandbox runs, and within what bounds. A pool reuses a sandbox only for an equal spec."""
+
+    module: str  # its `main(limits)` warms up, then calls `supervise` with what a job does
+    imports: tuple[str, ...]  # all that the sandbox can import, besides `module` and the standard library
+    limits: Limits
+    isolated: bool  # in bubblewrap; otherwise in a plain temporary folder
+    mount: str = supervisor.WORKSPACE  # where the workspace lies
+    keeps_job: bool = (
+        False  # one job, with what it has loaded, serves call after call: for trusted code alone
+    )
+
+
+class SandboxJob:
     """A process in a sandbox, with a channel to it and a pipe from its standard output and error."""
 
     def __init__(self, end: socket.socket, output: int, limits: Limits) -> None:
@@ -42,21 +57,21 @@ class Job:
             ready = dict(poller.poll(left * 1000))
             if self.channel.socket.fileno() in ready:
                 return self.channel.receive(deadline, self._limits.reply)
-            if ready and not self._listen():
+            if ready and not self._drain_output():
                 poller.unregister(self._output)
         raise TimeoutError
 
     def take_output(self) -> str:
         """What was printed since the last time, up to the limit."""
-        self._listen()
+        self._drain_output()
         kept, self._printed = self._printed, bytearray()
         text = kept[: self._limits.output].decode(errors="replace")
         if len(kept) > self._limits.output:
             return f"{text}\n[output cut at {self._limits.output:,} bytes]\n"
         return text
 
-    def _listen(self) -> bool:
-        """Empties the pipe, and says whether it is still open."""
+    def _drain_output(self) -> bool:
+        """Reads what the pipe holds, and says whether it is still open."""
         chunk = self._output.read(_PIPE_BYTES)
         if chunk and len(self._printed) <= self._limits.output:
             self._printed += chunk
@@ -68,34 +83,25 @@ class Job:
 
 
 class Sandbox(Worker):
-    """Runs one job at a time. `module.main(limits)` warms up, then hands what a job does to `supervise`.
+    """A handle on a running supervisor, which forks one job at a time and cleans up after it."""
 
-    Of the host's Python, the sandbox sees the standard library, `module` and `imports`.
-    """
-
-    def __init__(
-        self,
-        module: str,
-        imports: Sequence[str],
-        limits: Limits,
-        *,
-        isolated: bool,
-        mount: str = supervisor.WORKSPACE,
-    ) -> None:
-        self.limits = limits
-        self.job: Job | None = None
-        if not isolated:
-            environment = {**ENVIRONMENT, "TMPDIR": os.environ.get("TMPDIR", "/tmp")}
-            super().__init__(python_command(module, limits), environment)
+    def __init__(self, spec: SandboxSpec) -> None:
+        module, self.limits = spec.module, spec.limits
+        self.job: SandboxJob | None = None
+        if not spec.isolated:
+            super().__init__(
+                python_command(module, self.limits), {"TMPDIR": os.environ.get("TMPDIR", "/tmp")}
+            )
             return
-        program = [bubblewrap.PYTHON, "-s", "-P", "-c", entry_point(module, limits)]
-        with sandboxed(program, [module, *imports], limits, mount) as (command, descriptors):
-            super().__init__(command, ENVIRONMENT, descriptors)
+        program = [bubblewrap.PYTHON, "-s", "-P", "-c", entry_point(module, self.limits)]
+        with sandboxed(program, [module, *spec.imports], self.limits, spec.mount) as (command, descriptors):
+            super().__init__(command, {}, descriptors)
 
-    def spawn(self) -> Job:
+    def spawn(self) -> SandboxJob:
+        """Has the supervisor fork a new job, which becomes `self.job`."""
         ours, theirs = socket.socketpair()
         reader, writer = os.pipe()
-        self.job = Job(ours, reader, self.limits)
+        self.job = SandboxJob(ours, reader, self.limits)
         try:
             socket.send_fds(self.channel.socket, [supervisor.SPAWN], [theirs.fileno(), writer])
         except OSError as error:
@@ -113,6 +119,7 @@ class Sandbox(Worker):
             self.channel.receive(time.monotonic() + START_SECONDS)
 
     def resume(self) -> None:
+        """Lets a paused job go on."""
         self._request(supervisor.RESUME)
 
     def kill(self) -> None:
@@ -141,3 +148,35 @@ class Sandbox(Worker):
         job, self.job = self.job, None
         if job:
             job.close()
+
+
+S = TypeVar("S", bound=Sandbox)
+
+
+class SandboxSession(Generic[S]):
+    """Base of the sessions that borrow a sandbox from `pool` on first use, and keep it until closed."""
+
+    def __init__(self, pool: WorkerPool[SandboxSpec, S], spec: SandboxSpec) -> None:
+        self._pool, self._spec = pool, spec
+        self._lock = threading.RLock()
+        self._sandbox: S | None = None
+
+    def close(self) -> None:
+        """Gives the sandbox back. Returns once its processes are dead and its files are wiped."""
+        with self._lock:
+            sandbox, self._sandbox = self._sandbox, None
+            if sandbox:
+                self._if_never_closed.detach()
+                sandbox.clear()
+                self._pool.give_back(self._spec, sandbox)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _borrow(self) -> S:
+        self._sandbox = self._pool.take(self._spec)
+        self._if_never_closed = weakref.finalize(self, self._sandbox.close)
+        return self._sandbox

@@ -1,4 +1,7 @@
-"""A filter for system calls that hold memory outside every limit, outlive their process, or only add risk."""
+"""The sandbox's seccomp filter.
+
+It refuses calls that escape the limits, outlive their process or add risk.
+"""
 
 import errno
 import struct
@@ -28,7 +31,10 @@ _ALLOW, _NO_SUCH_CALL = 0x7FFF0000, 0x00050000 | errno.ENOSYS
 
 
 def program(machine: str) -> bytes:
-    """Classic BPF. An instruction is an operation, how far to jump if true and if false, and an operand."""
+    """The filter for a processor, as classic BPF.
+
+    An instruction is an operation, how far to jump if true and if false, and an operand.
+    """
     audit_code, column = MACHINES[machine]
     refuse = (_RETURN, 0, 0, _NO_SUCH_CALL)
     # Another instruction set of the same processor has other numbers, so all its calls are refused.

@@ -25,7 +25,7 @@ from taskmill.engines.processes.limits import Limits
 WORKSPACE = "/workspace"
 SCRATCH_FOLDERS = ("/tmp", "/dev/shm")
 
-# Requests. Only CLEAR is answered: with CLEAN, or by exiting.
+# Requests. PAUSE is echoed once it is done, and CLEAR is answered with CLEAN or by exiting.
 SPAWN, PAUSE, RESUME, KILL, CLEAR = b"s", b"p", b"r", b"k", b"c"
 CLEAN = b"clean"
 
@@ -42,7 +42,7 @@ def supervise(work: Work, limits: Limits) -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 receives only signals that it handles
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     gc.freeze()  # a collection in a job would otherwise copy every page that it shares with us
-    supervisor = _Isolated(work, limits) if os.getpid() == 1 else _Plain(work, limits)
+    supervisor = _IsolatedSupervisor(work, limits) if os.getpid() == 1 else _Supervisor(work, limits)
     try:
         with suppress(ConnectionError):
             supervisor.serve(Channel(socket.socket(fileno=0)))
@@ -56,8 +56,11 @@ def adopt_orphans() -> bool:
     return _PRCTL is not None and not _PRCTL(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-class _Plain:
-    """Without bubblewrap: a job is a process group in a temporary folder."""
+class _Supervisor:
+    """Forks, signals and cleans up after jobs.
+
+    Without bubblewrap, a job is a process group in a temporary folder.
+    """
 
     def __init__(self, work: Work, limits: Limits) -> None:
         self.work, self.limits = work, limits
@@ -65,6 +68,7 @@ class _Plain:
         self.folders = self.prepare()
 
     def prepare(self) -> list[str]:
+        """Sets the process up, and returns the folders that jobs can write to."""
         import tempfile  # it brings `random`, which reseeds in every fork
 
         folder = os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.mkdtemp(prefix="taskmill-")
@@ -73,6 +77,7 @@ class _Plain:
         return [folder]
 
     def serve(self, caller: Channel) -> None:
+        """Answers requests until the caller hangs up, or a job has left something that cannot be cleared."""
         pristine, request = self.state(), CLEAR
         caller.send(b"ready")
         while True:
@@ -95,6 +100,7 @@ class _Plain:
                 return
 
     def spawn(self, channel: int, output: int) -> None:
+        """Forks a job, which talks over the descriptor `channel` and prints to `output`."""
         self.job = os.fork()
         if self.job == 0:
             try:
@@ -112,6 +118,7 @@ class _Plain:
         os.close(output)
 
     def confine(self) -> None:
+        """Sets the resource limits, in the job's own process."""
         _limit(resource.RLIMIT_AS, self.limits.memory)
         _limit(resource.RLIMIT_FSIZE, self.limits.disk)
         _limit(resource.RLIMIT_NOFILE, 256)
@@ -130,6 +137,7 @@ class _Plain:
                 os.wait()
 
     def clear(self) -> bool:
+        """Kills the jobs and empties the folders. False if something could not be deleted."""
         self.kill_jobs()
         try:
             for folder in self.folders:
@@ -141,12 +149,14 @@ class _Plain:
         return True
 
     def watch(self) -> None:
-        """Without a process namespace there is no telling which processes are the job's."""
+        """Polls a running job. Without a process namespace, nothing tells which processes are the job's."""
 
     def state(self) -> object:
+        """What a job can change, other than files, that a later job would inherit or could read."""
         return [Path(folder).stat().st_mode for folder in self.folders]
 
     def finish(self) -> None:
+        """Kills the jobs and deletes the temporary folder, before the supervisor exits."""
         self.kill_jobs()
         for parent, folders, _ in os.walk(self.folders[0]):
             for folder in (Path(parent, name) for name in folders):
@@ -155,8 +165,8 @@ class _Plain:
         shutil.rmtree(self.folders[0], ignore_errors=True)
 
 
-class _Isolated(_Plain):
-    """Inside bubblewrap, where every other process belongs to the job."""
+class _IsolatedSupervisor(_Supervisor):
+    """The supervisor inside bubblewrap, where every other process belongs to the job."""
 
     def prepare(self) -> list[str]:
         # Jobs may not trace us, or open our memory or descriptors.
@@ -184,22 +194,21 @@ class _Isolated(_Plain):
             self.kill_jobs()
 
     def state(self) -> object:
-        """What a job can change, other than files, that a later job would inherit or could read."""
         return (
             super().state(),
             [os.listxattr(folder) for folder in self.folders],
-            [resource.getrlimit(kind) for kind in _RESOURCES],
+            [resource.getrlimit(which) for which in _RESOURCES],
             (os.getpriority(os.PRIO_PROCESS, 0), os.sched_getscheduler(0), os.sched_getaffinity(0)),
             Path("/proc/net/dev").read_bytes(),  # closed connections linger
         )
 
     def finish(self) -> None:
-        """The kernel does it all when process 1 exits."""
+        """Does nothing: the kernel kills the jobs and frees the files when process 1 exits."""
 
 
-def _limit(kind: int, value: int) -> None:
+def _limit(which: int, value: int) -> None:
     with suppress(ValueError):  # it is lower already, or this system has no such limit
-        resource.setrlimit(kind, (value, value))
+        resource.setrlimit(which, (value, value))
 
 
 def _memory_of(process: Path) -> int:

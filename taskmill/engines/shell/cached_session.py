@@ -1,38 +1,36 @@
-"""A shell for taskmill's own commands, which recalls what they gave when they last ran on the same files.
+"""A shell for taskmill's own commands, which reuses their results when they last ran on the same files.
 
-A task's gates, its reference and its cheats mostly make the same calls. What an agent or an imported log
-wrote never comes here: it might depend on chance, on the clock, or on what it left outside the workspace.
+A task's gates, its reference and its cheats mostly make the same calls. Commands from an agent or an imported
+log are never cached: they might depend on chance, on the clock, or on files outside the workspace.
 """
 
-from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Self
+from typing import NamedTuple, Self
 
 from taskmill.engines.sandbox import will_isolate
 from taskmill.engines.sandbox.supervisor import WORKSPACE
 from taskmill.engines.shell.session import CommandResult, ShellSession
 from taskmill.schemas.workspace import Workspace
 
-_WORKSPACES = 12  # that are kept in mind: enough for the stages of one run
+_CACHED_WORKSPACES = 12  # enough for the stages of one recorded run
 
 Commands = tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class _Memory:
-    """Where sequences of commands led from one workspace."""
+class _Outcomes(NamedTuple):
+    """What is known of one starting workspace, by the commands that were run on it."""
 
-    results: dict[Commands, CommandResult] = field(default_factory=dict)
-    trees: dict[Commands, Workspace | None] = field(default_factory=dict)
-
-
-@lru_cache(maxsize=_WORKSPACES)
-def _memory_of(packed: bytes, mount: str, isolated: bool) -> _Memory:
-    return _Memory()
+    results: dict[Commands, CommandResult]  # of the last command
+    trees: dict[Commands, Workspace | None]  # after it
 
 
-class RecallingShell:
-    """Takes a sandbox at the first thing that it cannot recall, and goes on from the latest tree it knows."""
+@lru_cache(maxsize=_CACHED_WORKSPACES)
+def _outcomes_for(packed: bytes, mount: str, isolated: bool) -> _Outcomes:
+    return _Outcomes({}, {})
+
+
+class CachedShellSession:
+    """Works like `ShellSession`, but starts a sandbox only at the first result that is not cached."""
 
     def __init__(self, workspace: Workspace, mount: str) -> None:
         self._start, self._mount = workspace, mount
@@ -40,18 +38,18 @@ class RecallingShell:
         self._shell: ShellSession | None = None
 
     def run(self, command: str) -> CommandResult:
-        commands, results = (*self._commands, command), self._memory.results
+        commands, results = (*self._commands, command), self._known.results
         if self._shell or commands not in results:
-            results[commands] = self._caught_up().run(command)
+            results[commands] = self._live_shell().run(command)
         self._commands = commands
         return results[commands]
 
     def snapshot(self) -> Workspace | None:
         if not self._commands:
             return self._start
-        if self._commands not in self._memory.trees:
-            self._memory.trees[self._commands] = self._caught_up().snapshot()
-        return self._memory.trees[self._commands]
+        if self._commands not in self._known.trees:
+            self._known.trees[self._commands] = self._live_shell().snapshot()
+        return self._known.trees[self._commands]
 
     def close(self) -> None:
         if self._shell:
@@ -64,22 +62,25 @@ class RecallingShell:
         self.close()
 
     @cached_property
-    def _memory(self) -> _Memory:
-        return _memory_of(self._start.pack(), self._mount, will_isolate(trusted=True))
+    def _known(self) -> _Outcomes:
+        return _outcomes_for(self._start.pack(), self._mount, will_isolate(trusted=True))
 
-    def _caught_up(self) -> ShellSession:
+    def _live_shell(self) -> ShellSession:
+        """A real shell, after the commands so far: from their cached files, or by replaying them."""
         if self._shell is None:
-            tree = self._memory.trees.get(self._commands)
-            self._shell = ShellSession(self._start if tree is None else tree, trusted=True, mount=self._mount)
-            for command in self._commands if tree is None else ():
+            tree = self._known.trees.get(self._commands)
+            start, replay = (self._start, self._commands) if tree is None else (tree, ())
+            self._shell = ShellSession(start, trusted=True, mount=self._mount)
+            for command in replay:
                 self._shell.run(command)
         return self._shell
 
 
-Shell = ShellSession | RecallingShell
+Shell = ShellSession | CachedShellSession
 
 
 def open_shell(workspace: Workspace, *, trusted: bool, mount: str = WORKSPACE) -> Shell:
-    return (
-        RecallingShell(workspace, mount) if trusted else ShellSession(workspace, trusted=False, mount=mount)
-    )
+    """A shell over the workspace, which caches if the commands are `trusted`, as taskmill's own are."""
+    if trusted:
+        return CachedShellSession(workspace, mount)
+    return ShellSession(workspace, trusted=False, mount=mount)

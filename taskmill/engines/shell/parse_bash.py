@@ -1,4 +1,4 @@
-"""Reads any text as bash, into a syntax tree. Nothing is run."""
+"""Parses any text as bash, into a tree-sitter syntax tree. Nothing is run."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +11,7 @@ _ASCII = bytes(range(128)) + b"x" * 128
 
 
 class BashTree:
-    """A node's own `text` is masked: read it with `text` here."""
+    """A command's syntax tree, from `root`. Read nodes with `text`, since their own masks all but ASCII."""
 
     def __init__(self, command: str) -> None:
         self._source = command.encode(errors="replace")
@@ -23,10 +23,13 @@ class BashTree:
 
 
 def descendants(root: Node, closed: Sequence[str] = ()) -> Iterator[Node]:
-    """In pre-order, and with no recursion: a model can nest brackets as deep as it likes."""
-    waiting = root.named_children[::-1]
-    while waiting:
-        node = waiting.pop()
+    """The named nodes under `root` in pre-order, without entering those whose type is in `closed`.
+
+    It does not recurse, since a model can nest brackets as deep as it likes.
+    """
+    stack = root.named_children[::-1]
+    while stack:
+        node = stack.pop()
         yield node
         if node.type not in closed:
-            waiting += node.named_children[::-1]
+            stack += node.named_children[::-1]

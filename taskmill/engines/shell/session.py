@@ -3,18 +3,16 @@
 import json
 import os
 import re
-import threading
 import time
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
 
 from taskmill.engines.processes.limits import LIMITS, Limits
-from taskmill.engines.processes.worker_pool import CORES, START_SECONDS, Pool
-from taskmill.engines.sandbox import Job, Sandbox, will_isolate
+from taskmill.engines.processes.worker_pool import MAX_BUSY, START_SECONDS, WorkerPool
+from taskmill.engines.sandbox import will_isolate
 from taskmill.engines.sandbox.bubblewrap import can_mount
+from taskmill.engines.sandbox.client import Sandbox, SandboxJob, SandboxSession, SandboxSpec
 from taskmill.engines.sandbox.supervisor import WORKSPACE
 from taskmill.schemas.errors import EngineError, InputError
 from taskmill.schemas.workspace import Workspace
@@ -22,7 +20,9 @@ from taskmill.schemas.workspace import Workspace
 TIMED_OUT, KILLED = 124, 137  # the exit codes that timeout(1) and a shell would give
 SHELL_LIMITS = replace(LIMITS, processes=64)  # a pipeline takes a process or two for each stage
 
+_WORKER = "taskmill.engines.shell.worker"
 _IMPORTS = ("taskmill.engines.shell.workspace_io", "taskmill.schemas.workspace")
+_POOL = WorkerPool(Sandbox, max_idle=max(8, MAX_BUSY))
 
 
 @dataclass(frozen=True)
@@ -31,24 +31,12 @@ class CommandResult:
     exit_code: int
 
 
-class _Kind(NamedTuple):
-    limits: Limits
-    isolated: bool
-    mount: str
-
-
-def _start(kind: _Kind) -> Sandbox:
-    return Sandbox(
-        "taskmill.engines.shell.worker", _IMPORTS, kind.limits, isolated=kind.isolated, mount=kind.mount
-    )
-
-
-_POOL = Pool(_start, max_busy=2 * CORES, max_idle=max(8, 2 * CORES))
-
-
 @contextmanager
-def _job(sandbox: Sandbox) -> Iterator[Job]:
-    """Forks are dear, so a job serves until a request fails or `run` has it killed."""
+def _job(sandbox: Sandbox) -> Iterator[SandboxJob]:
+    """The sandbox's current job, or a new one.
+
+    Forks are slow, so a job is killed only if the block raises.
+    """
     try:
         yield sandbox.job or sandbox.spawn()
     except BaseException:
@@ -56,10 +44,10 @@ def _job(sandbox: Sandbox) -> Iterator[Job]:
         raise
 
 
-class ShellSession:
-    """Files last from command to command. Processes, variables and the current folder do not.
+class ShellSession(SandboxSession[Sandbox]):
+    """A shell over a copy of `workspace`. Files last between commands; processes, variables and `cd` do not.
 
-    The sandbox is taken when the first command runs. `shifted` gives the same files another listing order,
+    The sandbox is borrowed when the first command runs. `shifted` gives the same files another listing order,
     other times, and another time zone and locale, to show that a result depends on none of them.
     """
 
@@ -77,28 +65,26 @@ class ShellSession:
                 f"A workspace cannot be mounted at {mount!r}. Choose a folder such as {WORKSPACE}."
             )
         self._workspace, self._trusted, self._shifted = workspace, trusted, shifted
-        self._kind = _Kind(limits, will_isolate(trusted), mount)
-        self._lock = threading.Lock()
-        self._sandbox: Sandbox | None = None
+        super().__init__(_POOL, SandboxSpec(_WORKER, _IMPORTS, limits, will_isolate(trusted), mount))
         self._root = mount  # where the files really are: without isolation, in a temporary folder
 
     def run(self, command: str) -> CommandResult:
-        """Whatever the command leaves running is killed before anything else happens in the sandbox."""
-        mount, seconds = self._kind.mount, self._kind.limits.seconds
-        with self._lock, _job(sandbox := self._loaded()) as job:
+        """Runs one command in a new bash, and then kills whatever it left running."""
+        mount, seconds = self._spec.mount, self._spec.limits.seconds
+        with self._lock, _job(sandbox := self._sandbox or self._load_workspace()) as job:
             if self._root != mount:
                 command = re.sub(rf"(?<![\w./-]){re.escape(mount)}(?![\w.-])", lambda _: self._root, command)
             request = {"do": "run", "command": command, "shifted": self._shifted}
-            notice, tidy = "", False
+            notice, left_nothing = "", False
             try:
                 job.channel.send_json(request, time.monotonic() + START_SECONDS)
-                code, tidy = json.loads(job.await_reply())
+                code, left_nothing = json.loads(job.await_reply())
             except TimeoutError:
                 code, notice = TIMED_OUT, f"[stopped after {seconds:g} seconds]\n"
             except OSError:
                 code, notice = KILLED, "[killed: it may have passed the limit on memory or on files]\n"
             printed = job.take_output().replace(self._root, mount)
-            if not (self._trusted and tidy):  # any command but our own may have tampered with its job
+            if not (self._trusted and left_nothing):  # any command but our own may have tampered with its job
                 sandbox.kill()
         gap = "\n" if notice and printed and not printed.endswith("\n") else ""
         return CommandResult(printed + gap + notice, code)
@@ -119,38 +105,18 @@ class ShellSession:
                 return None  # the sandbox ends every job while there are too many files
             return Workspace.unpack(packed) if packed else None
 
-    def close(self) -> None:
-        """Returns once the files are wiped."""
-        with self._lock:
-            sandbox, self._sandbox = self._sandbox, None
-            if sandbox:
-                self._if_forgotten.detach()
-                sandbox.clear()
-                _POOL.give_back(self._kind, sandbox)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def _loaded(self) -> Sandbox:
-        if self._sandbox is None:
-            self._sandbox = _POOL.take(self._kind)
-            self._if_forgotten = weakref.finalize(self, self._sandbox.close)
-            with _job(self._sandbox) as job:
-                self._load(job)
-        return self._sandbox
-
-    def _load(self, job: Job) -> None:
+    def _load_workspace(self) -> Sandbox:
+        """Borrows a sandbox, and writes the workspace into it."""
+        sandbox, limits = self._borrow(), self._spec.limits
         deadline = time.monotonic() + START_SECONDS
-        try:
-            job.channel.send_json({"do": "load", "shifted": self._shifted}, deadline)
-            job.channel.send(self._workspace.pack(), deadline)
-            self._root = os.fsdecode(job.channel.receive(deadline))
-        except OSError as error:
-            limits = self._kind.limits
-            raise EngineError(
-                f"The workspace could not be laid out. It may hold at most {limits.disk:,} bytes "
-                f"and {limits.files:,} files."
-            ) from error
+        with _job(sandbox) as job:
+            try:
+                job.channel.send_json({"do": "load", "shifted": self._shifted}, deadline)
+                job.channel.send(self._workspace.pack(), deadline)
+                self._root = os.fsdecode(job.channel.receive(deadline))
+            except OSError as error:
+                raise EngineError(
+                    f"The workspace could not be laid out. It may hold at most {limits.disk:,} bytes "
+                    f"and {limits.files:,} files."
+                ) from error
+        return sandbox

@@ -22,12 +22,16 @@ _PYTHON_IGNORES = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
 def main(limits: Limits) -> None:
+    """The sandbox's entry point. It never returns."""
     os.umask(0o022)
-    supervise(_Shell(limits).serve, limits)
+    supervise(_BashRunner(limits).serve, limits)
 
 
-class _Shell:
-    """Made before the first fork, since a job pays for each page that it touches."""
+class _BashRunner:
+    """Serves a job's load, run and snapshot requests.
+
+    It is made before the first fork, since a job pays for each page that it touches.
+    """
 
     def __init__(self, limits: Limits) -> None:
         self._limits, self._isolated = limits, os.getpid() == 1
@@ -39,7 +43,9 @@ class _Shell:
         """Answers requests until the caller has the job killed. The files stay, for the next job."""
         adopts = adopt_orphans()
         if not self._isolated:
-            self._move_to(Path.cwd())
+            temporary = str(Path.cwd())
+            self._root = f"{temporary}/workspace"
+            self._variables |= {"HOME": temporary, "TMPDIR": temporary}
         while True:
             request = caller.receive_json()
             if request["do"] == "load":
@@ -47,13 +53,9 @@ class _Shell:
                 caller.send(os.fsencode(self._root))
             elif request["do"] == "run":
                 code = self._run(request["command"], request["shifted"])
-                caller.send_json([code, adopts and _is_alone()])
+                caller.send_json([code, adopts and _has_no_children()])
             else:
                 caller.send(self._snapshot())
-
-    def _move_to(self, temporary: Path) -> None:
-        self._root = str(temporary / "workspace")
-        self._variables |= {"HOME": str(temporary), "TMPDIR": str(temporary)}
 
     def _load(self, workspace: Workspace, shifted: bool) -> None:
         if not self._isolated:
@@ -75,7 +77,7 @@ class _Shell:
         return code if code >= 0 else 128 - code
 
     def _snapshot(self) -> bytes:
-        """Empty if the tree cannot be read within the limits."""
+        """The packed workspace, or no bytes if it cannot be read within the limits."""
         limits = self._limits
         try:
             return read_tree(self._root, max_bytes=limits.disk, max_entries=limits.files, unlock=True).pack()
@@ -91,7 +93,7 @@ def _variables() -> dict[str, str]:
     return inherited | {"PATH": ":".join(path), "PYTHONDONTWRITEBYTECODE": "1"}
 
 
-def _is_alone() -> bool:
+def _has_no_children() -> bool:
     """Whether the command left nothing running. Whatever it did leave is this process's child by now."""
     try:
         os.waitpid(-1, os.WNOHANG)

@@ -1,6 +1,6 @@
-"""Moves workspaces to and from real folders. No link is ever followed."""
+"""Writes a workspace to a real folder, and reads a folder into a workspace. No link is ever followed."""
 
-# Not with pathlib: it is dear in a fresh fork, which is where this runs, and it tidies links' targets.
+# Not with pathlib: it is slow in a fresh fork, which is where this runs, and it tidies links' targets.
 # ruff: noqa: PTH101, PTH102, PTH115, PTH123, PTH208, PTH211
 
 import os
@@ -12,7 +12,7 @@ from taskmill.schemas.workspace import Entry, Workspace, file, link
 
 MODIFIED = 1_700_000_000  # every entry's time, so that listings do not depend on the day
 
-Place = str | os.PathLike[str]
+RealPath = str | os.PathLike[str]
 
 
 class TreeTooLarge(Exception):
@@ -20,60 +20,67 @@ class TreeTooLarge(Exception):
 
 
 def write_tree(
-    workspace: Workspace, root: Place, *, backwards: bool = False, modified: int = MODIFIED
+    workspace: Workspace, root: RealPath, *, backwards: bool = False, modified: int = MODIFIED
 ) -> None:
-    """Fills an empty folder. The order of writing decides the order in which many file systems list it."""
+    """Writes the workspace into the empty folder `root`, with every entry dated `modified`.
+
+    `backwards` reverses the order of writing, which is the order in which many file systems list a folder.
+    """
     by_depth = sorted(sorted(workspace, reverse=backwards), key=lambda path: path.count("/"))
-    places = {f"{os.fspath(root)}/{path}": workspace[path] for path in by_depth}
-    for place, entry in places.items():
+    by_real_path = {f"{os.fspath(root)}/{path}": workspace[path] for path in by_depth}
+    for real_path, entry in by_real_path.items():
         if entry.kind == "folder":
-            os.mkdir(place)
+            os.mkdir(real_path)
         elif entry.kind == "link":
-            os.symlink(entry.text, place)
+            os.symlink(entry.text, real_path)
         else:
-            with open(place, "wb") as sink:
+            with open(real_path, "wb") as sink:
                 sink.write(entry.data)
-    for place, entry in reversed(places.items()):  # a folder may be read-only, so it is closed last
+    for real_path, entry in reversed(by_real_path.items()):  # a folder may be read-only, so it is closed last
         if entry.kind != "link":
-            os.chmod(place, entry.mode)
-        os.utime(place, (modified, modified), follow_symlinks=False)
+            os.chmod(real_path, entry.mode)
+        os.utime(real_path, (modified, modified), follow_symlinks=False)
     os.utime(root, (modified, modified))
 
 
 def read_tree(
-    root: Place,
+    root: RealPath,
     *,
     max_bytes: int,
     max_entries: int,
     unlock: bool = False,
     skip: Callable[[str], bool] = lambda path: False,
 ) -> Workspace:
-    """Files, links and folders; pipes, sockets and devices are left out.
+    """Reads the files, links and folders under `root`, but for paths that `skip` names.
 
-    With `unlock`, what its owner may not read is opened for a moment. That is for folders of our own.
+    Pipes, sockets and devices are left out. With `unlock`, which is for folders of our own, what its owner
+    may not read is made readable for a moment. Raises TreeTooLarge past either limit.
     """
     entries: dict[str, Entry] = {}
     size = 0
 
-    def visit(place: str, path: str) -> None:
+    def visit(real_path: str, path: str) -> None:
         nonlocal size
         if skip(path):
             return
-        status = os.lstat(place)
+        status = os.lstat(real_path)
         mode = status.st_mode & 0o777
         size += status.st_size if stat.S_ISREG(status.st_mode) else 0  # before reading: it may be sparse
         if size > max_bytes or len(entries) > max_entries:
             raise TreeTooLarge(f"it holds more than {max_bytes:,} bytes or {max_entries:,} entries")
         if stat.S_ISLNK(status.st_mode):
-            entries[path] = link(os.readlink(place))
+            entries[path] = link(os.readlink(real_path))
         elif stat.S_ISREG(status.st_mode):
-            with _allowed(place, mode, 0o400 * unlock), open(place, "rb", buffering=0) as source:
+            with (
+                _with_permission(real_path, mode, 0o400 * unlock),
+                open(real_path, "rb", buffering=0) as source,
+            ):
                 entries[path] = file(source.readall(), mode)
         elif stat.S_ISDIR(status.st_mode):
             entries[path] = Entry("folder", mode=mode)
-            with _allowed(place, mode, 0o500 * unlock):
-                for name in os.listdir(place):
-                    visit(f"{place}/{name}", f"{path}/{name}" if path else name)
+            with _with_permission(real_path, mode, 0o500 * unlock):
+                for name in os.listdir(real_path):
+                    visit(f"{real_path}/{name}", f"{path}/{name}" if path else name)
 
     try:
         visit(os.fspath(root), "")
@@ -84,12 +91,12 @@ def read_tree(
 
 
 @contextmanager
-def _allowed(place: str, mode: int, needed: int) -> Iterator[None]:
+def _with_permission(real_path: str, mode: int, needed: int) -> Iterator[None]:
     if mode & needed == needed:
         yield
         return
-    os.chmod(place, mode | needed)
+    os.chmod(real_path, mode | needed)
     try:
         yield
     finally:
-        os.chmod(place, mode)
+        os.chmod(real_path, mode)

@@ -25,8 +25,8 @@ _STATEFUL_FUNCTIONS = frozenset(
 _READING_NODES = frozenset({"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"})
 
 
-def objection(connection: duckdb.DuckDBPyConnection, query: str) -> str | None:
-    """Why the query may not run, if it may not. Nothing of it is bound or executed here."""
+def why_forbidden(connection: duckdb.DuckDBPyConnection, query: str) -> str | None:
+    """The message that refuses a query, or None if it is one read-only SELECT. Nothing is bound or run."""
     if "\0" in query or query != query.encode(errors="replace").decode():
         return "The query holds a character that is not text."
     serialize = "SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)"
@@ -45,10 +45,10 @@ def objection(connection: duckdb.DuckDBPyConnection, query: str) -> str | None:
         return f"Parser Error: {tree['error_message']}"
     if tree["error"] or len(tree.get("statements", ())) != 1:
         return ONE_SELECT + (" A PIVOT must list its values with IN." if "pivot" in query.lower() else "")
-    return next(filter(None, map(_objection_to_node, nodes)), None)
+    return next(filter(None, map(_why_node_forbidden, nodes)), None)
 
 
-def _objection_to_node(node: dict[str, Any]) -> str | None:
+def _why_node_forbidden(node: dict[str, Any]) -> str | None:
     match node:
         case {"type": "TABLE_FUNCTION", "function": function}:
             name = function.get("function_name", "")
@@ -56,6 +56,6 @@ def _objection_to_node(node: dict[str, Any]) -> str | None:
                 return f"The table function {name} is not available. Query the database's own tables."
         case {"function_name": str(name)} if name.lower() in _STATEFUL_FUNCTIONS:
             return f"The function {name} is not available."
-        case {"type": str(kind)} if kind.endswith("_NODE") and kind not in _READING_NODES:
+        case {"type": str(node_type)} if node_type.endswith("_NODE") and node_type not in _READING_NODES:
             return ONE_SELECT
     return None

@@ -4,14 +4,7 @@ import time
 
 from taskmill.engines.processes.ipc import decode_outcome
 from taskmill.engines.processes.limits import LIMITS, MB, Limits
-from taskmill.engines.processes.worker_pool import (
-    CORES,
-    ENVIRONMENT,
-    START_SECONDS,
-    Pool,
-    Worker,
-    python_command,
-)
+from taskmill.engines.processes.worker_pool import START_SECONDS, Worker, WorkerPool, python_command
 from taskmill.engines.results.records import Failure, Result
 from taskmill.schemas.errors import EngineError
 from taskmill.schemas.task import Asset
@@ -19,14 +12,15 @@ from taskmill.schemas.task import Asset
 MAX_QUERY_LENGTH = 100_000
 
 # Planning a query is mostly allocating, so freed memory is kept at hand.
-_MALLOC = ":".join(
-    f"glibc.malloc.{name}={value}"
-    for name, value in {"tcache_count": 1000, "mmap_threshold": 4 * MB, "trim_threshold": 64 * MB}.items()
-)
+_MALLOC = {"tcache_count": 1000, "mmap_threshold": 4 * MB, "trim_threshold": 64 * MB}
+_TUNABLES = ":".join(f"glibc.malloc.{name}={value}" for name, value in _MALLOC.items())
 
 
 def run_query(tables: Asset, query: str, *, max_rows: int, limits: Limits = LIMITS) -> Result | Failure:
-    """The first `max_rows` rows of one SELECT over the tables that `pack_tables` packed."""
+    """Runs one SELECT over the tables that `pack_tables` packed, and returns its first `max_rows` rows.
+
+    A mistake in the query, or passing a limit, gives a Failure. A fault of ours raises EngineError.
+    """
     if len(query) > MAX_QUERY_LENGTH:
         return Failure(f"The query is longer than {MAX_QUERY_LENGTH:,} characters.")
     with _POOL.lease(limits) as worker:
@@ -44,7 +38,7 @@ def run_query(tables: Asset, query: str, *, max_rows: int, limits: Limits = LIMI
 
 
 def _submit(worker: Worker, tables: Asset, query: str, max_rows: int) -> None:
-    """Returns when the worker has the dataset and starts on the query. A fault until then is ours."""
+    """Sends the query, and the dataset if the worker lacks it. Returns once the query is running."""
     channel, deadline = worker.channel, time.monotonic() + START_SECONDS
     try:
         channel.send_json([tables.sha256, query, max_rows], deadline)
@@ -59,7 +53,7 @@ def _submit(worker: Worker, tables: Asset, query: str, max_rows: int) -> None:
 
 def _start(limits: Limits) -> Worker:
     command = python_command("taskmill.engines.sql.worker", limits)
-    return Worker(command, {**ENVIRONMENT, "HOME": "/nonexistent", "GLIBC_TUNABLES": _MALLOC})
+    return Worker(command, {"HOME": "/nonexistent", "GLIBC_TUNABLES": _TUNABLES})
 
 
-_POOL = Pool(_start, max_busy=2 * CORES, max_idle=2 * CORES)
+_POOL = WorkerPool(_start)

@@ -23,7 +23,7 @@ from taskmill.engines.processes.skip_pandas_import import pandas_hidden
 from taskmill.engines.results.cell_values import to_result
 from taskmill.engines.results.records import Failure
 from taskmill.engines.sql.identifiers import quoted
-from taskmill.engines.sql.read_only_guard import objection
+from taskmill.engines.sql.read_only_guard import why_forbidden
 from taskmill.schemas.database import unpack_tables
 
 MAX_DATASETS = 256
@@ -63,6 +63,7 @@ class _DatasetConnections(LRUCache[str, duckdb.DuckDBPyConnection]):
 
 
 def open_locked(limits: Limits, without_optimizers: Iterable[str] = ()) -> duckdb.DuckDBPyConnection:
+    """An in-memory DuckDB with one thread, no files, no extensions, and settings that cannot be changed."""
     database = duckdb.connect(
         config={
             "threads": 1,
@@ -83,7 +84,7 @@ def open_locked(limits: Limits, without_optimizers: Iterable[str] = ()) -> duckd
 
 
 def _parse(database: duckdb.DuckDBPyConnection, query: str) -> duckdb.Statement | Failure:
-    reason = objection(database, query)
+    reason = why_forbidden(database, query)
     return Failure(reason) if reason else database.extract_statements(query)[0]
 
 
@@ -125,7 +126,7 @@ def _serve(channel: Channel, limits: Limits) -> None:
 
 
 def _exit_on_hangup(end: socket.socket) -> None:
-    """The main thread may be deep in a query when the caller dies or gives up."""
+    """Ends the process when the caller hangs up, even while the main thread is deep in a query."""
     poller = select.poll()
     poller.register(end, select.POLLHUP)
     poller.poll()
@@ -133,6 +134,7 @@ def _exit_on_hangup(end: socket.socket) -> None:
 
 
 def main(limits: Limits) -> None:
+    """The worker's entry point: serves the socket on standard input, and never returns."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":  # macOS does not enforce it
         resource.setrlimit(resource.RLIMIT_AS, (limits.memory, limits.memory))

@@ -1,4 +1,4 @@
-"""Every format that a corpus can be exported in."""
+"""Runs an export: picks the writer for a format, and records the result in export.json."""
 
 import json
 from collections.abc import Callable
@@ -7,32 +7,38 @@ from pathlib import Path
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.task import Json
 from taskmill.trainers.exports import chat_sft, harbor, trl_and_verl
-from taskmill.trainers.exports.export_folder import RECORD, Export, Written, new_folder, write_text
+from taskmill.trainers.exports.export_folder import (
+    RECORD,
+    ExportCounts,
+    ExportRequest,
+    new_folder,
+    write_text,
+)
 
-EXPORTERS: dict[str, Callable[[Export, Path], Written]] = {
+EXPORTERS: dict[str, Callable[[ExportRequest, Path], ExportCounts]] = {
     "trl": trl_and_verl.write_trl,
     "verl": trl_and_verl.write_verl,
-    "harbor": harbor.write,
-    "chat": chat_sft.write,
+    "harbor": harbor.write_harbor,
+    "chat": chat_sft.write_chat,
 }
 
 
-def export(request: Export, to: str, out: Path) -> Json:
-    """Returns the record that it wrote."""
+def export(request: ExportRequest, to: str, out: Path) -> Json:
+    """Writes the format `to` into the new folder `out`, and returns the contents of its export.json."""
     corpus = request.corpus
     with new_folder(out) as folder:
-        written = EXPORTERS[to](request, folder)
-        if not written.splits:
-            reasons = "; ".join(f"{count:,}: {reason}" for reason, count in written.left_out.most_common())
+        counts = EXPORTERS[to](request, folder)
+        if not counts.splits:
+            reasons = "; ".join(f"{count:,}: {reason}" for reason, count in counts.left_out.most_common())
             raise TaskmillError(f"{corpus.location}: nothing could be exported to {to} ({reasons}).")
         record = {
             "to": to,
             "corpus": corpus.location,
             "version": corpus.version,
             "reward": request.reward,
-            "splits": dict(written.splits),
-            "left_out": dict(written.left_out),
-            **written.settings,
+            "splits": dict(counts.splits),
+            "left_out": dict(counts.left_out),
+            **counts.settings,
         }
         write_text(folder / RECORD, json.dumps(record, indent=1) + "\n")
     return record

@@ -1,4 +1,4 @@
-"""An export's folder: what goes into it, how it appears, and how a trainer finds its corpus again."""
+"""What all exports share: the request, templates, making the folder, and finding its corpus again."""
 
 import json
 import os
@@ -23,8 +23,8 @@ TEMPLATES = Path(__file__).parent / "templates"
 
 
 @dataclass(frozen=True)
-class Export:
-    """What an exporter is asked for."""
+class ExportRequest:
+    """The tasks to export, and the options of `taskmill export`."""
 
     corpus: Corpus
     tasks: Sequence[Task]
@@ -34,21 +34,29 @@ class Export:
     progress: Callable[[str, int, int], None] = lambda *_: None
 
     def each_task(self) -> Iterator[Task]:
+        """The tasks in order, reporting progress."""
         for done, task in enumerate(self.tasks):
             self.progress("exporting", done, len(self.tasks))
             yield task
 
 
 @dataclass(frozen=True)
-class Written:
+class ExportCounts:
+    """What an exporter wrote, and what it left out."""
+
     splits: Counter[str] = field(default_factory=Counter)  # how many rows or tasks each has
     left_out: Counter[str] = field(default_factory=Counter)  # by reason
-    settings: Json = field(default_factory=dict)  # for the adapter, in the record
+    settings: Json = field(
+        default_factory=dict
+    )  # more keys for export.json, which the trainer's adapter reads
 
 
 @contextmanager
 def new_folder(out: Path) -> Iterator[Path]:
-    """A folder to fill, which becomes `out` whole or not at all. Nothing that a user has is replaced."""
+    """Gives a temporary folder to fill, which becomes `out` if the block succeeds.
+
+    `out` must be new or empty.
+    """
     check_writable(out)
     if out.exists() and any(out.iterdir()):
         raise InputError(f"{out}: this folder is not empty. Remove it, or choose another.")
@@ -67,7 +75,7 @@ def new_folder(out: Path) -> Iterator[Path]:
 
 
 def write_text(file: Path, text: str) -> None:
-    """A file that names its interpreter is made executable."""
+    """Writes a file, making its folder if need be. One that starts with `#!` is made executable."""
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(text.encode())
     if text.startswith("#!"):
@@ -75,14 +83,15 @@ def write_text(file: Path, text: str) -> None:
 
 
 def render(template: str, **values: object) -> str:
+    """Fills in one of the templates, named as in "trl/train.py"."""
     from jinja2 import StrictUndefined, Template  # an adapter that only reads an export has no use for it
 
     source = (TEMPLATES / f"{template}.jinja").read_text(encoding="utf-8")
     return Template(source, undefined=StrictUndefined, keep_trailing_newline=True).render(values)
 
 
-def reopen(folder: str | Path) -> tuple[Playable, Json]:
-    """An export's corpus and its record. TASKMILL_CORPUS names another place for the same version."""
+def open_export(folder: str | Path) -> tuple[Playable, Json]:
+    """An export's corpus and its export.json. TASKMILL_CORPUS can name another place for the same version."""
     file = Path(folder) / RECORD
     try:
         record = json.loads(file.read_bytes())

@@ -1,4 +1,4 @@
-"""Harbor task folders, for the families that work in a shell. Their verifier is our own grader."""
+"""The Harbor export: a folder for each task that is played in a shell, with our grader as its verifier."""
 
 import io
 import json
@@ -9,6 +9,7 @@ from dataclasses import replace
 from importlib import metadata, resources
 from pathlib import Path
 
+import taskmill
 from taskmill.corpora.atomic_io import link_file
 from taskmill.engines.sandbox.supervisor import WORKSPACE
 from taskmill.episodes.episode import prompt_with
@@ -16,38 +17,33 @@ from taskmill.schemas.family_registry import GROUP, family_entry_points, family_
 from taskmill.schemas.task import Task
 from taskmill.schemas.workspace import Workspace
 from taskmill.trainers.exports import harbor_verifier as verifier
-from taskmill.trainers.exports.export_folder import Export, Written, render, write_text
+from taskmill.trainers.exports.export_folder import ExportCounts, ExportRequest, render, write_text
 
 AGENT_SECONDS_PER_TURN = 180
 
-_TEMPLATES = (
-    "instruction.md",
-    "task.toml",
-    "environment/Dockerfile",
-    "environment/setup.sh",
-    "solution/solve.sh",
-    "tests/test.sh",
-)
+_TEMPLATES = ("instruction.md", "task.toml", "solution/solve.sh", "tests/test.sh")
+_IMAGE_TEMPLATES = ("environment/Dockerfile", "environment/setup.sh")
 _GRADER_PACKAGES = ("taskmill.schemas", "taskmill.engines", "taskmill.episodes", "taskmill.families")
 _GRADER_NEEDS = ("cachetools", "pyarrow", "pydantic", "pyyaml")
-_ABOUT_COMMANDS = {"used", "printed", "quoted"}  # the rubric's checks that look at what was run
+_COMMAND_CHECKS = {"used", "printed", "quoted"}  # the rubric's checks that look at what was run
 
 
-def write(request: Export, folder: Path) -> Written:
-    written, families = Written(), harbor_families()
+def write_harbor(request: ExportRequest, folder: Path) -> ExportCounts:
+    """Writes SPLIT/ID for each task that Harbor can take, and counts the others by reason."""
+    counts, families = ExportCounts(), harbor_families()
     grader = folder / "grader.zip"
     grader.write_bytes(grader_archive())
     for task in request.each_task():
         if task.family not in families:
-            written.left_out[f"Harbor takes only {' and '.join(families)} tasks"] += 1
+            counts.left_out[f"Harbor takes only {' and '.join(families)} tasks"] += 1
         elif task.spec.get("slow", {}).get("recorded"):
-            written.left_out["a slow command is answered from the record, which a container cannot do"] += 1
+            counts.left_out["a slow command is answered from the record, which a container cannot do"] += 1
         else:
             family_of(task)  # refuses a task that the grader we ship would refuse
             _write_task(request, task, folder / task.split / task.id, grader)
-            written.splits[task.split] += 1
+            counts.splits[task.split] += 1
     grader.unlink()
-    return written
+    return counts
 
 
 def harbor_families() -> list[str]:
@@ -57,15 +53,11 @@ def harbor_families() -> list[str]:
 
 def grader_archive() -> bytes:
     """The code that plays and grades an episode, as a program that Python runs from a zip file."""
-    sources = {
-        "__main__.py": Path(verifier.__file__),
-        "taskmill/__init__.py": _home("taskmill") / "__init__.py",
-    }
+    sources = {"__main__.py": Path(verifier.__file__), "taskmill/__init__.py": Path(taskmill.__file__)}
     for package in _GRADER_PACKAGES:
-        home = _home(package)
-        sources |= {
-            f"{package.replace('.', '/')}/{file.relative_to(home)}": file for file in home.rglob("*.py")
-        }
+        home = Path(str(resources.files(package)))
+        for file in home.rglob("*.py"):
+            sources[f"{package.replace('.', '/')}/{file.relative_to(home)}"] = file
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as zipped:
         for name, file in sorted(sources.items()):
@@ -77,15 +69,11 @@ def grader_archive() -> bytes:
     return archive.getvalue()
 
 
-def _home(package: str) -> Path:
-    return Path(str(resources.files(package)))
-
-
-def _write_task(request: Export, task: Task, folder: Path, grader: Path) -> None:
+def _write_task(request: ExportRequest, task: Task, folder: Path, grader: Path) -> None:
     assets = request.corpus.assets(task)
     mount = task.spec.get("mount", WORKSPACE)
     checks = {item["check"]["type"] for item in task.spec.get("rubric", {}).get("items", ())}
-    replayed = bool(checks & _ABOUT_COMMANDS)
+    replayed = bool(checks & _COMMAND_CHECKS)
     *steps, submission = task.reference
     values = {
         "task": task,
@@ -99,15 +87,14 @@ def _write_task(request: Export, task: Task, folder: Path, grader: Path) -> None
         "python": f"{sys.version_info.major}.{sys.version_info.minor}",
         "verifier": verifier,
         "shell": shlex.quote,
-        "string": _string,
+        "string": _quoted,
     }
-    for name in _TEMPLATES:
+    for name in (*_TEMPLATES, *_IMAGE_TEMPLATES):
         write_text(folder / name, render(f"harbor/{Path(name).name}", **values))
     pins = "".join(f"{name}=={metadata.version(name)}\n" for name in _GRADER_NEEDS)
     write_text(folder / "environment/requirements.txt", pins)
-    (folder / "environment/workspace.tar").write_bytes(
-        verifier.to_tar(Workspace.unpack(assets["workspace"].data))
-    )
+    workspace = Workspace.unpack(assets["workspace"].data)
+    (folder / "environment/workspace.tar").write_bytes(verifier.to_tar(workspace))
 
     # Only what follows can give an answer away, and Harbor uploads it once the agent has finished.
     graded = vars(replace(task, reference=[], evidence={}))
@@ -118,6 +105,6 @@ def _write_task(request: Export, task: Task, folder: Path, grader: Path) -> None
     link_file(grader, folder / "tests" / grader.name)  # the same for every task, so stored once
 
 
-def _string(text: str) -> str:
-    """Quoted for TOML, or for a Dockerfile."""
+def _quoted(text: str) -> str:
+    """Text as a string of TOML, or of a Dockerfile."""
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

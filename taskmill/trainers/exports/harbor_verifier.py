@@ -38,7 +38,9 @@ _TAR_TYPES = {"file": tarfile.REGTYPE, "link": tarfile.SYMTYPE, "folder": tarfil
 
 
 @dataclass(frozen=True)
-class Case:
+class HarborCase:
+    """A task's grading data, as the export stores it in the tests/ folder."""
+
     task: Task
     assets: Mapping[str, Asset]
     mount: str
@@ -49,12 +51,12 @@ class Case:
     def read(cls, tests: Path) -> Self:
         stored = json.loads((tests / CASE).read_bytes())
         task = Task(**stored.pop("task"))
-        return cls(
-            task, {ref["name"]: Asset((tests / ref["sha256"]).read_bytes()) for ref in task.assets}, **stored
-        )
+        assets = {ref["name"]: Asset((tests / ref["sha256"]).read_bytes()) for ref in task.assets}
+        return cls(task, assets, **stored)
 
 
-def grade(case: Case, tree: Workspace, outbox: Workspace) -> Score:
+def grade(case: HarborCase, tree: Workspace, outbox: Workspace) -> Score:
+    """Scores the files that the agent left, with the answer and the recorded commands in its `outbox`."""
     if "answer" not in outbox.files:
         return Score(False, 0.0, "graded", {"reason": "no answer"})
     # Commands are run again, since a log of what they printed would be the agent's to forge.
@@ -69,15 +71,18 @@ def grade(case: Case, tree: Workspace, outbox: Workspace) -> Score:
         archive.write(to_tar(tree))
         archive.flush()
         unpack = f"tar --delay-directory-restore --no-same-owner -xpf {shlex.quote(archive.name)}"
-        said = episode.call("bash", command=f"chmod -R u+rwx . && find . -mindepth 1 -delete && {unpack}")
-        if said != show_command_result(CommandResult("", 0)):
-            raise EngineError(f"The agent's files could not be laid out: {said}")
+        reply = episode.call("bash", command=f"chmod -R u+rwx . && find . -mindepth 1 -delete && {unpack}")
+        if reply != show_command_result(CommandResult("", 0)):
+            raise EngineError(f"The agent's files could not be laid out: {reply}")
         episode.call("submit", answer=outbox["answer"].data.decode(errors="replace"))
         return episode.score()
 
 
 def to_tar(tree: Workspace) -> bytes:
-    """Carries modes, links, empty folders and odd names, which git and Docker's COPY would not all keep."""
+    """A workspace as a tar file.
+
+    Unlike git and Docker's COPY, it keeps all modes, links, empty folders and odd names.
+    """
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as tar:
         for path, entry in tree.items():
@@ -92,13 +97,15 @@ def to_tar(tree: Workspace) -> bytes:
 
 
 def main(tests: Path) -> None:
-    case = Case.read(tests)
+    """Grades the case in `tests`, as root, and writes Harbor's reward.json.
+
+    Exits with 1 after a fault of ours.
+    """
+    case = HarborCase.read(tests)
     _kill_all_of(AGENT)
     try:
-        tree, outbox = (
-            read_tree(Path(top), max_bytes=LIMITS.disk, max_entries=LIMITS.files)
-            for top in (case.mount, OUTBOX)
-        )
+        tree = read_tree(Path(case.mount), max_bytes=LIMITS.disk, max_entries=LIMITS.files)
+        outbox = read_tree(OUTBOX, max_bytes=LIMITS.disk, max_entries=LIMITS.files)
     except (TreeTooLarge, OSError) as error:
         score = Score(False, 0.0, "graded", {"reason": f"the agent's files cannot be read: {error}"})
     else:
@@ -109,7 +116,8 @@ def main(tests: Path) -> None:
     (_LOGS / "reward.json").write_text(json.dumps({"reward": score.reward}))
 
 
-def _grade_unprivileged(case: Case, tree: Workspace, outbox: Workspace) -> Score:
+def _grade_unprivileged(case: HarborCase, tree: Workspace, outbox: Workspace) -> Score:
+    """Runs `grade` in a fork, as the user `GRADER`."""
     with tempfile.TemporaryFile() as verdict:
         if not (child := os.fork()):
             try:

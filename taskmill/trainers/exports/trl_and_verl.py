@@ -16,7 +16,7 @@ from taskmill.episodes.tool_schemas import budget_sentence
 from taskmill.schemas.family_registry import family_of
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.task import SPLITS, Json, Task
-from taskmill.trainers.exports.export_folder import Export, Written, render, write_text
+from taskmill.trainers.exports.export_folder import ExportCounts, ExportRequest, render, write_text
 
 AGENT_NAME = "taskmill"
 TEST_BUDGET_FACTOR = 2  # CANOPY gives more turns at test time than in training
@@ -33,15 +33,21 @@ _TASKS_PER_DEVICE = 8  # TRL's batch is this times the number of devices
 _CHARS_PER_TOKEN = 2  # cautious, since tables and paths take more tokens than prose
 
 
-def write_trl(request: Export, folder: Path) -> Written:
+def write_trl(request: ExportRequest, folder: Path) -> ExportCounts:
+    """Writes SPLIT.parquet, train.py and config.yaml for TRL's GRPOTrainer."""
+
     def row(task: Task, _: int) -> Json:
-        return {"prompt": _prompt(task), "environment": _toolset(task), **_labels(task)}
+        return {"prompt": _prompt(task), "environment": _environment_name(task), **_labels(task)}
 
-    written = _write(request, folder, row, "trl/train.py", "trl/config.yaml")
-    return replace(written, settings={"environments": {_toolset(task): task.tools for task in request.tasks}})
+    counts = _write(request, folder, row, "trl/train.py", "trl/config.yaml")
+    return replace(
+        counts, settings={"environments": {_environment_name(task): task.tools for task in request.tasks}}
+    )
 
 
-def write_verl(request: Export, folder: Path) -> Written:
+def write_verl(request: ExportRequest, folder: Path) -> ExportCounts:
+    """Writes SPLIT.parquet, train.sh, config.yaml and agent_loop.yaml for verl."""
+
     def row(task: Task, index: int) -> Json:
         return {
             "prompt": _prompt(task),
@@ -54,7 +60,9 @@ def write_verl(request: Export, folder: Path) -> Written:
     return _write(request, folder, row, "verl/train.sh", "verl/config.yaml", "verl/agent_loop.yaml")
 
 
-def _write(request: Export, folder: Path, row: Callable[[Task, int], Json], *templates: str) -> Written:
+def _write(
+    request: ExportRequest, folder: Path, row: Callable[[Task, int], Json], *templates: str
+) -> ExportCounts:
     rows: dict[str, list[Json]] = {}
     for index, task in enumerate(request.each_task()):
         family_of(task)  # refuses now what the adapter would refuse in the middle of a run
@@ -70,28 +78,28 @@ def _write(request: Export, folder: Path, row: Callable[[Task, int], Json], *tem
         "held_out_split": splits[1] if splits[1:] else None,
         "tasks_per_batch": min(_TASKS_PER_BATCH, len(rows[splits[0]])),
         "tasks_per_device": min(_TASKS_PER_DEVICE, len(rows[splits[0]])),
-        "max_turns": max(map(_budget, request.tasks)),
+        "max_turns": max(map(_max_turns, request.tasks)),
         "max_calls": MAX_CALLS_PER_TURN,
         "prompt_tokens": 1024 * (longest // _CHARS_PER_TOKEN // 1024 + 2),
     }
     for template in templates:
         write_text(folder / Path(template).name, render(template, **values))
-    return Written(Counter({split: len(rows[split]) for split in splits}))
+    return ExportCounts(Counter({split: len(rows[split]) for split in splits}))
 
 
-def _budget(task: Task) -> int:
+def _max_turns(task: Task) -> int:
     return task.spec["max_turns"] * (1 if task.split == "train" else TEST_BUDGET_FACTOR)
 
 
 def _prompt(task: Task) -> list[Json]:
-    return prompt_with(task, budget_sentence(_budget(task)))
+    return prompt_with(task, budget_sentence(_max_turns(task)))
 
 
 def _labels(task: Task) -> Json:
     labels = {"family": task.family, "kind": task.kind, "difficulty": task.difficulty}
-    return {"task_id": task.id, "max_turns": _budget(task), **labels}
+    return {"task_id": task.id, "max_turns": _max_turns(task), **labels}
 
 
-def _toolset(task: Task) -> str:
-    """TRL shows one set of tools for each environment, and a family may word its tools in several ways."""
+def _environment_name(task: Task) -> str:
+    """A name for the task's set of tools. TRL has one set an environment, and a family may have several."""
     return f"{task.family}_{digest(task.tools)[:6]}"

@@ -12,12 +12,12 @@ from verl.experimental.agent_loop.tool_agent_loop import AgentData, AgentState, 
 from verl.tools.schemas import OpenAIFunctionToolSchema, ToolResponse
 
 from taskmill.episodes.episode import Episode
-from taskmill.trainers.exports.export_folder import reopen
+from taskmill.trainers.exports.export_folder import open_export
 
 logger = logging.getLogger(__name__)
 
-_reopen = cache(reopen)  # verl makes a loop for every episode
-_room = cache(asyncio.Semaphore)  # and starts a whole batch of them at once
+_open_export = cache(open_export)  # verl makes a loop for every episode
+_semaphore = cache(asyncio.Semaphore)  # and starts a whole batch of them at once
 # A full server keeps an opening waiting, which must not take the threads that turns need.
 _OPENERS = ThreadPoolExecutor()
 
@@ -27,23 +27,21 @@ class EpisodeLoop(ToolAgentLoop):
 
     def __init__(self, *args: Any, max_open: int, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._corpus, self._record = _reopen(Path(self.rollout_config.agent.agent_loop_config_path).parent)
-        self._room = _room(max_open)
+        export = Path(self.rollout_config.agent.agent_loop_config_path).parent
+        self._corpus, self._record = _open_export(export)
+        self._slots = _semaphore(max_open)
 
     async def run(
         self, sampling_params: dict[str, Any], **row: Any
     ) -> AgentLoopOutput | list[AgentLoopOutput]:
+        """Plays the task of one dataset row, and returns its tokens with the episode's reward."""
         task = row["extra_info"]
-        opening = partial(
-            self._corpus.episode,
-            task["task_id"],
-            reward=self._record["reward"],
-            max_turns=int(task["max_turns"]),
-        )
-        async with self._room:
+        reward, max_turns = self._record["reward"], int(task["max_turns"])
+        opening = partial(self._corpus.episode, task["task_id"], reward=reward, max_turns=max_turns)
+        async with self._slots:
             episode = await self.loop.run_in_executor(_OPENERS, opening)
             try:
-                self._offer(episode)
+                self._set_tools(episode)
                 output = await super().run(sampling_params, **row)
             finally:
                 await asyncio.to_thread(episode.close)
@@ -61,9 +59,9 @@ class EpisodeLoop(ToolAgentLoop):
         output.response_mask = [0] * len(output.response_mask)  # the older trainer needs every row
         return output
 
-    def _offer(self, episode: Episode) -> None:
+    def _set_tools(self, episode: Episode) -> None:
         self._episode, self.tool_schemas = episode, episode.tools
-        self.tools = {tool["function"]["name"]: _Offered(tool) for tool in episode.tools}
+        self.tools = {tool["function"]["name"]: _ToolStub(tool) for tool in episode.tools}
 
     async def _handle_processing_tools_state(self, agent_data: AgentData) -> AgentState:
         """All the calls of a message are one turn, and the episode's end is the loop's."""
@@ -81,7 +79,7 @@ class EpisodeLoop(ToolAgentLoop):
         return ToolResponse(text=self._replies[id(tool_call)]["content"]), None, {}
 
 
-class _Offered:
+class _ToolStub:
     """As much of a tool as verl's parsers of calls look at."""
 
     def __init__(self, tool: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""Plays one episode with a model, and tells the agent's failures from everyone else's."""
+"""Plays one episode with a chat model, and tells the agent's failures from those of the endpoint or ours."""
 
 import json
 import re
@@ -13,11 +13,11 @@ from taskmill.schemas.rollout import Rollout, Settings
 from taskmill.schemas.score import Score
 from taskmill.schemas.task import Json, Task
 from taskmill.trainers.load_corpus import Playable
-from taskmill.trainers.rollouts.tool_call_formats import Dialogue, NativeDialogue, TextDialogue, with_system
+from taskmill.trainers.rollouts.tool_call_formats import DIALOGUES, Dialogue, with_system
 
 OUT_OF_CONTEXT = "out of context"
-HOPELESS = (401, 404)  # no other episode would fare better
-OUR_KEYS = ("model", "messages", "tools", "stream", "n", "api_key")
+FATAL_STATUSES = (401, 404)  # no other episode would fare better
+RESERVED_KEYS = ("model", "messages", "tools", "stream", "n", "api_key")
 
 # Servers agree on neither a status nor a code for this.
 _OVERFLOW = re.compile(
@@ -29,32 +29,36 @@ _OVERFLOW = re.compile(
 
 @dataclass(frozen=True)
 class Player:
+    """A model that plays a corpus's tasks with fixed settings. Safe to share between threads."""
+
     corpus: Playable
     model: ChatModel
     settings: Settings
 
     def __post_init__(self) -> None:
-        for key in set(OUR_KEYS) & set(self.settings.sampling):
+        for key in set(RESERVED_KEYS) & set(self.settings.sampling):
             raise InputError(f"--sampling may not set {key!r}, which is no sampling setting. Remove it.")
 
     def play(self, task: Task, sample: int) -> Rollout:
-        """Any fault becomes the status `error`. Raises only if the endpoint refuses the key or the model."""
+        """Plays episode number `sample` of a task, and returns its record.
+
+        Any fault becomes the status `error`. It raises only if the endpoint refuses the key or the model.
+        """
         settings, start = self.settings, time.monotonic()
         messages: list[Json] = []
         shown: list[Json] = []
         try:
             with self.corpus.episode(task, reward=settings.reward, max_turns=settings.max_turns) as episode:
                 messages += with_system(episode.messages, settings.system)
-                form = TextDialogue if settings.protocol == "text" else NativeDialogue
-                dialogue: Dialogue = form(messages, episode.tools)
+                dialogue = DIALOGUES[settings.protocol](messages, episode.tools)
                 shown = dialogue.messages
-                score = self._converse(episode, dialogue, messages, self._sampling(task, sample))
+                score = self._play_turns(episode, dialogue, messages, self._sampling(task, sample))
         except Exception as fault:
-            if isinstance(fault, EndpointError) and fault.status in HOPELESS:
+            if isinstance(fault, EndpointError) and fault.status in FATAL_STATUSES:
                 raise
             reason = str(fault) if isinstance(fault, TaskmillError) else f"{type(fault).__name__}: {fault}"
             score = Score(False, 0.0, "error", {"reason": reason})
-        counts = score.status != "error"
+        graded = score.status != "error"
         return Rollout(
             task_id=task.id,
             sample=sample,
@@ -66,8 +70,8 @@ class Player:
             split=task.split,
             difficulty=task.difficulty,
             status=score.status,
-            success=score.success if counts else None,
-            reward=score.reward if counts else None,
+            success=score.success if graded else None,
+            reward=score.reward if graded else None,
             turns=sum(message["role"] == "assistant" for message in messages[len(task.prompt) :]),
             seconds=round(time.monotonic() - start, 3),
             parts=score.parts,
@@ -76,26 +80,31 @@ class Player:
             text_messages=shown if settings.protocol == "text" else None,
         )
 
-    def _converse(self, episode: Episode, dialogue: Dialogue, messages: list[Json], sampling: Json) -> Score:
-        """Adds each turn to `messages` as it goes, so that a fault loses none."""
+    def _play_turns(
+        self, episode: Episode, dialogue: Dialogue, messages: list[Json], sampling: Json
+    ) -> Score:
+        """Plays to the end, and returns the score.
+
+        Adds each turn to `messages`, so that a fault loses none.
+        """
         turn = 0
         while not episode.done:
             turn += 1
             try:
-                said = self.model.complete(_encodable(dialogue.messages), dialogue.tools, **sampling)
-            except EndpointError as refusal:
+                completion = self.model.complete(_encodable(dialogue.messages), dialogue.tools, **sampling)
+            except EndpointError as error:
                 # If the prompt alone does not fit, the agent has spent nothing, and the server is at fault.
-                if turn > 1 and refusal.status != 429 and _OVERFLOW.search(str(refusal)):
+                if turn > 1 and error.status != 429 and _OVERFLOW.search(str(error)):
                     return Score(False, 0.0, "graded", {"reason": OUT_OF_CONTEXT})
                 raise
-            message = dialogue.hear(said | {"role": "assistant"}, turn)
+            message = dialogue.add_model_message(completion | {"role": "assistant"}, turn)
             replies = episode.step(message)
-            dialogue.tell(replies)
+            dialogue.add_replies(replies)
             messages += [message, *replies]
         return episode.score()
 
     def _sampling(self, task: Task, sample: int) -> Json:
-        """One seed for all would make a task's episodes copies of each other."""
+        """The sampling settings, with a seed of this episode's own: one for all would make episodes alike."""
         sampling = self.settings.sampling
         if "seed" not in sampling:
             return sampling
@@ -103,5 +112,5 @@ class Player:
 
 
 def _encodable(messages: list[Json]) -> list[Json]:
-    """Half of a surrogate pair cannot be sent back to the model that wrote it."""
+    """The messages without lone surrogates, which a model can write but cannot be sent back."""
     return json.loads(json.dumps(messages, ensure_ascii=False).encode(errors="replace"))

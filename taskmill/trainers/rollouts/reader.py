@@ -9,6 +9,7 @@ DIR/.journal                 episodes that are not in a Parquet file yet, one JS
 import json
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from taskmill.corpora.parquet_bytes import from_parquet
@@ -22,11 +23,14 @@ JOURNAL = ".journal"
 
 
 class Rollouts:
-    """Iterates over each (task, sample) once, a file at a time. A finished episode hides an earlier error."""
+    """A folder of rollouts.
+
+    Iterating gives each (task, sample) once; a finished episode hides an earlier error.
+    """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).expanduser()
-        self.settings = _settings(self.folder / SETTINGS)
+        self.settings = _read_settings(self.folder / SETTINGS)
 
     def __iter__(self) -> Iterator[Rollout]:
         return map(rollout_from_row, self.rows())
@@ -36,7 +40,7 @@ class Rollouts:
         columns = list(dict.fromkeys(["task_id", "sample", "status", *columns]))
         finished: set[tuple[str, int]] = set()
         failed: dict[tuple[str, int], Json] = {}
-        for row in self._stored(columns):
+        for row in self._stored_rows(columns):
             key = row["task_id"], row["sample"]
             if row["status"] == "error":
                 failed[key] = row
@@ -45,7 +49,7 @@ class Rollouts:
                 yield row
         yield from (row for key, row in failed.items() if key not in finished)
 
-    def _stored(self, columns: list[str]) -> Iterator[Json]:
+    def _stored_rows(self, columns: list[str]) -> Iterator[Json]:
         journal = read_journal(self.folder)  # first: a live run may move its rows into a new file
         for file in sorted((self.folder / EPISODES).glob("*.parquet")):
             yield from read_rows(file, columns)
@@ -53,6 +57,7 @@ class Rollouts:
 
 
 def read_rows(file: Path, columns: Sequence[str] = ROLLOUT_SCHEMA.names) -> list[Json]:
+    """The rows of one Parquet file of rollouts, or none if it is missing."""
     try:
         return from_parquet(file.read_bytes(), columns).select(columns).to_pylist()
     except FileNotFoundError:
@@ -64,21 +69,19 @@ def read_rows(file: Path, columns: Sequence[str] = ROLLOUT_SCHEMA.names) -> list
 
 
 def read_journal(folder: Path) -> list[Json]:
-    """A line that a kill or a power cut left unfinished is no episode."""
+    """The rows in a folder's journal. A line that a kill or a power cut left unfinished is skipped."""
     try:
         lines = (folder / JOURNAL).read_bytes().split(b"\n")
     except FileNotFoundError:
         return []
     rows = []
     for line in lines:
-        try:
+        with suppress(ValueError):
             rows.append(json.loads(line))
-        except ValueError:
-            continue
     return rows
 
 
-def _settings(file: Path) -> Settings:
+def _read_settings(file: Path) -> Settings:
     try:
         document = json.loads(file.read_bytes())
         if document["format"] != FORMAT:

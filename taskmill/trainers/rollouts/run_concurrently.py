@@ -1,4 +1,4 @@
-"""Plays whichever episodes a folder still lacks, many at once."""
+"""Runs `taskmill rollout`: plays the episodes that a folder still lacks, on many threads."""
 
 import threading
 from collections import deque
@@ -9,22 +9,23 @@ from queue import SimpleQueue
 
 from taskmill.corpora.read.corpus import Corpus
 from taskmill.schemas.errors import TaskmillError
+from taskmill.schemas.family_registry import family_named
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.rollout import Rollout
 from taskmill.schemas.task import Task
 from taskmill.trainers.rollouts.agent_loop import Player
 from taskmill.trainers.rollouts.reader import Rollouts
-from taskmill.trainers.rollouts.write_agent_logs import write_trajectories
-from taskmill.trainers.rollouts.writer import Recorder, recording
+from taskmill.trainers.rollouts.write_agent_logs import write_agent_logs
+from taskmill.trainers.rollouts.writer import RolloutWriter, open_writer
 
 # A run stops after this many errors in a row, if they are not all down to a bad task or two.
 STREAK_EPISODES, STREAK_TASKS = 20, 3
 
-Job = tuple[Task, int]
+Sample = tuple[Task, int]  # a task, and the number of one of its episodes
 
 
-def sample_of(tasks: Sequence[Task], limit: int | None) -> list[Task]:
-    """A random choice that is the same every time, and that a larger limit includes."""
+def choose_tasks(tasks: Sequence[Task], limit: int | None) -> list[Task]:
+    """A random choice of `limit` tasks, which is the same every time and which a larger limit includes."""
     chosen = set(sorted(tasks, key=lambda task: digest("rollout", task.id))[:limit])
     return [task for task in tasks if task in chosen]
 
@@ -38,15 +39,21 @@ def roll_out(
     concurrency: int = 8,
     progress: Callable[[str, int, int], None] = lambda *_: None,
 ) -> list[str]:
-    """Gives the cause of each episode that ended in an error, and that the next run will play again."""
-    with recording(out, player.settings) as recorder:
+    """Plays each task until the folder `out` holds `samples` episodes of it.
+
+    Returns the cause of each episode that ended in an error. The next run plays those again.
+    """
+    with open_writer(out, player.settings) as writer:
         total = len(tasks) * samples
-        jobs = deque(_missing(tasks, samples, recorder))
-        done = total - len(jobs)
+        pending = deque(_missing(tasks, samples, writer))
+        if isinstance(player.corpus, Corpus):  # a server has families of its own
+            for name in sorted({task.family for task, _ in pending}):
+                family_named(name)  # raises unless it is installed, rather than failing every episode
+        done = total - len(pending)
         progress("Playing", done, total)
         causes: list[str] = []
         streak: list[str] = []
-        with closing(_played(player, jobs, recorder, concurrency)) as rollouts:
+        with closing(_play_all(player, pending, writer, concurrency)) as rollouts:
             for rollout in rollouts:
                 progress("Playing", done := done + 1, total)
                 if rollout.status != "error":
@@ -54,51 +61,54 @@ def roll_out(
                     continue
                 causes.append(" ".join(str(rollout.parts.get("reason")).split()))
                 streak.append(rollout.task_id)
-                if jobs and len(streak) >= STREAK_EPISODES and len(set(streak)) >= STREAK_TASKS:
+                if pending and len(streak) >= STREAK_EPISODES and len(set(streak)) >= STREAK_TASKS:
                     raise TaskmillError(
                         f"{causes[-1]}\nStopped after {len(streak)} errors in a row. Run it again to resume."
                     )
         if isinstance(player.corpus, Corpus):  # a server sends no workspace
-            write_trajectories(Rollouts(out), player.corpus)
+            write_agent_logs(Rollouts(out), player.corpus)
         return causes
 
 
-def _missing(tasks: Sequence[Task], samples: int, recorder: Recorder) -> list[Job]:
-    """Task by task, which suits a server's prompt cache. Earlier errors go last, and block nothing."""
+def _missing(tasks: Sequence[Task], samples: int, writer: RolloutWriter) -> list[Sample]:
+    """The episodes to play, task by task, which suits a server's prompt cache. Earlier errors go last."""
     wanted = [(task, sample) for task in tasks for sample in range(samples)]
-    missing = [(task, sample) for task, sample in wanted if (task.id, sample) not in recorder.finished]
-    return sorted(missing, key=lambda job: (job[0].id, job[1]) in recorder.failed)
+    missing = [(task, sample) for task, sample in wanted if (task.id, sample) not in writer.finished]
+    return sorted(missing, key=lambda item: (item[0].id, item[1]) in writer.failed)
 
 
-def _played(
-    player: Player, jobs: deque[Job], recorder: Recorder, concurrency: int
+def _play_all(
+    player: Player, pending: deque[Sample], writer: RolloutWriter, concurrency: int
 ) -> Generator[Rollout, None, None]:
-    """Each episode once it is on disk. Closing this starts no more, and waits for none."""
-    ends: SimpleQueue[Rollout | Exception] = SimpleQueue()
+    """Plays on threads, and yields each episode once it is on disk.
+
+    Closing it starts no more, and waits for none.
+    """
+    finished: SimpleQueue[Rollout | Exception] = SimpleQueue()
 
     def work() -> None:
         try:
-            while job := _next(jobs):
-                rollout = player.play(*job)
-                recorder.add(rollout)
-                ends.put(rollout)
+            while item := _next(pending):
+                rollout = player.play(*item)
+                writer.add(rollout)
+                finished.put(rollout)
         except Exception as fault:
-            ends.put(fault)
+            finished.put(fault)
 
-    count = len(jobs)
+    count = len(pending)
     try:
         for _ in range(min(concurrency, count)):
             # Daemons, so that Ctrl-C need not wait for a slow endpoint.
             threading.Thread(target=work, daemon=True).start()
         for _ in range(count):
-            if isinstance(end := ends.get(), Exception):
-                raise end
-            yield end
+            if isinstance(result := finished.get(), Exception):
+                raise result
+            yield result
     finally:
-        jobs.clear()
+        pending.clear()
 
 
-def _next(jobs: deque[Job]) -> Job | None:
+def _next(pending: deque[Sample]) -> Sample | None:
     with suppress(IndexError):
-        return jobs.popleft()
+        return pending.popleft()
     return None

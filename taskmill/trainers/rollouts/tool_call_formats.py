@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from taskmill.schemas.task import Json
 
@@ -26,51 +26,43 @@ _NAME = re.compile(r'"name"\s*:\s*"(\w+)"')
 _DECODER = json.JSONDecoder(strict=False)  # models put real line breaks in strings
 
 
-class Dialogue(Protocol):
-    """An episode as the endpoint is shown it."""
+class Dialogue:
+    """An episode's `messages` and `tools` as the endpoint is sent them, with its own native tool calls."""
 
-    messages: list[Json]
-    tools: Sequence[Json]
-
-    def hear(self, message: Json, turn: int) -> Json:
-        """Takes the model's message, and gives it in the form that an episode plays."""
-
-    def tell(self, replies: Sequence[Json]) -> None: ...
-
-
-class NativeDialogue:
     def __init__(self, prompt: Sequence[Json], tools: Sequence[Json]) -> None:
         self.messages, self.tools = list(prompt), tools
 
-    def hear(self, message: Json, turn: int) -> Json:
+    def add_model_message(self, message: Json, turn: int) -> Json:
+        """Adds the model's message, and returns it in the form that `Episode.step` takes."""
         calls = message.get("tool_calls", [])
-        calls = _identified(calls if isinstance(calls, list) else [calls], turn)
+        calls = _with_ids(calls if isinstance(calls, list) else [calls], turn)
         self.messages.append(_with_calls(message, [_sendable(call) for call in calls]))
         return _with_calls(message, calls)
 
-    def tell(self, replies: Sequence[Json]) -> None:
+    def add_replies(self, replies: Sequence[Json]) -> None:
+        """Adds what the episode answered."""
         self.messages += replies
 
 
-class TextDialogue:
-    tools: Sequence[Json] = ()
+class TextDialogue(Dialogue):
+    """A dialogue for an endpoint with no tool calls: tools are listed in the prompt, and called in tags."""
 
     def __init__(self, prompt: Sequence[Json], tools: Sequence[Json]) -> None:
         functions = [tool["function"] for tool in tools]
         first = functions[0]
         example = {"name": first["name"], "arguments": dict.fromkeys(first["parameters"]["required"], "...")}
         text = INSTRUCTIONS.format(tools="\n".join(map(json.dumps, functions)), example=json.dumps(example))
-        self.messages = with_system(prompt, text)
+        super().__init__(with_system(prompt, text), tools=())
 
-    def hear(self, message: Json, turn: int) -> Json:
+    def add_model_message(self, message: Json, turn: int) -> Json:
         text = str(message["content"])
         words, functions = _read_calls(text)
         self.messages.append({"role": "assistant", "content": text})
-        calls = _identified([{"function": function} for function in functions], turn)
+        calls = _with_ids([{"function": function} for function in functions], turn)
         return _with_calls({"role": "assistant", "content": words}, calls)
 
-    def tell(self, replies: Sequence[Json]) -> None:
-        """As one message, since many chat templates insist that the roles alternate."""
+    def add_replies(self, replies: Sequence[Json]) -> None:
+        """Adds the replies as one user message, since many chat templates insist that the roles alternate."""
         texts = [
             f"{RESPONSE}\n{reply['content']}\n</tool_response>"
             if reply["role"] == "tool"
@@ -80,8 +72,11 @@ class TextDialogue:
         self.messages.append({"role": "user", "content": "\n".join(texts)})
 
 
+DIALOGUES = {"native": Dialogue, "text": TextDialogue}  # by `--protocol`
+
+
 def with_system(prompt: Sequence[Json], text: str | None) -> list[Json]:
-    """Adds to the system message: many chat templates allow only one."""
+    """The prompt with `text` at the end of its system message: many chat templates allow only one."""
     if not text:
         return list(prompt)
     if prompt[0]["role"] != "system":
@@ -93,17 +88,20 @@ def _with_calls(message: Json, calls: list[Json]) -> Json:
     return message | {"tool_calls": calls} if calls else message
 
 
-def _identified(calls: Sequence[Any], turn: int) -> list[Json]:
-    """Some servers give a call no id, and then refuse a result that has none."""
+def _with_ids(calls: Sequence[Any], turn: int) -> list[Json]:
+    """The calls, each with an id. Some servers give none, and then refuse a result that has none."""
     objects = [call if isinstance(call, dict) else {} for call in calls]
     return [
-        call | {"id": str(call.get("id") or f"call_{turn}_{place}"), "type": "function"}
-        for place, call in enumerate(objects, 1)
+        call | {"id": str(call.get("id") or f"call_{turn}_{number}"), "type": "function"}
+        for number, call in enumerate(objects, 1)
     ]
 
 
 def _sendable(call: Json) -> Json:
-    """Servers refuse a history that holds a malformed call, which would make the agent's slip an error."""
+    """The call with a valid name and JSON arguments.
+
+    Servers refuse a history that holds a malformed call, which would make the agent's slip an error.
+    """
     function = call["function"] if isinstance(call.get("function"), dict) else {}
     arguments = given = function.get("arguments")
     if isinstance(given, str):
@@ -114,13 +112,16 @@ def _sendable(call: Json) -> Json:
     if not isinstance(arguments, dict):
         given = {"malformed": given}
     name = re.sub(r"[^\w-]", "_", str(function.get("name") or "unnamed"), flags=re.ASCII)[:64]
-    return call | {
-        "function": {"name": name, "arguments": given if isinstance(given, str) else json.dumps(given)}
-    }
+    return call | {"function": _function(name, given)}
+
+
+def _function(name: str, arguments: object) -> Json:
+    """A call's `function` in OpenAI's shape, which holds the arguments as JSON text."""
+    return {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
 
 
 def _read_calls(text: str) -> tuple[str, list[Json]]:
-    """The opening words, and the calls. None counts in a thought or after an imagined result."""
+    """The text before the first call, and the calls. None counts in a thought or after an imagined result."""
     thought = _THOUGHT.match(text)
     start = first = text.find(CALL, thought.end() if thought else 0)
     functions = []
@@ -134,16 +135,12 @@ def _read_calls(text: str) -> tuple[str, list[Json]]:
 
 
 def _read_call(text: str, start: int) -> tuple[Json, int]:
+    """The call that follows a tag at `start`, and where it ends. Malformed JSON is kept as the arguments."""
     rest = re.sub(r"\A\s*(```\w*\s*)?", "", text[start:])
     try:
         call, length = _DECODER.raw_decode(rest)
-        arguments = call["arguments"]
-        function = {
-            "name": call["name"],
-            "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments),
-        }
-        return function, len(text) - len(rest) + length
+        return _function(call["name"], call["arguments"]), len(text) - len(rest) + length
     except (ValueError, RecursionError, LookupError, TypeError):
         body = rest.partition("</tool_call>")[0]
         name = _NAME.search(body)
-        return {"name": name[1] if name else "", "arguments": body}, len(text) - len(rest) + len(body)
+        return _function(name[1] if name else "", body), len(text) - len(rest) + len(body)

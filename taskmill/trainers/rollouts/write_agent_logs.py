@@ -19,12 +19,14 @@ from taskmill.trainers.rollouts.reader import Rollouts
 TRAJECTORIES = "trajectories"
 
 
-def write_trajectories(rollouts: Rollouts, corpus: Corpus) -> None:
-    """Adds those that are missing. Held-out tasks get none, or training tasks could be made from them."""
+def write_agent_logs(rollouts: Rollouts, corpus: Corpus) -> None:
+    """Writes the logs that the folder's trajectories/ still lacks, for the train split alone.
+
+    Held-out tasks get none, or training tasks could be made from them.
+    """
     families = [name for name, family in installed_families().items() if family.rollouts_are_agent_logs]
-    tasks = {
-        t.id: t for name in corpus.manifest.families.keys() & families for t in corpus.tasks(name, "train")
-    }
+    present = corpus.manifest.families.keys() & families
+    tasks = {task.id: task for name in present for task in corpus.tasks(name, "train")}
     if not tasks:
         return
     for rollout in rollouts:
@@ -35,33 +37,33 @@ def write_trajectories(rollouts: Rollouts, corpus: Corpus) -> None:
         if not (folder / "workspace").exists():
             packed = corpus.assets(tasks[rollout.task_id])["workspace"].data
             _write_workspace(Workspace.unpack(packed), folder / "workspace")
-        log = {"model": rollout.model, "success": rollout.success, "messages": list(_played(rollout))}
+        log = {"model": rollout.model, "success": rollout.success, "messages": list(_replayable(rollout))}
         write_whole(file, json.dumps(log | {"tools": rollout.tools}).encode())
 
 
 def _write_workspace(workspace: Workspace, folder: Path) -> None:
-    draft = folder.with_name(".draft")
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir(parents=True)
-    write_tree(workspace, draft)
-    draft.rename(folder)
+    partial = folder.with_name(".draft")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    write_tree(workspace, partial)
+    partial.rename(folder)
 
 
-def _played(rollout: Rollout) -> Iterator[Json]:
+def _replayable(rollout: Rollout) -> Iterator[Json]:
     """The messages without the calls that were refused: those did nothing, so a replay must not run them."""
     ran: Iterator[bool] = iter(())
     for message in rollout.messages:
         if calls := message.get("tool_calls"):
-            verdicts = [_was_run(call, place, rollout.tools) for place, call in enumerate(calls)]
+            verdicts = [_was_run(call, index, rollout.tools) for index, call in enumerate(calls)]
             ran = iter(verdicts)
             yield message | {"tool_calls": [call for call, run in zip(calls, verdicts, strict=True) if run]}
         elif message["role"] != "tool" or next(ran, True):
             yield message
 
 
-def _was_run(call: Json, place: int, tools: list[Json]) -> bool:
+def _was_run(call: Json, index: int, tools: list[Json]) -> bool:
     try:
         parse_call(call, tools)
     except MalformedCall:
         return False
-    return place < MAX_CALLS_PER_TURN
+    return index < MAX_CALLS_PER_TURN

@@ -4,42 +4,38 @@ import json
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from taskmill.corpora.atomic_io import check_writable, locked, write_whole, writing
 from taskmill.corpora.parquet_bytes import to_parquet
 from taskmill.schemas.errors import InputError
-from taskmill.schemas.rollout import Rollout, Settings, rollout_to_row, rows_to_arrow
+from taskmill.schemas.rollout import SETTINGS, Rollout, Settings, rollout_to_row, rows_to_arrow
 from taskmill.schemas.task import Json
-from taskmill.trainers.rollouts.reader import (
-    EPISODES,
-    ERRORS,
-    JOURNAL,
-    SETTINGS,
-    Rollouts,
-    read_journal,
-    read_rows,
-)
+from taskmill.trainers.rollouts.reader import EPISODES, ERRORS, JOURNAL, Rollouts, read_journal, read_rows
 
 JOURNAL_BYTES = 32 << 20  # then its rows move into a Parquet file
 
-Key = tuple[str, int]
+Key = tuple[str, int]  # task id and sample
 
 
-class Recorder:
-    """Safe to share between threads. Get one from `recording`."""
+class RolloutWriter:
+    """Appends episodes to a folder, from any thread. Get one from `open_writer`.
+
+    `finished` and `failed` hold the keys that the folder had when it was opened.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lock = threading.Lock()
         self._closed = False
-        self._pack()  # whatever a killed run left, so that no line is added to half of one
+        self._flush_journal()  # whatever a killed run left, so that no line is added to half of one
         statuses = {_key(row): row["status"] for row in Rollouts(folder).rows([])}
         self.failed = {key for key, status in statuses.items() if status == "error"}
         self.finished = set(statuses) - self.failed
 
     def add(self, rollout: Rollout) -> None:
+        """Appends an episode to the journal, and syncs it to disk."""
         line = f"{json.dumps(rollout_to_row(rollout))}\n".encode()
         with self._lock:
             if self._closed:
@@ -50,20 +46,21 @@ class Recorder:
                 os.fsync(journal.fileno())
                 full = journal.tell() >= JOURNAL_BYTES
             if full:
-                self._pack()
+                self._flush_journal()
 
     def close(self) -> None:
+        """Moves the journal's episodes into Parquet. Any that are added later are dropped."""
         with self._lock:
             self._closed = True
-            self._pack()
+            self._flush_journal()
 
-    def _pack(self) -> None:
+    def _flush_journal(self) -> None:
         """Empties the journal into Parquet. If that is cut short, doing it again adds no row twice."""
         folder = self._folder
         rows = read_journal(folder)
         parts = sorted((folder / EPISODES).glob("[0-9]" * 5 + ".parquet"))
-        packed = {_key(row) for part in parts[-1:] for row in read_rows(part, ["task_id", "sample"])}
-        if finished := [row for row in rows if row["status"] != "error" and _key(row) not in packed]:
+        flushed = {_key(row) for part in parts[-1:] for row in read_rows(part, ["task_id", "sample"])}
+        if finished := [row for row in rows if row["status"] != "error" and _key(row) not in flushed]:
             number = int(parts[-1].stem) + 1 if parts else 0
             _write_rows(folder / EPISODES / f"{number:05}.parquet", sorted(finished, key=_key))
         latest = {_key(row): row for row in [*read_rows(folder / ERRORS), *rows]}
@@ -75,25 +72,23 @@ class Recorder:
 
 
 @contextmanager
-def recording(folder: Path, settings: Settings) -> Iterator[Recorder]:
-    """Starts a folder, or resumes one whose episodes were played with the same settings."""
+def open_writer(folder: Path, settings: Settings) -> Iterator[RolloutWriter]:
+    """Locks a folder for writing: a new one, or one whose episodes were played with the same settings."""
     check_writable(folder)
     if not (folder / SETTINGS).exists() and any(folder.glob("[!.]*")):
         raise InputError(f"{folder}: this holds other files, and no rollouts. Give a new or an empty folder.")
     with locked(folder / ".lock", rival="run"), writing(folder):
-        _settle(folder, settings)
-        recorder = Recorder(folder)
-        try:
-            yield recorder
-        finally:
-            recorder.close()
+        _store_settings(folder, settings)
+        with closing(RolloutWriter(folder)) as writer:
+            yield writer
 
 
 def _write_rows(file: Path, rows: list[Json]) -> None:
     write_whole(file, to_parquet(rows_to_arrow(rows)))
 
 
-def _settle(folder: Path, settings: Settings) -> None:
+def _store_settings(folder: Path, settings: Settings) -> None:
+    """Writes the settings. Raises if the folder has finished episodes that were played with others."""
     if (folder / SETTINGS).exists():
         earlier = Rollouts(folder)
         if not (changes := earlier.settings.differences(settings)):

@@ -1,4 +1,4 @@
-"""A served corpus, with the methods of a local one."""
+"""The episode server's client: a corpus and episodes with the methods of local ones."""
 
 import http.client
 import json
@@ -21,16 +21,21 @@ REPLY_SECONDS = 900  # a turn may queue, and then be graded by a model
 RETRY_SECONDS = 30  # for a server that cannot be reached
 FULL_SECONDS = 600  # for one that has no room
 _GATEWAY_FAULTS = (502, 503, 504)
+_ADDRESS = re.compile(r"https?://(\[[\da-f:.]+\]|\w[\w-]{0,62}(\.[\w-]{1,63})*)(:\d{1,5})?(/[\w./~-]*)?")
 
 
 @dataclass(frozen=True)
-class Link:
-    """One connection a request, so it is safe across threads and forks, and no proxy sees the token."""
+class HttpClient:
+    """Sends JSON to one server.
+
+    Each request has its own connection, so it is safe across threads and forks, and no proxy sees the token.
+    """
 
     address: str
     token: str | None = field(repr=False)
 
-    def ask(self, method: str, path: str, body: Json | None = None, *, patient: bool = True) -> Any:
+    def request(self, method: str, path: str, body: Json | None = None, *, retry: bool = True) -> Any:
+        """Returns the server's JSON. With `retry`, it waits for a server that is full or unreachable."""
         data = None if body is None else json.dumps(body, default=repr).encode()
         if data and len(data) > MAX_REQUEST_BYTES:
             raise InputError(f"{self.address}: a request may hold at most {MAX_REQUEST_BYTES:,} bytes.")
@@ -39,8 +44,8 @@ class Link:
             status, reply = self._send(method, path, data)
             if status == 200:
                 return reply
-            patience = FULL_SECONDS if status == 429 else RETRY_SECONDS * (status in _GATEWAY_FAULTS)
-            if not patient or time.monotonic() - start >= patience:
+            max_wait = FULL_SECONDS if status == 429 else RETRY_SECONDS * (status in _GATEWAY_FAULTS)
+            if not retry or time.monotonic() - start >= max_wait:
                 raise (InputError if status in (400, 401) else TaskmillError)(f"{self.address}: {reply}")
             time.sleep(pause := min(2 * pause, 2))
 
@@ -64,10 +69,10 @@ class Link:
 class ServedEpisode(Episode):
     """An episode that is played on the server. Losing the server ends it with the status `error`."""
 
-    def __init__(self, link: Link, opening: Json) -> None:
-        opened = link.ask("POST", "/episodes", opening)
+    def __init__(self, client: HttpClient, opening: Json) -> None:
+        opened = client.request("POST", "/episodes", opening)
         self.tools, self.max_turns, self.turns = opened["tools"], opened["max_turns"], 0
-        self._link, self._path = link, f"/episodes/{opened['id']}"
+        self._client, self._path = client, f"/episodes/{opened['id']}"
         self._messages = opened["messages"]
         self._score = None
         self._lock = threading.RLock()
@@ -79,9 +84,8 @@ class ServedEpisode(Episode):
                 return [tool_message(call, OVER) for call in tool_calls]
             self.turns += 1
             try:
-                played = self._link.ask(
-                    "POST", f"{self._path}/turns", {"message": message, "turn": self.turns}
-                )
+                turn = {"message": message, "turn": self.turns}
+                played = self._client.request("POST", f"{self._path}/turns", turn)
             except TaskmillError as fault:
                 replies = [tool_message(call, FAILED) for call in tool_calls]
                 replies = replies or [{"role": "user", "content": FAILED}]
@@ -96,20 +100,21 @@ class ServedEpisode(Episode):
     def _end(self, score: Score) -> None:
         self._score = score
         with suppress(TaskmillError):  # then it expires
-            self._link.ask("DELETE", self._path, patient=False)
+            self._client.request("DELETE", self._path, retry=False)
 
 
 class ServedCorpus:
-    """Its tasks have an empty `reference`, `assets`, `spec` and `evidence`: those never leave the server."""
+    """A corpus at a `taskmill serve`, with `Corpus`'s methods for finding and playing tasks.
+
+    Its tasks have an empty `reference`, `assets`, `spec` and `evidence`: those never leave the server.
+    """
 
     def __init__(self, address: str, token: str | None = None) -> None:
-        if not re.fullmatch(
-            r"https?://(\[[\da-f:.]+\]|\w[\w-]{0,62}(\.[\w-]{1,63})*)(:\d{1,5})?(/[\w./~-]*)?", address
-        ):
+        if not _ADDRESS.fullmatch(address):
             raise InputError("That is not a server's address. Write http://HOST:PORT, with no token in it.")
         self.location = address.rstrip("/")
-        self._link = Link(self.location, configured_token(token))
-        described = self._link.ask("GET", "/corpus", patient=False)
+        self._client = HttpClient(self.location, configured_token(token))
+        described = self._client.request("GET", "/corpus", retry=False)
         if not isinstance(described, dict) or "version" not in described:
             raise TaskmillError(f"{self.location}: this is not `taskmill serve`. Check the address.")
         self.version: str = described["version"]
@@ -123,18 +128,13 @@ class ServedCorpus:
         environment: str | None = None,
         difficulty: str | None = None,
     ) -> list[Task]:
-        wanted = {
-            "family": family,
-            "split": split,
-            "kind": kind,
-            "environment": environment,
-            "difficulty": difficulty,
-        }
+        wanted = {"family": family, "split": split}
+        wanted |= {"kind": kind, "environment": environment, "difficulty": difficulty}
         query = urlencode({name: value for name, value in wanted.items() if value is not None})
-        return [from_public(row) for row in self._link.ask("GET", f"/tasks?{query}")]
+        return [from_public(row) for row in self._client.request("GET", f"/tasks?{query}")]
 
     def task(self, id: str) -> Task:
-        return from_public(self._link.ask("GET", f"/tasks/{quote(id, safe='')}"))
+        return from_public(self._client.request("GET", f"/tasks/{quote(id, safe='')}"))
 
     def find(self, ids: Sequence[str]) -> list[Task]:
         return [self.task(id) for id in ids]
@@ -143,7 +143,7 @@ class ServedCorpus:
         self, task: Task | str, *, reward: Reward = "binary", max_turns: int | None = None
     ) -> Episode:
         id = task if isinstance(task, str) else task.id
-        return ServedEpisode(self._link, {"task": id, "reward": reward, "max_turns": max_turns})
+        return ServedEpisode(self._client, {"task": id, "reward": reward, "max_turns": max_turns})
 
     def __repr__(self) -> str:
         return f"<Corpus {self.version} at {self.location}>"

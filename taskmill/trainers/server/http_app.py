@@ -7,6 +7,7 @@ import resource
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 import uvicorn
@@ -23,8 +24,8 @@ from taskmill.corpora.read.corpus import Corpus
 from taskmill.engines.processes.worker_pool import CORES
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.score import Reward
-from taskmill.trainers.server.open_episodes import Table
-from taskmill.trainers.server.protocol import MAX_REQUEST_BYTES, TOKEN_VARIABLE, public
+from taskmill.trainers.server.open_episodes import OpenEpisodes
+from taskmill.trainers.server.protocol import MAX_REQUEST_BYTES, TOKEN_VARIABLE, to_public
 
 # Agents' commands are timed by the clock, so turns past this many queue instead of slowing each other.
 MAX_RUNNING_TURNS = 4 * CORES
@@ -35,38 +36,46 @@ class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class Opening(_Body):
+class OpenRequest(_Body):
+    """The body of POST /episodes."""
+
     task: str
     reward: Reward = "binary"
     max_turns: int | None = None
 
 
-class Turn(_Body):
+class TurnRequest(_Body):
+    """The body of POST /episodes/ID/turns."""
+
     message: dict[str, Any]
     turn: int | None = None
 
 
-class Reply(JSONResponse):
+class AsciiJson(JSONResponse):
+    """A JSON response with all but ASCII escaped, since an agent's text need not be valid Unicode."""
+
     def render(self, content: Any) -> bytes:
-        return json.dumps(content).encode()  # escaped, since an agent's text need not be valid Unicode
+        return json.dumps(content).encode()
 
 
-def make_app(corpus: Corpus, table: Table, token: str) -> ASGIApp:
+def make_app(corpus: Corpus, episodes: OpenEpisodes, token: str) -> ASGIApp:
+    """The routes of docs/training.md over one corpus, for requests that bear `token`."""
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         to_thread.current_default_thread_limiter().total_tokens = MAX_RUNNING_TURNS
-        expiry = asyncio.create_task(_keep_expiring(table))
+        expiry = asyncio.create_task(_keep_expiring(episodes))
         yield
         expiry.cancel()
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)
     for error in (TaskmillError, HTTPException, RequestValidationError):
-        app.add_exception_handler(error, _explain)
+        app.add_exception_handler(error, _error_response)
 
     @app.get("/corpus")
-    async def describe() -> Reply:
+    async def describe() -> AsciiJson:
         families = list(corpus.manifest.families)
-        return Reply({"version": corpus.version, "families": families, "open_episodes": len(table)})
+        return AsciiJson({"version": corpus.version, "families": families, "open_episodes": len(episodes)})
 
     @app.get("/tasks")
     def tasks(
@@ -75,37 +84,36 @@ def make_app(corpus: Corpus, table: Table, token: str) -> ASGIApp:
         kind: str | None = None,
         environment: str | None = None,
         difficulty: str | None = None,
-    ) -> Reply:
+    ) -> AsciiJson:
         found = corpus.tasks(family, split, kind=kind, environment=environment, difficulty=difficulty)
-        return Reply([public(task) for task in found])
+        return AsciiJson([to_public(task) for task in found])
 
     @app.get("/tasks/{id:path}")
-    def task(id: str) -> Reply:
-        return Reply(public(corpus.task(id)))
+    def task(id: str) -> AsciiJson:
+        return AsciiJson(to_public(corpus.task(id)))
 
     @app.post("/episodes")
-    def open_episode(body: Opening) -> Reply:
-        return Reply(
-            table.open(lambda: corpus.episode(body.task, reward=body.reward, max_turns=body.max_turns))
-        )
+    def open_episode(body: OpenRequest) -> AsciiJson:
+        start = partial(corpus.episode, body.task, reward=body.reward, max_turns=body.max_turns)
+        return AsciiJson(episodes.open(start))
 
     @app.post("/episodes/{id}/turns")
-    def play(id: str, body: Turn) -> Reply:
-        return Reply(table.step(id, body.message, body.turn))
+    def play(id: str, body: TurnRequest) -> AsciiJson:
+        return AsciiJson(episodes.step(id, body.message, body.turn))
 
     @app.delete("/episodes/{id}")
-    def close(id: str) -> Reply:
-        table.close(id)
-        return Reply({})
+    def close(id: str) -> AsciiJson:
+        episodes.close(id)
+        return AsciiJson({})
 
-    return _guarded(app, token)
+    return _with_header_checks(app, token)
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """A listening socket. Port 0 takes a free one."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
+        return socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise TaskmillError(
@@ -114,21 +122,22 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def run(app: ASGIApp, listener: socket.socket) -> None:
+    """Serves the app on the socket until the process is told to stop."""
     # An open sandbox holds several descriptors, and the usual allowance is 1,024.
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # macOS refuses its own stated limit
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
     config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=STOP_SECONDS)
     uvicorn.Server(config).run([listener])
 
 
-async def _keep_expiring(table: Table) -> None:
+async def _keep_expiring(episodes: OpenEpisodes) -> None:
     while True:
-        await asyncio.sleep(min(table.idle_seconds / 4, 30))
-        await asyncio.to_thread(table.expire)
+        await asyncio.sleep(min(episodes.idle_seconds / 4, 30))
+        await asyncio.to_thread(episodes.expire)
 
 
-def _guarded(app: ASGIApp, token: str) -> ASGIApp:
+def _with_header_checks(app: ASGIApp, token: str) -> ASGIApp:
     """Refuses a request by its headers, on every path, before any of its body is read."""
 
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
@@ -138,21 +147,21 @@ def _guarded(app: ASGIApp, token: str) -> ASGIApp:
     return guard
 
 
-def _refusal(headers: Headers, token: str) -> Reply | None:
+def _refusal(headers: Headers, token: str) -> AsciiJson | None:
     if not hmac.compare_digest(headers.get("authorization", "").encode(), f"Bearer {token}".encode()):
         message = f"The token is missing or wrong. Set {TOKEN_VARIABLE} to the server's."
-        return Reply({"error": message}, 401, {"WWW-Authenticate": "Bearer"})
+        return AsciiJson({"error": message}, 401, {"WWW-Authenticate": "Bearer"})
     if "transfer-encoding" in headers:
-        return Reply({"error": "A request must state its length. Send a Content-Length header."}, 411)
+        return AsciiJson({"error": "A request must state its length. Send a Content-Length header."}, 411)
     if int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
-        return Reply({"error": f"A request may hold at most {MAX_REQUEST_BYTES:,} bytes."}, 413)
+        return AsciiJson({"error": f"A request may hold at most {MAX_REQUEST_BYTES:,} bytes."}, 413)
     return None
 
 
-def _explain(_: Request, error: Exception) -> Response:
+def _error_response(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return Reply({"error": error.detail}, error.status_code, error.headers)
+        return AsciiJson({"error": error.detail}, error.status_code, error.headers)
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        return Reply({"error": f"{first['loc'][-1]}: {first['msg']}"}, 400)
-    return Reply({"error": str(error)}, 400 if isinstance(error, InputError) else 500)
+        return AsciiJson({"error": f"{first['loc'][-1]}: {first['msg']}"}, 400)
+    return AsciiJson({"error": str(error)}, 400 if isinstance(error, InputError) else 500)

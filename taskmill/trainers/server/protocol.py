@@ -1,4 +1,4 @@
-"""What the server and its client agree on."""
+"""What the episode server and its client share: a task's public fields, the token and the size limit."""
 
 import os
 import re
@@ -13,15 +13,18 @@ MAX_REQUEST_BYTES = 16 << 20  # holds the longest turn that an episode would run
 _PUBLIC = ("id", "family", "kind", "environment", "split", "difficulty", "skeleton", "prompt", "tools")
 
 
-def public(task: Task) -> Json:
+def to_public(task: Task) -> Json:
+    """The fields of a task that give no answer away."""
     return {name: getattr(task, name) for name in _PUBLIC}
 
 
 def from_public(row: Json) -> Task:
+    """A task from `to_public`'s fields, with the others empty."""
     return Task(**{name: row[name] for name in _PUBLIC}, reference=[], assets=[], spec={}, evidence={})
 
 
 def configured_token(given: str | None = None) -> str | None:
+    """The given token, or else TASKMILL_TOKEN's. None if there is neither."""
     token = (given or os.environ.get(TOKEN_VARIABLE, "")).strip()
     if not re.fullmatch(r"[!-~]*", token):
         raise InputError(f"{TOKEN_VARIABLE}: a header cannot carry this token. Use ASCII, with no spaces.")

@@ -1,4 +1,4 @@
-"""A3's credit for every turn of a folder's shell episodes, as one table."""
+"""For `taskmill advantages`: A3's advantage for every turn of a folder's shell episodes, as a table."""
 
 import re
 from collections import defaultdict
@@ -18,8 +18,11 @@ CREDIT_SCHEMA = pa.schema(
 )
 
 
-def credit_table(rollouts: Rollouts) -> pa.Table:
-    """A task's episodes are a group, and the whole folder is the batch."""
+def advantage_table(rollouts: Rollouts) -> pa.Table:
+    """A row for each turn of each finished shell episode.
+
+    A task's episodes are a group; the folder is the batch.
+    """
     found: defaultdict[str, dict[int, Attempt]] = defaultdict(dict)
     for rollout in rollouts:
         if rollout.reward is not None and rollout.in_shell:
@@ -42,15 +45,16 @@ def credit_table(rollouts: Rollouts) -> pa.Table:
 
 
 def _actions(rollout: Rollout) -> list[str]:
-    said = [message for message in rollout.messages if message["role"] == "assistant"]
+    """The bash of each of the agent's turns."""
+    turns = [message for message in rollout.messages if message["role"] == "assistant"]
     return [
         "\n".join(_as_bash(call, rollout.tools) for call in message.get("tool_calls", []))
-        for message in said[len(said) - rollout.turns :]
+        for message in turns[len(turns) - rollout.turns :]
     ]
 
 
 def _as_bash(tool_call: Json, tools: list[Json]) -> str:
-    """`submit` is written as a command, so that episodes which differ only in their answers part there."""
+    """A call as a command, or "" if malformed. `submit` is one too, so that differing answers count."""
     try:
         call = parse_call(tool_call, tools)
     except MalformedCall:

@@ -1,4 +1,4 @@
-"""A3's view of a bash command: the structure, verbs and literals of its syntax tree. Nothing is run."""
+"""A3's distance between bash commands, from the structure, verbs and literals of their syntax trees."""
 
 from rapidfuzz.distance import Levenshtein
 from tree_sitter import Node
@@ -29,18 +29,20 @@ def signature(command: str) -> Signature:
 
 
 def distance(first: Signature, second: Signature) -> float:
-    """Edits of whole tokens, over the longer length: from 0 to 1."""
+    """The edit distance in whole tokens, over the longer length: from 0 to 1."""
     return Levenshtein.distance(first, second) / max(len(first), len(second), 1)
 
 
 def _command_tokens(command: Node, tree: BashTree) -> list[str]:
     name = command.child_by_field_name("name")
     word = next((child for child in name.named_children if child.type == "word"), None) if name else None
-    verb = _plain(tree.text(word)) if word else "?"
+    verb = _normalised(tree.text(word)) if word else "?"
     parts = descendants(command, closed=("command", "arithmetic_expansion"))
-    literals = [f"W:{_plain(tree.text(node))}" for node in parts if node.type in _LITERALS and node != word]
+    literals = [
+        f"W:{_normalised(tree.text(node))}" for node in parts if node.type in _LITERALS and node != word
+    ]
     return [f"V:{':noop' if verb in _NOOPS else verb}", *literals]
 
 
-def _plain(text: str) -> str:
+def _normalised(text: str) -> str:
     return text.strip().strip("'\"").lower()[:MAX_LITERAL_CHARS]

@@ -17,8 +17,8 @@ TARGET = 0.8  # the chance that a group of the suggested size holds a success
 
 
 @dataclass(frozen=True)
-class Tally:
-    """One task's episodes. Errors are no part of `episodes`."""
+class TaskOutcomes:
+    """How many of one task's episodes finished and passed. `errors` are not counted in `episodes`."""
 
     family: str
     difficulty: str
@@ -28,10 +28,12 @@ class Tally:
 
     @property
     def rate(self) -> float:
+        """The pass rate. There must be a finished episode."""
         return self.passed / self.episodes
 
     @property
     def mixed(self) -> bool:
+        """Whether there was both a success and a failure."""
         return 0 < self.passed < self.episodes
 
 
@@ -46,85 +48,91 @@ def signal_coverage(rate: float, group_size: int) -> float:
 
 
 def suggested_group_size(rate: float) -> int | None:
-    """None where nothing passed, as the episodes then show no size to be enough."""
+    """The smallest group that holds a success with the chance `TARGET`. None at a pass rate of 0."""
     if rate >= TARGET:
         return 2  # the least that is a group
     return math.ceil(round(math.log(1 - TARGET) / math.log(1 - rate), 9)) if rate else None
 
 
-def tally(rollouts: Rollouts, among: Container[str] | None = None) -> dict[str, Tally]:
-    """By task id. An id is a hash of content, so rollouts serve for every version that has the task."""
-    outcomes = defaultdict(list)
+def outcomes_by_task(rollouts: Rollouts, among: Container[str] | None = None) -> dict[str, TaskOutcomes]:
+    """Each task's outcomes by its id, or only those of the ids in `among`.
+
+    An id is a hash of content, so rollouts serve for every version that has the task.
+    """
+    successes = defaultdict(list)  # None for an error
     for row in rollouts.rows(["family", "difficulty", "success"]):
         if among is None or row["task_id"] in among:
-            outcomes[row["task_id"], row["family"], row["difficulty"]].append(row["success"])
-    if among is not None and not outcomes:
+            successes[row["task_id"], row["family"], row["difficulty"]].append(row["success"])
+    if among is not None and not successes:
         raise InputError(
             f"{rollouts.folder}: no episode here is of this corpus's tasks. "
             f"Give the corpus that was played, {rollouts.settings.corpus}."
         )
     return {
-        task_id: Tally(family, difficulty, len(own) - own.count(None), own.count(True), own.count(None))
-        for (task_id, family, difficulty), own in sorted(outcomes.items())
+        id: TaskOutcomes(family, difficulty, len(runs) - runs.count(None), runs.count(True), runs.count(None))
+        for (id, family, difficulty), runs in sorted(successes.items())
     }
 
 
 def signals(rollouts: Rollouts, among: Container[str] | None = None) -> Json:
-    """Figures for the whole, each family, each of its difficulties and each task, as plain data."""
-    tallies = tally(rollouts, among)
-    k = median_high([own.episodes for own in tallies.values() if own.episodes] or [1])
+    """Pass rates and signal overall and by family, difficulty and task, as `rollout --json` prints them."""
+    outcomes = outcomes_by_task(rollouts, among)
+    k = median_high([task.episodes for task in outcomes.values() if task.episodes] or [1])
     families = {}
-    for family in sorted({own.family for own in tallies.values()}):
-        members = [own for own in tallies.values() if own.family == family]
-        tiers = {name: [own for own in members if own.difficulty == name] for name in DIFFICULTIES}
-        difficulties = {name: _figures(tier, k) for name, tier in tiers.items() if tier}
-        families[family] = _figures(members, k, difficulties.values()) | {"difficulties": difficulties}
+    for family in sorted({task.family for task in outcomes.values()}):
+        members = [task for task in outcomes.values() if task.family == family]
+        tiers = {name: [task for task in members if task.difficulty == name] for name in DIFFICULTIES}
+        difficulties = {name: _summary(tier, k) for name, tier in tiers.items() if tier}
+        families[family] = _summary(members, k, difficulties.values()) | {"difficulties": difficulties}
     every_tier = [tier for family in families.values() for tier in family["difficulties"].values()]
     return {
         "model": rollouts.settings.model,
         "k": k,
         "group_size": GROUP_SIZE,
-        **_figures(list(tallies.values()), k, every_tier),
+        **_summary(list(outcomes.values()), k, every_tier),
         "families": families,
-        "by_task": {task_id: _task_figures(own) for task_id, own in tallies.items()},
+        "by_task": {task_id: _task_summary(task) for task_id, task in outcomes.items()},
     }
 
 
 def corpus_signals(corpus: Corpus, folder: Path) -> Json:
+    """The `signals` of the rollouts in `folder`, over the tasks that this corpus has."""
     return signals(Rollouts(folder), set(corpus.columns("id")["id"].to_pylist()))
 
 
 def mean(values: Iterable[float]) -> float | None:
+    """The mean, or None if there are no values."""
     listed = list(values)
     return fmean(listed) if listed else None
 
 
-def _figures(tallies: Sequence[Tally], k: int, tiers: Iterable[Json] = ()) -> Json:
+def _summary(outcomes: Sequence[TaskOutcomes], k: int, tiers: Iterable[Json] = ()) -> Json:
     """Means over tasks, so that each counts the same. The group size is for the hardest tier ever solved."""
-    played = [own for own in tallies if own.episodes]
-    rate = mean(own.rate for own in played)
+    played = [task for task in outcomes if task.episodes]
+    rate = mean(task.rate for task in played)
     hardest = min(filter(None, (tier["pass_rate"] for tier in tiers)), default=rate or 0)
     sizes = sorted({k, *(2**power for power in range(k.bit_length()))})
     return {
-        "tasks": len(tallies),
-        "episodes": sum(own.episodes for own in tallies),
-        "errors": sum(own.errors for own in tallies),
+        "tasks": len(outcomes),
+        "episodes": sum(task.episodes for task in outcomes),
+        "errors": sum(task.errors for task in outcomes),
         "pass_rate": rate,
-        "pass_at": {
-            str(size): mean(pass_at(size, own.episodes, own.passed) for own in played if own.episodes >= size)
-            for size in sizes
-        },
-        "mixed": mean(own.mixed for own in played),
-        "signal_coverage": mean(signal_coverage(own.rate, GROUP_SIZE) for own in played),
+        "pass_at": {str(size): _mean_pass_at(size, played) for size in sizes},
+        "mixed": mean(task.mixed for task in played),
+        "signal_coverage": mean(signal_coverage(task.rate, GROUP_SIZE) for task in played),
         "suggested_group_size": suggested_group_size(hardest),
     }
 
 
-def _task_figures(own: Tally) -> Json:
+def _mean_pass_at(k: int, outcomes: Iterable[TaskOutcomes]) -> float | None:
+    return mean(pass_at(k, task.episodes, task.passed) for task in outcomes if task.episodes >= k)
+
+
+def _task_summary(task: TaskOutcomes) -> Json:
     return {
-        "episodes": own.episodes,
-        "passed": own.passed,
-        "errors": own.errors,
-        "pass_rate": own.rate if own.episodes else None,
-        "signal_coverage": signal_coverage(own.rate, GROUP_SIZE) if own.episodes else None,
+        "episodes": task.episodes,
+        "passed": task.passed,
+        "errors": task.errors,
+        "pass_rate": task.rate if task.episodes else None,
+        "signal_coverage": signal_coverage(task.rate, GROUP_SIZE) if task.episodes else None,
     }

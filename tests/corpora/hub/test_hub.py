@@ -38,7 +38,7 @@ def push(*arguments, waits=(0, 0), timeout=60, **options):
     # The client's own retries still happen, without their pauses.
     for backoff in (client.hf.utils.http_backoff, client.hf.utils.http_stream_backoff.__wrapped__):
         backoff.__kwdefaults__["base_wait_time"] = 0
-    return vars(push_pull.push(*arguments, patience=client.Patience(waits, timeout), **options))
+    return vars(push_pull.push(*arguments, retries=client.RetryPolicy(waits, timeout), **options))
 
 
 def hub_versions(location):

@@ -13,7 +13,7 @@ import pytest
 import taskmill
 from taskmill import InputError, TaskmillError, load
 from taskmill.corpora.read import corpus as corpus_module
-from taskmill.corpora.read.file_store import Folder
+from taskmill.corpora.read.file_store import FolderStore
 from tests.corpora.drafts import (
     PACK,
     PANDAS,
@@ -88,7 +88,7 @@ def test_packs_are_cached_up_to_a_size_and_the_newest_always(folder, monkeypatch
     monkeypatch.setattr(corpus_module, "ASSET_CACHE_BYTES", max_bytes)
     reads = []
 
-    class Watched(Folder):
+    class Watched(FolderStore):
         def read(self, path, **options):
             reads.append(path)
             return super().read(path, **options)

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from taskmill.engines.processes.worker_pool import ENVIRONMENT, Worker, close_workers
+from taskmill.engines.processes.worker_pool import WORKER_VARIABLES, Worker, close_workers
 from taskmill.engines.python.session import PythonSession, evaluate
 from taskmill.engines.sql.run_query import run_query
 from taskmill.schemas.errors import EngineError
@@ -91,7 +91,7 @@ def test_a_session_says_when_its_sandbox_was_lost():
 
 def test_a_worker_that_cannot_start_is_our_fault():
     with pytest.raises(EngineError, match="did not start: ZeroDivisionError"):
-        Worker([sys.executable, "-c", "1 / 0"], ENVIRONMENT)
+        Worker([sys.executable, "-c", "1 / 0"], WORKER_VARIABLES)
 
 
 def test_timeouts_crashes_and_forgotten_sessions_leak_nothing():

@@ -9,7 +9,7 @@ import pytest
 
 from taskmill.engines.processes.ipc import decode_outcome, encode_outcome
 from taskmill.engines.processes.limits import LIMITS
-from taskmill.engines.python.value_to_table import read_value
+from taskmill.engines.python.value_to_table import to_tables
 from taskmill.engines.results.records import Failure
 
 FRAME = pd.DataFrame({"k": ["a", "b"], "j": ["x", "y"], "v": [1, 2]})
@@ -20,7 +20,7 @@ PAIRS = [[("a", 1), ("b", 2)]]
 
 def received(value, max_rows=10):
     """As the caller gets them, after its checks."""
-    return decode_outcome(encode_outcome(read_value(value, max_rows, LIMITS), LIMITS), max_rows, LIMITS)
+    return decode_outcome(encode_outcome(to_tables(value, max_rows, LIMITS), LIMITS), max_rows, LIMITS)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ import pytest
 from taskmill.engines.processes.limits import LIMITS
 from taskmill.engines.processes.worker_pool import close_workers
 from taskmill.engines.python.session import PythonSession, evaluate
-from taskmill.engines.sandbox import sandbox_problem
+from taskmill.engines.sandbox import bubblewrap, sandbox_problem
+from taskmill.schemas.errors import EngineError
 from tests.engines.samples import HASTY, HIDDEN, HIDDEN_VALUE, SHOP, SMALL, needs_sandbox, wait_for
 
 pytestmark = needs_sandbox
@@ -224,3 +225,11 @@ print(count(False))
     done = python(script, PATH=str(tmp_path), TMPDIR=str(tmp_path))
     assert done.stdout == "[(3,)]\n[(3,)]\n", done.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "module", ["taskmill.engines.shell.moved", "taskmill.moved.worker", "taskmill_moved"]
+)
+def test_a_module_that_cannot_be_mounted_is_named(module):
+    with pytest.raises(EngineError, match=f"needs the module {module},"):
+        bubblewrap.command(["true"], [module], LIMITS, 0, "/workspace")

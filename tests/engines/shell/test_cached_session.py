@@ -1,4 +1,4 @@
-"""Which commands are run again, and which are recalled. A random number shows the difference."""
+"""Which commands are run again, and which are cached. A random number shows the difference."""
 
 from taskmill.engines.shell.cached_session import open_shell
 from taskmill.schemas.workspace import Workspace
@@ -18,7 +18,7 @@ def test_the_same_commands_on_the_same_files_run_once():
     assert len({*first[0], *played({"a": "other"}, DRAW)[0], played({"a": "once"}, ":", DRAW)[0][1]}) == 4
 
 
-def test_a_further_command_goes_on_from_the_recalled_files():
+def test_a_further_command_goes_on_from_the_cached_files():
     (drawn,), _ = played({"a": "further"}, DRAW)
     assert played({"a": "further"}, DRAW, "cat drawn")[0] == [drawn, drawn]
 

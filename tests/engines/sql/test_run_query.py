@@ -1,7 +1,12 @@
+from dataclasses import replace
+
+import duckdb
 import pyarrow as pa
 import pytest
 
+from taskmill.engines.processes.limits import LIMITS, MB
 from taskmill.engines.results.records import Failure, Result
+from taskmill.engines.sql import worker
 from taskmill.engines.sql.run_query import run_query
 from taskmill.schemas.database import pack_tables
 from taskmill.schemas.errors import EngineError
@@ -174,3 +179,18 @@ def test_a_damaged_dataset_is_our_fault():
     with pytest.raises(EngineError, match="could not be loaded"):
         run_query(Asset(SHOP.data[:-9]), COUNT, max_rows=1)
     assert rows(COUNT) == [(3,)]
+
+
+@pytest.mark.parametrize(("max_datasets", "memory", "kept"), [(2, 2048, ["a", "c"]), (256, 0, ["c"])])
+def test_an_evicted_dataset_s_connection_is_closed(monkeypatch, max_datasets, memory, kept):
+    monkeypatch.setattr(worker, "MAX_DATASETS", max_datasets)
+    data = pack_tables({'odd "name"': pa.table({"n": [1]})}).data
+    with worker.open_locked(LIMITS) as database:
+        datasets = worker._DatasetConnections(database, replace(LIMITS, memory=memory * MB))
+        datasets.load("a", data)
+        evicted = datasets.load("b", data)
+        datasets.get("a")
+        assert datasets.load("c", data).execute('FROM "odd ""name"""').fetchall() == [(1,)]
+        assert sorted(datasets) == kept
+        with pytest.raises(duckdb.ConnectionException):
+            evicted.execute("SELECT 1")

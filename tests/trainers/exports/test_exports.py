@@ -8,14 +8,14 @@ import pytest
 import yaml
 
 from taskmill.corpora.read.corpus import load
-from taskmill.engines.processes.worker_pool import Pool
+from taskmill.engines.processes.worker_pool import WorkerPool
 from taskmill.schemas.errors import EngineError, InputError, TaskmillError
 from taskmill.schemas.rollout import Rollout, Settings
 from taskmill.schemas.task import submit
 from taskmill.trainers.exports.export import export
-from taskmill.trainers.exports.export_folder import Export, reopen
+from taskmill.trainers.exports.export_folder import ExportRequest, open_export
 from taskmill.trainers.exports.trl_environment import environments
-from taskmill.trainers.rollouts.writer import recording
+from taskmill.trainers.rollouts.writer import open_writer
 from tests.command import error_of, taskmill
 from tests.corpora.drafts import released
 
@@ -29,7 +29,7 @@ def corpus(built):
 def exports(corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
     for to in ("trl", "verl"):
-        export(Export(corpus, corpus.tasks()), to, folder / to)
+        export(ExportRequest(corpus, corpus.tasks()), to, folder / to)
     return folder
 
 
@@ -61,7 +61,7 @@ def test_an_export_is_the_same_whatever_the_answers_are(corpus, exports, to, tmp
         spec = {name: task.spec[name] for name in ("version", "max_turns")}
         return replace(task, reference=[], assets=[], spec=spec, evidence={}, skeleton="")
 
-    export(Export(corpus, list(map(blanked, corpus.tasks()))), to, tmp_path)
+    export(ExportRequest(corpus, list(map(blanked, corpus.tasks()))), to, tmp_path)
     blank, real = (
         {file.name: file.read_bytes() for file in top.iterdir()} for top in (tmp_path, exports / to)
     )
@@ -106,7 +106,7 @@ def test_a_fault_of_ours_is_no_reward_at_all(corpus, exports, monkeypatch):
     def no_worker(*_):
         raise EngineError("A worker process did not start")
 
-    monkeypatch.setattr(Pool, "take", no_worker)
+    monkeypatch.setattr(WorkerPool, "take", no_worker)
     task = corpus.tasks("envlunch_sql")[0]
     row = rows(exports / "trl")[task.id]
     assert trl_reward(environments(exports / "trl")[row["environment"]](), row, task.reference) is None
@@ -115,15 +115,15 @@ def test_a_fault_of_ours_is_no_reward_at_all(corpus, exports, monkeypatch):
 def test_an_export_takes_a_copy_of_its_version_and_no_other(corpus, exports, tmp_path, monkeypatch):
     copy = shutil.copytree(corpus.location, tmp_path / "copy")
     monkeypatch.setenv("TASKMILL_CORPUS", str(copy))
-    assert reopen(exports / "trl")[0].location == str(copy)
+    assert open_export(exports / "trl")[0].location == str(copy)
     monkeypatch.setenv("TASKMILL_CORPUS", str(released(tmp_path / "other").folder))
     with pytest.raises(InputError, match=f"was made from {corpus.version}"):
-        reopen(exports / "trl")
+        open_export(exports / "trl")
 
 
 def test_chat_holds_each_reference_as_it_plays(corpus, tmp_path):
     tasks = [corpus.tasks(family, "train")[0] for family in corpus.manifest.families]
-    export(Export(corpus, tasks, parsed_arguments=True), "chat", tmp_path)
+    export(ExportRequest(corpus, tasks, parsed_arguments=True), "chat", tmp_path)
     for task, line in zip(tasks, lines(tmp_path), strict=True):
         turns = line["messages"][len(task.prompt) :]
         assert line["messages"][: len(task.prompt)] == task.prompt and line["tools"] == task.tools
@@ -141,11 +141,11 @@ def test_chat_keeps_only_distinct_successes_that_read_the_database(corpus, tmp_p
         ("lucky", True, False),
     ]
     labels = task.family, task.kind, task.environment, task.split, task.difficulty
-    with recording(tmp_path / "runs", Settings(corpus=corpus.version, model="m")) as recorder:
+    with open_writer(tmp_path / "runs", Settings(corpus=corpus.version, model="m")) as writer:
         for sample, (said, success, read) in enumerate(runs):
             messages = [*task.prompt, {"role": "assistant", "content": said}]
             outcome = "graded", success, float(success), 1, 0.0, {"read_database": read}
-            recorder.add(
+            writer.add(
                 Rollout(task.id, sample, corpus.version, "m", *labels, *outcome, task.tools, messages, None)
             )
     run = taskmill(
@@ -163,7 +163,7 @@ def test_chat_keeps_only_distinct_successes_that_read_the_database(corpus, tmp_p
     assert list(json.loads(run.stdout)["left_out"].values()) == [1, 1, 1]
     with pytest.raises(InputError, match="none of its episodes"):
         export(
-            Export(corpus, corpus.tasks("envlunch_sql"), rollouts=tmp_path / "runs"),
+            ExportRequest(corpus, corpus.tasks("envlunch_sql"), rollouts=tmp_path / "runs"),
             "chat",
             tmp_path / "none",
         )
@@ -173,7 +173,9 @@ def test_a_failed_export_leaves_nothing(corpus, tmp_path):
     good, bad = corpus.tasks("envlunch_sql")[:2]
     with pytest.raises(TaskmillError, match="its reference failed"):
         export(
-            Export(corpus, [good, replace(bad, reference=[submit("select 1")])]), "chat", tmp_path / "chat"
+            ExportRequest(corpus, [good, replace(bad, reference=[submit("select 1")])]),
+            "chat",
+            tmp_path / "chat",
         )
     assert not list(tmp_path.iterdir())
 

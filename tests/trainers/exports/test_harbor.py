@@ -17,9 +17,9 @@ from taskmill.episodes.episode import replay
 from taskmill.schemas.family_registry import family_of
 from taskmill.schemas.workspace import FOLDER, Entry, Workspace, file, link
 from taskmill.trainers.exports.export import export
-from taskmill.trainers.exports.export_folder import Export
+from taskmill.trainers.exports.export_folder import ExportRequest
 from taskmill.trainers.exports.harbor import harbor_families
-from taskmill.trainers.exports.harbor_verifier import Case, grade, to_tar
+from taskmill.trainers.exports.harbor_verifier import HarborCase, grade, to_tar
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def folders(corpus, tmp_path_factory):
         {(task.family, task.kind): task for name in harbor_families() for task in corpus.tasks(name)}.values()
     )
     out = tmp_path_factory.mktemp("harbor")
-    export(Export(corpus, tasks, reward="shaped"), "harbor", out)
+    export(ExportRequest(corpus, tasks, reward="shaped"), "harbor", out)
     return {task: out / task.split / task.id for task in tasks}
 
 
@@ -78,7 +78,7 @@ def test_answers_are_only_in_the_tests_and_the_solution(corpus, folders, tmp_pat
         replace(task, spec=task.spec | {"answer": marker}, reference=[{"arguments": {"answer": marker}}])
         for task in folders
     ]
-    export(Export(corpus, marked), "harbor", tmp_path)
+    export(ExportRequest(corpus, marked), "harbor", tmp_path)
     holders = {
         path.parent.name
         for path in tmp_path.rglob("*")
@@ -105,13 +105,13 @@ def harbor_score(case, calls):
 
 def test_the_verifier_gives_our_grader_s_verdicts(corpus, folders):
     for task, folder in folders.items():
-        case, cheats = Case.read(folder / "tests"), list(family_of(task).cheats(task).values())
+        case, cheats = HarborCase.read(folder / "tests"), list(family_of(task).cheats(task).values())
         for calls in (task.reference, cheats[0], max(cheats, key=len)):
             assert harbor_score(case, calls) == replay(task, corpus.assets(task), calls, trusted=True)
 
 
 def test_an_answer_that_is_a_link_is_no_answer(folders):
-    case = Case.read(next(iter(folders.values())) / "tests")
+    case = HarborCase.read(next(iter(folders.values())) / "tests")
     assert grade(case, Workspace(), Workspace({"answer": link("/tests/case.json")})).parts == {
         "reason": "no answer"
     }

@@ -50,7 +50,7 @@ def test_other_settings_are_refused_once_an_episode_has_finished(tmp_path, chang
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):
-    with writer.recording(tmp_path, Settings(corpus="v0", model="m")):  # noqa: SIM117
+    with writer.open_writer(tmp_path, Settings(corpus="v0", model="m")):  # noqa: SIM117
         with pytest.raises(TaskmillError, match="another run"):
             stored(tmp_path, [])
 

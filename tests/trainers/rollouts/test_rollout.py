@@ -16,7 +16,7 @@ from taskmill.schemas.rollout import Settings
 from taskmill.schemas.workspace import Workspace
 from taskmill.trainers.rollouts.agent_loop import Player
 from taskmill.trainers.rollouts.reader import Rollouts
-from taskmill.trainers.rollouts.run_concurrently import roll_out, sample_of
+from taskmill.trainers.rollouts.run_concurrently import choose_tasks, roll_out
 from tests import command
 from tests.chat_server import ChatServer, Fault, calling
 from tests.trainers.policies import Policy, turn_of
@@ -164,7 +164,9 @@ def test_episodes_run_at_once_each_with_a_seed_of_its_own(corpus, tasks, tmp_pat
 
 
 def test_a_larger_limit_includes_a_smaller(tasks):
-    assert len(sample_of(tasks, 3)) == 3 and set(sample_of(tasks, 3)) < set(sample_of(tasks[::-1], 5))
+    assert len(choose_tasks(tasks, 3)) == 3 and set(choose_tasks(tasks, 3)) < set(
+        choose_tasks(tasks[::-1], 5)
+    )
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
@@ -196,7 +198,7 @@ def test_stopped_and_run_again_it_repeats_no_finished_episode(corpus, tasks, tmp
 
 
 def test_errors_fail_the_command_and_stats_leave_them_out(corpus, tasks, tmp_path):
-    with ChatServer([right(sample_of(tasks, 1)[0]), calling("submit", answer=""), Fault(400)]) as server:
+    with ChatServer([right(choose_tasks(tasks, 1)[0]), calling("submit", answer=""), Fault(400)]) as server:
         line = arguments(corpus, server, tmp_path, "-n", 3, "--limit", 1)
         assert "plays them again" in command.error_of(*line, code=1)
     report = json.loads(command.taskmill("stats", corpus.location, "--rollouts", tmp_path, "--json").stdout)

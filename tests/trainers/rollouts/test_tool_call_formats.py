@@ -10,7 +10,9 @@ def bash(command):
 
 
 def heard(text):
-    message = TextDialogue([{"role": "user", "content": "Go."}], SHELL_TOOLS).hear({"content": text}, 1)
+    message = TextDialogue([{"role": "user", "content": "Go."}], SHELL_TOOLS).add_model_message(
+        {"content": text}, 1
+    )
     return [parse_call(call, SHELL_TOOLS)["arguments"]["command"] for call in message.get("tool_calls", [])]
 
 
@@ -53,8 +55,8 @@ def test_roles_alternate_and_there_is_one_system_message():
     dialogue = TextDialogue(
         [{"role": "system", "content": "Hi."}, {"role": "user", "content": "Go."}], SHELL_TOOLS
     )
-    dialogue.hear({"content": bash("ls") + bash("id")}, 1)
-    dialogue.tell([{"role": "tool", "content": "a"}, {"role": "tool", "content": "b"}])
+    dialogue.add_model_message({"content": bash("ls") + bash("id")}, 1)
+    dialogue.add_replies([{"role": "tool", "content": "a"}, {"role": "tool", "content": "b"}])
     assert [message["role"] for message in dialogue.messages] == ["system", "user", "assistant", "user"]
     assert '"name": "submit"' in dialogue.messages[0]["content"]
     assert dialogue.messages[-1]["content"].count("<tool_response>") == 2
