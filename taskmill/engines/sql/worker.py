@@ -22,7 +22,7 @@ from taskmill.engines.processes.limits import Limits
 from taskmill.engines.processes.skip_pandas_import import pandas_hidden
 from taskmill.engines.results.cell_values import to_result
 from taskmill.engines.results.records import Failure
-from taskmill.engines.sql.identifiers import quoted
+from taskmill.engines.sql.identifiers import quote_identifier
 from taskmill.engines.sql.read_only_guard import why_forbidden
 from taskmill.schemas.database import unpack_tables
 
@@ -57,7 +57,7 @@ class _DatasetConnections(LRUCache[str, duckdb.DuckDBPyConnection]):
         connection = self[sha256] = self._database.cursor()
         for name, table in unpack_tables(data).items():
             connection.register("taskmill source", table.__arrow_c_stream__())
-            connection.execute(f'CREATE TEMP TABLE {quoted(name)} AS FROM "taskmill source"')
+            connection.execute(f'CREATE TEMP TABLE {quote_identifier(name)} AS FROM "taskmill source"')
         connection.unregister("taskmill source")
         return connection
 

@@ -13,7 +13,7 @@ from taskmill.schemas.task import Json
 
 
 @dataclass
-class _Entry:
+class _OpenEpisode:
     episode: Episode
     last_used: float = field(default_factory=time.monotonic)
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -25,7 +25,7 @@ class OpenEpisodes:
 
     def __init__(self, max_episodes: int, idle_seconds: float) -> None:
         self.max_episodes, self.idle_seconds = max_episodes, idle_seconds
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, _OpenEpisode] = {}
         self._slots = threading.Semaphore(max_episodes)
 
     def __len__(self) -> int:
@@ -49,7 +49,7 @@ class OpenEpisodes:
             self._slots.release()
             raise
         id = secrets.token_hex(16)
-        self._entries[id] = _Entry(episode)
+        self._entries[id] = _OpenEpisode(episode)
         return {
             "id": id,
             "messages": episode.messages,
@@ -89,7 +89,7 @@ class OpenEpisodes:
         """Closes the episodes that have been idle for too long."""
         self._close_where(lambda entry: time.monotonic() - entry.last_used > self.idle_seconds)
 
-    def _close_where(self, should_close: Callable[[_Entry], bool]) -> None:
+    def _close_where(self, should_close: Callable[[_OpenEpisode], bool]) -> None:
         for id, entry in self._entries.copy().items():
             if not entry.lock.locked() and should_close(entry):
                 self.close(id)
