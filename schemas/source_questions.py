@@ -1,10 +1,12 @@
-"""Single-source questions, from which hybrid tasks are made. An id is a source's name and a number."""
+"""Text-to-SQL and search questions, as read from a source. An id is a source's name and a number."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class SqlSeed:
+class SqlQuestion:
+    """A question about a named database, with the query that answers it."""
+
     id: str
     database: str
     question: str
@@ -19,7 +21,9 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class SearchSeed:
+class SearchQuestion:
+    """A multi-hop question, with its answer and the paragraphs that come with it."""
+
     id: str
     question: str
     answer: str
@@ -29,9 +33,11 @@ class SearchSeed:
 
 
 @dataclass(frozen=True)
-class BrokenSeed:
+class BrokenQuestion:
+    """A record that could not be read as a question."""
+
     id: str
     reason: str
 
 
-Seed = SqlSeed | SearchSeed | BrokenSeed
+SourceQuestion = SqlQuestion | SearchQuestion | BrokenQuestion

@@ -4,16 +4,16 @@ import re
 from functools import cache
 
 
-def vocabulary(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     """The set of the words in a text."""
     return frozenset(text.split())
 
 
-IDS = vocabulary("id ids key pk fk uid uuid guid identifier")
-CODES = vocabulary("code codes cd ref sku abbreviation abbrev abbr iata icao iso symbol ticker")
-NUMBERS = vocabulary("no nr num nbr number #")
+IDS = word_set("id ids key pk fk uid uuid guid identifier")
+CODES = word_set("code codes cd ref sku abbreviation abbrev abbr iata icao iso symbol ticker")
+NUMBERS = word_set("no nr num nbr number #")
 # Numbers that name something, wherever in the name they stand.
-NAMING = vocabulary("""
+IDENTIFIER_WORDS = word_set("""
     zip zipcode postcode postalcode postal plz phone telephone tel mobile cell fax extension ext ssn isbn issn
     ean upc gtin barcode iban vin fips serial pin imei geoid version
 """)
@@ -61,7 +61,7 @@ def names_an_identifier(name: str) -> bool:
     last = head_word(name)
     numbered = last in NUMBERS or (len(last) > 6 and last.endswith("number"))
     counts = not {"of", "total", "avg", "average", "mean", "max", "min"}.isdisjoint(words(name))
-    return names_an_id(name) or names_a_code(name) or last in NAMING or (numbered and not counts)
+    return names_an_id(name) or names_a_code(name) or last in IDENTIFIER_WORDS or (numbered and not counts)
 
 
 @cache

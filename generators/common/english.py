@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-CLAUSAL = 3  # the weight of a phrase with a verb of its own
+CLAUSE_WEIGHT = 3  # the weight of a phrase with a verb of its own
 
 _PREPOSITIONS = ("at", "before", "between", "by", "for", "in", "on", "to")
 
@@ -27,17 +27,17 @@ def alternatives(phrase: str, values: Sequence[str]) -> str:
 
 
 def weight(phrase: str) -> int:
-    """How far from its noun a modifier belongs, from 0 ("of grid") to CLAUSAL ("that took an hour").
+    """How far from its noun a modifier belongs, from 0 ("of grid") to CLAUSE_WEIGHT ("that took an hour").
 
     Sorting by it gives "builds of grid started in May that took an hour".
     """
     opening = phrase.partition(" ")[0]
     if opening in ("that", "who", "whose") or phrase.startswith("in which"):
-        return CLAUSAL
+        return CLAUSE_WEIGHT
     return 2 if opening == "with" else int(opening not in ("of", "to", "named"))
 
 
-def chained(noun: str, phrases: Sequence[str]) -> str:
+def noun_phrase(noun: str, phrases: Sequence[str]) -> str:
     """Joins a noun and its modifiers, with "and" wherever one might seem part of the one before it."""
     words = [noun]
     for earlier, phrase in zip(["", *phrases], phrases, strict=False):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from taskmill.engines.bm25_search import sentences
 from taskmill.generators.hybrid.find_entities import NamedEntity
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.source_questions import SearchSeed
+from taskmill.schemas.source_questions import SearchQuestion
 
 _ANSWER = "\0\0"  # masks the answer; as long as a short word, so that a sentence can end on it
 _IN_LIFE_DATES = rf"\([^)]*{_ANSWER}"  # as in "Ada Quill (Leeds, 1893)"
@@ -64,7 +64,7 @@ _RELATIONS = (
 )
 
 
-def require_support(original: SearchSeed, subject: NamedEntity, answer: NamedEntity) -> None:
+def require_support(original: SearchQuestion, subject: NamedEntity, answer: NamedEntity) -> None:
     """Raises `Reject` if the answer is unstated or has a rival. A relation that is not listed here passes."""
     texts = _answer_paragraphs(original, subject, answer)
     if answer.type == "person" and any(re.search(_AS_SECOND_NAME, text) for text in texts):
@@ -77,7 +77,7 @@ def require_support(original: SearchSeed, subject: NamedEntity, answer: NamedEnt
             raise Reject(_TWO_ANSWERS)
 
 
-def _answer_paragraphs(original: SearchSeed, subject: NamedEntity, answer: NamedEntity) -> list[str]:
+def _answer_paragraphs(original: SearchQuestion, subject: NamedEntity, answer: NamedEntity) -> list[str]:
     """The supporting paragraphs that hold the answer, with it masked."""
     texts = [re.sub(answer.pattern, _ANSWER, f"{page.title}: {page.text}") for page in original.supporting]
     if re.search(rf"(?i:{_WHO} the {_SPOUSE} of ){subject.pattern}\W*$", original.question):

@@ -4,17 +4,17 @@ import random
 from collections.abc import Callable
 from typing import Literal
 
-from taskmill.generators.common.column_names import vocabulary
+from taskmill.generators.common.column_names import word_set
 
 EntityType = Literal["person", "place", "work", "organisation", "thing", "year", "quantity"]
 
 # A word takes one piece from each.
 _PIECES = (
-    sorted(vocabulary("b br d dr f g gr h j k kr l m n p pr r s sk st t th tr v y z")),
+    sorted(word_set("b br d dr f g gr h j k kr l m n p pr r s sk st t th tr v y z")),
     "aaeeioou",
-    sorted(vocabulary("b d l ld lm lv m mb n nd nv r rd rn rv sk st th v z")),
+    sorted(word_set("b d l ld lm lv m mb n nd nv r rd rn rv sk st th v z")),
     "aaeeioou",
-    sorted(vocabulary("dek dor lan lek lis mar mek mon nak neth nor rak ren ric sel tan thas vek vin zan")),
+    sorted(word_set("dek dor lan lek lis mar mek mon nak neth nor rak ren ric sel tan thas vek vin zan")),
 )
 _ORGANISATIONS = ("Trust", "Institute", "Society", "Foundation", "Company", "Guild")
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from taskmill.generators.common.column_names import vocabulary
+from taskmill.generators.common.column_names import word_set
 from taskmill.generators.hybrid.fake_names import EntityType, FakeNames
 from taskmill.schemas.source_questions import Paragraph
 
@@ -19,7 +19,7 @@ _NOUNS: dict[EntityType, str] = {
 }
 _TYPE_OF_NOUN = {noun: type for type, nouns in _NOUNS.items() for noun in nouns.split()}
 
-_PARTICLES = vocabulary("of the de du da di del der van von la le al el bin ibn y in for a an on to")
+_PARTICLES = word_set("of the de du da di del der van von la le al el bin ibn y in for a an on to")
 _CAPITAL = r"[A-ZÀ-ÞĀ-Ž]"
 _CAPITALISED = rf"{_CAPITAL}[\w'-]*"
 _MIDDLE_NAMES = rf'(?: (?:{_CAPITAL}\.|"?{_CAPITALISED}"?)){{0,3}}'

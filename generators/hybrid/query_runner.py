@@ -13,6 +13,7 @@ from sqlglot import exp
 from taskmill.engines.compare.tables import overlap
 from taskmill.engines.results.cell_values import to_cell
 from taskmill.engines.results.records import Cell, Failure, Result, Row
+from taskmill.engines.sql.identifiers import quote_identifier
 from taskmill.engines.sql.run_query import run_query
 from taskmill.families.hybrid import MAX_ANSWER_ROWS
 from taskmill.generators.common.hidden_copies import make_copies
@@ -20,7 +21,7 @@ from taskmill.generators.hybrid.question_checks import asks_for_order, disagreem
 from taskmill.generators.hybrid.sqlite_to_duckdb import for_duckdb, parse, to_sql
 from taskmill.schemas.database import Database, pack_tables
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.source_questions import SqlSeed
+from taskmill.schemas.source_questions import SqlQuestion
 from taskmill.schemas.task import Asset, Json
 
 MAX_SQLITE_STEPS = 20_000_000
@@ -34,7 +35,7 @@ class ValidatedQuestion:
     """A text-to-SQL question whose query gives one well-defined result, the same in SQLite and DuckDB."""
 
     runner: "QueryRunner"
-    original: SqlSeed
+    original: SqlQuestion
     tree: exp.Query  # for DuckDB
     ordered: bool  # the question asks for an order
     rows: list[Row]
@@ -55,7 +56,7 @@ class QueryRunner:
         """Altered copies of the data. Thinned ones come first: they hold no row that an agent cannot see."""
         return list(map(pack_tables, make_copies(self.database, THINNED_COPIES, *self.seed).values()))
 
-    def validate(self, original: SqlSeed) -> ValidatedQuestion:
+    def validate(self, original: SqlQuestion) -> ValidatedQuestion:
         """Raises `Reject` unless the query gives the same rows in both engines, and fits its question."""
         as_written = parse(original.query, self.database)
         in_sqlite = self._run_in_sqlite(as_written)
@@ -127,20 +128,18 @@ class QueryRunner:
         weakref.finalize(self, connection.close)  # a shard has no hook for closing its runner
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 1 << 24)
         for table in self.database.tables:
-            columns = ", ".join(f"{_quoted(c.name)} {_AFFINITIES.get(c.type, 'TEXT')}" for c in table.columns)
+            columns = ", ".join(
+                f"{quote_identifier(c.name)} {_AFFINITIES.get(c.type, 'TEXT')}" for c in table.columns
+            )
             cells = [
                 list(map(to_cell, values)) if column.type in ("date", "timestamp") else values
                 for column, values in zip(table.columns, table.data.to_pydict().values(), strict=True)
             ]
-            connection.execute(f"CREATE TABLE {_quoted(table.name)} ({columns})")
-            insert = f"INSERT INTO {_quoted(table.name)} VALUES ({', '.join('?' * len(cells))})"
+            connection.execute(f"CREATE TABLE {quote_identifier(table.name)} ({columns})")
+            insert = f"INSERT INTO {quote_identifier(table.name)} VALUES ({', '.join('?' * len(cells))})"
             connection.executemany(insert, zip(*cells, strict=True))
         connection.execute("PRAGMA query_only = true")
         return connection
-
-
-def _quoted(name: str) -> str:
-    return exp.to_identifier(name, quoted=True).sql()
 
 
 def _rounded(cell: Cell) -> Cell:

@@ -20,7 +20,7 @@ from taskmill.schemas.hashing import digest, stream
 from taskmill.schemas.recipe import FamilyOptions
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source import Sources
-from taskmill.schemas.source_questions import BrokenSeed, SearchSeed, Seed, SqlSeed
+from taskmill.schemas.source_questions import BrokenQuestion, SearchQuestion, SourceQuestion, SqlQuestion
 
 TEMPLATE_DRAWS = 400  # tries at a template question, for one kind in one shard
 _SPREAD = 0.618  # shards start this share of the questions apart, and so seldom meet
@@ -33,17 +33,17 @@ class HybridInputs:
     """An environment's content."""
 
     database: Database | None
-    questions: tuple[Seed, ...] = field(repr=False)
+    questions: tuple[SourceQuestion, ...] = field(repr=False)
     built_in: bool = False
 
 
 def environments(sources: Sources, options: FamilyOptions) -> list[Environment]:
     """One for each database, with the questions on it, and one for each file that has other questions."""
     databases = {source.name.casefold(): source.name for source in sources.of_kind("database")}
-    questions: dict[str, list[Seed]] = defaultdict(list)
+    questions: dict[str, list[SourceQuestion]] = defaultdict(list)
     for source in [*sources.of_kind("text2sql"), *sources.of_kind("search")]:
         for question in source.content:
-            name = databases.get(question.database.casefold()) if isinstance(question, SqlSeed) else None
+            name = databases.get(question.database.casefold()) if isinstance(question, SqlQuestion) else None
             questions[name or source.name].append(question)
     found = []
     for source in sources.usable:
@@ -72,15 +72,15 @@ class QuestionPool:
         database = self._inputs.database or Database(())
         # The hidden copies do not depend on the shard's number, so an environment's tasks share them.
         self._runner = QueryRunner(database, shard.seed, shard.family, self._name)
-        self._checked: dict[Seed, _Usable | Reject] = {}
+        self._checked: dict[SourceQuestion, _Usable | Reject] = {}
 
     def rejections(self) -> Iterator[Reject]:
         """One for each question that no kind can use. Only shard 0 gives them, so that each counts once."""
         for question in self._inputs.questions if self._shard.number == 0 else ():
             if isinstance(reject := self._check(question), Reject):
                 # A question on an unknown database may be from a benchmark that the recipe keeps clean.
-                private = isinstance(question, SqlSeed) and not self._inputs.database
-                text = "" if private or isinstance(question, BrokenSeed) else question.question
+                private = isinstance(question, SqlQuestion) and not self._inputs.database
+                text = "" if private or isinstance(question, BrokenQuestion) else question.question
                 yield about_question(reject, question.id, text)
 
     def usable(self, kind: str, rng: random.Random) -> Iterator[_Usable]:
@@ -90,11 +90,11 @@ class QuestionPool:
         stream(self._shard.seed, self._name, kind).shuffle(questions)
         start = int(self._shard.number * _SPREAD % 1 * len(questions))
         for question in [*questions[start:], *questions[:start]] or self._from_templates(kind, rng):
-            checked = self._check(question) if isinstance(question, SearchSeed) == search else None
+            checked = self._check(question) if isinstance(question, SearchQuestion) == search else None
             if isinstance(checked, _Usable):
                 yield checked
 
-    def _check(self, question: Seed) -> _Usable | Reject:
+    def _check(self, question: SourceQuestion) -> _Usable | Reject:
         if question not in self._checked:
             try:
                 self._checked[question] = self._make_usable(question)
@@ -102,12 +102,12 @@ class QuestionPool:
                 self._checked[question] = reject
         return self._checked[question]
 
-    def _make_usable(self, original: Seed) -> _Usable:
-        if isinstance(original, BrokenSeed):
+    def _make_usable(self, original: SourceQuestion) -> _Usable:
+        if isinstance(original, BrokenQuestion):
             raise Reject("broken record", original.reason)
         if is_ungrammatical(original.question):
             raise Reject("question is ungrammatical")
-        if isinstance(original, SearchSeed):
+        if isinstance(original, SearchQuestion):
             return parse_question(original)
         if self._inputs.database is None:
             raise Reject("unknown database", original.database)
@@ -123,17 +123,17 @@ class QuestionPool:
         first: dict[str, str] = {}
         repeats = {}
         for each in self._inputs.questions:
-            if isinstance(each, SqlSeed) and not is_ungrammatical(each.question):
+            if isinstance(each, SqlQuestion) and not is_ungrammatical(each.question):
                 with suppress(Reject):
                     query = parse(each.query, self._runner.database).sql(normalize=True)
                     if first.setdefault(query, each.id) != each.id:
                         repeats[each.id] = first[query]
         return repeats
 
-    def _from_templates(self, kind: str, rng: random.Random) -> Iterator[Seed]:
+    def _from_templates(self, kind: str, rng: random.Random) -> Iterator[SourceQuestion]:
         seen = set()
         for _ in range(TEMPLATE_DRAWS):
-            question: Seed | None
+            question: SourceQuestion | None
             if kind.startswith("search_"):
                 question = write_search_question(self._name, rng) if self._inputs.built_in else None
             else:

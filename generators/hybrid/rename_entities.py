@@ -24,7 +24,7 @@ from taskmill.generators.hybrid.find_entities import (
 from taskmill.generators.hybrid.question_checks import as_sentence, runs_on
 from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.source_questions import Paragraph, SearchSeed
+from taskmill.schemas.source_questions import Paragraph, SearchQuestion
 
 SUBJECT = "subject"  # a copy's one attribute: the name that its subject has
 
@@ -50,7 +50,7 @@ _Hops = tuple[tuple[NamedEntity, Paragraph], ...]  # each a name to search for, 
 class ParsedQuestion:
     """A search question, with the entities that lead from its words to its answer."""
 
-    original: SearchSeed
+    original: SearchQuestion
     subject: NamedEntity  # the one that the question names
     answer: NamedEntity
     renamed: tuple[NamedEntity, ...]  # those two, and the ones between them
@@ -97,7 +97,7 @@ class ParsedQuestion:
         return any(_holds(paragraph, entity) for entity in self.renamed)
 
 
-def parse_question(original: SearchSeed) -> ParsedQuestion:
+def parse_question(original: SearchQuestion) -> ParsedQuestion:
     """Raises `Reject` unless a name in the question leads to an answer that is stated and can be renamed."""
     if normalised(original.answer) in ("yes", "no"):
         raise Reject("answer is yes or no")
@@ -125,7 +125,7 @@ def parse_question(original: SearchSeed) -> ParsedQuestion:
     raise Reject("no named entity leads to the answer", gate="membership")
 
 
-def _answer(original: SearchSeed, titled: Sequence[NamedEntity]) -> NamedEntity:
+def _answer(original: SearchQuestion, titled: Sequence[NamedEntity]) -> NamedEntity:
     """The answer as an entity, if it can be renamed. `titled` are those that the paragraphs are about."""
     question, text = original.question, original.answer
     text = (text.rstrip(".") if text.count(".") == 1 else text).removeprefix("the ")

@@ -20,7 +20,7 @@ from taskmill.generators.hybrid.sql_answers import SelectAnswer, select_answer, 
 from taskmill.generators.hybrid.sqlite_to_duckdb import to_sql
 from taskmill.generators.hybrid.synthetic_documents import CODE_NAME, EntityWriter
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.source_questions import SqlSeed
+from taskmill.schemas.source_questions import SqlQuestion
 from taskmill.schemas.task import DIFFICULTIES, Call
 
 TRIED_VALUES = 24  # in `s2sql`, for a bridge and its decoys
@@ -214,7 +214,7 @@ def _constraint_searches(writer: EntityWriter) -> list[Call]:
     return [search_call(value.split()[0]) for value in writer.wanted.values()]
 
 
-def _quoted(original: SqlSeed, masking: str = "") -> str:
+def _quoted(original: SqlQuestion, masking: str = "") -> str:
     """The source question and its hint as a block quote, with X in place of the value `masking`."""
     lines = [as_sentence(original.question, "."), *([f"Hint: {original.hint}"] if original.hint else [])]
     text = "\n".join(f"> {line}" for line in lines)

@@ -3,7 +3,7 @@
 import random
 
 from taskmill.generators.hybrid.fake_names import EntityType, FakeNames
-from taskmill.schemas.source_questions import Paragraph, SearchSeed
+from taskmill.schemas.source_questions import Paragraph, SearchQuestion
 
 # The first hop: the type of the subject `a`, its paragraph, the type of the link `b`, and how to ask for `b`.
 _FIRST: tuple[tuple[EntityType, str, EntityType, str], ...] = (
@@ -79,7 +79,7 @@ _SECOND: dict[EntityType, tuple[str, dict[str, str]]] = {
 }
 
 
-def write_search_question(environment: str, rng: random.Random) -> SearchSeed:
+def write_search_question(environment: str, rng: random.Random) -> SearchQuestion:
     """A question such as "Who chairs the employer of A?", with its two paragraphs. All names are fake."""
     names = FakeNames(rng)
     number = rng.randrange(len(_FIRST))
@@ -91,7 +91,7 @@ def write_search_question(environment: str, rng: random.Random) -> SearchSeed:
     late = ends | _facts(names, year=rng.randint(1915, 1945), quantity=rng.randint(200, 900))
     paragraphs = Paragraph(ends["a"], opening.format(**early)), Paragraph(ends["b"], closing.format(**late))
     question = questions[asked].format(phrase.format(**ends))
-    return SearchSeed(f"{environment}#plain-{number}-{asked}", question, late[asked], paragraphs)
+    return SearchQuestion(f"{environment}#plain-{number}-{asked}", question, late[asked], paragraphs)
 
 
 def _facts(names: FakeNames, **numbers: int) -> dict[str, str]:

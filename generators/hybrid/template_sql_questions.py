@@ -9,7 +9,7 @@ from sqlglot import exp
 from taskmill.generators.common.column_names import singular, words
 from taskmill.schemas.database import Column, Database, Role, Table
 from taskmill.schemas.hashing import digest
-from taskmill.schemas.source_questions import SqlSeed
+from taskmill.schemas.source_questions import SqlQuestion
 
 MAX_GROUPS = 25  # a category with more values picks out too few rows to ask about
 
@@ -80,14 +80,14 @@ class _QuestionParts:
         return f"{word} {_spoken(column)}", function(this=self.ref(column))
 
 
-def write_sql_question(name: str, database: Database, kind: str, rng: random.Random) -> SqlSeed | None:
+def write_sql_question(name: str, database: Database, kind: str, rng: random.Random) -> SqlQuestion | None:
     """A question on the database `name` that may suit the kind. None if the drawn tables offer none."""
     try:
         question, tree = rng.choice(_TEMPLATES[kind])(database, rng)
     except _NothingToAsk:
         return None
     query = tree.sql("sqlite", identify=True)
-    return SqlSeed(f"{name}#plain-{digest(query)[:8]}", name, question, query)
+    return SqlQuestion(f"{name}#plain-{digest(query)[:8]}", name, question, query)
 
 
 def _top_row(database: Database, rng: random.Random) -> _Written:

@@ -28,7 +28,7 @@ def whole_word(word: str) -> re.Pattern[str]:
 
 
 @dataclass(frozen=True)
-class _OnField(Clause):
+class _FieldClause(Clause):
     field: RecordField
 
     @property
@@ -37,7 +37,7 @@ class _OnField(Clause):
 
 
 @dataclass(frozen=True)
-class HasValue(_OnField, stored_as="OneOf"):
+class HasValue(_FieldClause, stored_as="OneOf"):
     """The field has one of these values."""
 
     values: tuple[str, ...]
@@ -62,7 +62,7 @@ class HasValue(_OnField, stored_as="OneOf"):
 
 
 @dataclass(frozen=True)
-class StartsWith(_OnField):
+class StartsWith(_FieldClause):
     """A name starts with this word, or a date lies in this month ("2024-05")."""
 
     prefix: str
@@ -82,7 +82,7 @@ class StartsWith(_OnField):
 
 
 @dataclass(frozen=True)
-class WithinLimits(_OnField, stored_as="Bound"):
+class WithinLimits(_FieldClause, stored_as="Bound"):
     """A number, or the day of a date, meets one limit or lies between two."""
 
     limits: tuple[tuple[str, str], ...]  # an operator and a value
@@ -142,7 +142,7 @@ class MentionsWord(Clause, stored_as="Mentions"):
 
 
 @dataclass(frozen=True)
-class MissingTarget(_OnField, stored_as="Broken"):
+class MissingTarget(_FieldClause, stored_as="Broken"):
     """The field is a path that does not exist in the workspace, as in a broken link."""
 
     @property
@@ -157,7 +157,7 @@ class MissingTarget(_OnField, stored_as="Broken"):
 
 
 @dataclass(frozen=True)
-class AboveAverage(_OnField):
+class AboveAverage(_FieldClause):
     """The field is above its mean over the whole collection `among`."""
 
     among: Collection

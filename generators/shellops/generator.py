@@ -10,7 +10,7 @@ from taskmill.generators.shellops.project import Project
 from taskmill.generators.shellops.prune_workspace import prune_workspace
 from taskmill.generators.shellops.repos.sample_files import RepositorySampler
 from taskmill.generators.shellops.sample_plan import KINDS, is_pro, sample_plan
-from taskmill.generators.shellops.synthetic.project_types import SORTS
+from taskmill.generators.shellops.synthetic.project_types import PROJECT_TYPES
 from taskmill.schemas.recipe import FamilyOptions
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source import Sources
@@ -38,14 +38,14 @@ def _environments(sources: Sources, options: FamilyOptions) -> list[Environment]
     """
     if "repos" in sources.listed:
         return [Environment(repo.name, repo.sha256, repo.content) for repo in sources.of_kind("repo")]
-    return [Environment(name, "built-in", None) for name in SORTS if name not in sources.excluded]
+    return [Environment(name, "built-in", None) for name in PROJECT_TYPES if name not in sources.excluded]
 
 
 def _proposer(shard: Shard) -> Propose:
     name, repository = shard.environment.name, shard.environment.content
     tier = getattr(shard.options, "tier", "standard")  # another family's shard has no tier
     if repository is None:
-        return _Proposer(name, tier, SORTS[name].project)
+        return _Proposer(name, tier, PROJECT_TYPES[name].project)
     sampler = RepositorySampler(repository)
     return _Proposer(name, tier, sampler.project) if sampler.usable else lambda kind, rng, accepted: None
 

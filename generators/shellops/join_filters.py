@@ -13,7 +13,7 @@ from taskmill.generators.shellops.rejections import AmbiguousRequest
 
 
 @dataclass(frozen=True)
-class _Join(Clause):
+class _JoinClause(Clause):
     link: CollectionLink
     others: RecordQuery  # over the collection at the link's other end
 
@@ -34,7 +34,7 @@ class _Join(Clause):
 
 
 @dataclass(frozen=True)
-class ParentMatches(_Join, stored_as="Through"):
+class ParentMatches(_JoinClause, stored_as="Through"):
     """The record's parent is among those that `others` selects."""
 
     @property
@@ -67,7 +67,7 @@ class Orphaned(ParentMatches):
 
 
 @dataclass(frozen=True)
-class HasChildren(_Join, stored_as="Having"):
+class HasChildren(_JoinClause, stored_as="Having"):
     """At least `min_count` of the record's children are among `others`; or, if that is 0, none is."""
 
     min_count: int
@@ -98,7 +98,7 @@ class HasChildren(_Join, stored_as="Having"):
 
 
 @dataclass(frozen=True)
-class ComparedToParent(_Join, stored_as="Against"):
+class ComparedToParent(_JoinClause, stored_as="Against"):
     """The field `own` exceeds, or differs from, a field of the record's parent."""
 
     comparison: ParentComparison

@@ -87,7 +87,7 @@ def rewritten(view: WorkspaceView, records: Sequence[Record], rewrite: Callable[
 
 
 @dataclass(frozen=True)
-class _OnField(Edit):
+class _FieldEdit(Edit):
     field: RecordField
 
     @property
@@ -104,7 +104,7 @@ class _OnField(Edit):
         return f"`{self.field.name}`" if is_setting else f"the {self.field.noun}"
 
 
-class _Assignment(_OnField):
+class _Assignment(_FieldEdit):
     """Gives a field of each record a new value, from `_values`."""
 
     def _values(self, records: Sequence[Record], view: WorkspaceView) -> Sequence[str]:
@@ -192,7 +192,7 @@ class CopyFromParent(_Assignment, stored_as="Reconcile"):
 
 
 @dataclass(frozen=True)
-class RenameSetting(_OnField, stored_as="Rekey"):
+class RenameSetting(_FieldEdit, stored_as="Rekey"):
     """Renames a setting to `name` within its section, or removes it if `name` is empty."""
 
     name: str

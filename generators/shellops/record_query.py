@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from taskmill.generators.common.english import CLAUSAL, chained, weight
+from taskmill.generators.common.english import CLAUSE_WEIGHT, noun_phrase, weight
 from taskmill.generators.shellops.bash_builder import BashScript, tsv
 from taskmill.generators.shellops.file_formats.base import Record
 from taskmill.generators.shellops.piece import Piece
@@ -96,13 +96,13 @@ class RecordQuery:
         """
         phrases = [clause.phrase for clause in sorted(self.clauses, key=_phrase_order)]
         noun = self.collection.noun if singular else self.collection.plural
-        return chained(noun, phrases)
+        return noun_phrase(noun, phrases)
 
     @property
     def fits_one_phrase(self) -> bool:
         """Whether `phrase` reads well. If not, the query is described in several sentences."""
         joins = sum(clause.subquery is not None for clause in self.clauses)
-        if joins and any(c.subquery is None and weight(c.phrase) == CLAUSAL for c in self.clauses):
+        if joins and any(c.subquery is None and weight(c.phrase) == CLAUSE_WEIGHT for c in self.clauses):
             return False  # "whose amount is above the average and placed by" does not parse
         return len(self.clauses) <= 2 and joins <= 1 and not any(c.negative for c in self.clauses)
 

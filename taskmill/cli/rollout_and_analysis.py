@@ -45,7 +45,7 @@ def rollout(
     """Play tasks with a model behind an OpenAI-compatible endpoint. Its key is read from TASKMILL_API_KEY."""
     from taskmill.engines.llm import JUDGE_MODEL, ChatModel
     from taskmill.schemas.rollout import Settings
-    from taskmill.trainers.rollouts.agent_loop import Player
+    from taskmill.trainers.rollouts.agent_loop import RolloutAgent
     from taskmill.trainers.rollouts.reader import Rollouts
     from taskmill.trainers.rollouts.run_concurrently import choose_tasks, roll_out
     from taskmill.trainers.signals.pass_rates import signals
@@ -65,9 +65,9 @@ def rollout(
         system=system,
         judge=os.environ.get(JUDGE_MODEL) or None,
     )
-    player, out = Player(version, chat, settings), out.expanduser()
+    agent, out = RolloutAgent(version, chat, settings), out.expanduser()
     with progress_bar() as progress:
-        causes = roll_out(player, tasks, samples, out, concurrency=concurrency, progress=progress)
+        causes = roll_out(agent, tasks, samples, out, concurrency=concurrency, progress=progress)
     report = signals(Rollouts(out), {task.id for task in tasks})
     say_result(as_json, report, format_rollouts.pass_rates(report))
     if causes:

@@ -23,7 +23,7 @@ from taskmill.generators.sources.synthetic import built_in_worlds
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.recipe_yaml import load_recipe
 from taskmill.schemas.rollout import Settings
-from taskmill.trainers.rollouts.agent_loop import Player
+from taskmill.trainers.rollouts.agent_loop import RolloutAgent
 from taskmill.trainers.rollouts.run_concurrently import roll_out
 from tests.chat_server import ChatServer, Reply, calling
 from tests.generators.hybrid.samples import FILM
@@ -72,8 +72,8 @@ def make(folder: Path, work: Path) -> None:
         draft = build_draft(load_recipe(work / "recipe.yaml"), work)
     corpus = load(release(_one_of_each_kind(draft), work / "corpus", verify=lambda _: None).folder)
     with ChatServer(Policy(corpus.tasks(), passes=lambda _: 1)) as server:
-        player = Player(corpus, ChatModel(server.url, "m"), Settings(corpus=corpus.version, model="m"))
-        roll_out(player, corpus.tasks(), 2, work / "rollouts", concurrency=1)
+        agent = RolloutAgent(corpus, ChatModel(server.url, "m"), Settings(corpus=corpus.version, model="m"))
+        roll_out(agent, corpus.tasks(), 2, work / "rollouts", concurrency=1)
     ignored = shutil.ignore_patterns(".*", "*.sqlite", "films.json", "runs", "spool", "trajectories")
     shutil.copytree(work, folder, ignore=ignored)
 

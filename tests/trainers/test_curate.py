@@ -9,7 +9,7 @@ from taskmill.corpora.verify import check_tasks
 from taskmill.engines.llm import ChatModel
 from taskmill.schemas.rollout import Settings
 from taskmill.trainers.curate import choose, curate
-from taskmill.trainers.rollouts.agent_loop import Player
+from taskmill.trainers.rollouts.agent_loop import RolloutAgent
 from taskmill.trainers.rollouts.run_concurrently import roll_out
 from taskmill.trainers.signals.pass_rates import outcomes_by_task
 from tests import command
@@ -89,8 +89,8 @@ def test_from_a_scripted_policy_to_a_corpus_of_its_own(built, tmp_path):
     easy = {task.id: 2 for task in {task.kind: task for task in tasks}.values()}
     passes = {task.id: place % 2 for place, task in enumerate(tasks)} | easy
     with ChatServer(Policy(tasks, lambda task: passes[task.id])) as server:
-        player = Player(corpus, ChatModel(server.url, "m"), Settings(corpus=corpus.version, model="m"))
-        roll_out(player, tasks, 2, tmp_path / "runs")
+        agent = RolloutAgent(corpus, ChatModel(server.url, "m"), Settings(corpus=corpus.version, model="m"))
+        roll_out(agent, tasks, 2, tmp_path / "runs")
     line = ("curate", built / "out", "--rollouts", tmp_path / "runs", "--out", tmp_path / "out")
     report = json.loads(command.taskmill(*line, "--json").stdout)
 

@@ -35,7 +35,7 @@ class ProjectType:
         return Project(view, (*writer.collections, *found.collections))
 
 
-SORTS = {
+PROJECT_TYPES = {
     "service-stack": ProjectType((operations.TEAMS, operations.SERVICES, operations.REQUESTS)),
     "sales-exports": ProjectType((commerce.MANAGERS, commerce.CUSTOMERS, commerce.ORDERS)),
     "server-fleet": ProjectType(

@@ -8,14 +8,14 @@ from pathlib import Path
 from taskmill.generators.sources.exclusions import ExcludePatterns
 from taskmill.generators.sources.expand_paths import sha256_of
 from taskmill.generators.sources.pending_source import PendingSource, named_files
-from taskmill.generators.sources.questions.benchmark_formats import kind_of, to_seed
+from taskmill.generators.sources.questions.benchmark_formats import kind_of, to_question
 from taskmill.generators.sources.questions.read_records import read_records
 from taskmill.generators.sources.raw_table import UnusableSource, counted
 from taskmill.generators.sources.readers.decode_text import SourceFile, with_encodings
 from taskmill.generators.sources.readers.detect_format import DATABASES, detect_format, unzipped_name
 from taskmill.schemas.recipe import TextSourceEntry
 from taskmill.schemas.source import Source
-from taskmill.schemas.source_questions import BrokenSeed
+from taskmill.schemas.source_questions import BrokenQuestion
 
 MAX_QUESTIONS = {"text2sql": 50_000, "search": 5_000}  # of one file; every shard is sent its questions
 _SNIFFED_RECORDS, _SNIFFED_BYTES = 20, 1 << 20
@@ -51,8 +51,8 @@ def find(kind: str, entry: TextSourceEntry, base: Path) -> Iterator[PendingSourc
 def _read(kind: str, name: str, file: SourceFile, licence: str | None, excluded: ExcludePatterns) -> Source:
     limit = MAX_QUESTIONS[kind]
     records = islice(read_records(file), limit + 1)
-    questions = [to_seed(kind, f"{name}#{number}", record) for number, record in enumerate(records, 1)]
-    broken = [question for question in questions if isinstance(question, BrokenSeed)]
+    questions = [to_question(kind, f"{name}#{number}", record) for number, record in enumerate(records, 1)]
+    broken = [question for question in questions if isinstance(question, BrokenQuestion)]
     if len(broken) == len(questions):
         first = f" (the first: {broken[0].reason})" if broken else ""
         raise UnusableSource(

@@ -6,7 +6,13 @@ import unicodedata
 from typing import Any
 
 from taskmill.generators.sources.questions.read_records import QuestionRecord
-from taskmill.schemas.source_questions import BrokenSeed, Paragraph, SearchSeed, Seed, SqlSeed
+from taskmill.schemas.source_questions import (
+    BrokenQuestion,
+    Paragraph,
+    SearchQuestion,
+    SourceQuestion,
+    SqlQuestion,
+)
 
 MAX_FIELD_CHARS = 10_000
 DISTRACTORS = 4  # kept of each record
@@ -30,23 +36,23 @@ def kind_of(record: QuestionRecord) -> str | None:
     return "search" if "answer" in record and record.keys() & {"supporting_facts", "paragraphs"} else None
 
 
-def to_seed(kind: str, id: str, record: QuestionRecord) -> Seed:
+def to_question(kind: str, id: str, record: QuestionRecord) -> SourceQuestion:
     """The record as a question of this kind, or as a broken one that says what it lacks."""
     if record is None:
-        return BrokenSeed(id, "not a JSON object")
+        return BrokenQuestion(id, "not a JSON object")
     try:
         return _sql_question(id, record) if kind == "text2sql" else _search_question(id, record)
     except _BrokenRecord as fault:
-        return BrokenSeed(id, str(fault))
+        return BrokenQuestion(id, str(fault))
 
 
-def _sql_question(id: str, record: dict[str, Any]) -> SqlSeed:
+def _sql_question(id: str, record: dict[str, Any]) -> SqlQuestion:
     question, hint = _tidy(_field(record, "question")), record.get("evidence")
     database, query = _tidy(_field(record, *_DATABASE)), _field(record, *_QUERY)
-    return SqlSeed(id, database, question, query, _tidy(hint) if isinstance(hint, str) else "")
+    return SqlQuestion(id, database, question, query, _tidy(hint) if isinstance(hint, str) else "")
 
 
-def _search_question(id: str, record: dict[str, Any]) -> SearchSeed:
+def _search_question(id: str, record: dict[str, Any]) -> SearchQuestion:
     question, answer = _tidy(_field(record, "question")), _tidy(_field(record, "answer"))
     if record.get("answerable") is False:
         raise _BrokenRecord("marked unanswerable")
@@ -61,7 +67,9 @@ def _search_question(id: str, record: dict[str, Any]) -> SearchSeed:
     if not supporting or not usable.keys() >= set(supporting):
         raise _BrokenRecord("no supporting paragraph")
     distracting = [paragraph for paragraph in usable if paragraph not in supporting][:DISTRACTORS]
-    return SearchSeed(id, question, answer, tuple(dict.fromkeys(supporting)), tuple(distracting), tuple(hops))
+    return SearchQuestion(
+        id, question, answer, tuple(dict.fromkeys(supporting)), tuple(distracting), tuple(hops)
+    )
 
 
 def _hotpot(record: dict[str, Any]) -> tuple[list[tuple[Paragraph, bool]], list[str]]:

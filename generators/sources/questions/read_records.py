@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from taskmill.generators.sources.raw_table import UnusableSource
 from taskmill.generators.sources.readers.decode_text import SourceFile
-from taskmill.generators.sources.readers.detect_format import FileFormat, detect_format
+from taskmill.generators.sources.readers.detect_format import SourceFormat, detect_format
 from taskmill.generators.sources.readers.lenient_json import MAX_JSON_BYTES, next_value_start
 from taskmill.generators.sources.readers.open_tables import open_tables
 
@@ -39,11 +39,11 @@ def read_records(file: SourceFile, max_bytes: int = MAX_JSON_BYTES) -> Iterator[
 
 def _records(file: SourceFile, max_bytes: int) -> Iterator[QuestionRecord]:
     format = detect_format(file.path, named=True)
-    if format is FileFormat.PARQUET:  # the table reader would drop the nested columns
+    if format is SourceFormat.PARQUET:  # the table reader would drop the nested columns
         with pq.ParquetFile(file.path) as parquet:
             for batch in parquet.iter_batches(batch_size=200):
                 yield from batch.to_pylist()
-    elif format is not FileFormat.WORKBOOK and _is_json(file.text(4_096)):
+    elif format is not SourceFormat.WORKBOOK and _is_json(file.text(4_096)):
         yield from _json_records(file.text(max_bytes))
     elif format:
         with ExitStack() as stack:

@@ -8,7 +8,7 @@ from io import BufferedIOBase
 from pathlib import Path
 
 
-class FileFormat(StrEnum):
+class SourceFormat(StrEnum):
     SQLITE = "SQLite"
     DUCKDB = "DuckDB"
     PARQUET = "Parquet"
@@ -17,16 +17,16 @@ class FileFormat(StrEnum):
     DELIMITED = "CSV"
 
 
-DATABASES = frozenset({FileFormat.SQLITE, FileFormat.DUCKDB})
-TABLES = frozenset(FileFormat) - DATABASES
+DATABASES = frozenset({SourceFormat.SQLITE, SourceFormat.DUCKDB})
+TABLES = frozenset(SourceFormat) - DATABASES
 
 _SUFFIXES = {
-    **dict.fromkeys((".sqlite", ".sqlite3", ".db", ".db3"), FileFormat.SQLITE),
-    **dict.fromkeys((".duckdb", ".ddb"), FileFormat.DUCKDB),
-    **dict.fromkeys((".parquet", ".pq"), FileFormat.PARQUET),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls"), FileFormat.WORKBOOK),
-    **dict.fromkeys((".jsonl", ".ndjson"), FileFormat.JSON_LINES),
-    **dict.fromkeys((".csv", ".tsv", ".tab"), FileFormat.DELIMITED),
+    **dict.fromkeys((".sqlite", ".sqlite3", ".db", ".db3"), SourceFormat.SQLITE),
+    **dict.fromkeys((".duckdb", ".ddb"), SourceFormat.DUCKDB),
+    **dict.fromkeys((".parquet", ".pq"), SourceFormat.PARQUET),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls"), SourceFormat.WORKBOOK),
+    **dict.fromkeys((".jsonl", ".ndjson"), SourceFormat.JSON_LINES),
+    **dict.fromkeys((".csv", ".tsv", ".tab"), SourceFormat.DELIMITED),
 }
 _OBJECTS = re.compile(rb'(\xef\xbb\xbf)?\s*(\{.*\}\s*[\r\n]\s*\{|\[\s*\{\s*")')  # one a line, or in a list
 _PROSE = {".md", ".rst", ".py", ".sql", ".json", ".yaml", ".yml", ".toml", ".html", ".xml", ".pdf"}
@@ -44,7 +44,7 @@ def open_bytes(path: Path) -> BufferedIOBase:
     return gzip.open(path) if zipped else path.open("rb")
 
 
-def detect_format(path: Path, *, named: bool) -> FileFormat | None:
+def detect_format(path: Path, *, named: bool) -> SourceFormat | None:
     """A file's format, or None if it holds no tables.
 
     A file that the user `named` may have any suffix. One found in a folder needs a known suffix or a
@@ -53,19 +53,19 @@ def detect_format(path: Path, *, named: bool) -> FileFormat | None:
     head, suffix = _head(path), unzipped_name(path).suffix.lower()
     by_suffix = None if path.name.lower() == "thumbs.db" else _SUFFIXES.get(suffix)
     if head.startswith(b"SQLite format 3\0"):
-        return FileFormat.SQLITE
+        return SourceFormat.SQLITE
     if head[8:12] == b"DUCK" and b"\0" in head:
-        return FileFormat.DUCKDB
+        return SourceFormat.DUCKDB
     if head.startswith(b"PAR1\x15"):
-        return FileFormat.PARQUET
+        return SourceFormat.PARQUET
     if head.startswith(b"PK\x03\x04") and (named or suffix in _SUFFIXES):
-        return FileFormat.WORKBOOK
+        return SourceFormat.WORKBOOK
     if not (by_suffix or named):
         return None
-    if by_suffix in (None, FileFormat.DELIMITED) and _OBJECTS.match(head):
-        return FileFormat.JSON_LINES
+    if by_suffix in (None, SourceFormat.DELIMITED) and _OBJECTS.match(head):
+        return SourceFormat.JSON_LINES
     is_delimited = not by_suffix and suffix not in _PROSE and re.search(rb"[,;\t|].*[\r\n]", head)
-    return FileFormat.DELIMITED if is_delimited else by_suffix
+    return SourceFormat.DELIMITED if is_delimited else by_suffix
 
 
 def _head(path: Path) -> bytes:

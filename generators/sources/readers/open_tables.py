@@ -17,17 +17,17 @@ import pyarrow as pa
 from taskmill.generators.sources.raw_table import RawTable, UnusableSource
 from taskmill.generators.sources.readers.csv_tsv import read_delimited
 from taskmill.generators.sources.readers.decode_text import SourceFile
-from taskmill.generators.sources.readers.detect_format import FileFormat
+from taskmill.generators.sources.readers.detect_format import SourceFormat
 from taskmill.generators.sources.readers.excel import read_workbook
 from taskmill.generators.sources.readers.parquet_jsonl import read_json_lines, read_parquet
 from taskmill.generators.sources.readers.sqlite_duckdb import read_duckdb, read_sqlite
 
-_DATABASE_READERS = {FileFormat.SQLITE: read_sqlite, FileFormat.DUCKDB: read_duckdb}
+_DATABASE_READERS = {SourceFormat.SQLITE: read_sqlite, SourceFormat.DUCKDB: read_duckdb}
 _TABLE_READERS = {
-    FileFormat.PARQUET: read_parquet,
-    FileFormat.WORKBOOK: read_workbook,
-    FileFormat.JSON_LINES: read_json_lines,
-    FileFormat.DELIMITED: read_delimited,
+    SourceFormat.PARQUET: read_parquet,
+    SourceFormat.WORKBOOK: read_workbook,
+    SourceFormat.JSON_LINES: read_json_lines,
+    SourceFormat.DELIMITED: read_delimited,
 }
 _LIBRARY_ERRORS = (
     OSError,
@@ -44,7 +44,7 @@ _LIBRARY_ERRORS = (
 )
 
 
-def open_tables(file: SourceFile, format: FileFormat, stack: ExitStack) -> list[RawTable]:
+def open_tables(file: SourceFile, format: SourceFormat, stack: ExitStack) -> list[RawTable]:
     """A file's tables, which can be scanned until the stack closes."""
 
     def guarded(table: RawTable) -> RawTable:
@@ -63,7 +63,7 @@ def open_tables(file: SourceFile, format: FileFormat, stack: ExitStack) -> list[
 
 
 @contextmanager
-def _explained(format: FileFormat) -> Iterator[None]:
+def _explained(format: SourceFormat) -> Iterator[None]:
     """Rewords a library's errors, whose own words hold local paths and change between versions."""
     try:
         yield

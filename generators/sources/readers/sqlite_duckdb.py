@@ -12,13 +12,14 @@ from typing import Any
 import duckdb
 import polars as pl
 
-from taskmill.generators.common.column_names import vocabulary
+from taskmill.engines.sql.identifiers import quote_identifier
+from taskmill.generators.common.column_names import word_set
 from taskmill.generators.sources.raw_table import RawTable, in_batches, series_of
 from taskmill.generators.sources.readers.parquet_jsonl import from_arrow
 from taskmill.schemas.database import ForeignKey
 
 # The tables in which full-text and R-tree indexes keep their insides.
-_SHADOWS = vocabulary("config content data docsize idx node parent rowid segdir segments stat")
+_SHADOWS = word_set("config content data docsize idx node parent rowid segdir segments stat")
 
 
 def journal_files(path: Path) -> list[Path]:
@@ -29,7 +30,7 @@ def journal_files(path: Path) -> list[Path]:
 
 
 def _quoted(*names: str) -> str:
-    return ".".join('"' + name.replace('"', '""') + '"' for name in names)
+    return ".".join(map(quote_identifier, names))
 
 
 def read_sqlite(path: Path, stack: ExitStack) -> list[RawTable]:

@@ -7,8 +7,8 @@ import polars as pl
 
 from taskmill.generators.common.column_names import (
     CODES,
+    IDENTIFIER_WORDS,
     IDS,
-    NAMING,
     NUMBERS,
     head_word,
     names_an_identifier,
@@ -51,7 +51,7 @@ def primary_key(
 def _own_ids(table: str, columns: Sequence[str]) -> list[str]:
     """The columns whose names suit the table's own id, the likeliest first."""
     named = [name for name in columns if names_an_identifier(name) and _stem(name) in ("", _entity(table))]
-    own = [name for name in named if head_word(name) not in NAMING]
+    own = [name for name in named if head_word(name) not in IDENTIFIER_WORDS]
     return own + [name for name in columns[:1] if names_an_identifier(name) or _stem(name) == _entity(table)]
 
 

@@ -14,7 +14,7 @@ from taskmill.generators.common.column_names import (
     names_an_identifier,
     singular,
     subject,
-    vocabulary,
+    word_set,
     words,
 )
 from taskmill.schemas.database import Role
@@ -23,14 +23,14 @@ TINY_TABLE = 20  # rows
 MAX_CATEGORIES = 500
 LONG_TEXT = 80  # characters, on average
 
-_AMOUNTS = vocabulary("""
+_AMOUNTS = word_set("""
     amount total sum count quantity qty price cost fee charge salary wage pay income revenue sale profit
     budget spend balance tax freight value capacity population attendance point credit hour minute second
     millisecond day duration distance mile km byte size weight mass volume area stock unit vote view
     enrollment gross employee seat dose goal win loss death injury fatality incident accident case passenger
     visitor viewer precipitation rain rainfall payment $
 """)
-_NON_ADDITIVE = vocabulary("""
+_NON_ADDITIVE = word_set("""
     rate ratio percent percentage pct perc % share proportion fraction avg average mean median min max minimum
     maximum highest lowest std stddev sd percentile quartile per / age rank ranking position pos place grid
     order lat latitude lon lng long longitude alt altitude elevation x y z coordinate temp temperature dew
@@ -39,27 +39,27 @@ _NON_ADDITIVE = vocabulary("""
     accelerate acceleration horsepower level bmi ph iq elo health yield cover commission star grade
 """)
 _RATE_ENDINGS = ("percent", "pct", "rate", "ratio")
-_COUNTS = vocabulary("total count sum amount quantity qty number num")
+_COUNTS = word_set("total count sum amount quantity qty number num")
 _QUANTITIES = _AMOUNTS | _NON_ADDITIVE | _COUNTS
-_YEARS = vocabulary("year yr yyyy season vintage founded established built opened born since fy cohort")
-_CALENDAR = vocabulary("month mon day weekday dow quarter qtr week hour hr minute semester term period")
-_ORDINALS = vocabulary("""
+_YEARS = word_set("year yr yyyy season vintage founded established built opened born since fy cohort")
+_CALENDAR = word_set("month mon day weekday dow quarter qtr week hour hr minute semester term period")
+_ORDINALS = word_set("""
     type status category class kind level grade tier group floor round stage section priority gender sex flag
     state region zone division district mode phase stop generation edition
 """)
 # Things that go by a number. In the singular, a column of whole numbers says which one, not how many.
-_NUMBERED = vocabulary("""
+_NUMBERED = word_set("""
     room classroom flight seat gate platform route channel bus jersey port account apartment office building
     store shop branch station site customer client user member owner manager supervisor advisor parent author
     employee patient product item invoice ticket supplier vendor team department dept major country city lap
 """)
-_TIMESTAMPS = vocabulary("date timestamp datetime epoch at ts")
-_GROUPS = _ORDINALS | vocabulary("""
+_TIMESTAMPS = word_set("date timestamp datetime epoch at ts")
+_GROUPS = _ORDINALS | word_set("""
     country nationality city town county province continent department dept genre color colour brand major
     position role profession occupation language location building species team industry sector
 """)
-_NAMES = vocabulary("name surname forename firstname lastname fname lname email address street")
-_UNREADABLE = vocabulary("password passwd pwd hash token secret salt url uri photo picture image homepage")
+_NAMES = word_set("name surname forename firstname lastname fname lname email address street")
+_UNREADABLE = word_set("password passwd pwd hash token secret salt url uri photo picture image homepage")
 
 
 @dataclass(frozen=True)

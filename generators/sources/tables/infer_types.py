@@ -10,17 +10,17 @@ from unicodedata import is_normalized
 
 import polars as pl
 
-from taskmill.generators.common.column_names import head_word, names_an_identifier, vocabulary, words
+from taskmill.generators.common.column_names import head_word, names_an_identifier, word_set, words
 from taskmill.generators.sources.raw_table import counted
 from taskmill.generators.sources.tables.parse_dates import parse_dates
 from taskmill.generators.sources.tables.parse_numbers import ParsedNumbers, is_plain_number, parse_numbers
 
-_PLACEHOLDERS = vocabulary(r"""
+_PLACEHOLDERS = word_set(r"""
     na n/a n.a. n.a n/d nan nat <na> null (null) <null> none nil \n missing unknown undefined tbd (blank)
     - -- --- ? . .. ... inf -inf +inf infinity -infinity 0000-00-00
     #n/a #div/0! #value! #ref! #num! #name? #null! #spill! #calc! #nv #wert! #bezug! #valeur!
 """) | {"", "\u2013", "\u2014", "not available", "not applicable", "no data", "0000-00-00 00:00:00"}
-_DATE_NAMES = vocabulary("date dob birthday birthdate joined hired created updated at timestamp datetime")
+_DATE_NAMES = word_set("date dob birthday birthdate joined hired created updated at timestamp datetime")
 _HARD_SPACE = "[\u00a0\u202f]"  # looks like a space, but no typed filter matches it
 _INVISIBLE = "\ufeff\u200b\x00"
 _AS_TEXT = r"""^="([^"]*)"$|^'(\d{3,})$"""  # how people keep a spreadsheet from dropping leading zeros

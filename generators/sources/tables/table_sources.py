@@ -11,7 +11,7 @@ from taskmill.generators.sources.expand_paths import sha256_of
 from taskmill.generators.sources.pending_source import PendingSource, named_files
 from taskmill.generators.sources.raw_table import UnusableSource
 from taskmill.generators.sources.readers.decode_text import SourceFile, with_encodings
-from taskmill.generators.sources.readers.detect_format import DATABASES, TABLES, FileFormat, detect_format
+from taskmill.generators.sources.readers.detect_format import DATABASES, TABLES, SourceFormat, detect_format
 from taskmill.generators.sources.readers.open_tables import open_tables
 from taskmill.generators.sources.readers.sqlite_duckdb import journal_files
 from taskmill.generators.sources.tables.build_database import build_database
@@ -77,7 +77,7 @@ def _read_folder(
     return with_encodings(source, readable)
 
 
-def _format(kind: str, file: Path) -> FileFormat:
+def _format(kind: str, file: Path) -> SourceFormat:
     format = detect_format(file, named=True)
     if format is None:
         raise UnusableSource(

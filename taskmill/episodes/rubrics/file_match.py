@@ -13,6 +13,7 @@ from contextlib import closing
 from typing import Any
 
 from taskmill.engines.compare.file_contents import MAX_UNPACKED, Form, parse, same_content
+from taskmill.engines.sql.identifiers import quote_identifier
 from taskmill.episodes.rubrics.canonical_text import same_reading
 from taskmill.schemas.rubric import Facet
 from taskmill.schemas.workspace import Entry
@@ -65,7 +66,7 @@ def _tables(data: bytes) -> tuple[dict[str, Any], Counter[Any]] | None:
 
 
 def _rows(database: sqlite3.Connection, table: str) -> tuple[list[str], Counter[Any]]:
-    rows = database.execute('select * from "{}"'.format(table.replace('"', '""')))
+    rows = database.execute(f"select * from {quote_identifier(table)}")
     return [column[0].casefold() for column in rows.description], Counter(rows)
 
 

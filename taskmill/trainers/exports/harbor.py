@@ -97,7 +97,7 @@ def _write_task(request: ExportRequest, task: Task, folder: Path, grader: Path) 
     (folder / "environment/workspace.tar").write_bytes(verifier.to_tar(workspace))
 
     # Only what follows can give an answer away, and Harbor uploads it once the agent has finished.
-    graded = vars(replace(task, reference=[], evidence={}))
+    graded = vars(replace(task, reference=task.reference[-1:], evidence={}))
     case = {"task": graded, "mount": mount, "reward": request.reward, "replayed": replayed}
     write_text(folder / "tests" / verifier.CASE, json.dumps(case))
     for asset in assets.values():

@@ -28,7 +28,7 @@ _OVERFLOW = re.compile(
 
 
 @dataclass(frozen=True)
-class Player:
+class RolloutAgent:
     """A model that plays a corpus's tasks with fixed settings. Safe to share between threads."""
 
     corpus: Playable

@@ -13,7 +13,7 @@ from taskmill.schemas.family_registry import family_named
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.rollout import Rollout
 from taskmill.schemas.task import Task
-from taskmill.trainers.rollouts.agent_loop import Player
+from taskmill.trainers.rollouts.agent_loop import RolloutAgent
 from taskmill.trainers.rollouts.reader import Rollouts
 from taskmill.trainers.rollouts.write_agent_logs import write_agent_logs
 from taskmill.trainers.rollouts.writer import RolloutWriter, open_writer
@@ -31,7 +31,7 @@ def choose_tasks(tasks: Sequence[Task], limit: int | None) -> list[Task]:
 
 
 def roll_out(
-    player: Player,
+    agent: RolloutAgent,
     tasks: Sequence[Task],
     samples: int,
     out: Path,
@@ -43,17 +43,17 @@ def roll_out(
 
     Returns the cause of each episode that ended in an error. The next run plays those again.
     """
-    with open_writer(out, player.settings) as writer:
+    with open_writer(out, agent.settings) as writer:
         total = len(tasks) * samples
         pending = deque(_missing(tasks, samples, writer))
-        if isinstance(player.corpus, Corpus):  # a server has families of its own
+        if isinstance(agent.corpus, Corpus):  # a server has families of its own
             for name in sorted({task.family for task, _ in pending}):
                 family_named(name)  # raises unless it is installed, rather than failing every episode
         done = total - len(pending)
         progress("Playing", done, total)
         causes: list[str] = []
         streak: list[str] = []
-        with closing(_play_all(player, pending, writer, concurrency)) as rollouts:
+        with closing(_play_all(agent, pending, writer, concurrency)) as rollouts:
             for rollout in rollouts:
                 progress("Playing", done := done + 1, total)
                 if rollout.status != "error":
@@ -65,8 +65,8 @@ def roll_out(
                     raise TaskmillError(
                         f"{causes[-1]}\nStopped after {len(streak)} errors in a row. Run it again to resume."
                     )
-        if isinstance(player.corpus, Corpus):  # a server sends no workspace
-            write_agent_logs(Rollouts(out), player.corpus)
+        if isinstance(agent.corpus, Corpus):  # a server sends no workspace
+            write_agent_logs(Rollouts(out), agent.corpus)
         return causes
 
 
@@ -78,7 +78,7 @@ def _missing(tasks: Sequence[Task], samples: int, writer: RolloutWriter) -> list
 
 
 def _play_all(
-    player: Player, pending: deque[Sample], writer: RolloutWriter, concurrency: int
+    agent: RolloutAgent, pending: deque[Sample], writer: RolloutWriter, concurrency: int
 ) -> Generator[Rollout, None, None]:
     """Plays on threads, and yields each episode once it is on disk.
 
@@ -89,7 +89,7 @@ def _play_all(
     def work() -> None:
         try:
             while item := _next(pending):
-                rollout = player.play(*item)
+                rollout = agent.play(*item)
                 writer.add(rollout)
                 finished.put(rollout)
         except Exception as fault:

@@ -11,7 +11,7 @@ from taskmill.generators.hybrid.shuffle_column import shuffle_column
 from taskmill.generators.hybrid.tasks_from_sql_questions import parallel, sql2s
 from taskmill.schemas.database import Column, Database, Role, Table
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.source_questions import SqlSeed
+from taskmill.schemas.source_questions import SqlQuestion
 from tests.generators.hybrid.samples import SQL_QUESTIONS, TOWNS
 
 
@@ -25,14 +25,14 @@ def table(name, /, **columns):
 def validated(query, question="Which?", seed=0):
     towns = table("town", name=TOWNS, mills=list(range(len(TOWNS))))
     shops = table("shop", town=["Dover", "Dover", "Brill", "BRILL"], sales=[5, 6, 7, 8])
-    return QueryRunner(Database((towns, shops)), seed).validate(SqlSeed("", "", question, query))
+    return QueryRunner(Database((towns, shops)), seed).validate(SqlQuestion("", "", question, query))
 
 
 @pytest.mark.parametrize("kind", [sql2s, parallel])
 def test_the_sources_own_answer_is_seldom_the_bridge(planned, kind):
     database, remembered = planned[0].environment.content.database, 0
     for seed in range(12):
-        sql = QueryRunner(database, seed).validate(SqlSeed("", "bakery", *SQL_QUESTIONS[kind.__name__]))
+        sql = QueryRunner(database, seed).validate(SqlQuestion("", "bakery", *SQL_QUESTIONS[kind.__name__]))
         candidate = kind(sql, random.Random(seed))
         bridge = [candidate.outcomes[0].bridge]
         assert bridge in map(list, candidate.runner.run(candidate.tree).rows)

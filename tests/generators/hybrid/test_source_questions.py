@@ -18,11 +18,11 @@ from taskmill.generators.hybrid.schema_templates import TEMPLATES, choose_schema
 from taskmill.generators.hybrid.sql_answers import select_answer
 from taskmill.generators.hybrid.synthetic_database import fill
 from taskmill.generators.sources import read_sources, recognise
-from taskmill.generators.sources.questions.benchmark_formats import to_seed
+from taskmill.generators.sources.questions.benchmark_formats import to_question
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.source_questions import BrokenSeed, SqlSeed
+from taskmill.schemas.source_questions import BrokenQuestion, SqlQuestion
 from tests.generators.hybrid.samples import FILM, SQL_QUESTIONS, played, record, run_all, shards
 
 SPIDER = record("How many?", "SELECT 1") | {"sql": {"select": []}}
@@ -68,7 +68,7 @@ def questions_in(path):
 def test_text_to_sql_formats(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     [question] = questions_in(tmp_path / name)
-    assert question == SqlSeed(question.id, "bakery", "How many?", "SELECT 1")
+    assert question == SqlQuestion(question.id, "bakery", "How many?", "SELECT 1")
 
 
 @pytest.mark.parametrize(("name", "item"), [("a.json", FILM), ("a.parquet", BY_COLUMN), ("a.jsonl", MUSIQUE)])
@@ -95,7 +95,11 @@ def test_search_formats(tmp_path, name, item):
 )
 def test_a_broken_record_costs_no_other(tmp_path, text):
     (tmp_path / "questions.json").write_text(text)
-    assert list(map(type, questions_in(tmp_path / "questions.json"))) == [SqlSeed, BrokenSeed, SqlSeed]
+    assert list(map(type, questions_in(tmp_path / "questions.json"))) == [
+        SqlQuestion,
+        BrokenQuestion,
+        SqlQuestion,
+    ]
 
 
 def test_a_file_of_other_records_is_refused_with_the_fields_it_lacks(tmp_path):
@@ -179,7 +183,7 @@ def test_each_unusable_question_is_counted_once_with_its_reason_and_the_rest_go_
 )
 def test_a_select_must_turn_on_its_bridge_and_on_the_data(planned, query, gate, reason):
     runner = QueryRunner(planned[0].environment.content.database)
-    sql = runner.validate(SqlSeed("", "bakery", "How many?", query))
+    sql = runner.validate(SqlQuestion("", "bakery", "How many?", query))
     with pytest.raises(Reject) as caught:
         select_answer(runner, sql.tree, "Dover", ordered=False)
     assert (caught.value.gate, caught.value.reason) == (gate, reason)
@@ -226,7 +230,7 @@ def asking(question, life, answer="Ada Quill"):
 )
 def test_unusable_search_questions(change, reason):
     with pytest.raises(Reject) as caught:
-        parse_question(to_seed("search", "", FILM | change))
+        parse_question(to_question("search", "", FILM | change))
     assert caught.value.reason == reason
 
 
@@ -245,19 +249,19 @@ def test_unusable_search_questions(change, reason):
     ],
 )
 def test_the_usual_ways_to_state_a_fact_are_accepted(change):
-    question = to_seed("search", "", FILM | change)
+    question = to_question("search", "", FILM | change)
     assert parse_question(question).answer.is_called(question.answer)
 
 
 def test_a_moved_year_stays_on_its_side_of_a_span():
     asked = {"question": "When did the director of film Blue Harbour stop?", "answer": "1922"}
-    parsed = parse_question(to_seed("search", "", with_life("Jones worked from 1919 to 1922.") | asked))
+    parsed = parse_question(to_question("search", "", with_life("Jones worked from 1919 to 1922.") | asked))
     for rng in map(random.Random, range(10)):
         assert min(map(int, parsed.fake_answers(8, FakeNames(rng), rng))) > 1919
 
 
 def test_a_renamed_copy_keeps_the_sentences_and_none_of_the_names():
-    parsed = parse_question(to_seed("search", "", FILM))
+    parsed = parse_question(to_question("search", "", FILM))
     film, director = parsed.renamed_copy("Aaa Bbb", "Ccc", FakeNames(random.Random(0)), "").all_documents()
     surname = director.title.split()[1]
     assert parsed.question("X") == "Where was the director of film X born?"
@@ -275,7 +279,7 @@ def test_a_renamed_copy_keeps_the_sentences_and_none_of_the_names():
     ],
 )
 def test_a_renamed_copy_renames_short_forms_and_drops_stranded_articles(text, renamed):
-    parsed = parse_question(to_seed("search", "", with_life(text, "Grover Lee Jones II")))
+    parsed = parse_question(to_question("search", "", with_life(text, "Grover Lee Jones II")))
     _, director = parsed.renamed_copy("Aaa Bbb", "Ccc", FakeNames(random.Random(0)), "").all_documents()
     assert director.text.endswith(f"director. {renamed.format(director.title)}")
 

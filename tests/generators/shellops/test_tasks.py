@@ -12,7 +12,7 @@ from taskmill.gates import shellops
 from taskmill.generators.shellops.candidate import ShellOpsCandidate
 from taskmill.generators.shellops.rejections import AmbiguousRequest, NothingFits
 from taskmill.generators.shellops.sample_plan import KINDS, sample_plan
-from taskmill.generators.shellops.synthetic.project_types import SORTS
+from taskmill.generators.shellops.synthetic.project_types import PROJECT_TYPES
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import submit
 from taskmill.schemas.workspace import Workspace
@@ -70,13 +70,13 @@ def test_any_right_edit_passes_and_nothing_else(commands, success):
     assert (score.status, score.success) == ("graded", success)
 
 
-@pytest.mark.parametrize("project_type", SORTS)
+@pytest.mark.parametrize("project_type", PROJECT_TYPES)
 @pytest.mark.parametrize("pro", [False, True])
 def test_bash_and_python_agree_on_whatever_is_sampled(project_type, pro):
     """A gate that drops disagreements would hide a piece that is always wrong."""
     rng, checked = random.Random(f"{project_type} {pro}"), 0
     for _ in range(50):
-        project = SORTS[project_type].project(rng, pro)
+        project = PROJECT_TYPES[project_type].project(rng, pro)
         for kind in KINDS:
             with suppress(NothingFits, AmbiguousRequest):
                 candidate = ShellOpsCandidate(

@@ -4,13 +4,16 @@ import random
 
 import pytest
 
-from taskmill.generators.common.english import chained
+from taskmill.generators.common.english import noun_phrase
 from taskmill.generators.shellops import filters, join_filters
 from taskmill.generators.shellops.record_query import RecordQuery
-from taskmill.generators.shellops.synthetic.project_types import SORTS
+from taskmill.generators.shellops.synthetic.project_types import PROJECT_TYPES
 
 FIELDS = [
-    column.field for project_type in SORTS.values() for spec in project_type.specs for column in spec.columns
+    column.field
+    for project_type in PROJECT_TYPES.values()
+    for spec in project_type.specs
+    for column in spec.columns
 ]
 
 
@@ -25,7 +28,7 @@ FIELDS = [
     ],
 )
 def test_phrases_share_a_verb_only_where_it_serves_both(phrases, expected):
-    assert chained("orders", phrases) == f"orders {expected}"
+    assert noun_phrase("orders", phrases) == f"orders {expected}"
 
 
 def test_no_moment_is_called_just_the_time():
@@ -36,7 +39,7 @@ def test_no_moment_is_called_just_the_time():
 
 def test_a_join_after_a_relative_clause_gets_its_own_sentence():
     rng = random.Random(0)
-    _, customers, orders = SORTS["sales-exports"].project(rng, pro=True).collections
+    _, customers, orders = PROJECT_TYPES["sales-exports"].project(rng, pro=True).collections
     large = filters.AboveAverage(orders.field("amount"), orders)
     on_trial = RecordQuery(customers, (filters.HasValue(customers.field("plan"), ("trial",)),))
     subject = RecordQuery(orders, (large, join_filters.ParentMatches(orders.links[0], on_trial))).subject(rng)

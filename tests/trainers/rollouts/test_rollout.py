@@ -14,7 +14,7 @@ from taskmill.generators.sources import read_sources
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rollout import Settings
 from taskmill.schemas.workspace import Workspace
-from taskmill.trainers.rollouts.agent_loop import Player
+from taskmill.trainers.rollouts.agent_loop import RolloutAgent
 from taskmill.trainers.rollouts.reader import Rollouts
 from taskmill.trainers.rollouts.run_concurrently import choose_tasks, roll_out
 from tests import command
@@ -35,9 +35,9 @@ def tasks(corpus):
     return corpus.tasks("envlunch_sql")
 
 
-def player(corpus, server, seconds=60, retries=2, **settings):
+def agent(corpus, server, seconds=60, retries=2, **settings):
     model = ChatModel(server.url, "m", retries=retries, seconds=seconds)
-    return Player(corpus, model, Settings(corpus=corpus.version, model="m", **settings))
+    return RolloutAgent(corpus, model, Settings(corpus=corpus.version, model="m", **settings))
 
 
 def refusal(status, message):
@@ -57,7 +57,7 @@ def arguments(corpus, server, out, *more):
 def test_every_family_is_played_and_known_pass_rates_come_out(corpus, tmp_path, protocol):
     chosen = [corpus.tasks(family)[0] for family in corpus.manifest.families]
     with ChatServer(Policy(chosen, lambda _: 1)) as server:
-        assert roll_out(player(corpus, server, protocol=protocol), chosen, 2, tmp_path) == []
+        assert roll_out(agent(corpus, server, protocol=protocol), chosen, 2, tmp_path) == []
     query = f"select task_id, avg(success::int), count(*) from '{tmp_path}/episodes/*.parquet' group by all"
     assert set(duckdb.sql(query).fetchall()) == {(task.id, 0.5, 2) for task in chosen}
     for rollout in filter(lambda rollout: rollout.success, Rollouts(tmp_path)):
@@ -92,7 +92,7 @@ def test_every_family_is_played_and_known_pass_rates_come_out(corpus, tmp_path, 
 )
 def test_whose_fault_it_is(corpus, tasks, script, status, reason):
     with ChatServer([right(tasks[0]) if reply == "right" else reply for reply in script]) as server:
-        rollout = player(corpus, server, max_turns=4).play(tasks[0], 0)
+        rollout = agent(corpus, server, max_turns=4).play(tasks[0], 0)
     assert rollout.status == status
     assert rollout.success is (None if status == "error" else reason is None)
     assert reason is None or reason in rollout.parts["reason"]
@@ -101,7 +101,7 @@ def test_whose_fault_it_is(corpus, tasks, script, status, reason):
 def test_a_timeout_is_retried_and_then_an_error(corpus, tasks):
     over = threading.Event()
     with ChatServer(lambda _: over.wait() and "Too late.") as server:
-        rollout = player(corpus, server, seconds=0.2, retries=1).play(tasks[0], 0)
+        rollout = agent(corpus, server, seconds=0.2, retries=1).play(tasks[0], 0)
         over.set()
     assert (rollout.status, rollout.reward) == ("error", None)
     assert "timed out" in rollout.parts["reason"]
@@ -109,7 +109,7 @@ def test_a_timeout_is_retried_and_then_an_error(corpus, tasks):
 
 def test_a_task_that_cannot_be_opened_is_an_error(corpus, tasks):
     with ChatServer([]) as server:
-        rollout = player(corpus, server).play(replace(tasks[0], spec={"version": -1}), 0)
+        rollout = agent(corpus, server).play(replace(tasks[0], spec={"version": -1}), 0)
     assert (rollout.status, rollout.turns) == ("error", 0)
 
 
@@ -126,7 +126,7 @@ def test_a_malformed_call_costs_a_turn_and_a_strict_server_still_takes_the_histo
     corpus, tasks, tmp_path, calls
 ):
     with ChatServer([{"content": "\ud800\u2028", "tool_calls": calls}, right(tasks[0])]) as server:
-        roll_out(player(corpus, server), tasks[:1], 1, tmp_path)
+        roll_out(agent(corpus, server), tasks[:1], 1, tmp_path)
     *_, said, reply = server.requests[1]["messages"]
     assert isinstance(json.loads(said["tool_calls"][0]["function"]["arguments"]), dict)
     assert reply["tool_call_id"] == said["tool_calls"][0]["id"] and reply["content"].startswith("Error")
@@ -139,9 +139,9 @@ def test_only_errors_and_new_samples_are_played_again(corpus, tasks, tmp_path):
     with ChatServer(
         lambda request: Fault(500) if policy.task(request) == tasks[0] else policy(request)
     ) as server:
-        assert len(roll_out(player(corpus, server), tasks[:2], 2, tmp_path)) == 2
+        assert len(roll_out(agent(corpus, server), tasks[:2], 2, tmp_path)) == 2
     with ChatServer(policy := Policy(tasks)) as server:
-        assert roll_out(player(corpus, server), tasks[:2], 3, tmp_path) == []
+        assert roll_out(agent(corpus, server), tasks[:2], 3, tmp_path) == []
     assert policy.started == {tasks[0].id: 3, tasks[1].id: 1}
     query = f"select count(*), sum(reward) from '{tmp_path}/episodes/*.parquet'"
     assert duckdb.sql(query).fetchall() == [(6, 6)]
@@ -150,14 +150,14 @@ def test_only_errors_and_new_samples_are_played_again(corpus, tasks, tmp_path):
 @pytest.mark.parametrize(("status", "message"), [(401, "TASKMILL_API_KEY"), (503, "errors in a row")])
 def test_a_run_that_is_going_nowhere_stops(corpus, tasks, tmp_path, status, message):
     with ChatServer(lambda _: Fault(status)) as server, pytest.raises(taskmill.TaskmillError, match=message):
-        roll_out(player(corpus, server, retries=0), tasks, 8, tmp_path, concurrency=2)
+        roll_out(agent(corpus, server, retries=0), tasks, 8, tmp_path, concurrency=2)
     assert len(server.requests) < len(tasks) * 4
 
 
 def test_episodes_run_at_once_each_with_a_seed_of_its_own(corpus, tasks, tmp_path):
     together = threading.Barrier(6, timeout=60)
     with ChatServer(lambda _: (together.wait(), right(tasks[0]))[1]) as server:
-        own = player(corpus, server, sampling={"seed": 1}, system="Be brief.")
+        own = agent(corpus, server, sampling={"seed": 1}, system="Be brief.")
         assert roll_out(own, tasks[:1], 6, tmp_path, concurrency=6) == []
     assert len({request["seed"] for request in server.requests}) == 6
     assert server.requests[0]["messages"][0]["content"].endswith("Be brief.")
@@ -220,10 +220,10 @@ def test_a_served_corpus_is_played_and_the_local_one_adds_the_logs(corpus, tmp_p
     chosen = corpus.tasks("shellops", "train")[:1]
     with served(corpus.location) as host, ChatServer(Policy(chosen, lambda _: 1)) as server:
         remote = taskmill.load(host.address, token=TOKEN)
-        assert roll_out(player(remote, server), [remote.task(chosen[0].id)], 2, tmp_path) == []
+        assert roll_out(agent(remote, server), [remote.task(chosen[0].id)], 2, tmp_path) == []
     assert sorted(rollout.reward for rollout in Rollouts(tmp_path)) == [0, 1]
     with ChatServer([]) as server:
-        assert roll_out(player(corpus, server), chosen, 2, tmp_path) == []
+        assert roll_out(agent(corpus, server), chosen, 2, tmp_path) == []
     assert len(list(tmp_path.glob("trajectories/*/*.json"))) == 2
 
 
@@ -235,7 +235,7 @@ def test_the_folder_is_a_source_of_trajectories(corpus, tmp_path):
         *(calling(c["tool"], **c["arguments"]) for c in task.reference),
     ]
     with ChatServer(script + [calling("submit", answer="")] * len(held_out)) as server:
-        roll_out(player(corpus, server, max_turns=20), [task, *held_out], 1, tmp_path, concurrency=1)
+        roll_out(agent(corpus, server, max_turns=20), [task, *held_out], 1, tmp_path, concurrency=1)
     [source] = read_sources(Recipe(sources={"trajectories": [str(tmp_path)]}), tmp_path).usable
     run = source.content
     assert run.succeeded and run.task in task.prompt[-1]["content"]
