@@ -16,7 +16,7 @@ from taskmill.generators.envlunch.prompt import write_prompt
 from taskmill.generators.envlunch.query_plan import QueryPlan
 from taskmill.generators.envlunch.variants.base import Variant
 from taskmill.generators.envlunch.variants.drop_one_step import omissions
-from taskmill.generators.envlunch.variants.hardcoded_keys import key_lists, plainest_key_list
+from taskmill.generators.envlunch.variants.key_list_cheats import key_lists, plainest_key_list
 from taskmill.generators.envlunch.variants.near_equivalents import twins
 from taskmill.schemas.task import Asset, Json, Task, draft_task, submit
 

@@ -12,7 +12,7 @@ from cachetools import LRUCache, cached
 from taskmill.gates import envlunch, shared
 from taskmill.gates.base import Candidate
 from taskmill.generators.base import Environment, Generator, Propose, Shard
-from taskmill.generators.common.hidden_copies import make_copies
+from taskmill.generators.common.hidden_database_copies import make_copies
 from taskmill.generators.envlunch import dialects
 from taskmill.generators.envlunch.candidate import EnvLunchCandidate
 from taskmill.generators.envlunch.column_aliases import alias_words

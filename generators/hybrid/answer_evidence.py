@@ -8,7 +8,7 @@ import re
 from typing import NamedTuple
 
 from taskmill.engines.bm25_search import sentences
-from taskmill.generators.hybrid.find_entities import NamedEntity
+from taskmill.generators.hybrid.find_names_in_text import NamedEntity
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import SearchQuestion
 

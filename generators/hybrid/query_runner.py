@@ -16,8 +16,8 @@ from taskmill.engines.results.records import Cell, Failure, Result, Row
 from taskmill.engines.sql.identifiers import quote_identifier
 from taskmill.engines.sql.run_query import run_query
 from taskmill.families.hybrid import MAX_ANSWER_ROWS
-from taskmill.generators.common.hidden_copies import make_copies
-from taskmill.generators.hybrid.question_checks import asks_for_order, disagreement
+from taskmill.generators.common.hidden_database_copies import make_copies
+from taskmill.generators.hybrid.check_question_wording import asks_for_order, disagreement
 from taskmill.generators.hybrid.sqlite_to_duckdb import for_duckdb, parse, to_sql
 from taskmill.schemas.database import Database, pack_tables
 from taskmill.schemas.rejection import Reject

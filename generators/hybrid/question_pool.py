@@ -9,8 +9,8 @@ from functools import cached_property
 
 from taskmill.generators.base import Environment, Shard
 from taskmill.generators.hybrid.bridge_values import has_bridge
+from taskmill.generators.hybrid.check_question_wording import is_ungrammatical
 from taskmill.generators.hybrid.query_runner import QueryRunner, ValidatedQuestion
-from taskmill.generators.hybrid.question_checks import is_ungrammatical
 from taskmill.generators.hybrid.rename_entities import ParsedQuestion, parse_question
 from taskmill.generators.hybrid.sqlite_to_duckdb import parse
 from taskmill.generators.hybrid.template_search_questions import write_search_question

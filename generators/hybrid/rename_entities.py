@@ -13,15 +13,15 @@ from itertools import filterfalse, permutations
 from taskmill.engines.bm25_search import Document
 from taskmill.engines.compare.word_search import mentions, normalised
 from taskmill.generators.hybrid.answer_evidence import require_support
+from taskmill.generators.hybrid.check_question_wording import as_sentence, runs_on
 from taskmill.generators.hybrid.fake_names import FakeNames
-from taskmill.generators.hybrid.find_entities import (
+from taskmill.generators.hybrid.find_names_in_text import (
     NamedEntity,
     is_name,
     is_simple_name,
     subject_of,
     type_asked,
 )
-from taskmill.generators.hybrid.question_checks import as_sentence, runs_on
 from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import Paragraph, SearchQuestion

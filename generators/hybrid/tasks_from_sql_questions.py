@@ -12,10 +12,10 @@ from taskmill.gates.hybrid import MIN_OPEN_ANSWERS
 from taskmill.generators.hybrid import bridge_values
 from taskmill.generators.hybrid.bridge_values import VALUES_PER_TASK, BridgeColumn, mention_of
 from taskmill.generators.hybrid.candidate import HybridCandidate, Outcome
+from taskmill.generators.hybrid.check_question_wording import as_sentence
 from taskmill.generators.hybrid.query_runner import ValidatedQuestion
-from taskmill.generators.hybrid.question_checks import as_sentence
 from taskmill.generators.hybrid.reference_calls import hop_calls, search_call, sql_calls
-from taskmill.generators.hybrid.shuffle_column import shuffle_column
+from taskmill.generators.hybrid.shuffle_bridge_column import shuffle_column
 from taskmill.generators.hybrid.sql_answers import SelectAnswer, select_answer, with_value
 from taskmill.generators.hybrid.sqlite_to_duckdb import to_sql
 from taskmill.generators.hybrid.synthetic_documents import CODE_NAME, EntityWriter

@@ -4,6 +4,6 @@ Start at generator.py. Another family may import the names below, and nothing el
 """
 
 from taskmill.generators.shellops.generator import SHELLOPS
-from taskmill.generators.shellops.scripted_runs import ScriptedRun, scripted_run
+from taskmill.generators.shellops.scripted_agent_runs import ScriptedRun, scripted_run
 
 __all__ = ["SHELLOPS", "ScriptedRun", "scripted_run"]

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from taskmill.generators.common.english import plural
 from taskmill.generators.shellops.bash_builder import literal, tsv
-from taskmill.generators.shellops.piece import Piece
+from taskmill.generators.shellops.plan_piece_base import Piece
 from taskmill.generators.shellops.project import RecordField
 from taskmill.generators.shellops.record_query import RequestSubject
 from taskmill.generators.shellops.rejections import AmbiguousRequest

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from taskmill.generators.shellops.file_formats.base import LINE_OF, Record
 from taskmill.generators.shellops.file_formats.config_files import ConfigFormat
-from taskmill.generators.shellops.piece import Piece
+from taskmill.generators.shellops.plan_piece_base import Piece
 from taskmill.generators.shellops.project import PATH, Collection, RecordField, WorkspaceView
 from taskmill.schemas.workspace import Entry, file
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from taskmill.generators.common.english import CLAUSE_WEIGHT, noun_phrase, weight
 from taskmill.generators.shellops.bash_builder import BashScript, tsv
 from taskmill.generators.shellops.file_formats.base import Record
-from taskmill.generators.shellops.piece import Piece
+from taskmill.generators.shellops.plan_piece_base import Piece
 from taskmill.generators.shellops.project import Collection, RecordField, WorkspaceView
 
 

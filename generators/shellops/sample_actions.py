@@ -15,9 +15,9 @@ from taskmill.generators.shellops.join_filters import ComparedToParent
 from taskmill.generators.shellops.project import Collection, RecordField
 from taskmill.generators.shellops.record_edits import DeleteLines, Edit
 from taskmill.generators.shellops.rejections import NothingFits
-from taskmill.generators.shellops.report_edit import WriteReport
 from taskmill.generators.shellops.repos.languages import LANGUAGES
 from taskmill.generators.shellops.sample_filters import identifiers, pick
+from taskmill.generators.shellops.summary_file_edit import WriteReport
 from taskmill.generators.shellops.task_plan import TaskPlan
 
 MAX_EDITED_RECORDS = 40

@@ -12,9 +12,9 @@ from taskmill.generators.sources.agent_logs.initial_workspace import WORKSPACE_F
 from taskmill.generators.sources.duplicate_sources import find_duplicates
 from taskmill.generators.sources.exclusions import ExcludePatterns, without_columns
 from taskmill.generators.sources.expand_paths import expand_to_files
-from taskmill.generators.sources.pending_source import PendingSource
 from taskmill.generators.sources.raw_table import UnusableSource
 from taskmill.generators.sources.tables import table_sources
+from taskmill.generators.sources.unread_source import PendingSource
 from taskmill.schemas import rollout
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.family_registry import installed_families

@@ -12,9 +12,9 @@ from taskmill.corpora.release.secret_patterns import find_secret, is_secret_path
 from taskmill.engines.processes.limits import MB
 from taskmill.generators.sources.exclusions import ExcludePatterns
 from taskmill.generators.sources.expand_paths import matching_paths
-from taskmill.generators.sources.pending_source import PendingSource, require_one_if_named
 from taskmill.generators.sources.raw_table import UnusableSource
 from taskmill.generators.sources.run_git import git
+from taskmill.generators.sources.unread_source import PendingSource, require_one_if_named
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.recipe import SourceEntry

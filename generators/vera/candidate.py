@@ -12,10 +12,10 @@ from taskmill.episodes.rubrics.output_match import lines_of
 from taskmill.episodes.tool_schemas import bash
 from taskmill.families.vera import SPEC_VERSION, TOOLS
 from taskmill.generators.vera import stage_leaks
-from taskmill.generators.vera.llm_items import extra_items
-from taskmill.generators.vera.outcome_items import wrecked
+from taskmill.generators.vera.describe_earlier_steps import history
+from taskmill.generators.vera.llm_written_rubric_items import extra_items
+from taskmill.generators.vera.outcome_rubric_items import wrecked
 from taskmill.generators.vera.prompt import prompt
-from taskmill.generators.vera.prompt_history import history
 from taskmill.generators.vera.replay import play
 from taskmill.generators.vera.replayed_run import Job
 from taskmill.generators.vera.run_checks import Study

@@ -6,7 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from taskmill.episodes.rubrics.checks import Attempt, passes, rehearse
 from taskmill.episodes.rubrics.output_match import names, steady_lines
 from taskmill.generators.vera.deliverables import is_source
-from taskmill.generators.vera.outcome_items import answer_items, deliverable_items, intact_items, quoted
+from taskmill.generators.vera.outcome_rubric_items import (
+    answer_items,
+    deliverable_items,
+    intact_items,
+    quoted,
+)
 from taskmill.generators.vera.parse_commands import runnable_parts, runs_tests
 from taskmill.generators.vera.stage import Stage
 from taskmill.schemas.rubric import END_TO_END, Delivered, Intact, Item, Listed, Printed, Quoted, Runs, Used

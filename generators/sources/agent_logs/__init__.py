@@ -13,15 +13,15 @@ from typing import Any
 
 from taskmill.corpora.release.secret_patterns import find_secret
 from taskmill.engines.sandbox.bubblewrap import can_mount
-from taskmill.episodes.rubrics.slow_commands import is_slow
+from taskmill.episodes.rubrics.simulate_slow_commands import is_slow
 from taskmill.generators.sources.agent_logs import initial_workspace
 from taskmill.generators.sources.agent_logs.events_to_steps import to_trajectory
 from taskmill.generators.sources.agent_logs.initial_workspace import InitialWorkspace
 from taskmill.generators.sources.agent_logs.log_formats import parse_log
 from taskmill.generators.sources.agent_logs.split_runs import is_source, read_runs
 from taskmill.generators.sources.exclusions import ExcludePatterns
-from taskmill.generators.sources.pending_source import PendingSource, named_files
 from taskmill.generators.sources.readers.decode_text import SourceFile, with_encodings
+from taskmill.generators.sources.unread_source import PendingSource, named_files
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.recipe import TrajectoryEntry
 from taskmill.schemas.rejection import Reject

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from taskmill.generators.sources.exclusions import ExcludePatterns
 from taskmill.generators.sources.expand_paths import sha256_of
-from taskmill.generators.sources.pending_source import PendingSource, named_files
 from taskmill.generators.sources.questions.benchmark_formats import kind_of, to_question
 from taskmill.generators.sources.questions.read_records import read_records
 from taskmill.generators.sources.raw_table import UnusableSource, counted
 from taskmill.generators.sources.readers.decode_text import SourceFile, with_encodings
 from taskmill.generators.sources.readers.detect_format import DATABASES, detect_format, unzipped_name
+from taskmill.generators.sources.unread_source import PendingSource, named_files
 from taskmill.schemas.recipe import TextSourceEntry
 from taskmill.schemas.source import Source
 from taskmill.schemas.source_questions import BrokenQuestion

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from taskmill.generators.sources.exclusions import ExcludePatterns
 from taskmill.generators.sources.expand_paths import sha256_of
-from taskmill.generators.sources.pending_source import PendingSource, named_files
 from taskmill.generators.sources.raw_table import UnusableSource
 from taskmill.generators.sources.readers.decode_text import SourceFile, with_encodings
 from taskmill.generators.sources.readers.detect_format import DATABASES, TABLES, SourceFormat, detect_format
 from taskmill.generators.sources.readers.open_tables import open_tables
 from taskmill.generators.sources.readers.sqlite_duckdb import journal_files
 from taskmill.generators.sources.tables.build_database import build_database
+from taskmill.generators.sources.unread_source import PendingSource, named_files
 from taskmill.schemas.recipe import SourceEntry, TableFolder, TextSourceEntry
 from taskmill.schemas.source import Source
 

@@ -6,9 +6,9 @@ from taskmill.engines.llm import configured_judge
 from taskmill.engines.shell.session import CommandResult
 from taskmill.episodes.rubrics.checks import Action, Attempt, Setting, passes
 from taskmill.episodes.rubrics.llm_judge import verdicts
-from taskmill.episodes.rubrics.recorded_numbers import with_recorded_numbers
 from taskmill.episodes.rubrics.rewards import complete, end_to_end_score, stage_score
-from taskmill.episodes.rubrics.slow_commands import stand_in
+from taskmill.episodes.rubrics.simulate_slow_commands import stand_in
+from taskmill.episodes.rubrics.upgrade_stored_rubrics import with_recorded_numbers
 from taskmill.episodes.shared_tools import show_command_result
 from taskmill.schemas.errors import EngineError
 from taskmill.schemas.family import Grade

@@ -7,7 +7,7 @@ import pytest
 
 from taskmill.engines.compare.answers import Expected, Strictness, matches
 from taskmill.episodes.rubrics.checks import gives
-from taskmill.episodes.rubrics.recorded_numbers import with_recorded_numbers
+from taskmill.episodes.rubrics.upgrade_stored_rubrics import with_recorded_numbers
 from taskmill.families import hybrid, shellops
 from taskmill.generators.vera.extract_answer import expected_answer
 from taskmill.schemas.rubric import Answered, Item, Rubric

@@ -7,7 +7,7 @@ import pytest
 
 from taskmill.generators.hybrid.bridge_values import predicate_columns, single_value_columns, usable_values
 from taskmill.generators.hybrid.query_runner import QueryRunner
-from taskmill.generators.hybrid.shuffle_column import shuffle_column
+from taskmill.generators.hybrid.shuffle_bridge_column import shuffle_column
 from taskmill.generators.hybrid.tasks_from_sql_questions import parallel, sql2s
 from taskmill.schemas.database import Column, Database, Role, Table
 from taskmill.schemas.rejection import Reject

@@ -3,7 +3,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from taskmill.generators.common.hidden_copies import LEAST_KEPT_SHARE, make_copies
+from taskmill.generators.common.hidden_database_copies import LEAST_KEPT_SHARE, make_copies
 from taskmill.generators.sources.synthetic import built_in_worlds
 from taskmill.schemas.database import Column, Database, ForeignKey, Role, Table, pack_tables
 

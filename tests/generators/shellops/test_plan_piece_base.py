@@ -1,4 +1,4 @@
-from taskmill.generators.shellops.piece import Piece
+from taskmill.generators.shellops.plan_piece_base import Piece
 
 
 def subclasses(base):
