@@ -3,11 +3,10 @@
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pkgutil import resolve_name
 from typing import Any
 
 from taskmill.gates.base import Candidate, Gate
-from taskmill.schemas.family_registry import family_named
+from taskmill.schemas.family_registry import family_named, load_from_plugin
 from taskmill.schemas.recipe import Endpoint
 from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Task
@@ -57,11 +56,15 @@ class Generator:
     shard_tasks: int = 40  # the most that one shard is asked for
     proposal_gates: tuple[str, ...] = ()  # checks that the proposer makes itself, named in `Reject.gate`
 
+    def __post_init__(self) -> None:
+        if plain := [gate for gate in self.gates if not isinstance(gate, Gate)]:
+            raise TypeError(f"{getattr(plain[0], '__name__', plain[0])} is no gate; put @gate(name) above it")
+
     @property
     def gate_names(self) -> list[str]:
         return [*self.proposal_gates, *(gate.name for gate in self.gates)]
 
 
 def generator_of(family: str) -> Generator:
-    """Imports the generator that an installed family names."""
-    return resolve_name(family_named(family).generator)
+    """Imports the generator that an installed family names. Raises `InputError` if that fails."""
+    return load_from_plugin(family, family_named(family).generator, Generator)

@@ -4,10 +4,14 @@ import logging
 import re
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from pkgutil import resolve_name
+from typing import TypeVar
 
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.family import BUILT_IN, Family
 from taskmill.schemas.task import Task
+
+T = TypeVar("T")
 
 GROUP = "taskmill.families"
 
@@ -31,16 +35,21 @@ def family_named(name: str) -> Family:
     if others:
         values = " and ".join(sorted(each.value for each in (entry, *others)))
         raise InputError(f"The family {name!r} is claimed by {values}. Uninstall one, or rename it.")
-    where = f"The family {name!r}, at {entry.value},"
     if not _NAME.fullmatch(name):
-        raise InputError(f"{where} needs a name of small letters, digits and underscores.")
+        raise InputError(f"The family {name!r} needs a name of small letters, digits and underscores.")
+    return load_from_plugin(name, entry.value, Family)
+
+
+def load_from_plugin(family: str, reference: str, expected: type[T]) -> T:
+    """Imports `module:name`. Raises `InputError`, naming the family, unless that gives an `expected`."""
+    where = f"The {expected.__name__} of {family!r}, at {reference},"
     try:
-        family = entry.load()
+        found = resolve_name(reference)
     except Exception as fault:  # importing a stranger's module can raise anything
         raise InputError(f"{where} cannot be loaded ({type(fault).__name__}: {fault}). Mend it.") from fault
-    if not isinstance(family, Family):
-        raise InputError(f"{where} is not a taskmill.plugin.Family. Mend its entry point.")
-    return family
+    if not isinstance(found, expected):
+        raise InputError(f"{where} is not a taskmill.plugin.{expected.__name__}. Mend it.")
+    return found
 
 
 @cache

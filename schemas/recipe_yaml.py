@@ -163,6 +163,8 @@ def _cause(fault: Mapping[str, Any], place: KeyPath) -> str:
         known = _keys(place[:-1])
         nearest = difflib.get_close_matches(str(place[-1]).lower(), known, n=1)
         fix = f"Did you mean {nearest[0]!r}?" if nearest else f"The keys there are {', '.join(known)}."
+        if not nearest and list(place[:-1]) == ["tasks"]:
+            fix += " For another family, install its package."
         return f"unknown key {reprlib.repr(place[-1])} in {_name(place[:-1])}. {fix}"
     if fault["type"] == "missing":
         return f"{_name(place[:-1])} lacks the key {place[-1]!r}. Add it."

@@ -124,3 +124,29 @@ def test_a_broken_plugin_is_named_and_costs_no_other_family(monkeypatch, name, v
         Recipe(tasks={name: 1})
     assert list(installed_families.__wrapped__()) == working
     assert family_named("hybrid").hard_gated
+
+
+def edited(folder, tmp_path, file, old, new):
+    """The settings under which a copy of the package, with this change, is installed."""
+    module = shutil.copytree(folder / "site", tmp_path / "site") / "taskmill_counting" / file
+    assert old in module.read_text()
+    module.write_text(module.read_text().replace(old, new))
+    return {"PYTHONPATH": str(tmp_path / "site")}
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "code", "message"),
+    [
+        (
+            "family.py",
+            ":GENERATOR",
+            ":GEN",
+            2,
+            "The Generator of 'counting', at taskmill_counting.generator:GEN",
+        ),
+        ("family.py", 'spec["count"]', 'spec["total"]', 1, "at family.py:"),
+    ],
+)
+def test_preview_says_where_a_family_is_at_fault(folder, tmp_path, file, old, new, code, message):
+    settings = edited(folder, tmp_path, file, old, new)
+    assert message in run("preview", folder / "recipe.yaml", "--workers", 1, env=settings, code=code).stderr

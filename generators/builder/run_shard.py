@@ -9,7 +9,7 @@ from taskmill.gates.base import Candidate
 from taskmill.generators.base import Generator, Propose, Shard, generator_of
 from taskmill.schemas.hashing import digest, stream, to_json
 from taskmill.schemas.rejection import CRASH, DUPLICATE, PROPOSE, Reject, Rejection
-from taskmill.schemas.task import Asset, Json, Task
+from taskmill.schemas.task import DIFFICULTIES, Asset, Json, Task
 
 SAME_PROGRAM = "same program"
 SAME_PROMPT = "same prompt"
@@ -42,6 +42,16 @@ class ShardResult:
 def run_shard(shard: Shard) -> ShardResult:
     """Proposes and gates candidates until the shard has the tasks that it wants, or gives up."""
     return _ShardRun(shard, generator_of(shard.family)).finish()
+
+
+def _require_well_formed(task: Task, shard: Shard) -> None:
+    """Raises for a generator's slips, which would otherwise show late, and far from their cause."""
+    if (task.family, task.environment) != (shard.family, shard.environment.name):
+        raise ValueError("a task must have the family and the environment of its shard")
+    if task.difficulty not in DIFFICULTIES:
+        raise ValueError(f"the difficulty {task.difficulty!r} is none of {', '.join(DIFFICULTIES)}")
+    if missing := {"version", "max_turns"} - task.spec.keys():
+        raise ValueError(f"the task's spec lacks {' and '.join(sorted(missing))}")
 
 
 @dataclass
@@ -118,6 +128,8 @@ class _ShardRun:
         return evidence
 
     def _reject_if_duplicate(self, candidate: Candidate) -> None:
+        self._stage = PROPOSE  # the task is written on first use
+        _require_well_formed(candidate.task, self._shard)
         self._stage = DUPLICATE
         program = self._program(candidate)
         if same := next((made for made in self._accepted if made.program == program), None):
@@ -131,8 +143,6 @@ class _ShardRun:
     def _accept(self, candidate: Candidate, evidence: Json, target: str) -> None:
         passed: Json = {name: {} for name in self._generator.proposal_gates}
         task = replace(candidate.task, evidence=passed | candidate.task.evidence | evidence)
-        if (task.family, task.environment) != (self._shard.family, self._shard.environment.name):
-            raise ValueError("a task must have the family and the environment of its shard")
         to_json(task.evidence)  # evidence that cannot be stored is this candidate's crash, not the release's
         made = Accepted(task, target, self._index, self._program(candidate), digest(task.prompt))
         self._assets.update({asset.sha256: asset for asset in candidate.assets.values()})

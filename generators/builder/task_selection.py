@@ -166,7 +166,8 @@ class TaskSelector:
             raise TaskmillError(
                 f"{family}: {len(crashes):,} of {proposed:,} candidates crashed, mostly with {reason}, "
                 f"as in {example.environment} at {' '.join(example.detail.split()):.200}\n"
-                "Nothing was released. Run `taskmill doctor`, or list that source in exclude.environments."
+                "Nothing was released. Run `taskmill doctor`, mend the family if it is your own, "
+                "or list that source in exclude.environments."
             )
 
 

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from taskmill.cli import format_corpus
 from taskmill.cli.arguments import JsonOption, PathsArgument, SeedOption, WorkersOption, recipe_for
-from taskmill.cli.terminal import progress_bar, say, say_result, table
+from taskmill.cli.terminal import note, progress_bar, say, say_result, table
 from taskmill.schemas.errors import InputError, TaskmillError
 
 if TYPE_CHECKING:
@@ -82,6 +82,7 @@ def preview(
         from taskmill.engines.processes.skip_pandas_import import keep_arrow_from_pandas
         from taskmill.flows.preview import preview
         from taskmill.generators.sources import read_sources
+        from taskmill.schemas.rejection import CRASH
 
         if recipe.sources is None:  # a user's file may hold nanoseconds, for which Arrow needs pandas
             keep_arrow_from_pandas()
@@ -96,6 +97,9 @@ def preview(
     lines = [f"{format_corpus.task_text(task)}\n" for task in tasks]
     lines += [table(header, [list(row.values()) for row in yields]), *format_corpus.skipped(skipped)]
     say_result(as_json, {"tasks": list(map(asdict, tasks)), "sources": yields, "skipped": skipped}, lines)
+    crashes = {(r.family, r.reason): r for _, result in samples for r in result.rejections if r.gate == CRASH}
+    for crash in crashes.values():
+        note(f"{crash.family} crashed with {crash.reason}, as in {crash.environment} at {crash.detail}")
     if not tasks:
         raise TaskmillError("No source gave a task. The lines above give each one's reason.")
 

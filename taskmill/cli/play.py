@@ -37,10 +37,11 @@ def play(
     show = note if as_json else say
     with taskmill.load(corpus).episode(task_id, reward=reward) as episode:
         functions = [tool["function"] for tool in episode.tools]
-        arguments = {function["name"]: function["parameters"]["required"][0] for function in functions}
+        arguments = {function["name"]: function["parameters"]["required"] for function in functions}
         show(f"{format_corpus.prompt(episode.messages)}\n\n[tools]")
         for function in functions:
-            show(f"{function['name']} {arguments[function['name']].upper()}: {function['description']}")
+            usage = " ".join([function["name"], *map(str.upper, arguments[function["name"]])])
+            show(f"{usage}: {function['description']}")
         show(f"\n{_INSTRUCTIONS} You have {episode.max_turns} turns.")
         for call in _calls(_input_lines(), arguments):
             tool_call = {"id": f"call_{episode.turns + 1}", "type": "function", "function": call}
@@ -66,15 +67,17 @@ def _input_lines() -> Iterator[str]:
             yield input("> " if typed else "").removeprefix("\ufeff").removesuffix("\r")
 
 
-def _calls(lines: Iterator[str], arguments: Mapping[str, str]) -> Iterator["Json"]:
-    """The tool calls in the user's lines. `arguments` names each tool's argument. Other lines get a hint."""
+def _calls(lines: Iterator[str], arguments: Mapping[str, list[str]]) -> Iterator["Json"]:
+    """The tool calls in the user's lines. `arguments` names each tool's arguments. Other lines get a hint."""
     for line in filter(str.strip, lines):
         name, *rest = line.split(maxsplit=1)
         if name in ("quit", "exit"):
             return
-        if name in arguments:
+        if len(arguments.get(name, ())) > 1:
+            note(f"{name} takes several arguments, so give {_JSON_CALL} on one line.")
+        elif name in arguments:
             block = itertools.takewhile(lambda line: line.rstrip() != END_OF_BLOCK, lines)
-            yield {"name": name, "arguments": {arguments[name]: "\n".join(rest or block)}}
+            yield {"name": name, "arguments": {key: "\n".join(rest or block) for key in arguments[name]}}
         elif call := _json_call(line):
             yield call
         else:

@@ -24,7 +24,7 @@ def parse_call(tool_call: Any, tools: Sequence[Json]) -> Call:
         raise MalformedCall(f"there is no tool {name!r:.80}; the tools are {', '.join(expected)}")
     arguments = _decoded(function.get("arguments"))
     if set(arguments) != set(expected[name]):
-        raise MalformedCall(f"{name} takes exactly these arguments: {', '.join(expected[name])}")
+        raise MalformedCall(f"{name} takes exactly these arguments: {', '.join(expected[name]) or 'none'}")
     return {"tool": name, "arguments": {key: _text(key, value) for key, value in arguments.items()}}
 
 

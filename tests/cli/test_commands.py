@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from taskmill import load
+from taskmill.cli.play import _calls
 from taskmill.cli.terminal import safe, table
 from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.recipe_yaml import load_recipe
@@ -143,3 +144,10 @@ def test_data_cannot_drive_the_terminal():
         "  name         n",
         "  a b\\x1b  1,000",
     ]
+
+
+def test_play_reads_calls_of_tools_with_any_number_of_arguments(capsys):
+    typed = ["look", "move 1 2", '{"tool": "move", "arguments": {"x": "1", "y": "2"}}']
+    calls = list(_calls(iter(typed), {"look": [], "move": ["x", "y"]}))
+    assert calls == [{"name": "look", "arguments": {}}, {"name": "move", "arguments": {"x": "1", "y": "2"}}]
+    assert "move takes several arguments" in capsys.readouterr().err

@@ -75,3 +75,26 @@ def test_a_crash_in_a_gate_is_no_rejection(shard):
     result = run_shard(shard(gates=(divides,)))
     assert causes(result) == {("crash", "ZeroDivisionError in broken"): 2 * CRASHES_IN_A_ROW}
     assert result.rejections[0].detail.startswith("test_run_shard.py:")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"difficulty": "simple"}, "'simple' is none of easy, medium"),
+        ({"spec": {"version": 1}}, "spec lacks max_turns"),
+        ({"family": "other"}, "the family and the environment of its shard"),
+    ],
+)
+def test_a_malformed_task_is_a_crash_that_names_the_slip(shard, change, cause):
+    class Malformed(Number):
+        @property
+        def task(self):
+            return replace(super().task, **change)
+
+    result = run_shard(shard(candidate=Malformed, gates=()))
+    assert not result.accepted and cause in result.rejections[0].detail
+
+
+def test_a_gate_needs_its_name(shard):
+    with pytest.raises(TypeError, match="causes is no gate"):
+        shard(gates=(causes,))

@@ -49,7 +49,7 @@ class Number:
             tools=[tool("submit", "Ends the task.", answer="The number.")],
             reference=[submit(str(self.value))],
             assets=self.assets,
-            spec={},
+            spec={"version": 1, "max_turns": 1},
         )
 
     def describe(self):
