@@ -13,9 +13,7 @@ deployments:
       - slug: nightly
         cron: "0 3 * * *"
         timezone: UTC
-    # After a pause, the nights that were missed make one run, not one each.
-    concurrency_limit:
-      limit: 1
-      collision_strategy: CANCEL_NEW
+    # The flow keeps runs apart with a file lock. With a limit, a killed run would keep its slot for ever.
+    concurrency_limit: null
     work_pool:
       name: taskmill

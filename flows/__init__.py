@@ -1,1 +1,1 @@
-"""Prefect flows and tasks, kept thin. The only package that imports Prefect."""
+"""Runs builds: the Prefect flows and tasks, and the worker processes. Nothing else imports Prefect."""

@@ -11,6 +11,7 @@ from taskmill.schemas.manifest import CARD
 
 
 def publish_artifacts(released: Released) -> None:
+    """Attaches `<name>-funnel` and `<name>-card` to the current flow run."""
     corpus = load(released.folder)
     report = stats(corpus)
     # Prefect shows the artifacts of one key as a history. A key has only small letters, digits and dashes.

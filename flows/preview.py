@@ -1,4 +1,4 @@
-"""A small sample of a build, without Prefect and without writing anything."""
+"""Makes a few tasks from each source for `taskmill preview`, without Prefect and without writing anything."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,6 +20,7 @@ FEW_SHARDS = 12  # past this, the families that a source suits take turns
 def preview(
     recipe: Recipe, sources: Sources, workers: Workers, progress: Progress
 ) -> Iterator[tuple[Shard, ShardResult]]:
+    """Runs small sample shards in the workers, and yields each with its result."""
     shards = _shards(with_default_tasks(recipe), sources)
     # Neighbours are of one family, so a batch starts one engine where single shards would start several.
     size = max(1, min(len(shards) // (2 * workers.count), BATCH_SIZE))
@@ -40,11 +41,11 @@ def _shards(recipe: Recipe, sources: Sources) -> list[Shard]:
             by_source[environment.name].append(shard)
     if sum(map(len, by_source.values())) <= FEW_SHARDS:
         return [shard for shards in by_source.values() for shard in shards]
-    return _in_turns(by_source.values())
+    return _one_family_each(by_source.values())
 
 
-def _in_turns(sources: Iterable[Sequence[Shard]]) -> list[Shard]:
-    """For each source, the family that has had the fewest turns. No family goes without one."""
+def _one_family_each(sources: Iterable[Sequence[Shard]]) -> list[Shard]:
+    """Picks each source's shard of the family picked least so far. Every family gets at least one."""
     turns: defaultdict[str, list[Shard]] = defaultdict(list)
     firsts: dict[str, Shard] = {}
     for shards in sources:

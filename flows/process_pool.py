@@ -1,6 +1,7 @@
-"""One long-lived pool of worker processes. They import no Prefect, so they start quickly."""
+"""A pool of worker processes that is replaced if one dies. They import no Prefect, and so start quickly."""
 
 import atexit
+import errno
 import gc
 import multiprocessing
 import os
@@ -15,7 +16,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any, Self, TypeVar
 
-from taskmill.schemas.errors import TaskmillError
+from taskmill.schemas.errors import EngineError, TaskmillError
 
 T = TypeVar("T")
 
@@ -24,45 +25,60 @@ Progress = Callable[[str, int, int], None]
 
 MAX_DEFAULT_WORKERS = 16
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
+# Faults of a network disk or a busy machine. A full disk and a missing file do not pass by themselves.
+_TRANSIENT_ERRNOS = (errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EAGAIN, errno.ENOMEM, errno.ENFILE)
 
 
 def default_workers() -> int:
+    """One for each usable core, up to 16."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, MAX_DEFAULT_WORKERS)
 
 
+def is_io_fault(error: BaseException) -> bool:
+    """Whether this is an I/O fault that may pass, or was raised in place of one."""
+    return any(isinstance(e, OSError) and e.errno in _TRANSIENT_ERRNOS for e in (error, error.__context__))
+
+
+def is_transient(error: BaseException) -> bool:
+    """Whether the same work may succeed next time: a worker died, an engine failed, or I/O did."""
+    return isinstance(error, EngineError) or is_io_fault(error)
+
+
 class Workers:
+    """Runs functions in `count` processes, which end with this one. Any thread may use it.
+
+    If a process dies, every unfinished job fails with `EngineError`, and the next job starts new processes.
+    """
+
     def __init__(self, count: int | None = None) -> None:
         self.count = count or default_workers()
-        self._pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _settle_in)
-        others = set(multiprocessing.active_children())
-        # The pool starts a process for each job. They inherit the mask, and so start deaf to Ctrl-C.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
-            for _ in range(self.count):
-                self._pool.submit(_warm_up)
-            self._pids = [child.pid for child in set(multiprocessing.active_children()) - others if child.pid]
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        self._lock = threading.Lock()
+        self._killed = False
+        self._start()
 
     def submit(self, function: Callable[..., T], /, *arguments: Any, **options: Any) -> Future[T]:
-        with _alive():
-            return self._pool.submit(function, *arguments, **options)
+        """Queues a call. Give the job to `result` to wait for it."""
+        call = partial(function, *arguments, **options)
+        with self._lock, self._explaining_death():
+            try:
+                return self._pool.submit(_run_job, call)
+            except BrokenProcessPool:
+                if self._killed:
+                    raise
+                self._kill_processes()
+                self._start()
+                return self._pool.submit(_run_job, call)
 
     def result(self, job: Future[T]) -> T:
-        with _alive():
+        with self._explaining_death():
             return job.result()
 
-    def start(self, function: Callable[..., T], /, *arguments: Any) -> Callable[[], T]:
-        return partial(self.result, self.submit(function, *arguments))
-
     def kill(self) -> None:
-        """Ends every worker, with whatever it started. Jobs that are not done fail at once."""
-        while self._pids:
-            pid = self._pids.pop()
-            for end in (os.killpg, os.kill):  # one that has only just started leads no group yet
-                with suppress(ProcessLookupError, PermissionError):
-                    end(pid, signal.SIGKILL)
+        """Ends every worker for good, with whatever it started. Jobs that are not done fail at once."""
+        with self._lock:
+            self._killed = True
+            self._kill_processes()
 
     def __enter__(self) -> Self:
         return self
@@ -70,29 +86,56 @@ class Workers:
     def __exit__(self, failure: object, *_: object) -> None:
         if failure:
             self.kill()
-            if sys.version_info < (3, 11, 5):
-                # These wait for ever on a job that is half written to dead workers (CPython gh-94777).
-                self._pool._call_queue._reader.close()  # type: ignore[attr-defined,unused-ignore]
         self._pool.shutdown()
 
+    def _start(self) -> None:
+        self._pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _set_up_worker)
+        others = set(multiprocessing.active_children())
+        # The pool starts a process for each job. They inherit the mask, and so start deaf to Ctrl-C.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            for _ in range(self.count):
+                self._pool.submit(_import_shard_code)
+            self._pids = [child.pid for child in set(multiprocessing.active_children()) - others if child.pid]
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
-@contextmanager
-def _alive() -> Iterator[None]:
-    try:
-        yield
-    except BrokenProcessPool:
-        raise TaskmillError(
-            "A worker process died, most likely for lack of memory. Try again with fewer --workers."
-        ) from None
+    def _kill_processes(self) -> None:
+        while self._pids:
+            pid = self._pids.pop()
+            for end in (os.killpg, os.kill):  # one that has only just started leads no group yet
+                with suppress(ProcessLookupError, PermissionError):
+                    end(pid, signal.SIGKILL)
+        if sys.version_info < (3, 11, 5):
+            # These wait for ever on a job that is half written to dead workers (CPython gh-94777).
+            self._pool._call_queue._reader.close()  # type: ignore[attr-defined,unused-ignore]
+
+    @contextmanager
+    def _explaining_death(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenProcessPool:
+            raise (TaskmillError if self._killed else EngineError)(
+                "A worker process died, most likely for lack of memory. Try again with fewer --workers."
+            ) from None
 
 
 def collect_seldom() -> None:
-    """Imports and walks make millions of objects but few cycles, so looking for those is mostly wasted."""
+    """Makes garbage collection rare in this process: imports and shards make many objects but few cycles."""
     gc.set_threshold(50_000, 10, 10)
     atexit.register(gc.freeze)  # or Python would walk them all again as it exits
 
 
-def _settle_in() -> None:
+def _run_job(call: Callable[[], T]) -> T:
+    try:
+        return call()
+    except TaskmillError as error:
+        if is_io_fault(error):  # its context would be lost on the way to the parent
+            raise EngineError(str(error)) from None
+        raise
+
+
+def _set_up_worker() -> None:
     collect_seldom()
     os.environ.update(dict.fromkeys(_THREAD_SETTINGS, "1"))
     os.setsid()  # out of the terminal's reach: the parent decides what Ctrl-C ends
@@ -107,5 +150,5 @@ def _end_with_parent() -> None:
         os.killpg(0, signal.SIGKILL)
 
 
-def _warm_up() -> None:
+def _import_shard_code() -> None:
     import_module("taskmill.generators.builder.checkpoints")

@@ -4,18 +4,19 @@ from taskmill.corpora.read.corpus import Corpus
 from taskmill.corpora.verify import Problem, batches, check_files, check_tasks
 from taskmill.flows.process_pool import Progress, Workers
 
-BATCH_SIZE = 100
-
 
 def audit(
     corpus: Corpus, workers: Workers, progress: Progress, *, trusted: bool, inherited: bool = True
 ) -> list[Problem]:
-    """Without `inherited`, the parent's tasks are checked but not replayed, as they were at its release."""
+    """Checks the files, replays the tasks, and gives every problem found.
+
+    Without `inherited`, the parent's tasks are not replayed: they were at its release.
+    """
     if problems := check_files(corpus):
         return problems
     shards = corpus.manifest.shards() if inherited else corpus.manifest.own("tasks/")
     chosen = {name for path in shards for name in corpus.table(path)["id"].to_pylist()}
-    work = [ids for batch in batches(corpus, BATCH_SIZE) if (ids := [n for n in batch if n in chosen])]
+    work = [ids for batch in batches(corpus) if (ids := [n for n in batch if n in chosen])]
     jobs = [workers.submit(check_tasks, corpus.location, ids, trusted=trusted) for ids in work]
     done, total = 0, sum(map(len, work))
     for ids, job in zip(work, jobs, strict=True):

@@ -77,11 +77,14 @@ class FamilyRecord(Record):
 
 
 class Expectation(Record):
+    """The result of one expectation. Only those that compare with the parent can be unmet in a version."""
+
     description: str
     type: str  # Great Expectations' name for it
     column: str
     success: bool
-    unexpected: int
+    unexpected: int  # rows; for an expectation of a whole column, 1 if it is unmet
+    warning: str | None = None  # what drifted, in a sentence
 
 
 class Hold(Record):

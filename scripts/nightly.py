@@ -5,25 +5,24 @@ import json
 import os
 import signal
 import socket
-import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from taskmill.flows.build_request import BuildRequest
+from taskmill.flows.prefect_server import LOOPBACK, use_local_server, wait_until_listening
+from taskmill.flows.prefect_subprocess import prefect_command
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.recipe_yaml import load_recipe
 from taskmill.telemetry import switch_off
 
-if TYPE_CHECKING:  # Prefect reads its settings on import, so that waits until they are made
-    from prefect.client.schemas.schedules import CronSchedule
+if TYPE_CHECKING:
+    from prefect.client.orchestration import SyncPrefectClient
 
 ROOT = Path(__file__).resolve().parent.parent
-PREFECT = (sys.executable, "-m", "prefect")
 POOL = "taskmill"  # as in prefect.yaml
-START_SECONDS = 600
 STOP_SECONDS = 20
 
 
@@ -34,102 +33,82 @@ def main() -> None:
     parser.add_argument("--cron", help="in place of the schedule in prefect.yaml")
     parser.add_argument("--port", type=int, default=4200)
     given = parser.parse_args()
-    _check(given.recipe, given.port)
-    address = f"http://127.0.0.1:{given.port}"
-    _point_at(address)
-    schedule = _schedule(given.cron) if given.cron else None
+    recipe, out = given.recipe.expanduser().absolute(), given.out.expanduser().absolute()
+    BuildRequest(load_recipe(recipe), recipe.parent, out).check()  # better now than at three in the morning
+    _check_port(given.port)
+    start_server = use_local_server(
+        Path(os.environ.get("PREFECT_HOME", ROOT / ".prefect")).resolve(), given.port
+    )
 
+    # Prefect reads its settings on import, so that waits until they are made.
+    from prefect import get_client
+    from prefect.client.schemas.schedules import CronSchedule
+
+    try:
+        schedule = CronSchedule(cron=given.cron, timezone="UTC") if given.cron else None
+    except ValueError:
+        raise TaskmillError(
+            f"{given.cron!r} is not a cron schedule. Give five fields, as in '0 3 * * *'."
+        ) from None
     with ExitStack() as running:
-        server = running.enter_context(_start("server", "start", "--host=127.0.0.1", f"--port={given.port}"))
-        _wait_for("/health", server)
-        # The worker makes the pool, since `prefect work-pool create` would have the server call GitHub.
-        worker = running.enter_context(
-            _start("worker", "start", f"--pool={POOL}", "--type=process", "--install-policy=never")
-        )
-        _wait_for(f"/work_pools/{POOL}", worker)
-        _deploy(given.recipe, given.out)
-        if schedule:
-            _reschedule(schedule)
+        server = running.enter_context(prefect_command(*start_server, grace=STOP_SECONDS))
+        if not wait_until_listening(server, given.port):
+            raise TaskmillError("Prefect did not start. Its own message is above.")
+        client = running.enter_context(get_client(sync_client=True))
+        _create_pool(client)
+        _mark_interrupted_runs(client)
+        _deploy(recipe, out)
+        if schedule:  # `prefect deploy --cron` would add to the file's schedule, not replace it
+            deployment = client.read_deployment_by_name("build/nightly")
+            client.update_deployment_schedule(deployment.id, deployment.schedules[0].id, schedule=schedule)
+        start_worker = ("worker", "start", f"--pool={POOL}", "--type=process", "--install-policy=never")
+        worker = running.enter_context(prefect_command(*start_worker, grace=STOP_SECONDS))
+        address = f"http://{LOOPBACK}:{given.port}"
         print(f"\nDeployed. Watch it at {address}; Ctrl-C stops the server and the worker.", flush=True)
         while server.poll() is None and worker.poll() is None:
             time.sleep(1)
         raise TaskmillError("Prefect's server or worker has ended. Its own message is above.")
 
 
-def _check(recipe: Path, port: int) -> None:
-    """Better now than at three in the morning."""
-    if load_recipe(recipe).publish:
-        from taskmill.corpora.hub.push_pull import require_token
-
-        require_token()
+def _check_port(port: int) -> None:
     try:
-        socket.create_server(("127.0.0.1", port)).close()
+        socket.create_server((LOOPBACK, port)).close()
     except (OSError, OverflowError) as error:
         raise TaskmillError(f"Port {port} cannot be used ({error}). Give another, as in PORT=4201.") from None
 
 
-def _point_at(address: str) -> None:
-    os.environ["PREFECT_API_URL"] = f"{address}/api"
-    os.environ["PREFECT_HOME"] = str(Path(os.environ.get("PREFECT_HOME", ROOT / ".prefect")).resolve())
-    os.environ["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}"
-    if password := os.environ.get("PREFECT_API_AUTH_STRING"):
-        os.environ["PREFECT_SERVER_API_AUTH_STRING"] = password
+def _create_pool(client: "SyncPrefectClient") -> None:
+    """`prefect work-pool create` would have the server call GitHub."""
+    from prefect.client.schemas.actions import WorkPoolCreate
+    from prefect.exceptions import ObjectAlreadyExists
+    from prefect.workers import ProcessWorker
+
+    template = ProcessWorker.get_default_base_job_template()
+    with suppress(ObjectAlreadyExists):
+        client.create_work_pool(WorkPoolCreate(name=POOL, type="process", base_job_template=template))
 
 
-@contextmanager
-def _start(*arguments: str) -> Iterator[subprocess.Popen[bytes]]:
-    process = subprocess.Popen([*PREFECT, *arguments], stdin=subprocess.DEVNULL, start_new_session=True)
-    try:
-        yield process
-    finally:
-        process.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(STOP_SECONDS)
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+def _mark_interrupted_runs(client: "SyncPrefectClient") -> None:
+    """Marks as crashed the runs, and their tasks, that the last stop cut short. No worker is running yet."""
+    from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter, TaskRunFilter
+    from prefect.states import Crashed
 
-
-def _wait_for(path: str, process: subprocess.Popen[bytes]) -> None:
-    import httpx
-    from prefect.client.orchestration import get_client
-
-    deadline = time.monotonic() + START_SECONDS
-    while process.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
-            client.request("GET", path).raise_for_status()
-            return
-        time.sleep(1)
-    raise TaskmillError("Prefect did not start. Its own message is above.")
+    unfinished = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
+    ours = DeploymentFilter(name={"any_": ["nightly"]})
+    message = "The nightly server was stopped during this run."
+    for run in client.read_flow_runs(deployment_filter=ours, flow_run_filter=FlowRunFilter(state=unfinished)):
+        client.set_flow_run_state(run.id, Crashed(message=message), force=True)
+    for run in client.read_task_runs(deployment_filter=ours, task_run_filter=TaskRunFilter(state=unfinished)):
+        client.set_task_run_state(run.id, Crashed(message=message), force=True)
 
 
 def _deploy(recipe: Path, out: Path) -> None:
-    parameters = json.dumps(
-        {"recipe": str(recipe.expanduser().absolute()), "out": str(out.expanduser().absolute())}
-    )
-    command = [*PREFECT, "deploy", "--no-prompt", "--name=nightly", f"--params={parameters}"]
-    if subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL).returncode:
-        raise TaskmillError("prefect.yaml could not be deployed. Prefect's own message is above.")
-
-
-def _schedule(cron: str) -> "CronSchedule":
-    from prefect.client.schemas.schedules import CronSchedule
-
-    try:
-        return CronSchedule(cron=cron, timezone="UTC")
-    except ValueError:
-        raise TaskmillError(
-            f"{cron!r} is not a cron schedule. Give five fields, as in '0 3 * * *'."
-        ) from None
-
-
-def _reschedule(schedule: "CronSchedule") -> None:
-    """`prefect deploy --cron` would add to the file's schedule, not replace it."""
-    from prefect.client.orchestration import get_client
-
-    with get_client(sync_client=True) as client:
-        deployment = client.read_deployment_by_name("build/nightly")
-        client.update_deployment_schedule(deployment.id, deployment.schedules[0].id, schedule=schedule)
+    parameters = json.dumps({"recipe": str(recipe), "out": str(out)})
+    with prefect_command(
+        "deploy", "--no-prompt", "--name=nightly", f"--params={parameters}", cwd=ROOT
+    ) as deploy:
+        if deploy.wait():
+            raise TaskmillError("prefect.yaml could not be deployed. Prefect's own message is above.")
 
 
 if __name__ == "__main__":

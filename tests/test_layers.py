@@ -117,7 +117,7 @@ HEAVY = {"prefect", "great_expectations"}
             "import taskmill.flows.process_pool",
             HEAVY | {"numpy", "polars"},
         ),  # before their threads are limited
-        ("import taskmill.flows.preview, taskmill.flows.build_run", HEAVY),
+        ("import taskmill.flows.preview, taskmill.flows.build", HEAVY),
         (PLAY, HEAVY | {"taskmill.generators", "polars", "faker"}),
     ],
     ids=["command line", "worker's start", "shards", "playing"],

@@ -1,4 +1,4 @@
-"""Puts tasks in splits. Only names and the recipe's `splits` have a say: never the seed or the tasks made."""
+"""Assigns tasks to train, validation and test, by names and the recipe's `splits`, never by the seed."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -18,16 +18,15 @@ TOO_FEW = "There are too few unrelated environments to hold one out, so tasks ar
 Group = tuple[str, ...]  # environments that hold the same data, sorted
 
 
-def check_splits(recipe: Recipe, sources: Sources, parent: SplitRecord | None = None) -> None:
-    """Refuses a recipe whose `splits` cannot be honoured. Quick, so call it before any work."""
-    assign_splits(recipe, sources, parent)
-
-
 def assign_splits(recipe: Recipe, sources: Sources, parent: SplitRecord | None = None) -> SplitRecord:
+    """Decides whether to split by environment or by skeleton, and each environment's split.
+
+    With `parent`, its assignments stay. Raises `InputError` if the recipe's `splits` cannot be honoured.
+    """
     if parent:
         return _extended(recipe, sources, parent)
-    kin = _kin(sources)
-    assigned = _named(recipe, sources, kin, settled=())
+    group_of = _duplicate_groups(sources)
+    assigned = _named_groups(recipe, sources, group_of, settled=())
     if recipe.splits.by == "skeleton":
         if assigned:
             raise InputError("splits: environments are named, but `by` is skeleton. Remove one or the other.")
@@ -35,7 +34,7 @@ def assign_splits(recipe: Recipe, sources: Sources, parent: SplitRecord | None =
     # Each kind of source is split on its own, so that every family has something held out.
     kind_of = {source.name: source.kind for source in sources.usable}
     kinds = defaultdict(list)
-    for group in sorted(set(kin.values())):
+    for group in sorted(set(group_of.values())):
         kinds[kind_of[group[0]]].append(group)
     kinds.pop("text2sql", None)  # its tasks belong to the databases that it asks about
     unnamed = [split for split in HELD_OUT if split not in assigned.values()]
@@ -45,25 +44,26 @@ def assign_splits(recipe: Recipe, sources: Sources, parent: SplitRecord | None =
     if not assigned:
         return SplitRecord(by="skeleton", notes=(TOO_FEW,))
     return SplitRecord(
-        by="environment", environments={name: assigned.get(kin[name], "train") for name in kind_of}
+        by="environment", environments={name: assigned.get(group_of[name], "train") for name in kind_of}
     )
 
 
 def split_of(task: Task, splits: SplitRecord) -> str:
+    """The task's split: its environment's if that has one, or else by a hash of its name or the skeleton."""
     if splits.by == "skeleton":
-        return _by_chance(task.skeleton)
-    return splits.environments.get(task.environment) or _by_chance(task.environment)
+        return _split_by_hash(task.skeleton)
+    return splits.environments.get(task.environment) or _split_by_hash(task.environment)
 
 
 def empty_split_notes(filled: Mapping[str, Collection[str]], splits: SplitRecord) -> list[str]:
-    """`filled` gives the splits in which each family has tasks."""
+    """A sentence for each family with an empty split. `filled` gives the splits in which each has tasks."""
     fix = "Add sources, or name environments under `splits`" if splits.by == "environment" else "Ask for more"
     empty = {family: [split for split in SPLITS if split not in held] for family, held in filled.items()}
     return [f"{family} has no {' or '.join(names)} tasks. {fix}." for family, names in empty.items() if names]
 
 
 def _extended(recipe: Recipe, sources: Sources, parent: SplitRecord) -> SplitRecord:
-    """Nothing moves. A new source goes with its kin, or where the recipe names it, or by chance."""
+    """Adds new sources to the parent's splits: with their duplicates, as the recipe says, or by hash."""
     named = {name: split for split in HELD_OUT for name in getattr(recipe.splits, split)}
     if parent.by == "skeleton":
         if named:
@@ -74,18 +74,18 @@ def _extended(recipe: Recipe, sources: Sources, parent: SplitRecord) -> SplitRec
     for name, split in named.items():
         if parent.environments.get(name, split) != split:
             raise _would_move(f"{name!r} is in {parent.environments[name]} already, not in {split}")
-    kin = _kin(sources)
-    assigned = _named(recipe, sources, kin, settled=parent.environments)
+    group_of = _duplicate_groups(sources)
+    assigned = _named_groups(recipe, sources, group_of, settled=parent.environments)
     environments = dict(parent.environments)
-    for name in [name for name in kin if name not in environments]:
-        bound = {parent.environments.get(other) for other in kin[name]} | {assigned.get(kin[name])}
+    for name in [name for name in group_of if name not in environments]:
+        bound = {parent.environments.get(other) for other in group_of[name]} | {assigned.get(group_of[name])}
         splits = sorted(filter(None, bound))
         if len(splits) > 1:
             raise _would_move(
                 f"{name!r} and the sources with the same data would be in {' and '.join(splits)}"
             )
-        chance = _by_chance(kin[name][0])
-        environments[name] = splits[0] if splits else "train" if chance in named.values() else chance
+        hashed = _split_by_hash(group_of[name][0])
+        environments[name] = splits[0] if splits else "train" if hashed in named.values() else hashed
     return SplitRecord(by="environment", environments=environments)
 
 
@@ -94,46 +94,46 @@ def _would_move(cause: str) -> InputError:
 
 
 def _distance(name: str, split: str) -> float:
-    """Every name has a fixed place between 0 and 1. Test is at one end, and validation at the other."""
+    """A name's hash as a number from 0 to 1, measured from test's end of that range or validation's."""
     place = int(digest("split", name), 16) / 16**64
     return place if split == "test" else 1 - place
 
 
-def _by_chance(name: str) -> str:
+def _split_by_hash(name: str) -> str:
     return next((split for split in HELD_OUT if _distance(name, split) < SHARE), "train")
 
 
 def _held_out(split: str, groups: Sequence[Group], assigned: Mapping[Group, str]) -> list[Group]:
-    """Those that chance picks, within bounds. Between the bounds, a new source moves no other."""
+    """The groups whose hash puts them in `split`, within bounds. Between those, a new one moves no other."""
     free = sorted((group for group in groups if group not in assigned), key=lambda g: _distance(g[0], split))
-    by_chance = sum(_by_chance(group[0]) == split for group in free)
+    by_hash = sum(_split_by_hash(group[0]) == split for group in free)
     fewest = 1 if len(groups) < 15 else 2  # a second, in case the first gives no tasks
     most = max(1, len(groups) // 5)
     spare = max(0, len(free) - len(groups) // 2 - 1)  # train keeps more than half
-    return free[: min(max(by_chance, fewest), most, spare)]
+    return free[: min(max(by_hash, fewest), most, spare)]
 
 
-def _kin(sources: Sources) -> dict[str, Group]:
-    kin: dict[str, Group] = {source.name: (source.name,) for source in sources.usable}
+def _duplicate_groups(sources: Sources) -> dict[str, Group]:
+    group_of: dict[str, Group] = {source.name: (source.name,) for source in sources.usable}
     for names in sources.kin:
-        group = tuple(sorted({member for name in names for member in kin.get(name, ())}))
-        kin |= dict.fromkeys(group, group)
-    return kin
+        group = tuple(sorted({member for name in names for member in group_of.get(name, ())}))
+        group_of |= dict.fromkeys(group, group)
+    return group_of
 
 
-def _named(
-    recipe: Recipe, sources: Sources, kin: Mapping[str, Group], settled: Collection[str]
+def _named_groups(
+    recipe: Recipe, sources: Sources, group_of: Mapping[str, Group], settled: Collection[str]
 ) -> dict[Group, str]:
     assigned: dict[Group, str] = {}
     for split in HELD_OUT:
         for name in getattr(recipe.splits, split):
             if name in settled:
                 continue
-            if name not in kin:
+            if name not in group_of:
                 raise InputError(f"splits.{split}: {_unknown(name, sources)}")
-            if assigned.setdefault(kin[name], split) != split:
-                names = " and ".join(map(repr, kin[name]))
-                why = "hold the same data, so they " if len(kin[name]) > 1 else ""
+            if assigned.setdefault(group_of[name], split) != split:
+                names = " and ".join(map(repr, group_of[name]))
+                why = "hold the same data, so they " if len(group_of[name]) > 1 else ""
                 raise InputError(f"splits: {names} {why}cannot be in both validation and test. Choose one.")
     return assigned
 

@@ -16,13 +16,16 @@ from taskmill.schemas.manifest import LATEST, Hold
 
 @dataclass(frozen=True)
 class Released:
+    """A version in an output folder."""
+
     version: str
     folder: Path
     new: bool  # False: the output folder already held this version, whole
     holds: tuple[Hold, ...] = ()  # with any, it was written but is not the latest
 
 
-def sole_build(out: Path) -> AbstractContextManager[None]:
+def build_lock(out: Path) -> AbstractContextManager[None]:
+    """Keeps other builds out of `out`. Raises if one is running there."""
     return locked(out / ".build.lock", rival="build")
 
 
@@ -42,7 +45,10 @@ def staging(out: Path) -> Iterator[Path]:
 
 
 def reuse(out: Path, version: str, holds: tuple[Hold, ...] = ()) -> Released | None:
-    """Publishes a version that `out` already has, undamaged and with these holds. Call it while staging."""
+    """As `publish`, for a version that `out` already has, undamaged and with these holds; otherwise None.
+
+    Call it while staging.
+    """
     try:
         corpus = load(out / version)
     except TaskmillError:
@@ -55,6 +61,7 @@ def reuse(out: Path, version: str, holds: tuple[Hold, ...] = ()) -> Released | N
 
 
 def publish(staged: Path, out: Path, version: str, holds: tuple[Hold, ...] = ()) -> Released:
+    """Renames a staged folder to `out/version`, and makes it the latest unless it is held."""
     folder = out / version
     with writing(folder):
         if os.path.lexists(folder):  # damaged or held, or it would have been reused

@@ -19,6 +19,7 @@ class _Verbatim(str):
 
 
 def render_card(manifest: Manifest, stats: Json) -> str:
+    """A version's README.md: a YAML header with a config for each family, then card.md.jinja filled in."""
     templates = jinja2.Environment(
         undefined=jinja2.StrictUndefined,
         finalize=_as_text,
@@ -47,14 +48,14 @@ def render_card(manifest: Manifest, stats: Json) -> str:
 
 
 def _config(manifest: Manifest, family: str) -> Json:
-    """Only splits that have files: `datasets` refuses a pattern that matches none."""
+    """A family's config, without empty splits: `datasets` refuses a pattern that matches no file."""
     splits = [split for split in SPLITS if manifest.shards(family, split)]
     data_files = [{"split": split, "path": f"tasks/{family}/{split}-*.parquet"} for split in splits]
     return {"config_name": family, "data_files": data_files}
 
 
 def _as_text(value: object) -> str:
-    """Every value in the template passes through here, so none can be read as Markdown or HTML."""
+    """Escapes a value of the template, so that it cannot be read as Markdown or HTML."""
     if isinstance(value, _Verbatim):
         return value
     if isinstance(value, int):

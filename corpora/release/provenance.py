@@ -1,4 +1,4 @@
-"""Says where a version came from, without saying where anything lay on the machine that built it."""
+"""The manifest's record of the recipe, skipped sources and libraries, with local paths cut to file names."""
 
 import platform
 import re
@@ -24,6 +24,7 @@ def without_paths(message: str) -> str:
 
 
 def recipe_record(recipe: Recipe) -> Json:
+    """The recipe as JSON, with each source's path cut down to its last part."""
     record = recipe.model_dump(mode="json", exclude_none=True)
     for entries in record.get("sources", {}).values():
         entries[:] = map(_by_name, entries)
@@ -37,6 +38,7 @@ def skipped_record(source: SkippedSource) -> SkippedRecord:
 
 
 def tool_versions() -> dict[str, str]:
+    """The versions of Python and of the libraries that can change a corpus."""
     return {"python": platform.python_version()} | {tool: version(tool) for tool in _TOOLS}
 
 

@@ -11,14 +11,15 @@ from typing import Any
 from taskmill.corpora.atomic_io import write_file
 from taskmill.corpora.read.corpus import Corpus, load
 from taskmill.corpora.read.stats import stats
-from taskmill.corpora.release.assign_splits import assign_splits, check_splits, empty_split_notes, split_of
+from taskmill.corpora.release.assign_splits import assign_splits, empty_split_notes, split_of
 from taskmill.corpora.release.commit_version import Released, publish, reuse, staging
 from taskmill.corpora.release.dataset_card import render_card
-from taskmill.corpora.release.expectations import validate
+from taskmill.corpora.release.mix_drift import check_drift
 from taskmill.corpora.release.provenance import recipe_record, skipped_record, tool_versions
 from taskmill.corpora.release.secret_scan import require_no_secrets
-from taskmill.corpora.release.write_parquet import Writer
-from taskmill.corpora.release.yield_regression import find_holds
+from taskmill.corpora.release.task_expectations import check_task_rows
+from taskmill.corpora.release.write_parquet import VersionWriter
+from taskmill.corpora.release.yield_regression import check_yield
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.manifest import (
     CARD,
@@ -37,12 +38,7 @@ from taskmill.schemas.rejection import Rejection
 from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Asset, Task
 
-__all__ = ["Released", "VersionContents", "check_splits", "release"]
-
 LEADING_REASONS = 3
-
-# Takes a function and its arguments, and gives a function that waits for the result.
-Start = Callable[..., Callable[[], Any]]
 
 
 @dataclass(frozen=True)
@@ -63,64 +59,66 @@ class VersionContents:
 
 
 def release(
-    draft: VersionContents,
+    contents: VersionContents,
     out: Path,
     *,
     verify: Callable[[Path], None],
     accept: bool = False,
-    start: Start = partial,
+    start: Callable[[Callable[[], Any]], Callable[[], Any]] = lambda check: check,
 ) -> Released:
-    """`verify` gets a folder that `load` can open, and raises to stop the release.
+    """Writes a version into `out`, checks it, and makes it the latest unless the yield guard holds it.
 
-    It is not called if `out` already holds this version, which was verified when it was made.
+    `verify` gets a folder that `load` can open, and raises to stop the release. It is not called if `out`
+    already holds this version, which was verified when it was made.
     `accept` releases a version that the yield guard would hold.
-    `start` may run the expectations elsewhere, while the other checks run.
+    `start` takes a check of expectations, may run it beside `verify`, and gives a function that waits for it.
     """
-    parent = draft.parent
+    parent = contents.parent
     inherited = parent.manifest.splits if parent else None
-    splits = draft.splits or assign_splits(draft.recipe, draft.sources, inherited)
+    splits = contents.splits or assign_splits(contents.recipe, contents.sources, inherited)
     with staging(out) as folder:
         if parent and load(out).version != parent.version:
             raise TaskmillError(
                 f"{out}: LATEST moved while {parent.version} was being extended. Build again."
             )
-        writer = Writer(folder, parent)
-        manifest = _write(draft, splits, writer)
+        writer = VersionWriter(folder, parent)
+        manifest = _write(contents, splits, writer)
         write_file(folder / MANIFEST, manifest.to_bytes())
+        comparisons: list[Expectation] = []
         if parent:
-            holds = find_holds(parent, load(folder))
+            holds, comparisons = start(partial(check_yield, parent, load(folder)))()
             if not holds and not manifest.own("tasks/"):  # the sources are used up
                 return Released(parent.version, out / parent.version, new=False)
             manifest = manifest.model_copy(update={"holds": () if accept else holds})
-        expectations = (partial if (out / manifest.version).exists() else start)(_validate, folder)
-        require_no_secrets(draft.tasks, draft.asset, draft.recipe, draft.sources)
+        require_no_secrets(contents.tasks, contents.asset, contents.recipe, contents.sources)
         if released := reuse(out, manifest.version, manifest.holds):
             return released
+        expectations = start(lambda: check_task_rows(load(folder)) + check_drift(parent, load(folder)))
         verify(folder)
-        corpus = load(folder)
-        manifest = manifest.model_copy(update={"expectations": expectations()})
-        writer.add_file(CARD, render_card(manifest, stats(corpus)).encode())
+        manifest = manifest.model_copy(update={"expectations": (*expectations(), *comparisons)})
+        writer.add_file(CARD, render_card(manifest, stats(load(folder))).encode())
         write_file(folder / MANIFEST, manifest.model_copy(update={"files": writer.listing()}).to_bytes())
         return publish(folder, out, manifest.version, manifest.holds)
 
 
-def _validate(folder: Path) -> tuple[Expectation, ...]:
-    return validate(load(folder))
-
-
-def _write(draft: VersionContents, splits: SplitRecord, writer: Writer) -> Manifest:
+def _write(contents: VersionContents, splits: SplitRecord, writer: VersionWriter) -> Manifest:
+    """Writes the Parquet files, and gives their manifest, as yet without holds or expectations."""
     hashes: defaultdict[str, dict[str, None]] = defaultdict(dict)
     environments = dict(splits.environments)
-    for task in draft.tasks:
+    for task in contents.tasks:
         hashes[task.environment] |= dict.fromkeys(ref["sha256"] for ref in task.assets)
         if splits.by == "environment":  # one with no source behind it is recorded too
             environments[task.environment] = split_of(task, splits)
     for environment, used in hashes.items():
-        writer.add_assets(environment, used, draft.asset)
-    writer.add_tasks((replace(task, split=split_of(task, splits)) for task in draft.tasks), draft.programs)
-    writer.add_rejections(draft.rejections)
+        writer.add_assets(environment, used, contents.asset)
+    writer.add_tasks(
+        (replace(task, split=split_of(task, splits)) for task in contents.tasks), contents.programs
+    )
+    writer.add_rejections(contents.rejections)
     if not writer.accepted:
-        causes = "; ".join(f"{c.gate}: {c.reason} ({c.count:,})" for c in _leading(writer, draft.wanted))
+        causes = "; ".join(
+            f"{c.gate}: {c.reason} ({c.count:,})" for c in _leading_causes(writer, contents.wanted)
+        )
         raise TaskmillError(
             f"No task was accepted, so nothing was released. {causes or 'Check the sources.'}"
         )
@@ -130,47 +128,47 @@ def _write(draft: VersionContents, splits: SplitRecord, writer: Writer) -> Manif
         filled[family].append(split)
     notes = tuple(dict.fromkeys([*splits.notes, *empty_split_notes(filled, splits)]))
     digest = writer.digest()
-    parent = draft.parent.manifest if draft.parent else None
-    families = [*draft.wanted, *filled, *(parent.families if parent else ())]
+    parent = contents.parent.manifest if contents.parent else None
+    families = [*contents.wanted, *filled, *(parent.families if parent else ())]
     return Manifest(
         version=version_name(digest),
         digest=digest,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         parent=parent.version if parent else None,
         inherited=tuple(parent.parquet("")) if parent else (),
-        recipe=recipe_record(draft.recipe),
-        sources=_source_records(draft.sources, parent.sources if parent else ()),
-        skipped=tuple(map(skipped_record, draft.sources.skipped)),
+        recipe=recipe_record(contents.recipe),
+        sources=_source_records(contents.sources, parent.sources if parent else ()),
+        skipped=tuple(map(skipped_record, contents.sources.skipped)),
         splits=SplitRecord(by=splits.by, environments=environments, notes=notes),
-        families={family: _family(family, draft, writer) for family in families},
+        families={family: _family_record(family, contents, writer) for family in families},
         tools=tool_versions(),
         files=writer.listing(),
     )
 
 
 def _source_records(sources: Sources, inherited: Iterable[SourceRecord]) -> tuple[SourceRecord, ...]:
-    """A source that has gone stays on record with its licence, since its tasks stay."""
+    """This build's sources, and the parent's others as retired: their tasks stay, so their licences must."""
     records = {source.name: source.model_copy(update={"retired": True}) for source in inherited}
     records |= {source.name: SourceRecord.model_validate(source) for source in sources.usable}
     return tuple(record for _, record in sorted(records.items()))
 
 
-def _family(family: str, draft: VersionContents, writer: Writer) -> FamilyRecord:
-    inherited = draft.parent.manifest.families if draft.parent else {}
+def _family_record(family: str, contents: VersionContents, writer: VersionWriter) -> FamilyRecord:
+    inherited = contents.parent.manifest.families if contents.parent else {}
     before = inherited.get(family, FamilyRecord(wanted=0, accepted=0, gates=()))
     accepted = sum(count for (name, _), count in writer.accepted.items() if name == family)
-    wanted = before.accepted + draft.wanted[family] if family in draft.wanted else accepted
-    shortfall = Shortfall(missing=wanted - accepted, reasons=_leading(writer, [family]))
+    wanted = before.accepted + contents.wanted[family] if family in contents.wanted else accepted
+    shortfall = Shortfall(missing=wanted - accepted, reasons=_leading_causes(writer, [family]))
     return FamilyRecord(
         wanted=wanted,
         accepted=accepted,
-        gates=tuple(draft.gates.get(family, before.gates)),
+        gates=tuple(contents.gates.get(family, before.gates)),
         shortfall=shortfall if accepted < wanted else None,
-        shards=dict(draft.shards.get(family, before.shards)),
+        shards=dict(contents.shards.get(family, before.shards)),
     )
 
 
-def _leading(writer: Writer, families: Container[str]) -> tuple[Cause, ...]:
+def _leading_causes(writer: VersionWriter, families: Container[str]) -> tuple[Cause, ...]:
     counts: Counter[tuple[str, str]] = Counter()
     for (family, gate, reason), count in sorted(writer.rejected.items()):
         if family in families:

@@ -10,16 +10,8 @@ IN_A_SETTING = "a password or key in a setting"
 
 _NAMES = (
     *(".env", ".env.*", ".env-*", "*.env", ".envrc", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass"),
-    *(
-        ".htpasswd",
-        ".git-credentials",
-        ".dockercfg",
-        ".boto",
-        ".s3cfg",
-        ".my.cnf",
-        "kubeconfig",
-        "*.kubeconfig",
-    ),
+    *(".htpasswd", ".git-credentials", ".dockercfg", ".boto", ".s3cfg", ".my.cnf"),
+    *("kubeconfig", "*.kubeconfig"),
     *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk"),
     *("*.jks", "*.keystore", "*.kdbx", "*.tfstate", "*.tfstate.*", "*.tfvars", "credentials", "secrets"),
     *(
@@ -67,20 +59,20 @@ def is_secret_path(path: str) -> bool:
 
 
 def find_secret(content: str | bytes) -> str | None:
-    """What sort of secret the content seems to hold, such as "a private key". Never the secret itself."""
+    """What type of secret the content seems to hold, such as "a private key". Never the secret itself."""
     data = content.encode(errors="replace") if isinstance(content, str) else content
     for name, pattern in _PATTERNS:
         if pattern.search(data):
             return name
     if any(not _PLACEHOLDER.search(match[1]) for match in _IN_ADDRESS.finditer(data)):
         return "a password in an address"
-    if any(_looks_made_up(match[1] or match[2]) for match in _ASSIGNED.finditer(data)):
+    if any(_looks_random(match[1] or match[2]) for match in _ASSIGNED.finditer(data)):
         return IN_A_SETTING
     return None
 
 
-def _looks_made_up(value: bytes) -> bool:
-    """Letters with digits, and varied: neither a variable's name nor a stand-in."""
+def _looks_random(value: bytes) -> bool:
+    """Whether a value mixes letters and digits with high entropy, unlike a name or a placeholder."""
     if _PLACEHOLDER.search(value) or not (re.search(rb"\d", value) and re.search(rb"[A-Za-z]", value)):
         return False
     shares = [count / len(value) for count in Counter(value).values()]

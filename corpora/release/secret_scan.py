@@ -20,6 +20,7 @@ FINDINGS_SHOWN = 3
 def require_no_secrets(
     tasks: Iterable[Task], asset: Callable[[str], Asset], recipe: Recipe, sources: Sources
 ) -> None:
+    """Raises if a task or an asset seems to hold a secret, unless `allow_secrets` lists its environment."""
     findings: dict[str, str] = {}
     seen: set[str] = set()
     for task in tasks:
@@ -42,25 +43,25 @@ def require_no_secrets(
 
 
 def without_secrets(rejection: Rejection) -> Rejection:
-    """A rejection still counts without its example, so it need not stop a release."""
+    """The rejection, without its detail and example if they seem to hold a secret. It still counts."""
     example = _text(json.loads(rejection.candidate)) if rejection.candidate else ""
-    if sort := find_secret(f"{rejection.detail}\n{example}"):
-        return replace(rejection, detail=f"withheld, as it seemed to hold {sort}", candidate=None)
+    if what := find_secret(f"{rejection.detail}\n{example}"):
+        return replace(rejection, detail=f"withheld, as it seemed to hold {what}", candidate=None)
     return rejection
 
 
 def _in_task(task: Task) -> str | None:
-    sort = find_secret(_text(vars(task)))
+    what = find_secret(_text(vars(task)))
     # A query that filters on a column named `password` or `token` reads like a setting.
-    return f"{sort}, in the task {task.id}" if sort and sort != IN_A_SETTING else None
+    return f"{what}, in the task {task.id}" if what and what != IN_A_SETTING else None
 
 
 def _in_asset(data: bytes) -> Iterator[str]:
-    return (f"{sort}, in {place}" for place, content in _parts(data) if (sort := find_secret(content)))
+    return (f"{what}, in {place}" for place, content in _parts(data) if (what := find_secret(content)))
 
 
 def _parts(data: bytes) -> list[tuple[str, str | bytes]]:
-    """Decoded as far as the form is known, since JSON's escapes would hide quotes and line ends."""
+    """An asset's files or columns as (place, content), decoded: JSON's escapes would hide some secrets."""
     with suppress(ValueError):
         return [(f"the file {path!r}", entry.data) for path, entry in Workspace.unpack(data).items()]
     try:

@@ -23,13 +23,16 @@ from taskmill.schemas.manifest import FileEntry, id_hint
 from taskmill.schemas.rejection import EXAMPLES_PER_REASON, Rejection, rejections_to_arrow
 from taskmill.schemas.task import Asset, AssetRef, Task, tasks_to_arrow
 
-TASKS_PER_SHARD = 500
+TASKS_PER_FILE = 500
 REJECTIONS_PER_FILE = 50_000
 PACK_BYTES = 16 << 20  # before compression; a larger asset has a pack to itself
 
 
-class Writer:
-    """Files are numbered on from those already there, so none is ever rewritten."""
+class VersionWriter:
+    """Writes assets, tasks and rejections into a folder, and keeps their counts, checksums and digest.
+
+    A parent's files are linked in first, and new files are numbered on from them, so none is rewritten.
+    """
 
     def __init__(self, folder: Path, parent: Corpus | None = None) -> None:
         self._files: dict[str, FileEntry] = {}
@@ -47,15 +50,17 @@ class Writer:
         return corpus_digest(self._task_digests, self._pack_of, self._parent)
 
     def listing(self) -> dict[str, FileEntry]:
+        """The manifest's `files`."""
         return dict(sorted(self._files.items()))
 
     def add_assets(self, environment: str, hashes: Iterable[str], asset: Callable[[str], Asset]) -> None:
+        """Writes those of an environment's assets that are not stored yet. `asset` finds one by its hash."""
         pack: dict[str, bytes] = {}
         size = 0
         for sha256 in hashes:
             if sha256 in self._pack_of or sha256 in pack:
                 continue
-            data = _checked(asset, sha256, environment).data
+            data = _intact_asset(asset, sha256, environment).data
             if pack and size + len(data) > PACK_BYTES:
                 self._add_pack(environment, pack)
                 pack, size = {}, 0
@@ -65,7 +70,7 @@ class Writer:
             self._add_pack(environment, pack)
 
     def add_tasks(self, tasks: Iterable[Task], programs: Mapping[str, str]) -> None:
-        """Each task has its split by now, and its assets have been added. `programs` goes by id."""
+        """Writes tasks that have their splits, and whose assets are written. `programs` has hashes by id."""
         waiting: defaultdict[tuple[str, str], list[Task]] = defaultdict(list)
         for task in tasks:
             key = task.family, task.split
@@ -76,13 +81,13 @@ class Writer:
             waiting[key].append(replace(task, assets=refs))
             self.accepted[key] += 1
             self._task_digests.append(task_digest(task))
-            if len(waiting[key]) == TASKS_PER_SHARD:
-                self._add_shard(waiting.pop(key), programs)
-        for shard in waiting.values():
-            self._add_shard(shard, programs)
+            if len(waiting[key]) == TASKS_PER_FILE:
+                self._add_task_file(waiting.pop(key), programs)
+        for rest in waiting.values():
+            self._add_task_file(rest, programs)
 
     def add_rejections(self, rejections: Iterable[Rejection]) -> None:
-        """Writes a file even if there are none, so that a query over rejections/*.parquet always runs."""
+        """Writes at least one file, if empty, so that a query over rejections/*.parquet always runs."""
         stored = map(self._stored, rejections)
         while (rows := list(islice(stored, REJECTIONS_PER_FILE))) or not self._numbers["rejections/"]:
             self._add_table("rejections/", rejections_to_arrow(rows))
@@ -111,7 +116,7 @@ class Writer:
         detail = without_paths(rejection.detail)
         return without_secrets(replace(rejection, reason=reason, detail=detail, candidate=candidate))
 
-    def _add_shard(self, tasks: Sequence[Task], programs: Mapping[str, str]) -> None:
+    def _add_task_file(self, tasks: Sequence[Task], programs: Mapping[str, str]) -> None:
         hints = " ".join(id_hint(task.id) for task in tasks)
         footer = {PROGRAMS: " ".join(programs[task.id] for task in tasks if task.id in programs)}
         self._add_table(f"tasks/{tasks[0].family}/{tasks[0].split}-", tasks_to_arrow(tasks), hints, footer)
@@ -131,7 +136,7 @@ class Writer:
         return path
 
 
-def _checked(asset: Callable[[str], Asset], sha256: str, environment: str) -> Asset:
+def _intact_asset(asset: Callable[[str], Asset], sha256: str, environment: str) -> Asset:
     try:
         found = asset(sha256)
     except (KeyError, FileNotFoundError):

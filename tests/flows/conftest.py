@@ -1,26 +1,67 @@
-import json
 import os
 import subprocess
+import time
 
+import httpx
 import pytest
 
-from tests.command import COMMAND, environment
+from taskmill.flows.prefect_server import reserve_port, wait_until_listening
+from taskmill.flows.prefect_subprocess import prefect_command
+from taskmill.telemetry import QUIET
+from tests.command import environment
 
-slow = pytest.mark.skipif("TASKMILL_TEST_SLOW" not in os.environ, reason="set TASKMILL_TEST_SLOW=1 to run it")
+PASSWORD = "tests:secret"
+
+
+def wait_until(condition, process=None, seconds=300):
+    """Gives the condition's first true value. `process` must not end meanwhile."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert process is None or process.poll() is None, "it ended too soon"
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
+
+
+class Api(httpx.Client):
+    """Prefect's REST API."""
+
+    def __init__(self, url, password=None):
+        auth = password and tuple(password.split(":"))
+        super().__init__(base_url=url, auth=auth, trust_env=False, timeout=60)
+
+    def find(self, what, **filters):
+        time.sleep(0.5)  # callers poll
+        return self.post(f"/{what}/filter", json=filters).raise_for_status().json()
+
+    def tasks_of(self, run):
+        return self.find("task_runs", flow_runs={"id": {"any_": [run["id"]]}})
+
+    def last_run(self):
+        return self.find("flow_runs", sort="START_TIME_DESC", limit=1)[0]
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """The settings that name one server, shared by these tests."""
-    script = (
-        "import json, os, pathlib, sys\n"
-        "from taskmill.flows.prefect_server import prefect_server\n"
-        "with prefect_server(pathlib.Path(sys.argv[1])) as wait:\n"
-        "    wait()\n"
-        "    names = 'PREFECT_API_URL', 'PREFECT_API_AUTH_STRING', 'no_proxy'\n"
-        "    print(json.dumps({name: os.environ[name] for name in names}), flush=True)\n"
-        "    sys.stdin.read()\n"
-    )
-    command = [COMMAND[0], "-c", script, tmp_path_factory.mktemp("server") / "home"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment()) as host:
-        yield json.loads(host.stdout.readline())
+    """The settings of one server, shared by these tests. Unlike a build's own, it records task runs."""
+    port = reserve_port()
+    home = {"PREFECT_HOME": str(tmp_path_factory.mktemp("prefect"))}
+    own = {
+        "PREFECT_SERVER_API_AUTH_STRING": PASSWORD,
+        "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
+        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
+    }
+    start = ("server", "start", "--host=127.0.0.1", f"--port={port}", "--no-ui")
+    with prefect_command(*start, env=environment(QUIET | home | own), stdout=subprocess.DEVNULL) as process:
+        assert wait_until_listening(process, port)
+        yield {
+            "PREFECT_API_URL": f"http://127.0.0.1:{port}/api",
+            "PREFECT_API_AUTH_STRING": PASSWORD,
+            "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy', '')}",
+        }
+
+
+@pytest.fixture(scope="session")
+def api(server):
+    with Api(server["PREFECT_API_URL"], PASSWORD) as client:
+        yield client

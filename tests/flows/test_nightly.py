@@ -1,24 +1,27 @@
-"""The deployment, from its schedule to the Hub. It takes minutes, so it runs only when asked for."""
+"""The deployment, from its schedule to the Hub: a real server, a real worker and real stops."""
 
 import json
+import signal
 import socket
 import subprocess
 import sys
-import time
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 
-import httpx
 import psutil
+import pytest
 
 from taskmill import load
 from taskmill.corpora.history.tags import tags_of
+from taskmill.flows.prefect_server import reserve_port
 from taskmill.schemas.family_registry import installed_families
 from tests.command import environment
-from tests.flows.conftest import slow
+from tests.flows.conftest import Api, wait_until
 from tests.hub_server import Hub
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "nightly.py"
+NEW_YEAR, EVERY_MINUTE = "0 0 1 1 *", "* * * * *"
 
 
 def test_a_port_in_use_is_refused(tmp_path):
@@ -29,45 +32,78 @@ def test_a_port_in_use_is_refused(tmp_path):
     assert run.returncode == 1 and "cannot be used" in run.stderr
 
 
-@slow
-def test_the_schedule_builds_every_family_and_pushes(tmp_path):
-    recipe = {
-        "name": "Nights",
-        "tasks": dict.fromkeys(installed_families(), 2),
-        "publish": {"repo": "org/nights"},
+@contextmanager
+def make_nightly(folder, recipe, cron, hub):
+    """The script's process and its server's API, once it has deployed."""
+    (folder / "recipe.yaml").write_text(json.dumps(recipe))
+    port, log = reserve_port(), folder / "log"
+    command = [sys.executable, SCRIPT, "recipe.yaml", "out", f"--port={port}", f"--cron={cron}"]
+    settings = {
+        "PREFECT_HOME": str(folder / "prefect"),
+        "PREFECT_WORKER_QUERY_SECONDS": "2",
+        "PREFECT_SERVER_UI_ENABLED": "false",
+        "TMPDIR": str(folder),
     }
-    (tmp_path / "recipe.yaml").write_text(json.dumps(recipe))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [sys.executable, SCRIPT, "recipe.yaml", "out", f"--port={port}", "--cron=* * * * *"]
+    env = environment(hub.environment(folder / "hf") | settings)
     with (
-        Hub() as hub,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}/api", trust_env=False, timeout=60) as api,
+        log.open("w") as output,
+        psutil.Popen(command, cwd=folder, env=env, stdout=output) as script,
+        Api(f"http://127.0.0.1:{port}/api") as api,
     ):
+        try:
+            wait_until(lambda: "Deployed." in log.read_text(), script)
+            yield script, api
+        finally:
+            if script.poll() is None:
+                stop(script, signal.SIGTERM)
 
-        def found(what):
-            return api.post(f"/{what}/filter").json()
 
-        env = environment(hub.environment(tmp_path / "hf") | {"PREFECT_HOME": str(tmp_path / "prefect")})
-        with psutil.Popen(command, cwd=tmp_path, env=env) as script:
-            try:
-                ended = []
-                while not ended:
-                    time.sleep(3)
-                    assert script.poll() is None
-                    try:
-                        runs = found("flow_runs")
-                    except httpx.ConnectError:
-                        continue
-                    ended = [run for run in runs if run["state_type"] in ("COMPLETED", "FAILED", "CRASHED")]
-                assert (ended[0]["state_type"], ended[0]["auto_scheduled"]) == ("COMPLETED", True)
-                assert {each["key"] for each in found("artifacts")} >= {"nights-funnel", "nights-card"}
-                assert {run["name"].split()[0] for run in found("task_runs")} == set(installed_families())
-                assert [len(each["schedules"]) for each in found("deployments")] == [1]
-                family = script.children()
-            finally:
-                script.terminate()
-        assert not any(child.is_running() for child in family)
+def stop(script, ending):
+    """None of the script's processes may outlive it."""
+    processes = script.children(recursive=True)
+    script.send_signal(ending)
+    script.wait(120)
+    assert [each for each in psutil.wait_procs(processes, timeout=60)[1] if each.status() != "zombie"] == []
+
+
+def runs_that_are(api, *states):
+    return api.find("flow_runs", flow_runs={"state": {"type": {"any_": states}}}, sort="START_TIME_ASC")
+
+
+def leave_a_taken_slot(api, deployment):
+    """As release 0.1.0 did, whose deployment had a concurrency limit."""
+    limit = {"concurrency_limit": 1, "concurrency_options": {"collision_strategy": "CANCEL_NEW"}}
+    api.patch(f"/deployments/{deployment['id']}", json=limit).raise_for_status()
+    api.patch(
+        f"/v2/concurrency_limits/deployment:{deployment['id']}", json={"active_slots": 1}
+    ).raise_for_status()
+
+
+@pytest.mark.parametrize(
+    ("ending", "families"),
+    [(signal.SIGTERM, ["envlunch_sql"]), (signal.SIGKILL, list(installed_families()))],
+    ids=["stopped", "killed"],
+)
+def test_a_nightly_that_ends_during_a_run_builds_and_pushes_on_its_next_night(tmp_path, ending, families):
+    with Hub() as hub:
+        with make_nightly(tmp_path, {"tasks": {"envlunch_sql": 50_000}}, NEW_YEAR, hub) as (script, api):
+            [deployment] = api.find("deployments")
+            cut_short = api.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).json()
+            wait_until(lambda: any("envlunch_sql" in run["name"] for run in api.tasks_of(cut_short)), script)
+            if ending == signal.SIGKILL:
+                leave_a_taken_slot(api, deployment)
+            stop(script, ending)
+
+        recipe = {"name": "Nights", "tasks": dict.fromkeys(families, 2), "publish": {"repo": "org/nights"}}
+        with make_nightly(tmp_path, recipe, EVERY_MINUTE, hub) as (script, api):
+            assert api.get(f"/flow_runs/{cut_short['id']}").json()["state_type"] == "CRASHED"
+            assert "RUNNING" not in {run["state_type"] for run in api.tasks_of(cut_short)}
+            [deployment] = api.find("deployments")
+            assert len(deployment["schedules"]) == 1 and not deployment["global_concurrency_limit"]
+            night, *_ = wait_until(lambda: runs_that_are(api, "COMPLETED", "FAILED"), script)
+            assert (night["state_type"], night["auto_scheduled"]) == ("COMPLETED", True)
+            assert {each["key"] for each in api.find("artifacts")} >= {"nights-funnel", "nights-card"}
+            assert {run["name"].split()[0] for run in api.tasks_of(night)} >= set(families)
         tag, version = min(tags_of(tmp_path / "out").items())
         assert date.fromisoformat(tag) and {tag, version} <= hub.repos["org/nights"].tags.keys()
-    assert {task.family for task in load(tmp_path / "out" / version).tasks()} == set(installed_families())
+    assert {task.family for task in load(tmp_path / "out" / version).tasks()} == set(families)

@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from taskmill import InputError, load
-from taskmill.corpora.release.assign_splits import assign_splits, check_splits
+from taskmill.corpora.release.assign_splits import assign_splits
 from taskmill.schemas.source import SkippedSource, Sources
 from tests.corpora.drafts import NAMES, draft, recipe, released, sources
 
@@ -71,7 +71,7 @@ def test_named_environments_take_their_kin_and_no_others():
 def test_splits_that_cannot_be_honoured_are_refused(splits, message):
     given = sources(kin=(("farm", "shop"),), skipped=(SkippedSource("old", "old.db", "truncated"),))
     with pytest.raises(InputError, match=message):
-        check_splits(recipe(splits=splits), given)
+        assign_splits(recipe(splits=splits), given)
 
 
 def test_too_few_environments_are_split_by_skeleton_and_it_is_said(tmp_path):

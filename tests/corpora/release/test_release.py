@@ -55,7 +55,7 @@ def test_an_asset_is_stored_once(folder):
 
 
 def test_the_digest_ignores_order_files_and_rejections(original, tmp_path, monkeypatch):
-    monkeypatch.setattr(write_parquet, "TASKS_PER_SHARD", 3)
+    monkeypatch.setattr(write_parquet, "TASKS_PER_FILE", 3)
     monkeypatch.setattr(write_parquet, "PACK_BYTES", 1)
     again = released(tmp_path, tasks=draft().tasks[::-1], rejections=[])
     assert again.version == load(original).version

@@ -108,6 +108,26 @@ def test_sources_that_run_dry_hold_nothing_and_at_last_add_nothing(night):
     assert max(Counter(task.skeleton for task in load(nights[-1].folder).tasks()).values()) == 3
 
 
+def drift_warnings(released):
+    return [each.warning for each in load(released.folder).manifest.expectations if each.warning]
+
+
+@pytest.mark.parametrize("size", [400, 700])
+def test_difficulties_that_run_dry_are_no_drift(night, size):
+    pools = {"bank": Pool(size=size), "shop": Pool(lacks=("hard", "expert"))}
+    nights = [night(pools, count=400) for _ in range(5)]
+    hard = [sum(task.difficulty == "hard" for task in load(each.folder).tasks()) for each in nights]
+    assert hard[0] == 100 and hard[-1] - hard[-2] < 20
+    assert [drift_warnings(each) for each in nights] == [[]] * 5
+
+
+def test_difficulties_that_a_source_stops_giving_are_drift(night):
+    night(count=400)
+    released = night({name: Pool(lacks=("hard", "expert")) for name in RICH}, count=400)
+    [warning] = drift_warnings(released)
+    assert "mix of difficulty has drifted" in warning and not released.holds
+
+
 choosy = rejecting("choosy", "too few rows", lambda candidate: candidate.pool.size == 99)
 
 
@@ -131,6 +151,9 @@ OTHERS = {"bank": Pool(), "shop": Pool()}
 )
 def test_the_guard_names_what_fell(night, tmp_path, second, held):
     first, released = night(), night(**second)
+    results = load(released.folder).manifest.expectations
+    assert any("parent" in each.description for each in results)
+    assert all(each.success for each in results) == (not held)
     if not held:
         assert not released.holds and load(tmp_path / "out").version == released.version
         return
@@ -139,6 +162,11 @@ def test_the_guard_names_what_fell(night, tmp_path, second, held):
     assert hold.environment in hold.sentence and f"`{hold.gate}`" in hold.sentence
     assert load(released.folder).manifest.holds == (hold,)
     assert load(tmp_path / "out").version == first.version
+
+
+def test_a_changed_source_with_too_few_candidates_holds_nothing(night):
+    night(count=12)
+    assert not night(RICH | {"farm": Pool(size=2)}, count=12).holds
 
 
 def test_a_hold_lasts_until_it_is_accepted_and_no_longer(night, tmp_path):
@@ -191,7 +219,7 @@ def test_a_parent_that_is_damaged_or_no_longer_the_latest_is_not_extended(night,
 KEPT = SplitRecord(by="environment", environments={"bank": "test", "farm": "train", "gone": "validation"})
 
 
-def test_a_new_source_goes_with_its_kin_or_where_it_is_named():
+def test_a_new_source_goes_with_its_duplicates_or_where_it_is_named():
     sources = drafts.sources(["bank", "bank2", "farm", "new", "zoo"], kin=(("bank", "bank2"),))
     recipe = drafts.recipe(splits={"validation": ["gone", "new"], "test": ["bank"]})
     added = {"bank2": "test", "new": "validation", "zoo": "train"}
