@@ -13,7 +13,7 @@ BENCH_DIR ?= build/bench
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: corpus nightly test test-trainers bench lint format install pins
+.PHONY: corpus nightly check test test-trainers bench lint format install pins
 
 corpus: install  ## Build a corpus, by default from the built-in worlds.
 	$(BIN)/taskmill build "$(RECIPE)" --out "$(OUT)"
@@ -21,9 +21,12 @@ corpus: install  ## Build a corpus, by default from the built-in worlds.
 nightly: install  ## Serve Prefect on loopback, and extend that corpus every night. CRON= moves the hour.
 	exec $(BIN)/python scripts/nightly.py "$(RECIPE)" "$(OUT)" --port "$(PORT)" --cron "$(CRON)"
 
+check: lint  ## Lint, check types, and run the quick tests.
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
 test: lint  ## Lint, check types, and run every test.
 	@sh scripts/install-package.sh chromium chromium "the one test that opens the report in a browser"
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-trainers: install  ## Check the exports against the real trainers. It downloads several GB.
 	sh tests/consumers/run.sh "$(VENV)" "$(TRAINERS_DIR)" $(TRAINERS)

@@ -15,6 +15,16 @@ if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 TASKS_PER_FAMILY = 16
+SLOW_FOLDERS = ("cli", "corpora/hub", "flows", "generators/vera", "stored")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    """Marks as `slow` the tests that `make check` leaves out."""
+    folders = [Path(__file__).parent / folder for folder in SLOW_FOLDERS]
+    for item in items:
+        if "built" in item.fixturenames or any(map(item.path.is_relative_to, folders)):
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")
