@@ -27,7 +27,7 @@ def check_writable(out: Path) -> None:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def translate_write_errors(path: Path) -> Iterator[None]:
     """Turns an OSError in the block into a TaskmillError that names `path`."""
     try:
         yield
@@ -44,7 +44,7 @@ def locked(file: Path, rival: str | None = None) -> Iterator[None]:
     It waits for another holder. Given `rival`, a word for that holder such as "build", it raises instead.
     """
     lock, folder = FileLock(file), file.parent
-    with writing(folder):
+    with translate_write_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire(blocking=rival is None)
@@ -60,17 +60,17 @@ def locked(file: Path, rival: str | None = None) -> Iterator[None]:
 
 def write_file(file: Path, data: bytes) -> None:
     """Writes a file and syncs it to disk, making its folder if need be. A reader may see half of it."""
-    with writing(file):
+    with translate_write_errors(file):
         _write(file, data)
 
 
-def write_whole(file: Path, data: bytes) -> None:
+def write_atomically(file: Path, data: bytes) -> None:
     """Writes a file atomically: a reader sees the old bytes or all of the new.
 
     The next write replaces any temporary file that a kill has left.
     """
     partial = file.with_name(f".{file.name}.draft")
-    with writing(file):
+    with translate_write_errors(file):
         try:
             _write(partial, data)
             partial.replace(file)
@@ -80,7 +80,7 @@ def write_whole(file: Path, data: bytes) -> None:
 
 def link_file(original: Path, file: Path) -> None:
     """Makes `file` a hard link to `original`, or a copy where the file system has no hard links."""
-    with writing(file):
+    with translate_write_errors(file):
         file.parent.mkdir(parents=True, exist_ok=True)
         try:
             file.hardlink_to(original)

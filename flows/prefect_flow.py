@@ -21,7 +21,7 @@ from taskmill.flows.build_request import BuildRequest
 from taskmill.flows.prefect_artifacts import publish_artifacts
 from taskmill.flows.process_pool import Progress, Workers, is_io_fault
 from taskmill.flows.task_retries import retried_task, retry_engine_crash
-from taskmill.flows.verify_parallel import audit
+from taskmill.flows.verify_parallel import verify_corpus
 from taskmill.generators.base import Shard
 from taskmill.generators.builder.checkpoints import ShardCheckpoints, open_checkpoints
 from taskmill.generators.builder.default_tasks import with_default_tasks
@@ -81,7 +81,7 @@ def run_build(request: BuildRequest, workers: Workers, progress: Progress) -> Bu
         selector = TaskSelector(recipe, sources, open_checkpoints(out, recipe), parent)
         with _shard_runner(selector, workers) as run_shards:
             made, resumed = _make_tasks(selector, run_shards, progress)
-        released = release_task(quote(selector.draft()), quote(request), workers, progress)
+        released = release_task(quote(selector.contents()), quote(request), workers, progress)
         if not released.holds:  # a held version's checkpoints stay, so that accepting it makes no shard again
             if request.tag:
                 set_tag(out, request.tag, released.version)
@@ -123,15 +123,15 @@ def release_task(
 @retried_task("verify")
 def verify_task(folder: Path, workers: Workers, progress: Progress) -> None:
     """Checks a staged version's files, and replays its new tasks in the worker processes."""
-    if problems := audit(load(folder), workers, progress, trusted=True, inherited=False):
+    if problems := verify_corpus(load(folder), workers, progress, trusted=True, inherited=False):
         raise TaskmillError(f"{problems[0]}\nNothing was released. Problems in all: {len(problems):,}.")
     progress("Validating", 0, 0)
 
 
 def _hub_may_recover(error: BaseException) -> bool:
-    from taskmill.corpora.hub.client import Setback
+    from taskmill.corpora.hub.client import RetryableHubError
 
-    return isinstance(error.__cause__, Setback)
+    return isinstance(error.__cause__, RetryableHubError)
 
 
 @retried_task("push", when=_hub_may_recover, delays=PUSH_DELAYS)

@@ -16,6 +16,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any, Self, TypeVar
 
+from taskmill.engines.processes.worker_pool import CORES
 from taskmill.schemas.errors import EngineError, TaskmillError
 
 T = TypeVar("T")
@@ -31,8 +32,7 @@ _TRANSIENT_ERRNOS = (errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EAGAIN, err
 
 def default_workers() -> int:
     """One for each usable core, up to 16."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MAX_DEFAULT_WORKERS)
+    return min(CORES, MAX_DEFAULT_WORKERS)
 
 
 def is_io_fault(error: BaseException) -> bool:

@@ -5,7 +5,7 @@ from taskmill.corpora.verify import Problem, batches, check_files, check_tasks
 from taskmill.flows.process_pool import Progress, Workers
 
 
-def audit(
+def verify_corpus(
     corpus: Corpus, workers: Workers, progress: Progress, *, trusted: bool, inherited: bool = True
 ) -> list[Problem]:
     """Checks the files, replays the tasks, and gives every problem found.

@@ -33,7 +33,9 @@ class Sources:
 
     usable: tuple[Source, ...]  # sorted by name
     skipped: tuple[SkippedSource, ...] = ()
-    kin: tuple[tuple[str, ...], ...] = ()  # groups of names that hold the same data, and so share a split
+    duplicates: tuple[
+        tuple[str, ...], ...
+    ] = ()  # groups of names that hold the same data, and so share a split
     listed: frozenset[str] = frozenset()  # the keys under the recipe's `sources` that have entries
     excluded: frozenset[str] = frozenset()  # the families' built-in environments that the recipe rules out
 

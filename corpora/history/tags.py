@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from taskmill.corpora.atomic_io import write_whole
+from taskmill.corpora.atomic_io import write_atomically
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.manifest import LATEST, MANIFEST, VERSION_NAME
 
@@ -30,7 +30,7 @@ def set_tag(out: Path, name: str, version: str) -> None:
     check_tag(name)
     if not VERSION_NAME.fullmatch(version) or not (out / version / MANIFEST).is_file():
         raise InputError(f"{out}: there is no version {version!r:.80} to tag. See `taskmill versions`.")
-    write_whole(out / TAGS / name, f"{version}\n".encode())
+    write_atomically(out / TAGS / name, f"{version}\n".encode())
 
 
 def tags_of(out: Path) -> dict[str, str]:

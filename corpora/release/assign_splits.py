@@ -115,7 +115,7 @@ def _held_out(split: str, groups: Sequence[Group], assigned: Mapping[Group, str]
 
 def _duplicate_groups(sources: Sources) -> dict[str, Group]:
     group_of: dict[str, Group] = {source.name: (source.name,) for source in sources.usable}
-    for names in sources.kin:
+    for names in sources.duplicates:
         group = tuple(sorted({member for name in names for member in group_of.get(name, ())}))
         group_of |= dict.fromkeys(group, group)
     return group_of

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from taskmill.corpora.atomic_io import check_writable, locked, write_whole, writing
+from taskmill.corpora.atomic_io import check_writable, locked, translate_write_errors, write_atomically
 from taskmill.corpora.read.corpus import load
 from taskmill.corpora.verify import check_files
 from taskmill.schemas.errors import TaskmillError
@@ -37,7 +37,7 @@ def staging(out: Path) -> Iterator[Path]:
     with locked(out / ".release.lock"):
         try:
             shutil.rmtree(work, ignore_errors=True)  # left by a writer that was killed
-            with writing(out):
+            with translate_write_errors(out):
                 (work / "next").mkdir(parents=True)
             yield work / "next"
         finally:
@@ -63,7 +63,7 @@ def reuse(out: Path, version: str, holds: tuple[Hold, ...] = ()) -> Released | N
 def publish(staged: Path, out: Path, version: str, holds: tuple[Hold, ...] = ()) -> Released:
     """Renames a staged folder to `out/version`, and makes it the latest unless it is held."""
     folder = out / version
-    with writing(folder):
+    with translate_write_errors(folder):
         if os.path.lexists(folder):  # damaged or held, or it would have been reused
             folder.rename(staged.with_name("damaged"))
         staged.rename(folder)
@@ -73,4 +73,4 @@ def publish(staged: Path, out: Path, version: str, holds: tuple[Hold, ...] = ())
 
 
 def _set_latest(out: Path, version: str) -> None:
-    write_whole(out / LATEST, f"{version}\n".encode())
+    write_atomically(out / LATEST, f"{version}\n".encode())

@@ -16,9 +16,7 @@ from taskmill.schemas.task import Json
 MIX_COLUMNS = ("kind", "difficulty")
 MIN_TASKS = 100  # on each side
 MAX_DIVERGENCE = 0.15  # Kullback-Leibler, in nats: about what losing a value with a share of 14% gives
-MAX_SURPLUS = (
-    0.15  # duplicates and candidates over a quota, for each task; more means sources are running dry
-)
+MAX_SURPLUS = 0.15  # duplicates and candidates over a quota, for each task; more means sources run dry
 
 
 def check_drift(parent: Corpus | None, child: Corpus) -> list[Expectation]:

@@ -11,7 +11,17 @@ from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.source import SkippedSource
 from taskmill.schemas.task import Json
 
-_TOOLS = ("taskmill", "duckdb", "sqlglot", "pandas", "polars", "pyarrow", "faker", "great-expectations")
+_TOOLS = (
+    "taskmill",
+    "duckdb",
+    "sqlglot",
+    "pandas",
+    "polars",
+    "pyarrow",
+    "faker",
+    "chardet",
+    "great-expectations",
+)
 _PATH_KEYS = ("path", "tables", "workspace", "repo")
 
 # The folders of an absolute path. Their names may hold spaces, but neither start nor end with one.

@@ -15,7 +15,7 @@ from importlib import import_module
 from pathlib import Path
 from uuid import uuid4
 
-from taskmill.corpora.atomic_io import writing
+from taskmill.corpora.atomic_io import translate_write_errors
 from taskmill.corpora.release.provenance import tool_versions
 from taskmill.generators.base import Shard
 from taskmill.generators.builder.default_tasks import with_default_tasks
@@ -131,7 +131,7 @@ def _bytes_of(file: Path) -> bytes | None:
 
 def _write(file: Path, data: bytes) -> None:
     draft = file.with_name(f".{uuid4().hex}")
-    with writing(file.parent):
+    with translate_write_errors(file.parent):
         file.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_bytes(data)

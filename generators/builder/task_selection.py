@@ -104,7 +104,7 @@ class TaskSelector:
                     else replace(rejection, candidate=None)
                 )
 
-    def draft(self) -> VersionContents:
+    def contents(self) -> VersionContents:
         """All that `release` needs to write the version."""
         gates = {name: [PROPOSE, *generator_of(name).gate_names, DUPLICATE, QUOTA] for name in self.wanted}
         return VersionContents(

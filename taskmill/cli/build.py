@@ -51,6 +51,9 @@ def build(
         say(f"Resumed: {resumed:,} of {made + resumed:,} shards were left by an earlier build.")
     if used_up:
         say("No task was added: the sources gave nothing that the latest version lacks.")
+    for expectation in corpus.manifest.expectations:
+        if expectation.warning and released.new:
+            say(f"Warning: {expectation.warning}")
     verb = "Released" if released.new else "Unchanged:"
     say(f"{verb} {released.version}, with {report['accepted']:,} tasks, in {released.folder}")
     if pushed:

@@ -108,7 +108,7 @@ def advantages(
     as_json: JsonOption = False,
 ) -> None:
     """Compute A3's advantage for each turn of the shell episodes, into a Parquet file."""
-    from taskmill.corpora.atomic_io import write_whole
+    from taskmill.corpora.atomic_io import write_atomically
     from taskmill.corpora.parquet_bytes import to_parquet
     from taskmill.trainers.rollouts.reader import EPISODES, Rollouts
     from taskmill.trainers.signals.advantage_table import advantage_table
@@ -120,7 +120,7 @@ def advantages(
     if file.resolve().parent == (played.folder / EPISODES).resolve():
         raise InputError(f"{file}: Parquet files in that folder are read as episodes. Give another --out.")
     turns = advantage_table(played)
-    write_whole(file, to_parquet(turns))
+    write_atomically(file, to_parquet(turns))
     tasks = len(turns["task_id"].unique())
     line = f"Wrote the advantages of {len(turns):,} turns, on {tasks:,} tasks, to {file}"
     say_result(as_json, {"file": str(file), "tasks": tasks, "turns": len(turns)}, [line])

@@ -20,11 +20,11 @@ SHOWN_PROBLEMS = 20
 def verify(corpus: CorpusArgument, workers: WorkersOption = None, as_json: JsonOption = False) -> None:
     """Check every checksum, that every reference succeeds, and that every built-in cheat fails."""
     from taskmill.flows.process_pool import Workers
-    from taskmill.flows.verify_parallel import audit
+    from taskmill.flows.verify_parallel import verify_corpus
 
     version = open_corpus(corpus)
     with Workers(workers) as pool, progress_bar() as progress:
-        problems = audit(version, pool, progress, trusted=False)
+        problems = verify_corpus(version, pool, progress, trusted=False)
     tasks = sum(family.accepted for family in version.manifest.families.values())
     found = [asdict(problem) for problem in problems]
     document = {"version": version.version, "ok": not problems, "tasks": tasks, "problems": found}

@@ -69,7 +69,7 @@ def make(folder: Path, work: Path) -> None:
     write_sources(work)
     with ChatServer(build_model) as server:
         (work / "recipe.yaml").write_text(RECIPE.replace("URL", server.url))
-        draft = build_draft(load_recipe(work / "recipe.yaml"), work)
+        draft = build_contents(load_recipe(work / "recipe.yaml"), work)
     corpus = load(release(_one_of_each_kind(draft), work / "corpus", verify=lambda _: None).folder)
     with ChatServer(Policy(corpus.tasks(), passes=lambda _: 1)) as server:
         agent = RolloutAgent(corpus, ChatModel(server.url, "m"), Settings(corpus=corpus.version, model="m"))
@@ -78,13 +78,13 @@ def make(folder: Path, work: Path) -> None:
     shutil.copytree(work, folder, ignore=ignored)
 
 
-def build_draft(recipe: Recipe, work: Path, parent: Corpus | None = None) -> VersionContents:
+def build_contents(recipe: Recipe, work: Path, parent: Corpus | None = None) -> VersionContents:
     selector = TaskSelector(recipe, read_sources(recipe, work), ShardCheckpoints(work / "spool", ""), parent)
     while selector.round:
         for shard in selector.round:
             selector.checkpoints.run(shard)
         selector.settle()
-    return selector.draft()
+    return selector.contents()
 
 
 def _one_of_each_kind(draft: VersionContents) -> VersionContents:

@@ -22,7 +22,7 @@ from taskmill.schemas.recipe_yaml import load_recipe
 from taskmill.schemas.rubric import Rubric
 from taskmill.trainers.rollouts.reader import Rollouts
 from tests.chat_server import ChatServer
-from tests.stored.make import build_draft, build_model, write_sources
+from tests.stored.make import build_contents, build_model, write_sources
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -68,7 +68,7 @@ def test_the_corpus_extends_with_its_own_recipe(release, tmp_path):
     with ChatServer(build_model) as server:
         text = re.sub(r"http://[\d.:]+/v1", server.url, (release / "recipe.yaml").read_text())
         file.write_text(text.replace(": 600", ": 2"))
-        draft = build_draft(load_recipe(file), tmp_path, parent)
+        draft = build_contents(load_recipe(file), tmp_path, parent)
     released = release_version(draft, out, verify=lambda _: None)
     child = taskmill.load(out)
     assert (released.holds, child.manifest.parent, check_files(child)) == ((), parent.version, [])

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from taskmill.corpora.atomic_io import check_writable, writing
+from taskmill.corpora.atomic_io import check_writable, translate_write_errors
 from taskmill.corpora.read.corpus import Corpus
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.score import Reward
@@ -61,7 +61,7 @@ def new_folder(out: Path) -> Iterator[Path]:
     if out.exists() and any(out.iterdir()):
         raise InputError(f"{out}: this folder is not empty. Remove it, or choose another.")
     out = out.resolve()
-    with writing(out):
+    with translate_write_errors(out):
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as work:
             staged = Path(work, "export")

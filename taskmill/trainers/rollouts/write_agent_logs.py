@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from taskmill.corpora.atomic_io import write_whole
+from taskmill.corpora.atomic_io import write_atomically
 from taskmill.corpora.read.corpus import Corpus
 from taskmill.engines.shell.workspace_io import write_tree
 from taskmill.episodes.episode import MAX_CALLS_PER_TURN
@@ -38,7 +38,7 @@ def write_agent_logs(rollouts: Rollouts, corpus: Corpus) -> None:
             packed = corpus.assets(tasks[rollout.task_id])["workspace"].data
             _write_workspace(Workspace.unpack(packed), folder / "workspace")
         log = {"model": rollout.model, "success": rollout.success, "messages": list(_replayable(rollout))}
-        write_whole(file, json.dumps(log | {"tools": rollout.tools}).encode())
+        write_atomically(file, json.dumps(log | {"tools": rollout.tools}).encode())
 
 
 def _write_workspace(workspace: Workspace, folder: Path) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from taskmill.corpora.atomic_io import check_writable, locked, write_whole, writing
+from taskmill.corpora.atomic_io import check_writable, locked, translate_write_errors, write_atomically
 from taskmill.corpora.parquet_bytes import to_parquet
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.rollout import SETTINGS, Rollout, Settings, rollout_to_row, rows_to_arrow
@@ -77,14 +77,14 @@ def open_writer(folder: Path, settings: Settings) -> Iterator[RolloutWriter]:
     check_writable(folder)
     if not (folder / SETTINGS).exists() and any(folder.glob("[!.]*")):
         raise InputError(f"{folder}: this holds other files, and no rollouts. Give a new or an empty folder.")
-    with locked(folder / ".lock", rival="run"), writing(folder):
+    with locked(folder / ".lock", rival="run"), translate_write_errors(folder):
         _store_settings(folder, settings)
         with closing(RolloutWriter(folder)) as writer:
             yield writer
 
 
 def _write_rows(file: Path, rows: list[Json]) -> None:
-    write_whole(file, to_parquet(rows_to_arrow(rows)))
+    write_atomically(file, to_parquet(rows_to_arrow(rows)))
 
 
 def _store_settings(folder: Path, settings: Settings) -> None:
@@ -101,7 +101,7 @@ def _store_settings(folder: Path, settings: Settings) -> None:
             )
         for name in (ERRORS, JOURNAL):  # nothing has finished, so a mistyped setting may be put right
             (folder / name).unlink(missing_ok=True)
-    write_whole(folder / SETTINGS, f"{settings.model_dump_json(indent=1)}\n".encode())
+    write_atomically(folder / SETTINGS, f"{settings.model_dump_json(indent=1)}\n".encode())
 
 
 def _key(row: Json) -> Key:

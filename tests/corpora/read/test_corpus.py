@@ -112,7 +112,7 @@ def test_a_corpus_and_its_caches_are_freed_without_the_cycle_collector(original)
         gc.enable()
 
 
-def writing(data):
+def translate_write_errors(data):
     return lambda file: file.write_bytes(data)
 
 
@@ -128,23 +128,23 @@ def listing(path):
     ("path", "damage", "cause"),
     [
         (SHARD, flip_a_byte, "checksum"),
-        (SHARD, writing(b"PAR1"), "4 bytes where"),
+        (SHARD, translate_write_errors(b"PAR1"), "4 bytes where"),
         (SHARD, Path.unlink, "missing"),
         (PACK, flip_a_byte, "checksum"),
         (PACK, Path.unlink, "missing"),
         ("rejections/00000.parquet", flip_a_byte, "checksum"),
         ("manifest.json", Path.unlink, "missing"),
-        ("manifest.json", writing(b'{"format": 1, "ver\xff'), "not valid JSON"),
-        ("manifest.json", writing(b"[]"), "not a taskmill manifest"),
+        ("manifest.json", translate_write_errors(b'{"format": 1, "ver\xff'), "not valid JSON"),
+        ("manifest.json", translate_write_errors(b"[]"), "not a taskmill manifest"),
         ("manifest.json", editing(lambda manifest: manifest.pop("files")), "files: Field required"),
         ("manifest.json", editing(lambda manifest: manifest.update(format=2)), "format 2 is unknown"),
         ("manifest.json", editing(lambda manifest: manifest.update(digest="0" * 64)), "match its digest"),
         ("manifest.json", listing("tasks/../../x.parquet"), "not a path inside"),
         ("manifest.json", listing("/x.parquet"), "not a path inside"),
         ("../LATEST", Path.unlink, "missing"),
-        ("../LATEST", writing(b""), "not a version's name"),
-        ("../LATEST", writing(b"../other"), "not a version's name"),
-        ("../LATEST", writing(b"v000000000000"), "v000000000000, which is missing"),
+        ("../LATEST", translate_write_errors(b""), "not a version's name"),
+        ("../LATEST", translate_write_errors(b"../other"), "not a version's name"),
+        ("../LATEST", translate_write_errors(b"v000000000000"), "v000000000000, which is missing"),
     ],
 )
 def test_damage_is_named_with_its_cause(out, folder, path, damage, cause):

@@ -46,13 +46,15 @@ def test_a_new_source_seldom_moves_another():
 
 def test_kin_share_a_split():
     pairs = tuple(zip(numbered(10), numbered(10, "copy"), strict=True))
-    splits = assigned(sources(numbered(10) + numbered(10, "copy"), kin=pairs))
+    splits = assigned(sources(numbered(10) + numbered(10, "copy"), duplicates=pairs))
     assert all(splits[one] == splits[other] for one, other in pairs)
     assert len(set(splits.values())) == 3
 
 
 def test_named_environments_take_their_kin_and_no_others():
-    splits = assigned(sources(kin=(("farm", "shop"), ("shop", "clinic"))), test=["farm"], validation=["bank"])
+    splits = assigned(
+        sources(duplicates=(("farm", "shop"), ("shop", "clinic"))), test=["farm"], validation=["bank"]
+    )
     assert [name for name in NAMES if splits[name] == "test"] == ["clinic", "farm", "shop"]
     assert [name for name in NAMES if splits[name] == "validation"] == ["bank"]
     assert assigned(sources("ab"), test=["a"]) == {"a": "test", "b": "train"}
@@ -69,7 +71,7 @@ def test_named_environments_take_their_kin_and_no_others():
     ],
 )
 def test_splits_that_cannot_be_honoured_are_refused(splits, message):
-    given = sources(kin=(("farm", "shop"),), skipped=(SkippedSource("old", "old.db", "truncated"),))
+    given = sources(duplicates=(("farm", "shop"),), skipped=(SkippedSource("old", "old.db", "truncated"),))
     with pytest.raises(InputError, match=message):
         assign_splits(recipe(splits=splits), given)
 

@@ -107,7 +107,7 @@ def test_ten_times_the_tasks_take_under_twice_the_memory(monkeypatch, tmp_path):
             for shard in selector.round:
                 selector.checkpoints.run(shard)
             selector.settle()
-        assert sum(1 for _ in selector.draft().tasks) == count
+        assert sum(1 for _ in selector.contents().tasks) == count
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

@@ -43,7 +43,7 @@ def night(monkeypatch, tmp_path):
             for shard in selector.round:
                 checkpoints.run(shard)
             selector.settle()
-        return release(selector.draft(), out, verify=lambda folder: None, accept=accept)
+        return release(selector.contents(), out, verify=lambda folder: None, accept=accept)
 
     return run
 
@@ -220,14 +220,14 @@ KEPT = SplitRecord(by="environment", environments={"bank": "test", "farm": "trai
 
 
 def test_a_new_source_goes_with_its_duplicates_or_where_it_is_named():
-    sources = drafts.sources(["bank", "bank2", "farm", "new", "zoo"], kin=(("bank", "bank2"),))
+    sources = drafts.sources(["bank", "bank2", "farm", "new", "zoo"], duplicates=(("bank", "bank2"),))
     recipe = drafts.recipe(splits={"validation": ["gone", "new"], "test": ["bank"]})
     added = {"bank2": "test", "new": "validation", "zoo": "train"}
     assert assign_splits(recipe, sources, KEPT).environments == KEPT.environments | added
 
 
 @pytest.mark.parametrize(
-    ("splits", "parent", "kin"),
+    ("splits", "parent", "duplicates"),
     [
         ({"test": ["farm"]}, KEPT, ()),
         ({"by": "skeleton"}, KEPT, ()),
@@ -235,7 +235,7 @@ def test_a_new_source_goes_with_its_duplicates_or_where_it_is_named():
         ({}, KEPT, (("bank", "farm", "new"),)),
     ],
 )
-def test_nothing_may_move_a_task_to_another_split(splits, parent, kin):
-    sources = replace(drafts.sources(["bank", "farm", "new"]), kin=kin)
+def test_nothing_may_move_a_task_to_another_split(splits, parent, duplicates):
+    sources = replace(drafts.sources(["bank", "farm", "new"]), duplicates=duplicates)
     with pytest.raises(InputError, match="No task may change split"):
         assign_splits(drafts.recipe(splits=splits), sources, parent)

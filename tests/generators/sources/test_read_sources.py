@@ -161,4 +161,4 @@ def test_kin_share_rows_not_just_names(tmp_path):
         "area.csv": ["land,area", *(f"{land},{n * 13 + 9000}" for n, land in enumerate(lands))],
     }
     write(tmp_path, {name: "\n".join(lines) for name, lines in files.items()})
-    assert read(tmp_path, tables=["."]).kin == (("copy", "gdp"),)
+    assert read(tmp_path, tables=["."]).duplicates == (("copy", "gdp"),)

@@ -103,7 +103,7 @@ def test_a_bare_folder_of_code_is_a_repository(folder):
 def test_two_versions_of_a_repository_share_a_split(folder):
     shutil.copytree(folder, folder.parent / "fork", symlinks=True)
     (folder / "more.py").write_text("x = 1\n")
-    assert read(folder.parent, "app", "fork").kin == (("app", "fork"),)
+    assert read(folder.parent, "app", "fork").duplicates == (("app", "fork"),)
 
 
 @pytest.mark.parametrize(

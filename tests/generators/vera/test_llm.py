@@ -8,7 +8,7 @@ from taskmill.engines.llm import JUDGE_MODEL, JUDGE_URL
 from taskmill.schemas.recipe import Recipe
 from tests.chat_server import ChatServer, Fault, calling
 from tests.generators.vera.recording import Run, banked, record
-from tests.stored.make import build_draft
+from tests.stored.make import build_contents
 
 SORT = "sort in.txt > out.txt"
 RUN = Run("Sort in.txt into out.txt, keeping fig.", {"in.txt": "pear\nfig\n"}, [SORT], "Done.")
@@ -104,5 +104,5 @@ def test_the_llm_section_writes_items_too(sandbox, tmp_path):
     with ChatServer(model) as server:
         llm = {"base_url": server.url, "model": "any"}
         recipe = Recipe(sources={"trajectories": [log.name]}, tasks={"vera": 6}, llm=llm)
-        tasks = {task.kind: task for task in build_draft(recipe, tmp_path).tasks}
+        tasks = {task.kind: task for task in build_contents(recipe, tmp_path).tasks}
     assert "The output is tidy." in [item["demand"] for item in tasks["execute"].spec["rubric"]["items"]]
