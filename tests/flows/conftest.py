@@ -30,6 +30,15 @@ class Api(httpx.Client):
         auth = password and tuple(password.split(":"))
         super().__init__(base_url=url, auth=auth, trust_env=False, timeout=60)
 
+    def request(self, *arguments, **options):
+        """Asks again while the server's SQLite database is locked, as Prefect's own client does."""
+        for _ in range(60):
+            response = super().request(*arguments, **options)
+            if response.status_code != httpx.codes.SERVICE_UNAVAILABLE:
+                break
+            time.sleep(1)
+        return response
+
     def find(self, what, **filters):
         time.sleep(0.5)  # callers poll
         return self.post(f"/{what}/filter", json=filters).raise_for_status().json()

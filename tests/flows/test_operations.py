@@ -19,7 +19,7 @@ import pytest
 from filelock import FileLock
 
 from taskmill import load
-from taskmill.corpora.atomic_io import writing
+from taskmill.corpora.atomic_io import translate_write_errors
 from taskmill.corpora.history.tags import tags_of
 from taskmill.corpora.release.commit_version import build_lock
 from taskmill.corpora.verify import check_files
@@ -133,7 +133,7 @@ class FaultyCheckpoints(ShardCheckpoints):
             result = run_shard(shard)
             crash = Rejection(shard.family, "west", CRASH, "EngineError in executes", "", shard.number, 999)
             return self.keep(shard, replace(result, rejections=(*result.rejections, crash)))
-        with writing(self.folder):
+        with translate_write_errors(self.folder):
             raise OSError(self.fault, os.strerror(self.fault))
 
 
