@@ -14,7 +14,7 @@ from taskmill.corpora.history.tags import tags_of
 from taskmill.corpora.read.corpus import load
 from taskmill.flows.build_request import BuildRequest
 from taskmill.flows.prefect_flow import run_build
-from taskmill.flows.process_pool import Workers
+from taskmill.flows.process_pool import Workers, start_validator
 from taskmill.schemas.recipe_yaml import load_recipe
 
 
@@ -32,11 +32,11 @@ def nightly(recipe: str, out: str, workers: int | None = None, accept: bool = Fa
         lock = FileLock(folder / ".nightly.lock").acquire(blocking=False)
     except Timeout:
         return Cancelled(message=f"Another nightly run is at work in {folder}.")
-    with lock, Workers(workers) as pool:
+    with lock, Workers(workers) as pool, start_validator() as validator:
         tag = _date_tag(folder)
         request = BuildRequest(load_recipe(file), file.parent, folder, extend=True, tag=tag, accept=accept)
         request.check()
-        released = run_build(request, pool, lambda stage, *_: log_once(stage)).released
+        released = run_build(request, pool, validator, lambda stage, *_: log_once(stage)).released
     for expectation in load(released.folder).manifest.expectations:
         if expectation.warning:
             log.warning(expectation.warning)

@@ -50,9 +50,9 @@ class BuildResult(NamedTuple):
     shards_resumed: int
 
 
-def run_flow(request: BuildRequest, workers: Workers, progress: Progress) -> BuildResult:
+def run_flow(request: BuildRequest, workers: Workers, validator: Workers, progress: Progress) -> BuildResult:
     """Runs a build as a new run of the flow `build`."""
-    run, recipe = _LocalCall(run_build, request, workers, progress), request.recipe
+    run, recipe = _LocalCall(run_build, request, workers, validator, progress), request.recipe
 
     @flow(name="build", persist_result=False)
     def build_flow(recipe: str, seed: int, wanted: dict[str, int]) -> BuildResult:
@@ -68,7 +68,7 @@ class _LocalCall(partial[BuildResult]):
         return object, ()
 
 
-def run_build(request: BuildRequest, workers: Workers, progress: Progress) -> BuildResult:
+def run_build(request: BuildRequest, workers: Workers, validator: Workers, progress: Progress) -> BuildResult:
     """The body of the flow, whether a command or a schedule started it. Raises if the version is held."""
     recipe, out = request.recipe, request.out
     progress("Reading sources", 0, 0)
@@ -81,7 +81,7 @@ def run_build(request: BuildRequest, workers: Workers, progress: Progress) -> Bu
         selector = TaskSelector(recipe, sources, open_checkpoints(out, recipe), parent)
         with _shard_runner(selector, workers) as run_shards:
             made, resumed = _make_tasks(selector, run_shards, progress)
-        released = release_task(quote(selector.contents()), quote(request), workers, progress)
+        released = release_task(quote(selector.contents()), quote(request), workers, validator, progress)
         if not released.holds:  # a held version's checkpoints stay, so that accepting it makes no shard again
             if request.tag:
                 set_tag(out, request.tag, released.version)
@@ -107,7 +107,7 @@ def shard_task(shard: Shard, checkpoints: ShardCheckpoints, workers: Workers) ->
 
 @retried_task("release", when=is_io_fault)  # the tasks within it retry their own failures
 def release_task(
-    contents: VersionContents, request: BuildRequest, workers: Workers, progress: Progress
+    contents: VersionContents, request: BuildRequest, workers: Workers, validator: Workers, progress: Progress
 ) -> Released:
     """Writes the version, and makes it the latest once the tasks `verify` and `validate` have passed."""
     progress("Writing the version", 0, 0)
@@ -115,9 +115,15 @@ def release_task(
         contents,
         request.out,
         verify=lambda folder: verify_task(folder, workers, progress),
-        start=lambda check: retried_task("validate")(lambda: check()).submit().result,
+        start=lambda check: validate_task.submit(quote(check), validator).result,
         accept=request.accept,
     )
+
+
+@retried_task("validate")
+def validate_task(check: Callable[[], Any], validator: Workers) -> Any:
+    """Has Great Expectations' process evaluate a check, and gives its results."""
+    return validator.result(validator.submit(check))
 
 
 @retried_task("verify")

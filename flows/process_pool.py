@@ -51,7 +51,9 @@ class Workers:
     If a process dies, every unfinished job fails with `EngineError`, and the next job starts new processes.
     """
 
-    def __init__(self, count: int | None = None) -> None:
+    def __init__(self, count: int | None = None, preload: Callable[[], None] | None = None) -> None:
+        """`preload` imports what the jobs will need: by default, the code of shards."""
+        self._preload = preload or _import_shard_code
         self.count = count or default_workers()
         self._lock = threading.Lock()
         self._killed = False
@@ -95,7 +97,7 @@ class Workers:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             for _ in range(self.count):
-                self._pool.submit(_import_shard_code)
+                self._pool.submit(self._preload)
             self._pids = [child.pid for child in set(multiprocessing.active_children()) - others if child.pid]
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -118,6 +120,11 @@ class Workers:
             raise (TaskmillError if self._killed else EngineError)(
                 "A worker process died, most likely for lack of memory. Try again with fewer --workers."
             ) from None
+
+
+def start_validator() -> Workers:
+    """One process for Great Expectations, which takes seconds to import and hundreds of megabytes."""
+    return Workers(1, _import_great_expectations)
 
 
 def collect_seldom() -> None:
@@ -152,3 +159,13 @@ def _end_with_parent() -> None:
 
 def _import_shard_code() -> None:
     import_module("taskmill.generators.builder.checkpoints")
+
+
+def _import_great_expectations() -> None:
+    from tqdm import tqdm
+
+    from taskmill.corpora.release.expectations import great_expectations
+
+    # Its progress bars would make a semaphore, which Python warns of when a failed build kills this process.
+    tqdm.set_lock(threading.RLock())
+    great_expectations()

@@ -15,15 +15,19 @@ if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 TASKS_PER_FAMILY = 16
-SLOW_FOLDERS = ("cli", "corpora/hub", "flows", "generators/vera", "stored")
+SLOW_PATHS = """
+    cli corpora/history corpora/hub corpora/release engines/processes engines/sandbox flows generators/builder
+    generators/envlunch/test_random_walk.py generators/shellops/test_tasks.py
+    generators/sources/test_synthetic.py generators/vera stored test_plugin.py trainers
+"""
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(items):
     """Marks as `slow` the tests that `make check` leaves out."""
-    folders = [Path(__file__).parent / folder for folder in SLOW_FOLDERS]
+    paths = [Path(__file__).parent / path for path in SLOW_PATHS.split()]
     for item in items:
-        if "built" in item.fixturenames or any(map(item.path.is_relative_to, folders)):
+        if "built" in item.fixturenames or any(map(item.path.is_relative_to, paths)):
             item.add_marker("slow")
 
 

@@ -71,7 +71,7 @@ def release(
     `verify` gets a folder that `load` can open, and raises to stop the release. It is not called if `out`
     already holds this version, which was verified when it was made.
     `accept` releases a version that the yield guard would hold.
-    `start` takes a check of expectations, may run it beside `verify`, and gives a function that waits for it.
+    `start` takes a picklable check, may run it beside `verify`, and gives a function that waits for it.
     """
     parent = contents.parent
     inherited = parent.manifest.splits if parent else None
@@ -93,12 +93,16 @@ def release(
         require_no_secrets(contents.tasks, contents.asset, contents.recipe, contents.sources)
         if released := reuse(out, manifest.version, manifest.holds):
             return released
-        expectations = start(lambda: check_task_rows(load(folder)) + check_drift(parent, load(folder)))
+        expectations = start(partial(_check_tasks, parent, load(folder)))
         verify(folder)
         manifest = manifest.model_copy(update={"expectations": (*expectations(), *comparisons)})
         writer.add_file(CARD, render_card(manifest, stats(load(folder))).encode())
         write_file(folder / MANIFEST, manifest.model_copy(update={"files": writer.listing()}).to_bytes())
         return publish(folder, out, manifest.version, manifest.holds)
+
+
+def _check_tasks(parent: Corpus | None, child: Corpus) -> list[Expectation]:
+    return [*check_task_rows(child), *check_drift(parent, child)]
 
 
 def _write(contents: VersionContents, splits: SplitRecord, writer: VersionWriter) -> Manifest:

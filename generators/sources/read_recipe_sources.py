@@ -72,6 +72,12 @@ def read_sources(recipe: Recipe, base: Path) -> Sources:
     return Sources(tuple(usable), tuple(skipped), find_duplicates(usable), listed, excluded)
 
 
+def require_paths(recipe: Recipe, base: Path) -> None:
+    """Raises `InputError` if a path under `sources` leads nowhere. It reads no source's data."""
+    if recipe.sources:
+        _find(recipe.sources, base)
+
+
 def recognise(paths: Sequence[Path]) -> RecipeSources:
     """Bare paths as a recipe's sources. A folder is listed under each kind that it holds."""
     entries: dict[str, list[str]] = {key: [] for key in SOURCE_KINDS}

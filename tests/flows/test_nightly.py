@@ -10,7 +10,6 @@ from datetime import date
 from pathlib import Path
 
 import psutil
-import pytest
 
 from taskmill import load
 from taskmill.corpora.history.tags import tags_of
@@ -79,25 +78,29 @@ def leave_a_taken_slot(api, deployment):
     ).raise_for_status()
 
 
-@pytest.mark.parametrize(
-    ("ending", "families"),
-    [(signal.SIGTERM, ["envlunch_sql"]), (signal.SIGKILL, list(installed_families()))],
-    ids=["stopped", "killed"],
-)
-def test_a_nightly_that_ends_during_a_run_builds_and_pushes_on_its_next_night(tmp_path, ending, families):
+def has_crashed(api, run):
+    running = [task for task in api.tasks_of(run) if task["state_type"] == "RUNNING"]
+    return api.get(f"/flow_runs/{run['id']}").json()["state_type"] == "CRASHED" and not running
+
+
+def test_a_nightly_that_is_stopped_or_killed_during_a_run_builds_and_pushes_on_its_next_night(tmp_path):
+    families, cut_short = list(installed_families()), []
     with Hub() as hub:
-        with make_nightly(tmp_path, {"tasks": {"envlunch_sql": 50_000}}, NEW_YEAR, hub) as (script, api):
-            [deployment] = api.find("deployments")
-            cut_short = api.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).json()
-            wait_until(lambda: any("envlunch_sql" in run["name"] for run in api.tasks_of(cut_short)), script)
-            if ending == signal.SIGKILL:
-                leave_a_taken_slot(api, deployment)
-            stop(script, ending)
+        for ending in (signal.SIGTERM, signal.SIGKILL):
+            with make_nightly(tmp_path, {"tasks": {"envlunch_sql": 50_000}}, NEW_YEAR, hub) as (script, api):
+                assert all(has_crashed(api, run) for run in cut_short)
+                [deployment] = api.find("deployments")
+                cut_short.append(api.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).json())
+                wait_until(
+                    lambda: any("envlunch_sql" in run["name"] for run in api.tasks_of(cut_short[-1])), script
+                )
+                if ending == signal.SIGKILL:
+                    leave_a_taken_slot(api, deployment)
+                stop(script, ending)
 
         recipe = {"name": "Nights", "tasks": dict.fromkeys(families, 2), "publish": {"repo": "org/nights"}}
         with make_nightly(tmp_path, recipe, EVERY_MINUTE, hub) as (script, api):
-            assert api.get(f"/flow_runs/{cut_short['id']}").json()["state_type"] == "CRASHED"
-            assert "RUNNING" not in {run["state_type"] for run in api.tasks_of(cut_short)}
+            assert all(has_crashed(api, run) for run in cut_short)
             [deployment] = api.find("deployments")
             assert len(deployment["schedules"]) == 1 and not deployment["global_concurrency_limit"]
             night, *_ = wait_until(lambda: runs_that_are(api, "COMPLETED", "FAILED"), script)

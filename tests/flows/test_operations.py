@@ -13,6 +13,7 @@ import sys
 import time
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from multiprocessing import active_children
 
 import pytest
@@ -24,7 +25,7 @@ from taskmill.corpora.history.tags import tags_of
 from taskmill.corpora.release.commit_version import build_lock
 from taskmill.corpora.verify import check_files
 from taskmill.flows.build_request import BuildRequest
-from taskmill.flows.process_pool import Workers
+from taskmill.flows.process_pool import Workers, start_validator
 from taskmill.generators.builder.checkpoints import ShardCheckpoints, code_fingerprint
 from taskmill.generators.builder.run_shard import run_shard
 from taskmill.generators.builder.task_selection import TaskSelector
@@ -41,6 +42,9 @@ SHOPS = ("east", "north", "south", "west")
 RECIPE = {"name": "shops", "sources": {"databases": ["shops"]}, "tasks": {"envlunch_sql": 12}}
 
 
+shared_validator = cache(start_validator)  # it takes seconds to start
+
+
 @pytest.fixture(scope="module", autouse=True)
 def use_server(server, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
@@ -48,10 +52,10 @@ def use_server(server, tmp_path_factory):
         patch.setenv("no_proxy", server["no_proxy"])
         from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
-        with temporary_settings(
-            {key: server[key.name] for key in (PREFECT_API_URL, PREFECT_API_AUTH_STRING)}
-        ):
+        settings = {key: server[key.name] for key in (PREFECT_API_URL, PREFECT_API_AUTH_STRING)}
+        with temporary_settings(settings), shared_validator():
             yield
+    shared_validator.cache_clear()
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +93,7 @@ def build(request, progress=lambda *_: None):
 
     request.check()
     with Workers(1) as workers:
-        return run_flow(request, workers, progress)
+        return run_flow(request, workers, shared_validator(), progress)
 
 
 def finished_shards(out):
@@ -179,6 +183,17 @@ def test_verification_is_run_again_if_a_worker_dies(folder, second_night, api):
 
     assert build(request_in(folder), kill_the_worker_once).released.version == second_night.released.version
     assert (attempts(api, "verify"), attempts(api, "release")) == (2, 1)
+
+
+def test_validation_goes_on_in_a_new_process_if_its_own_has_died(folder, second_night):
+    validator = shared_validator()
+    with pytest.raises(TaskmillError, match="A worker process died"):
+        validator.result(validator.submit(os._exit, 1))
+    released = build(request_in(folder)).released
+    assert (
+        load(released.folder).manifest.expectations
+        == load(second_night.released.folder).manifest.expectations
+    )
 
 
 def test_a_failed_check_is_not_retried(folder, api):

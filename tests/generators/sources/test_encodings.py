@@ -92,7 +92,9 @@ def test_one_or_two_accents_in_windows_1252(tmp_path, name):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1250", "utf-16-le"])
 def test_the_first_accent_may_come_after_a_megabyte(tmp_path, encoding):
     (tmp_path / "q.jsonl").write_bytes(
-        ("\n" * 1_100_001 + json.dumps(QUESTION | {"question": POLISH}, ensure_ascii=False)).encode(encoding)
+        ((" " * 1000 + "\n") * 1101 + json.dumps(QUESTION | {"question": POLISH}, ensure_ascii=False)).encode(
+            encoding
+        )
     )
     (question,) = read(tmp_path, text2sql=["q.jsonl"]).usable[0].content
     assert question.question.split() == POLISH.split()
