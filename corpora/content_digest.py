@@ -3,12 +3,16 @@
 from collections.abc import Iterable
 
 from taskmill.schemas.hashing import digest
+from taskmill.schemas.manifest import FORMAT
 from taskmill.schemas.task import Task
 
 
-def task_digest(task: Task) -> str:
-    """A hash of all of a task's fields, without the names of the packs that hold its assets."""
-    return digest(vars(task) | {"assets": [(ref["name"], ref["sha256"]) for ref in task.assets]})
+def task_digest(task: Task, format: int = FORMAT) -> str:
+    """A hash of the fields that a format stores of a task, without the names of its assets' packs."""
+    stored = vars(task) | {"assets": [(ref["name"], ref["sha256"]) for ref in task.assets]}
+    if format == 1:
+        del stored["level"]
+    return digest(stored)
 
 
 def corpus_digest(task_digests: Iterable[str], asset_hashes: Iterable[str], parent: str | None) -> str:

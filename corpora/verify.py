@@ -107,7 +107,7 @@ def _content_problems(corpus: Corpus) -> Iterator[Problem]:
         except (ValueError, TypeError):
             yield _problem(corpus, path, "a task's JSON cannot be read")
             continue
-        digests += map(task_digest, tasks)
+        digests += (task_digest(task, manifest.format) for task in tasks)
         ids.update(task.id for task in tasks)
         counts.update(task.family for task in tasks)
         if manifest.files[path].ids != " ".join(id_hint(task.id) for task in tasks):

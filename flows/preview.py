@@ -35,7 +35,7 @@ def _shards(recipe: Recipe, sources: Sources) -> list[Shard]:
     by_source = defaultdict(list)
     for family in recipe.counts:
         generator, options = generator_of(family), recipe.tasks[family]
-        wanted = Counter(generator.targets[:TASKS_PER_ENVIRONMENT])
+        wanted = Counter(generator.target_names[:TASKS_PER_ENVIRONMENT])
         for environment in generator.environments(sources, options):
             shard = Shard(family, environment, 0, recipe.seed, options, wanted, recipe.llm)
             by_source[environment.name].append(shard)

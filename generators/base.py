@@ -2,14 +2,14 @@
 
 import random
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from taskmill.gates.base import Candidate, Gate
 from taskmill.schemas.family_registry import family_named, load_from_plugin
 from taskmill.schemas.recipe import Endpoint
 from taskmill.schemas.source import Sources
-from taskmill.schemas.task import Task
+from taskmill.schemas.task import Task, difficulty_of
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,27 @@ class Shard:
         return f"{self.family} {self.environment.name} {self.number}"
 
 
-# Takes a target, the shard's random stream and the tasks that the shard has accepted so far.
+# Takes a target's name, the shard's random stream and the tasks that the shard has accepted so far.
 # It gives None once nothing is left to try for the target. A `Reject` that it raises counts under `propose`.
+# It raises `Unsupported` if the source cannot give the target at all.
 Propose = Callable[[str, random.Random, Sequence[Task]], Candidate | None]
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a proposer can be asked for: tasks of one level, and of one kind or a few."""
+
+    name: str  # as `Propose` and `Shard.wanted` have it
+    level: int
+    kinds: tuple[str, ...]  # those that it can give
+    gates: tuple[Gate, ...] | None = None  # this and `patience` replace the generator's
+    patience: int | None = None
+
+    def __post_init__(self) -> None:
+        difficulty_of(self.level)
+        if isinstance(self.kinds, str) or not self.kinds:
+            raise TypeError(f"the target {self.name!r} needs a tuple of the kinds that it gives")
+        _require_gates(self.gates or ())
 
 
 @dataclass(frozen=True)
@@ -49,7 +67,7 @@ class Generator:
     """How a family's tasks are made."""
 
     environments: Callable[[Sources, Any], Sequence[Environment]]  # given the family's options
-    targets: tuple[str, ...]  # what a count is spread over evenly, such as the difficulties
+    targets: tuple[str | Target, ...]  # what a count is spread over; a plain name may give any level or kind
     proposer: Callable[[Shard], Propose]
     gates: tuple[Gate, ...]  # cheapest first
     patience: int = 60  # rejections in a row after which a shard gives a target up
@@ -57,12 +75,44 @@ class Generator:
     proposal_gates: tuple[str, ...] = ()  # checks that the proposer makes itself, named in `Reject.gate`
 
     def __post_init__(self) -> None:
-        if plain := [gate for gate in self.gates if not isinstance(gate, Gate)]:
-            raise TypeError(f"{getattr(plain[0], '__name__', plain[0])} is no gate; put @gate(name) above it")
+        _require_gates(self.gates)
+        declared = [target.name for target in self.targets if isinstance(target, Target)]
+        if repeated := [name for name in declared if self.target_names.count(name) > 1]:
+            raise ValueError(f"two targets have the name {repeated[0]!r}")
+
+    @property
+    def target_names(self) -> list[str]:
+        return [target if isinstance(target, str) else target.name for target in self.targets]
 
     @property
     def gate_names(self) -> list[str]:
-        return [*self.proposal_gates, *(gate.name for gate in self.gates)]
+        """Every target's gates, once each. A gate stands before those that some target runs after it."""
+        names = list(dict.fromkeys([*self.proposal_gates, *(gate.name for gate in self.gates)]))
+        for target in self.target_names:
+            place = len(names)
+            for gate in reversed(self.for_target(target).gates):
+                if gate.name not in names:
+                    names.insert(place, gate.name)
+                place = min(place, names.index(gate.name))
+        return names
+
+    def target(self, name: str) -> Target | None:
+        """The record of the target with this name, or None if it is a plain name."""
+        return next((each for each in self.targets if isinstance(each, Target) and each.name == name), None)
+
+    def for_target(self, name: str) -> "Generator":
+        """This generator with one target's gates and patience. Other gates leave no `proposal_gates`."""
+        target, chosen = self.target(name), self
+        if target and target.gates is not None:
+            chosen = replace(chosen, gates=target.gates, proposal_gates=())
+        if target and target.patience is not None:
+            chosen = replace(chosen, patience=target.patience)
+        return chosen
+
+
+def _require_gates(gates: Sequence[object]) -> None:
+    if plain := [gate for gate in gates if not isinstance(gate, Gate)]:
+        raise TypeError(f"{getattr(plain[0], '__name__', plain[0])} is no gate; put @gate(name) above it")
 
 
 def generator_of(family: str) -> Generator:

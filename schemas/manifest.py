@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, 
 
 from taskmill.schemas.errors import TaskmillError
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no column `level`
 MANIFEST = "manifest.json"
 CARD = "README.md"
 LATEST = "LATEST"
@@ -102,7 +102,7 @@ class Manifest(Record):
     digest: Sha256
     created: str
     parent: str | None = None  # the name of the version that this one extends
-    inherited: tuple[str, ...] = ()  # the files linked from the parent, which may since have been pruned
+    inherited: tuple[str, ...] = ()  # the files taken from the parent, which may since have been pruned
     holds: tuple[Hold, ...] = ()
     recipe: dict[str, Any]
     sources: tuple[SourceRecord, ...]
@@ -153,10 +153,10 @@ def parse_manifest(data: bytes, where: str) -> Manifest:
         raise damaged(where, "not valid JSON") from None
     if not isinstance(document, dict) or "format" not in document:
         raise damaged(where, "not a taskmill manifest")
-    if document["format"] != FORMAT:
+    if document["format"] not in range(1, FORMAT + 1):
         raise TaskmillError(
-            f"{where}: format {document['format']!r:.20} is unknown; this taskmill reads format {FORMAT}. "
-            "Upgrade taskmill."
+            f"{where}: format {document['format']!r:.20} is unknown; "
+            f"this taskmill reads formats up to {FORMAT}. Upgrade taskmill."
         )
     try:
         return Manifest.model_validate(document)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
@@ -17,6 +18,8 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+
+from taskmill.schemas.levels import parse_kinds, parse_levels
 
 MAX_COUNT = 1_000_000
 
@@ -121,6 +124,8 @@ class FamilyOptions(Section):
     """A family's entry under `tasks`: `400`, or `{count: 400}`. A family adds keys by subclassing it."""
 
     count: int = Field(ge=0, le=MAX_COUNT, strict=True)
+    levels: Annotated[tuple[int, ...], BeforeValidator(parse_levels)] = ()  # in order; empty means every one
+    kinds: Annotated[tuple[str, ...], BeforeValidator(parse_kinds)] = ()  # empty means every one
 
     @model_validator(mode="before")
     @classmethod

@@ -29,6 +29,13 @@ class Reject(Exception):
         self.reason, self.detail, self.gate, self.example = reason, detail, gate, example
 
 
+class Unsupported(Reject):
+    """Raised by a proposer whose source cannot give a target at all: `Unsupported("no table has a date")`.
+
+    It is recorded once, and the source is not asked for that target again.
+    """
+
+
 @dataclass(frozen=True)
 class Rejection:
     """One row of a version's rejections."""

@@ -11,10 +11,29 @@ import pyarrow as pa
 
 from taskmill.schemas.hashing import digest, to_json
 
-DIFFICULTIES = ("easy", "medium", "hard", "expert")
+LEVELS = range(1, 11)
+_BANDS = {"easy": range(1, 3), "medium": range(3, 5), "hard": range(5, 8), "expert": range(8, 11)}
+DIFFICULTIES = tuple(_BANDS)
 SPLITS = ("train", "validation", "test")
 
 Json = dict[str, Any]
+
+
+def difficulty_of(level: int) -> str:
+    """The label of a level: easy 1-2, medium 3-4, hard 5-7, expert 8-10."""
+    if type(level) is not int or level not in LEVELS:
+        raise ValueError(f"the level {level!r} is not a whole number from {LEVELS[0]} to {LEVELS[-1]}")
+    return next(name for name, band in _BANDS.items() if level in band)
+
+
+def levels_of(difficulty: str) -> range:
+    """The levels that have this label."""
+    return _BANDS[difficulty]
+
+
+def format_1_level(difficulty: str) -> int:
+    """The level of a task or a rollout that was stored with only a label: 1 for easy, up to 4 for expert."""
+    return DIFFICULTIES.index(difficulty) + 1 if difficulty in DIFFICULTIES else 0
 
 
 class Call(TypedDict):
@@ -65,6 +84,11 @@ class Task:
     assets: list[AssetRef] = field(repr=False)
     spec: Json = field(repr=False)
     evidence: Json = field(repr=False)
+    level: int = 0  # left out, it is the lowest that has the task's difficulty
+
+    def __post_init__(self) -> None:
+        if not self.level and self.difficulty in _BANDS:
+            object.__setattr__(self, "level", _BANDS[self.difficulty][0])
 
     def __hash__(self) -> int:
         return hash(self.id)
@@ -75,7 +99,8 @@ def draft_task(
     family: str,
     kind: str,
     environment: str,
-    difficulty: str,
+    level: int | None = None,
+    difficulty: str | None = None,
     skeleton: str,
     prompt: list[Json],
     tools: list[Json],
@@ -83,12 +108,19 @@ def draft_task(
     assets: Mapping[str, Asset],
     spec: Json,
 ) -> Task:
-    """Makes a task, with its id. The gates later add its evidence, and the release its split and files."""
+    """Makes a task, with its id. The gates later add its evidence, and the release its split and files.
+
+    `level` sets the difficulty. A `difficulty` alone gives the lowest level that has it.
+    """
+    label = difficulty if level is None else difficulty_of(level)
+    if label is None:
+        raise TypeError("draft_task() needs a level")
+    if difficulty not in (None, label):
+        raise ValueError(f"level {level} is {label}, not {difficulty}; give the level alone")
     refs = [AssetRef(name=name, sha256=asset.sha256, file="") for name, asset in assets.items()]
     name = task_id(family, prompt, tools, spec, refs)
-    return Task(
-        name, family, kind, environment, "", difficulty, skeleton, prompt, tools, reference, refs, spec, {}
-    )
+    labels = name, family, kind, environment, "", label, skeleton
+    return Task(*labels, prompt, tools, reference, refs, spec, {}, level or 0)
 
 
 def task_id(family: str, prompt: list[Json], tools: list[Json], spec: Json, assets: list[AssetRef]) -> str:
@@ -102,10 +134,18 @@ def _records(*names: str) -> pa.DataType:
 
 # Variable parts are JSON text: Arrow would merge differing structs and pad them with nulls.
 _JSON_COLUMNS = ("tools", "reference", "spec", "evidence")
-_LIST_COLUMNS = {"prompt": _records("role", "content"), "assets": _records("name", "sha256", "file")}
-TASK_SCHEMA = pa.schema(
-    [(column.name, _LIST_COLUMNS.get(column.name, pa.string())) for column in fields(Task)]
-)
+_TYPES = {
+    "prompt": _records("role", "content"),
+    "assets": _records("name", "sha256", "file"),
+    "level": pa.int64(),
+}
+TASK_SCHEMA = pa.schema([(column.name, _TYPES.get(column.name, pa.string())) for column in fields(Task)])
+
+
+def with_format_1_levels(table: pa.Table) -> pa.Table:
+    """Tasks or rollouts that were stored with no `level`, with that column added."""
+    levels = [format_1_level(str(label)) for label in table["difficulty"].to_pylist()]
+    return table.append_column("level", pa.array(levels, pa.int64()))
 
 
 def tasks_to_arrow(tasks: Iterable[Task]) -> pa.Table:
@@ -115,7 +155,8 @@ def tasks_to_arrow(tasks: Iterable[Task]) -> pa.Table:
 
 
 def task_from_row(row: Mapping[str, Any]) -> Task:
-    """The task that one row of such a table holds."""
+    """The task that one row of such a table holds. A row of format 1 has no `level`."""
+    row = {"level": format_1_level(row["difficulty"]), **row}
     return Task(
         **{name: json.loads(row[name]) if name in _JSON_COLUMNS else row[name] for name in TASK_SCHEMA.names}
     )

@@ -6,11 +6,11 @@ from taskmill.episodes.tool_schemas import budget_sentence, tool
 from taskmill.gates.base import gate
 from taskmill.gates.shared import cheats as cheats_fail
 from taskmill.gates.shared import reference as reference_succeeds
-from taskmill.generators.base import Environment, Generator, Propose, Shard
+from taskmill.generators.base import Environment, Generator, Propose, Shard, Target
 from taskmill.schemas.database import pack_tables
 from taskmill.schemas.family import Family, Grade
 from taskmill.schemas.recipe import FamilyOptions
-from taskmill.schemas.rejection import Reject
+from taskmill.schemas.rejection import Reject, Unsupported
 from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Asset, draft_task, submit
 
@@ -28,6 +28,8 @@ __all__ = [
     "Shard",
     "Sources",
     "Strictness",
+    "Target",
+    "Unsupported",
     "budget_sentence",
     "cheats_fail",
     "draft_task",

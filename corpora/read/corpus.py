@@ -15,7 +15,15 @@ from taskmill.schemas.errors import InputError
 from taskmill.schemas.manifest import MANIFEST, DamagedFile, damaged, id_hint, parse_manifest
 from taskmill.schemas.rejection import REJECTION_SCHEMA
 from taskmill.schemas.score import Reward
-from taskmill.schemas.task import DIFFICULTIES, SPLITS, TASK_SCHEMA, Asset, Task, task_from_row
+from taskmill.schemas.task import (
+    DIFFICULTIES,
+    SPLITS,
+    TASK_SCHEMA,
+    Asset,
+    Task,
+    task_from_row,
+    with_format_1_levels,
+)
 
 if TYPE_CHECKING:
     from taskmill.episodes.episode import Episode
@@ -129,15 +137,20 @@ class Corpus:
         return self._fetch(path, lambda data: self._checked(path, data))
 
     def table(self, path: str, columns: Sequence[str] | None = None) -> pa.Table:
-        """One of the version's Parquet files, or only some of its columns, checked against the format."""
+        """One of the version's Parquet files, or only some of its columns, checked against the format.
+
+        Tasks come with today's columns, whatever format they were stored in.
+        """
         schema = _SCHEMAS[path.partition("/")[0]]
-        if columns:
-            schema = pa.schema(map(schema.field, columns))
+        names = list(columns or schema.names)
+        if self.manifest.format == 1 and "level" in names:
+            stored = [name for name in schema.names if name in (*names, "difficulty") and name != "level"]
+            return with_format_1_levels(self.table(path, stored)).select(names)
         try:
             table = from_parquet(self.read(path), columns)
         except ValueError:
             raise damaged(self.where(path), "not a Parquet file") from None
-        if table.schema != schema:
+        if table.schema != pa.schema(map(schema.field, names)):
             raise damaged(self.where(path), "its columns are not those of the format")
         return table
 

@@ -14,12 +14,12 @@ import pyarrow as pa
 from taskmill.corpora.atomic_io import link_file, write_file
 from taskmill.corpora.content_digest import corpus_digest, task_digest
 from taskmill.corpora.history.parent_version import PROGRAMS, tasks_in
-from taskmill.corpora.parquet_bytes import to_parquet
+from taskmill.corpora.parquet_bytes import footer_of, to_parquet
 from taskmill.corpora.read.corpus import PACK_SCHEMA, Corpus
 from taskmill.corpora.release.provenance import without_paths
 from taskmill.corpora.release.secret_scan import without_secrets
 from taskmill.schemas.errors import TaskmillError
-from taskmill.schemas.manifest import FileEntry, id_hint
+from taskmill.schemas.manifest import FORMAT, FileEntry, id_hint
 from taskmill.schemas.rejection import EXAMPLES_PER_REASON, Rejection, rejections_to_arrow
 from taskmill.schemas.task import Asset, AssetRef, Task, tasks_to_arrow
 
@@ -32,6 +32,7 @@ class VersionWriter:
     """Writes assets, tasks and rejections into a folder, and keeps their counts, checksums and digest.
 
     A parent's files are linked in first, and new files are numbered on from them, so none is rewritten.
+    Only the task files of an earlier format are, since readers need all of a split to have one schema.
     """
 
     def __init__(self, folder: Path, parent: Corpus | None = None) -> None:
@@ -100,8 +101,13 @@ class VersionWriter:
 
     def _inherit(self, parent: Corpus) -> None:
         for path in parent.manifest.parquet(""):
-            link_file(Path(parent.where(path)), self._folder / path)
-            self._files[path] = parent.manifest.files[path]
+            entry = parent.manifest.files[path]
+            if parent.manifest.format < FORMAT and path.startswith("tasks/"):
+                footer = {PROGRAMS: footer_of(parent.read(path), PROGRAMS)}
+                self.add_file(path, to_parquet(parent.table(path), footer), entry.rows, entry.ids)
+            else:
+                link_file(Path(parent.where(path)), self._folder / path)
+                self._files[path] = entry
             self._numbers[path.removesuffix(".parquet").rstrip(digits)] += 1
         for task in tasks_in(parent, parent.manifest.shards()):
             self.accepted[task.family, task.split] += 1

@@ -19,7 +19,7 @@ from taskmill.corpora.atomic_io import translate_write_errors
 from taskmill.corpora.release.provenance import tool_versions
 from taskmill.generators.base import Shard
 from taskmill.generators.builder.default_tasks import with_default_tasks
-from taskmill.generators.builder.run_shard import Accepted, ShardResult, run_shard
+from taskmill.generators.builder.run_shard import Accepted, ShardResult, Unfilled, run_shard
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.family_registry import family_entry_points, family_named
 from taskmill.schemas.hashing import digest
@@ -63,7 +63,7 @@ class ShardCheckpoints:
         for sha256, asset in result.assets.items():
             if _bytes_of(self._asset_file(sha256)) != asset.data:
                 _write(self._asset_file(sha256), asset.data)
-        body = json.dumps([result.accepted, result.rejections], default=vars).encode()
+        body = json.dumps([result.accepted, result.rejections, result.unfilled], default=vars).encode()
         file = self._file(shard)
         _write(file, f"{_checksum(file.name.encode() + body)}\n".encode() + body)
 
@@ -92,11 +92,12 @@ class ShardCheckpoints:
         checksum, _, body = (_bytes_of(file) or b"").partition(b"\n")
         if checksum != _checksum(file.name.encode() + body).encode():
             return None
-        accepted, rejections = json.loads(body)
+        accepted, rejections, unfilled = json.loads(body)
         return ShardResult(
             tuple(Accepted(**made | {"task": Task(**made["task"])}) for made in accepted),
             tuple(Rejection(**rejection) for rejection in rejections),
             assets={},
+            unfilled=tuple(Unfilled(**each) for each in unfilled),
         )
 
     def _file(self, shard: Shard) -> Path:

@@ -32,6 +32,7 @@ class _Supply:
     expected: int = FIRST_CAPACITY  # the most that it can be counted on for in a round
     deficit: int = 0
     single: bool = False
+    closed: bool = False
 
     def settle(self) -> None:
         """Updates the estimates from the round that has just ended."""
@@ -46,7 +47,7 @@ class _Supply:
 
     def capacity(self, short: bool) -> int:
         """The most tasks to count on next round. `short` says that the build looks like missing its count."""
-        if self.deficit >= MAX_DEFICIT:
+        if self.closed or self.deficit >= MAX_DEFICIT:
             return 0
         if self.single:
             return 1
@@ -78,7 +79,7 @@ class QuotaPlanner:
         self._environments = {environment.name: environment for environment in shuffled}
         self._supplies = {
             target: {each.name: _Supply(single=each.single) for each in shuffled}
-            for target in generator.targets
+            for target in generator.target_names
         }
         self._by_target: Counter[str] = Counter()
         self._by_environment: Counter[str] = Counter()
@@ -118,6 +119,10 @@ class QuotaPlanner:
         self._by_target[target] += 1
         self._by_environment[environment] += 1
         return True
+
+    def give_up(self, environment: str, target: str) -> None:
+        """Notes that an environment cannot give a target at all."""
+        self._supplies[target][environment].closed = True
 
     def _capacities(self) -> dict[str, Counter[str]]:
         flat = [supply for supplies in self._supplies.values() for supply in supplies.values()]

@@ -76,6 +76,9 @@ class TaskSelector:
             result = self.checkpoints.result(shard)
             refused = {made.index: refusal for made in result.accepted if (refusal := self._select(made))}
             self._settled.append((shard, refused))
+            for unfilled in result.unfilled:
+                if unfilled.unsupported:
+                    self._planners[shard.family].give_up(shard.environment.name, unfilled.target)
             self._proposed[shard.family] += len(result.accepted) + len(result.rejections)
             self._crashes[shard.family] += [each for each in result.rejections if each.gate == CRASH]
         for family in self.wanted:

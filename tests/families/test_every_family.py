@@ -53,7 +53,11 @@ def test_the_reference_succeeds_while_idling_and_cheating_fail(corpus, tasks):
 
 def test_every_gate_leaves_evidence(tasks):
     for task in tasks:
-        assert set(generator_of(task.family).gate_names) <= set(task.evidence)
+        generator = generator_of(task.family)
+        assert any(
+            {*own.proposal_gates, *(gate.name for gate in own.gates)} <= set(task.evidence)
+            for own in map(generator.for_target, generator.target_names)
+        )
 
 
 def test_parquet_loses_nothing(tasks):

@@ -137,7 +137,7 @@ def listing(path):
         ("manifest.json", translate_write_errors(b'{"format": 1, "ver\xff'), "not valid JSON"),
         ("manifest.json", translate_write_errors(b"[]"), "not a taskmill manifest"),
         ("manifest.json", editing(lambda manifest: manifest.pop("files")), "files: Field required"),
-        ("manifest.json", editing(lambda manifest: manifest.update(format=2)), "format 2 is unknown"),
+        ("manifest.json", editing(lambda manifest: manifest.update(format=3)), "format 3 is unknown"),
         ("manifest.json", editing(lambda manifest: manifest.update(digest="0" * 64)), "match its digest"),
         ("manifest.json", listing("tasks/../../x.parquet"), "not a path inside"),
         ("manifest.json", listing("/x.parquet"), "not a path inside"),

@@ -45,7 +45,7 @@ def tasks_from(folder, data):
     (folder / "orders.csv").write_bytes(data)
     generator, options = generator_of("envlunch_pandas"), FamilyOptions(count=4)
     (environment,) = generator.environments(read(folder, tables=["orders.csv"]), options)
-    shard = Shard("envlunch_pandas", environment, 0, 7, options, dict.fromkeys(generator.targets[:2], 2))
+    shard = Shard("envlunch_pandas", environment, 0, 7, options, dict.fromkeys(generator.target_names[:2], 2))
     return [accepted.task for accepted in run_shard(shard).accepted]
 
 
