@@ -1,7 +1,7 @@
 """A finished query plan as a candidate: what the gates ask about it, and the task that it becomes."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from taskmill.engines.compare.tables import SHOWN_DECIMALS
@@ -10,8 +10,10 @@ from taskmill.families.envlunch import SPEC_VERSION
 from taskmill.generators.envlunch import output_columns
 from taskmill.generators.envlunch.determinism import instabilities
 from taskmill.generators.envlunch.dialects import Dialect
+from taskmill.generators.envlunch.levels import LEVELS
 from taskmill.generators.envlunch.numpy_frame import Frame
 from taskmill.generators.envlunch.operators import Filter, GroupBy, Rank, RunningTotal, SelectsRows, TopK
+from taskmill.generators.envlunch.origin import origin
 from taskmill.generators.envlunch.prompt import write_prompt
 from taskmill.generators.envlunch.query_plan import QueryPlan
 from taskmill.generators.envlunch.variants.base import Variant
@@ -27,7 +29,7 @@ class EnvLunchCandidate:
 
     dialect: Dialect
     environment: str
-    difficulty: str
+    level: int
     plan: QueryPlan
     hides_headers: bool = False
 
@@ -41,7 +43,7 @@ class EnvLunchCandidate:
         return self.dialect.write(self.plan)
 
     def describe(self) -> Json:
-        return {"difficulty": self.difficulty, "program": self.program}
+        return {"level": self.level, "program": self.program}
 
     @cached_property
     def operators(self) -> list[str]:
@@ -104,16 +106,16 @@ class EnvLunchCandidate:
         dialect, plan = self.dialect, self.plan
         fields = plan.frame().fields
         headers = [f"col_{n}" if self.hides_headers else plan.name(f) for n, f in enumerate(fields, 1)]
-        notes = output_columns.notes(plan, names_columns=self.difficulty != "easy")
+        notes = output_columns.notes(plan, names_columns=LEVELS[self.level].names_columns)
         cheats = {"echo": dialect.echo(self.shown)}
         if listing := plainest_key_list(plan):
             cheats["key_list"] = dialect.write(listing)
         operators = self.operators + ["cte"] * self.program.startswith("WITH")
-        return draft_task(
+        task = draft_task(
             family=dialect.family,
             kind=self.operators[-2],
             environment=self.environment,
-            difficulty=self.difficulty,
+            level=self.level,
             skeleton=dialect.skeleton(plan),
             prompt=write_prompt(dialect, plan.db, headers, self.shown, notes),
             tools=dialect.tools,
@@ -127,6 +129,7 @@ class EnvLunchCandidate:
                 "cheats": cheats,
             },
         )
+        return replace(task, evidence={"origin": origin(self.environment, plan)})
 
     def _with_failure(self, variant: Variant, datasets: Iterable[int]) -> tuple[Variant, str | None]:
         """The variant, and the name of the first of these datasets on which its result differs, if any."""

@@ -11,13 +11,14 @@ from cachetools import LRUCache, cached
 
 from taskmill.gates import envlunch, shared
 from taskmill.gates.base import Candidate
-from taskmill.generators.base import Environment, Generator, Propose, Shard
+from taskmill.generators.base import Environment, Generator, Propose, Shard, Target
 from taskmill.generators.common.hidden_database_copies import make_copies
 from taskmill.generators.envlunch import dialects
 from taskmill.generators.envlunch.candidate import EnvLunchCandidate
 from taskmill.generators.envlunch.column_aliases import alias_words
 from taskmill.generators.envlunch.dialects import Dialect
 from taskmill.generators.envlunch.encoded_database import EncodedDatabase
+from taskmill.generators.envlunch.levels import LEVELS
 from taskmill.generators.envlunch.output_columns import headers_may_hide
 from taskmill.generators.envlunch.query_plan import QueryPlan
 from taskmill.generators.envlunch.random_walk import walk
@@ -26,8 +27,9 @@ from taskmill.generators.envlunch.walk_state import WalkState
 from taskmill.schemas.database import Database
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.recipe import FamilyOptions
+from taskmill.schemas.rejection import Unsupported
 from taskmill.schemas.source import Sources
-from taskmill.schemas.task import DIFFICULTIES, Task
+from taskmill.schemas.task import Task
 
 GATES = (
     envlunch.executes,
@@ -40,16 +42,22 @@ GATES = (
     shared.reference,
     shared.cheats,
 )
-HIDING_CHANCE = 0.34  # some easy and medium tasks need their headers, so three in ten end up hiding them
-_SHALLOW = DIFFICULTIES[:2]
+KINDS = (
+    *("value_filter", "range_filter", "pattern_filter", "null_filter", "subquery", "having", "top_k"),
+    *("inner_join", "left_join", "anti_join", "semi_join", "group", "aggregate", "distinct"),
+    *("arithmetic", "date_part", "case", "window_rank", "running_total", "share"),
+)
+_LEVELS_BY_TARGET = {f"level {level}": level for level in LEVELS}
 _RESERVED = {"pd", "np", "df", "result", "len", "print"}
 _CACHE_BYTES = 48 << 20  # of packed assets
 
 
 def _generator(dialect: Dialect) -> Generator:
     environments, proposer = partial(_environments, dialect), partial(_proposer, dialect)
+    kinds = KINDS if dialect.pandas else (*KINDS, "set_operation")
+    targets = tuple(Target(name, level, kinds) for name, level in _LEVELS_BY_TARGET.items())
     # A long shard has more walks to branch from, and shares the cost of making the copies.
-    return Generator(environments, DIFFICULTIES, proposer, GATES, patience=25, shard_tasks=100)
+    return Generator(environments, targets, proposer, GATES, patience=25, shard_tasks=100)
 
 
 def _environments(dialect: Dialect, sources: Sources, options: FamilyOptions) -> list[Environment]:
@@ -83,18 +91,23 @@ def _proposer(dialect: Dialect, shard: Shard) -> Propose:
     last_path: list[WalkState] = []
     known = 0  # accepted tasks that `start_points` has been told of
 
-    def propose(difficulty: str, rng: random.Random, accepted: Sequence[Task]) -> Candidate | None:
+    def propose(target: str, rng: random.Random, accepted: Sequence[Task]) -> Candidate | None:
         nonlocal last_path, known
         if len(accepted) > known:
             known = len(accepted)
             start_points.note_accepted(last_path)
-        start = start_points.choose(difficulty, rng)
+        level = _LEVELS_BY_TARGET[target]
+        start = start_points.choose(level, rng)
         if start is None:
-            return None
+            raise Unsupported(f"no table has {LEVELS[level].least_rows} rows")
         last_path = walk(start, dialect.samplers)
         plan = last_path[-1].plan
-        hides = difficulty in _SHALLOW and rng.random() < HIDING_CHANCE and headers_may_hide(plan)
-        return EnvLunchCandidate(dialect, shard.environment.name, difficulty, plan, hides)
+        hides = (
+            0 < LEVELS[level].hiding_chance
+            and rng.random() < LEVELS[level].hiding_chance
+            and headers_may_hide(plan)
+        )
+        return EnvLunchCandidate(dialect, shard.environment.name, level, plan, hides)
 
     return propose
 

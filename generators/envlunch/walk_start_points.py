@@ -10,13 +10,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from taskmill.generators.envlunch.levels import LEVELS
 from taskmill.generators.envlunch.operators import GroupBy, SetOperation
 from taskmill.generators.envlunch.query_plan import QueryPlan
 from taskmill.generators.envlunch.walk_state import WalkState
 from taskmill.schemas.database import Role
 
-DEPTHS = {"easy": (1,), "medium": (2,), "hard": (3, 3, 4), "expert": (5, 5, 5, 6)}
-LEAST_ROWS = {"easy": 3, "medium": 4, "hard": 12, "expert": 30}  # in the first table
 LEAST_NEW_STEPS = 2  # after a shared prefix
 _DECAY = 0.7
 _BRANCH_WEIGHT = 0.1  # for each shared step; the tables weigh 1 together
@@ -27,11 +26,11 @@ _CHEAP_ROWS = 2_000
 class _StartPoint:
     plan: QueryPlan
     depth: int = 0
-    failures: Counter[str] = field(default_factory=Counter)  # in a row, by difficulty
+    failures: Counter[int] = field(default_factory=Counter)  # in a row, by level
 
-    def weight_factor(self, difficulty: str) -> float:
+    def weight_factor(self, level: int) -> float:
         """A factor on its weight: lower after each failure, and 0 if its first table is too small."""
-        return _DECAY ** self.failures[difficulty] * (self.rows >= LEAST_ROWS[difficulty])
+        return _DECAY ** self.failures[level] * (self.rows >= LEVELS[level].least_rows)
 
     @cached_property
     def rows(self) -> int:
@@ -45,22 +44,20 @@ class StartPoints:
         self._tables = [_StartPoint(table) for table in tables]
         self._branches: list[_StartPoint] = []
         self._pandas = pandas
-        self._shares = {depth: _shares(tables, depth) for depths in DEPTHS.values() for depth in depths}
+        self._shares = {depth: _shares(tables, depth) for level in LEVELS.values() for depth in level.depths}
 
-    def choose(self, difficulty: str, rng: random.Random) -> WalkState | None:
-        """The first state of a walk, or None if no table has enough rows for the difficulty."""
-        depth = rng.choice(DEPTHS[difficulty])
+    def choose(self, level: int, rng: random.Random) -> WalkState | None:
+        """The first state of a walk, or None if no table has enough rows for the level."""
+        depth = rng.choice(LEVELS[level].depths)
         branches = [point for point in self._branches if point.depth + LEAST_NEW_STEPS <= depth]
         points = [*self._tables, *branches]
         shares = [*self._shares[depth], *(_BRANCH_WEIGHT * point.depth for point in branches)]
-        weights = [
-            share * point.weight_factor(difficulty) for point, share in zip(points, shares, strict=True)
-        ]
+        weights = [share * point.weight_factor(level) for point, share in zip(points, shares, strict=True)]
         if not any(weights):
             return None
         [point] = rng.choices(points, weights)
-        point.failures[difficulty] += 1  # `note_accepted` undoes this
-        self._last = point, difficulty
+        point.failures[level] += 1  # `note_accepted` undoes this
+        self._last = point, level
         return WalkState(point.plan, rng, depth - point.depth, self._pandas)
 
     def note_accepted(self, path: Sequence[WalkState]) -> None:
@@ -68,8 +65,8 @@ class StartPoints:
 
         Each of its prefixes may start one more accepted plan, which limits near-duplicates.
         """
-        point, difficulty = self._last
-        point.failures[difficulty] = 0
+        point, level = self._last
+        point.failures[level] = 0
         if point in self._branches:
             self._branches.remove(point)
         depth = point.depth + path[0].depth_left

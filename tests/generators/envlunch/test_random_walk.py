@@ -16,7 +16,6 @@ from taskmill.generators.sources.synthetic import built_in_worlds
 from taskmill.schemas.database import Column, Database, ForeignKey, Role, Table
 from taskmill.schemas.recipe import FamilyOptions
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.task import DIFFICULTIES
 from tests.verdicts import verdict
 
 WORLDS = {source.name: source.content for source in built_in_worlds()}
@@ -31,7 +30,7 @@ def candidates(generator, database, count):
     """Those that are well defined, whether or not they would make fair tasks."""
     shard = Shard("any", Environment("any", repr(database), database), 0, 0, FamilyOptions(count=count), {})
     propose, rng = generator.proposer(shard), random.Random(1)
-    proposed = (verdict(propose, DIFFICULTIES[n % 4], rng, []) for n in range(count))
+    proposed = (verdict(propose, f"level {n % 4 + 1}", rng, []) for n in range(count))
     sound = (envlunch.executes, envlunch.deterministic)
     return [
         p
@@ -102,7 +101,7 @@ def test_a_prompt_tells_what_a_result_cannot_and_shallow_ones_may_hide_headers(w
         assert ("fixed number of rows" in text) == ("LIMIT" in candidate.program)
         assert ("computed from the data" in text) == ("subquery" in candidate.operators)
         assert not re.search(r"\bSELECT\b", text)
-        hidden[candidate.difficulty in DIFFICULTIES[:2], "\ncol_1" in text] += 1
+        hidden[candidate.level < 3, "\ncol_1" in text] += 1
     assert hidden[False, True] == 0
     assert 0.2 < hidden[True, True] / (hidden[True, True] + hidden[True, False]) < 0.4
 
@@ -111,7 +110,7 @@ def test_shards_of_one_environment_share_its_copies_unless_the_seed_differs():
     def encoded(number, seed):
         environment = Environment("shared", "fingerprint", WORLDS["library"])
         propose = SQL.proposer(Shard("any", environment, number, seed, FamilyOptions(count=1), {}))
-        return propose("easy", random.Random(1), []).plan.db
+        return propose("level 1", random.Random(1), []).plan.db
 
     assert encoded(0, seed=1) is encoded(1, seed=1)
     assert encoded(0, seed=1).assets["grown"] != encoded(0, seed=2).assets["grown"]

@@ -64,7 +64,7 @@ class Tiny:
     def candidate(self, *steps, show=None, table="items", dialect=dialects.SQL):
         plan = QueryPlan(self.db, table).then(*steps)
         return EnvLunchCandidate(
-            dialect, "tiny", "medium", plan.then(Projection(tuple(show or plan.frame().fields)))
+            dialect, "tiny", 2, plan.then(Projection(tuple(show or plan.frame().fields)))
         )
 
 
