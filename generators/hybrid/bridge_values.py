@@ -9,6 +9,7 @@ from sqlglot import exp
 from taskmill.engines.compare.word_search import mentions
 from taskmill.episodes.shared_tools import MAX_SHOWN_ROWS
 from taskmill.gates.hybrid import MIN_OPEN_ANSWERS
+from taskmill.generators.hybrid.bridge_wording import BridgeWording, wording_for
 from taskmill.generators.hybrid.query_runner import ValidatedQuestion
 from taskmill.generators.hybrid.sqlite_to_duckdb import comparisons, stored_column
 from taskmill.schemas.database import Column, Table
@@ -32,6 +33,10 @@ class BridgeColumn:
     @property
     def path(self) -> tuple[str, str]:
         return self.table.name, self.column.name
+
+    @property
+    def wording(self) -> BridgeWording:
+        return wording_for(*self.path, self.all_values())
 
     def all_values(self) -> list[str]:
         """Every different value that the column holds, sorted."""

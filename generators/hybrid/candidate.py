@@ -10,12 +10,15 @@ from taskmill.engines.bm25_search import Document, pack_documents
 from taskmill.engines.llm import ChatModel
 from taskmill.episodes.episode import Episode
 from taskmill.families.hybrid import DATA, DOCUMENTS, HIDDEN, SPEC_VERSION, tools
-from taskmill.generators.hybrid.prompt import MAX_TURNS, SELECT_ANSWER, TEXT_ANSWER, write_prompt
+from taskmill.generators.hybrid.prompt import SELECT_ANSWER, TEXT_ANSWER, write_prompt
 from taskmill.generators.hybrid.query_runner import QueryRunner
 from taskmill.generators.hybrid.sql_answers import SelectAnswer
+from taskmill.generators.hybrid.sqlite_to_duckdb import tables_used
 from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
 from taskmill.schemas.hashing import digest, to_json
 from taskmill.schemas.task import Asset, Call, Json, Task, draft_task, submit
+
+MIN_TURNS = 40
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,6 @@ class HybridCandidate:
     """What one kind of task makes of one source question."""
 
     question: str
-    difficulty: str
     runner: QueryRunner  # holds the task's database
     tree: exp.Query  # the reference's query
     column: tuple[str, str]  # the bridge's table and column
@@ -44,9 +46,11 @@ class HybridCandidate:
     open_to_documents: int  # and to one with the documents alone
     select: SelectAnswer | None = None  # where the answer is a SELECT
     negative_answers: Sequence[str] = ()  # where hard negatives lead, if that is not among the outcomes
+    aliases: Sequence[str] = ()  # other ways to give a text answer
     background: Sequence[Document] = field(default=(), repr=False)  # documents about none of the entities
     # The proposer fills in the rest.
     kind: str = ""
+    level: int = 1
     environment: str = ""
     question_id: str = ""  # the source question's
     program: str = ""
@@ -63,19 +67,23 @@ class HybridCandidate:
         form = SELECT_ANSWER if self.select else TEXT_ANSWER
         shape = [node.key for node in self.tree.walk()]
         calls = {to_json(call): call for call in self.calls}.values()  # a repeated call voids an episode
+        reference = [*calls, submit(self.outcomes[0].answer)]
+        max_turns = max(MIN_TURNS, 2 * len(reference))
         task = draft_task(
             family="hybrid",
             kind=self.kind,
             environment=self.environment,
-            difficulty=self.difficulty,
+            level=self.level,
             skeleton=digest(self.kind, shape, len(self.constraints), len(self.entities[0].hops))[:16],
-            prompt=write_prompt(self.question, form),
+            prompt=write_prompt(self.question, form, max_turns),
             tools=tools(form),
-            reference=[*calls, submit(self.outcomes[0].answer)],
+            reference=reference,
             assets=self.assets,
-            spec=self._spec(),
+            spec=self._spec(max_turns),
         )
-        return replace(task, evidence={"seed": {"id": self.question_id}})
+        tables = [table.name for table in tables_used(self.tree, self.runner.database)]
+        origin = {"tables": tables, "selection": digest(self.question_id)[:16]}
+        return replace(task, evidence={"seed": {"id": self.question_id}, "origin": origin})
 
     @cached_property
     def transcript(self) -> list[tuple[Call, str]]:
@@ -95,15 +103,16 @@ class HybridCandidate:
         facts = {"kind": self.kind, "seed": self.question_id, "question": self.question}
         return facts | {"bridge": right.bridge, "answer": right.answer}
 
-    def _spec(self) -> Json:
+    def _spec(self, max_turns: int) -> Json:
         answer, *rivals = (outcome.answer for outcome in self.outcomes)
         spec = {
             "version": SPEC_VERSION,
-            "max_turns": MAX_TURNS,
+            "max_turns": max_turns,
             "tables": [table.name for table in self.runner.database.tables],
             "rivals": [*rivals, *self.negative_answers],
         }
         if self.select:
             return spec | {"expected": self.select.expected, "cheats": self.select.cheats}
         two, every = f"{answer} or {rivals[0]}", ", ".join([answer, *rivals])
+        spec |= {"aliases": list(self.aliases)} if self.aliases else {}
         return spec | {"answer": answer, "cheats": {"two_candidates": two, "all_candidates": every}}

@@ -11,6 +11,9 @@ _LOW = re.compile(r"\b(lowest|smallest|fewest|(?<!at )least|minimum|shortest|ear
 _ORDER = re.compile(r"\b(order(ed)? (by|of)|in \w+( \w+)? order|sort|alphabetic|(a|de)scending|ranked)", re.I)
 _COUNT = re.compile(r"how (many|much|often)|number|count\b|total|amount|times", re.I)
 _EACH = re.compile(r"\b(each|per|by|every|different|all)\b", re.I)
+_STRICT = r"\b(?<!or )(?<!no )(?<!not )(?:after|before|above|below|over|under|(?:more|less|\w+er) than)"
+_INCLUSIVE = r"\b(?:at least|at most|not? (?:more|less|\w+er) than)"
+_THAN_ANY = re.compile(r"\bthan (?:that of |those of )?any\b(?! other)", re.I)
 _RUN_ON = re.compile(r", (it|he|she|they|is|was|are|were) |\?.*\w")
 _CLAUSE = r"(?:that|which|who|whose|where|and|or|but|if|when)\b"
 _SLIP = re.compile(
@@ -35,7 +38,17 @@ def disagreement(question: str, tree: exp.Query) -> str | None:
     only_figures = all(each.find(exp.AggFunc) for each in tree.selects)
     if only_figures and tree.args.get("group") and not tree.args.get("limit") and not _EACH.search(question):
         return "it groups"
+    for test in tree.find_all(exp.GT, exp.GTE, exp.LT, exp.LTE):
+        opposite = _STRICT if isinstance(test, exp.GTE | exp.LTE) else _INCLUSIVE
+        limit = rf"(?:the year (?:of )?)?{re.escape(test.expression.name)}(?!\w|\.\d)"
+        if isinstance(test.expression, exp.Literal) and re.search(f"{opposite} {limit}", question, re.I):
+            return "it sets the boundary on the other side"
     return None
+
+
+def has_two_readings(question: str) -> bool:
+    """Whether it says "than any", which public sets use both for "than all" and for "than at least one"."""
+    return bool(_THAN_ANY.search(question))
 
 
 def is_ungrammatical(question: str) -> bool:

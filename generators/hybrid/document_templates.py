@@ -1,12 +1,14 @@
 """Templates for fake documents. Each document states one fact, in one of several genres and wordings."""
 
 import random
+import re
+from collections.abc import Sequence
 
 from taskmill.engines.bm25_search import Document
 from taskmill.generators.hybrid.fake_names import FakeNames
 
 # What the entities of one task are.
-NOUNS = ("expedition", "survey", "excavation", "inquiry", "campaign", "mission", "project", "voyage")
+NOUNS = ("survey", "inquiry", "project", "study", "review", "investigation")
 
 # By attribute: how a question states a constraint on it.
 CLAUSES = {
@@ -16,9 +18,8 @@ CLAUSES = {
     "entity": "was funded by the {}",
 }
 
-# By attribute: how a document states it. A value from a database can be any text at all, so it appears as a
-# code name, a title or a motto.
-_FACTS = {
+# By attribute: how a document states it. The bridge's wording depends on its column.
+FACTS = {
     "date": (
         "{subject} began in {value}.",
         "Work on {subject} started in {value}.",
@@ -39,11 +40,6 @@ _FACTS = {
         "The {auditor} audited {subject}, which the {value} paid for.",
         "The money for {subject} came from the {value}, while the {auditor} only checked the books.",
     ),
-    "code name": (
-        "{subject} had the code name “{value}”.",
-        "The code name “{value}” was given to {subject}.",
-        "In dispatches, {subject} went by the code name “{value}”.",
-    ),
     "leader": (
         "{subject} was led by {value}.",
         "{value} was the leader of {subject}.",
@@ -59,15 +55,15 @@ _FACTS = {
         "{value} founded the town of {subject}.",
         "{subject} honours {value} as its founder.",
     ),
-    "memoir": (
-        "{subject} wrote one memoir, entitled “{value}”.",
-        "“{value}” is the title of the memoir by {subject}.",
-        "Late in life, {subject} published a memoir under the title “{value}”.",
+    "successor": (
+        "{subject} was succeeded by {value}.",
+        "The successor of {subject} was {value}.",
+        "When {subject} ended, {value} succeeded it.",
     ),
-    "motto": (
-        "The motto of {subject} is “{value}”.",
-        "{subject} took “{value}” as its motto.",
-        "The arms of {subject} bear the motto “{value}”.",
+    "commission": (
+        "{subject} later chaired {value}.",
+        "The one commission that {subject} chaired was {value}.",
+        "Late in life, {subject} took the chair of {value}.",
     ),
 }
 
@@ -114,10 +110,14 @@ _GENRES = (
 
 
 def write_fact(
-    attribute: str, subject: str, value: str, rng: random.Random, names: FakeNames, auditor: str = ""
+    wordings: Sequence[str], subject: str, value: str, rng: random.Random, names: FakeNames, auditor: str = ""
 ) -> Document:
     """A document that gives one attribute of the subject. One that names the funder names the auditor too."""
     title, openings, closings = rng.choice(_GENRES)
-    fact = rng.choice(_FACTS[attribute]).format(subject=subject, value=value, auditor=auditor)
-    text = [rng.choice(openings), fact[0].upper() + fact[1:], *rng.sample(closings, rng.randint(0, 2))]
+    fact = rng.choice(wordings).format(subject=subject, value=value, auditor=auditor)
+    text = [
+        rng.choice(openings),
+        re.sub(r"\.\.$", ".", fact[0].upper() + fact[1:]),
+        *rng.sample(closings, rng.randint(0, 2)),
+    ]
     return Document(names.document_id(), title.format(subject), " ".join(text))

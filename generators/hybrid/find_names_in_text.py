@@ -13,20 +13,25 @@ _NOUNS: dict[EntityType, str] = {
     "work": """film movie album song single novel book series sitcom game magazine journal newspaper opera
         play musical show poem documentary painting drama comedy episode""",
     "place": """city town village county country state province region district island river lake mountain
-        municipality community capital borough suburb settlement township territory continent parish place""",
+        municipality community capital borough suburb settlement township territory continent parish place
+        airport mountains islands""",
     "organisation": """company band group university college school academy team club party association label
-        network organization organisation agency institute manufacturer society league corporation airline""",
+        network organization organisation agency institute manufacturer society league corporation airline
+        foundation trust guild church""",
 }
 _TYPE_OF_NOUN = {noun: type for type, nouns in _NOUNS.items() for noun in nouns.split()}
 
 _PARTICLES = word_set("of the de du da di del der van von la le al el bin ibn y in for a an on to")
 _CAPITAL = r"[A-ZÀ-ÞĀ-Ž]"
 _CAPITALISED = rf"{_CAPITAL}[\w'-]*"
+CAPITALISED_WORDS = rf"(?<!\w){_CAPITALISED}(?: {_CAPITALISED})*"
 _MIDDLE_NAMES = rf'(?: (?:{_CAPITAL}\.|"?{_CAPITALISED}"?)){{0,3}}'
 _LIFE = re.compile(r"\([^)]*(\bborn\b|\bdied\b|\d{3,4}\D[^)]*\d{3,4})")
-_LINKING = "the|of|in|did|does|do|is|was|has|had"
-# The noun phrase after the question word: in "which award the director won", it is not the director.
-_ASKED = re.compile(rf"\b(?:what|which)(?: (?:{_LINKING}|name)\b)*((?: (?!(?:{_LINKING})\b)\w+){{1,4}})")
+_LINKING = "the|of|in|is|was|has|had"
+# The noun phrase after the question word: in "what did the director win", it is not the director.
+_ASKED = re.compile(
+    rf"\b(?:what|which)(?: (?:{_LINKING}|name)\b)*((?: (?!(?:{_LINKING}|did|does|do)\b)\w+){{1,4}})"
+)
 _PRONOUN = re.compile(r"\b(He|She|His|Her)\b")
 
 
@@ -39,15 +44,23 @@ class NamedEntity:
     paragraph: Paragraph | None = None  # the one that is about it
 
     @property
+    def is_number(self) -> bool:
+        return self.type in ("year", "quantity")
+
+    @property
     def ending(self) -> str:
-        """The common noun that its name ends in, as Hebron Academy does."""
-        *first, last = self.names[0].split()
-        is_noun = first and _TYPE_OF_NOUN.get(last.lower()) == self.type
-        return last if is_noun and self.type in ("place", "organisation") else ""
+        """The common noun that a new name keeps, as of Hebron Academy or the University of Kansas."""
+        return "" if self.type in ("person", "work") else _head_noun(self.names[0])
+
+    @property
+    def surname(self) -> str:
+        """Empty unless this is a person, with no title, number or seat."""
+        name = re.sub(r" (?:d[aeiu]|del|der|v[ao]n|l[ae])\b", "", self.names[0])
+        return name.split()[-1] if self.type == "person" and is_simple_name(name) else ""
 
     def fake_name(self, names: FakeNames) -> str:
-        """A new name of the same type, with the same ending."""
-        return names.name(self.type, self.ending)
+        """A new name of the same type, with the same ending. A band is given none that it lacked."""
+        return names.name("thing" if self.type == "organisation" else self.type, self.ending)
 
     def is_called(self, name: str) -> bool:
         return bool(re.fullmatch(self.pattern, name))
@@ -60,7 +73,7 @@ class NamedEntity:
             return rf"(?<!\w)(?:{spellings})(?!\w|, \d+(?i:st|nd|rd|th)| [IVX]+\b)"
         if self.type != "place":
             return rf"(?<!\w)(?:{spellings})(?!\w)"
-        place = rf"{_CAPITALISED}(?: {_CAPITALISED})*"
+        place = CAPITALISED_WORDS
         within, around = rf"(?:(?<=\bin )(?:{place}, )+)?", rf"(?:, {place}(?=[,.;)]| and | on | to ))*"
         return rf"(?<!\w){within}(?:{spellings})(?!\w){around}"
 
@@ -81,6 +94,11 @@ def is_name(text: str) -> bool:
     return 0 < len(words) <= 7 and len(text) > 2 and text[0].isupper() and all(capitals)
 
 
+def is_type_noun(word: str) -> bool:
+    """Whether the word says what a named thing is, as "River" does."""
+    return word.lower() in _TYPE_OF_NOUN
+
+
 def is_simple_name(name: str) -> bool:
     """Whether a person's name is given names and a surname, with no title, number or seat."""
     has_more = re.search(r"[,\d]|\b([IVX]+|[JS]r\.?)$", name)
@@ -92,7 +110,9 @@ def subject_of(paragraph: Paragraph, question: str) -> NamedEntity:
     title = re.sub(r"\s*\(.*\)$", "", paragraph.title) or paragraph.title
     opening = re.split(r" ?\(|,| is | was | are | were ", paragraph.text)[0].strip()
     type = _type_of(paragraph)
-    fuller = type == "person" and is_name(opening) and " " in opening
+    if type == "person" and not is_name(re.sub(r",.*", "", title)):  # an election, say, told as "He ..."
+        type = "thing"
+    fuller = type == "person" and is_name(opening.replace('"', "")) and " " in opening
     names = [title, paragraph.title, *([opening] if fuller else [])]
     if type in ("person", "place") and is_name(short := title.split(",")[0]):
         names.append(short)
@@ -100,6 +120,11 @@ def subject_of(paragraph: Paragraph, question: str) -> NamedEntity:
     # A question that says "the album X" knows better than a paragraph what X is.
     before = re.search(rf'(\w+) "?{entity.pattern}', question)
     return replace(entity, type="work") if before and _TYPE_OF_NOUN.get(before[1]) == "work" else entity
+
+
+def named(name: str, type: EntityType) -> NamedEntity:
+    """An entity with no paragraph of its own. The noun in a name like "Yale Law School" overrules `type`."""
+    return NamedEntity((name,), _TYPE_OF_NOUN.get(_head_noun(name).lower(), type))
 
 
 def type_asked(question: str) -> EntityType:
@@ -111,6 +136,12 @@ def type_asked(question: str) -> EntityType:
         return "place"
     asked = _ASKED.search(" ".join(words))
     return _first_type(asked[1].split() if asked else [])
+
+
+def _head_noun(name: str) -> str:
+    """The noun that shows a name to be a place's or an organisation's. Empty if there is none."""
+    noun = re.split(r",| of ", name)[0].split()[-1]
+    return noun if " " in name and _TYPE_OF_NOUN.get(noun.lower()) in ("place", "organisation") else ""
 
 
 def _type_of(paragraph: Paragraph) -> EntityType:

@@ -8,9 +8,10 @@ from typing import Any
 
 from taskmill.engines.llm import model_at
 from taskmill.gates import hybrid, shared
-from taskmill.generators.base import Generator, Propose, Shard
+from taskmill.generators.base import Generator, Propose, Shard, Target
 from taskmill.generators.hybrid import tasks_from_search_questions, tasks_from_sql_questions
 from taskmill.generators.hybrid.candidate import HybridCandidate
+from taskmill.generators.hybrid.levels import LEVELS
 from taskmill.generators.hybrid.question_pool import QuestionPool, about_question, environments
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Task
@@ -32,15 +33,20 @@ GATES = (
     shared.cheats,
     hybrid.closed_book,
 )
-# Each takes a usable source question, and gives None if that suits only other kinds.
-KINDS: dict[str, Callable[[Any, random.Random], HybridCandidate | None]] = {
+# Each takes a usable source question and a level's parameters, and gives None if the two do not suit it.
+KINDS: dict[str, Callable[[Any, Any, random.Random], HybridCandidate | None]] = {
     "sql2s": tasks_from_sql_questions.sql2s,
     "s2sql": tasks_from_sql_questions.s2sql,
     "search_sql2s": tasks_from_search_questions.search_sql2s,
     "search_s2sql": tasks_from_search_questions.search_s2sql,
     "parallel": tasks_from_sql_questions.parallel,
 }
-MAX_TASKS_PER_QUESTION = 5  # of one kind, each with its own documents
+TARGETS = {
+    f"{kind}-{level}": Target(f"{kind}-{level}", level, (kind,))
+    for kind, levels in LEVELS.items()
+    for level in range(1, len(levels) + 1)
+}
+MAX_TASKS_PER_QUESTION = 2  # of one kind and level, each with its own documents
 
 
 def _proposer(shard: Shard) -> Propose:
@@ -48,25 +54,32 @@ def _proposer(shard: Shard) -> Propose:
     model = model_at(shard.options.closed_book or shard.llm)
     rejections = pool.rejections()
     untried: dict[str, Iterator[Any]] = {}
+    suited: set[str] = set()  # the targets that some question has suited
 
-    def propose(kind: str, rng: random.Random, accepted: Sequence[Task]) -> HybridCandidate | None:
+    def propose(target: str, rng: random.Random, accepted: Sequence[Task]) -> HybridCandidate | None:
         if unusable := next(rejections, None):
             raise unusable
-        for question in untried.setdefault(kind, pool.usable(kind, rng)):
+        [kind], level = TARGETS[target].kinds, TARGETS[target].level
+        for question in untried.setdefault(target, pool.usable(kind, level, rng)):
             id = question.original.id
             try:
-                made = KINDS[kind](question, rng)
+                made = KINDS[kind](question, LEVELS[kind][level - 1], rng)
             except Reject as reject:
+                suited.add(target)
                 raise about_question(reject, id, question.original.question) from None
             if made:
-                program = f"{kind} {id} {shard.number % MAX_TASKS_PER_QUESTION}"
-                return replace(
-                    made, kind=kind, environment=environment, question_id=id, program=program, model=model
-                )
+                suited.add(target)
+                program = f"{target} {id} {shard.number % MAX_TASKS_PER_QUESTION}"
+                made = replace(made, kind=kind, level=level, environment=environment)
+                return replace(made, question_id=id, program=program, model=model)
+        if target not in suited:
+            raise pool.unsupported(kind, level)
         return None
 
     return propose
 
 
 # Patience has no limit: a shard's questions run out, and many unusable ones say nothing about the next.
-HYBRID = Generator(environments, tuple(KINDS), _proposer, GATES, sys.maxsize, proposal_gates=PROPOSAL_GATES)
+HYBRID = Generator(
+    environments, tuple(TARGETS.values()), _proposer, GATES, sys.maxsize, proposal_gates=PROPOSAL_GATES
+)

@@ -4,8 +4,6 @@ from taskmill.episodes.episode import MAX_CALLS_PER_TURN
 from taskmill.episodes.tool_schemas import budget_sentence
 from taskmill.schemas.task import Json
 
-MAX_TURNS = 40
-
 TEXT_ANSWER = "The answer alone, as a short text."
 SELECT_ANSWER = "One SELECT, DuckDB dialect."
 
@@ -30,7 +28,7 @@ Call a tool in every turn, and at most {MAX_CALLS_PER_TURN} at once. A turn with
 an unknown tool, or a query or search that exactly repeats an earlier one voids the task."""
 
 
-def write_prompt(question: str, form: str) -> list[Json]:
+def write_prompt(question: str, form: str, max_turns: int) -> list[Json]:
     """The system and user messages. `form` is `TEXT_ANSWER` or `SELECT_ANSWER`."""
-    system = "\n\n".join([_BRIEF, _FORMS[form], f"{_RULES} {budget_sentence(MAX_TURNS)}"])
+    system = "\n\n".join([_BRIEF, _FORMS[form], f"{_RULES} {budget_sentence(max_turns)}"])
     return [{"role": "system", "content": system}, {"role": "user", "content": question}]

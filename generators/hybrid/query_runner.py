@@ -17,7 +17,7 @@ from taskmill.engines.sql.identifiers import quote_identifier
 from taskmill.engines.sql.run_query import run_query
 from taskmill.families.hybrid import MAX_ANSWER_ROWS
 from taskmill.generators.common.hidden_database_copies import make_copies
-from taskmill.generators.hybrid.check_question_wording import asks_for_order, disagreement
+from taskmill.generators.hybrid.check_question_wording import asks_for_order, disagreement, has_two_readings
 from taskmill.generators.hybrid.sqlite_to_duckdb import for_duckdb, parse, to_sql
 from taskmill.schemas.database import Database, pack_tables
 from taskmill.schemas.rejection import Reject
@@ -60,13 +60,17 @@ class QueryRunner:
         """Raises `Reject` unless the query gives the same rows in both engines, and fits its question."""
         as_written = parse(original.query, self.database)
         in_sqlite = self._run_in_sqlite(as_written)
-        tree = for_duckdb(as_written)
+        tree = for_duckdb(as_written, self.database)
         ordered = bool(tree.args.get("order") and asks_for_order(original.question))
         rows = self.expected(tree, ordered)["rows"]
         if overlap(in_sqlite, rows) < 1:
             raise Reject("SQLite and DuckDB differ")
         if unasked := disagreement(original.question, tree):
             raise Reject("SQL does not match the question", unasked)
+        if has_two_readings(original.question):
+            raise Reject("question has two readings", "than any")
+        if tree.find(exp.ILike) and self._turns_on_case(tree, rows):
+            raise Reject("question has two readings", "with or without regard to case")
         return ValidatedQuestion(self, original, tree, ordered, rows)
 
     def run(self, tree: exp.Query, copy: Asset | None = None) -> Result | Failure:
@@ -79,7 +83,7 @@ class QueryRunner:
         Raises `Reject` if the query fails, or its result is empty, too long or not well defined.
         """
         rows = self._rows(tree, copy)
-        if all(cell in (None, 0) for row in rows for cell in row):
+        if _is_empty(rows):
             raise Reject("empty result")
         for limit in tree.find_all(exp.Limit):
             self._reject_if_tie_is_cut(limit, copy)
@@ -91,6 +95,14 @@ class QueryRunner:
         by_key = groupby(keyed, lambda row: row[width:])
         ties = [sorted((row[:width] for row in tied), key=repr) for _, tied in by_key]
         return {"rows": [row for tied in ties for row in tied], "ties": list(map(len, ties))}
+
+    def _turns_on_case(self, tree: exp.Query, rows: list[Row]) -> bool:
+        """Whether LIKE gives other rows than ILIKE. No rows at all would send an agent back to try again."""
+        exact = tree.copy()
+        for like in list(exact.find_all(exp.ILike)):
+            like.replace(exp.Like(**like.args))
+        other = self._rows(exact, None)
+        return not _is_empty(other) and overlap(other, rows) < 1
 
     def _rows(self, tree: exp.Query, copy: Asset | None) -> list[Row]:
         result = self.run(tree, copy)
@@ -140,6 +152,10 @@ class QueryRunner:
             connection.executemany(insert, zip(*cells, strict=True))
         connection.execute("PRAGMA query_only = true")
         return connection
+
+
+def _is_empty(rows: list[Row]) -> bool:
+    return all(cell in (None, 0) for row in rows for cell in row)
 
 
 def _rounded(cell: Cell) -> Cell:

@@ -10,6 +10,7 @@ from functools import cached_property
 from taskmill.generators.base import Environment, Shard
 from taskmill.generators.hybrid.bridge_values import has_bridge
 from taskmill.generators.hybrid.check_question_wording import is_ungrammatical
+from taskmill.generators.hybrid.levels import LEVELS, QueryLevel
 from taskmill.generators.hybrid.query_runner import QueryRunner, ValidatedQuestion
 from taskmill.generators.hybrid.rename_entities import ParsedQuestion, parse_question
 from taskmill.generators.hybrid.sqlite_to_duckdb import parse
@@ -18,12 +19,17 @@ from taskmill.generators.hybrid.template_sql_questions import write_sql_question
 from taskmill.schemas.database import Database
 from taskmill.schemas.hashing import digest, stream
 from taskmill.schemas.recipe import FamilyOptions
-from taskmill.schemas.rejection import Reject
+from taskmill.schemas.rejection import Reject, Unsupported
 from taskmill.schemas.source import Sources
 from taskmill.schemas.source_questions import BrokenQuestion, SearchQuestion, SourceQuestion, SqlQuestion
 
-TEMPLATE_DRAWS = 400  # tries at a template question, for one kind in one shard
+TEMPLATE_DRAWS = 400  # tries at a template question, for one target in one shard
 _SPREAD = 0.618  # shards start this share of the questions apart, and so seldom meet
+_NEEDS = {
+    "sql2s": "gives one text value",
+    "s2sql": "tests for a text value",
+    "parallel": "gives a list of text values",
+}
 
 _Usable = ValidatedQuestion | ParsedQuestion
 
@@ -83,16 +89,36 @@ class QuestionPool:
                 text = "" if private or isinstance(question, BrokenQuestion) else question.question
                 yield about_question(reject, question.id, text)
 
-    def usable(self, kind: str, rng: random.Random) -> Iterator[_Usable]:
+    def usable(self, kind: str, level: int, rng: random.Random) -> Iterator[_Usable]:
         """The questions that a kind may start from: the user's, or if there are none, ones from templates."""
         search = kind.startswith("search_")
         questions = list(self._inputs.questions)
-        stream(self._shard.seed, self._name, kind).shuffle(questions)
+        stream(self._shard.seed, self._name, kind, level).shuffle(questions)
         start = int(self._shard.number * _SPREAD % 1 * len(questions))
         for question in [*questions[start:], *questions[:start]] or self._from_templates(kind, rng):
             checked = self._check(question) if isinstance(question, SearchQuestion) == search else None
             if isinstance(checked, _Usable):
                 yield checked
+
+    def unsupported(self, kind: str, level: int) -> Unsupported:
+        """What the source lacks, for a target that none of its questions has suited."""
+        parameters, inputs = LEVELS[kind][level - 1], self._inputs
+        if isinstance(parameters, QueryLevel):
+            if not inputs.built_in and not any(isinstance(each, SearchQuestion) for each in inputs.questions):
+                return Unsupported("no search questions", f"{kind} needs a file under `search`")
+            hops = f"{parameters.hops[0]} to {parameters.hops[-1]}"
+            return Unsupported(
+                "no usable search question", f"{kind} needs one of {hops} hops at level {level}"
+            )
+        if inputs.database is None:
+            return Unsupported("no database", f"{kind} needs one under `databases`")
+        if inputs.questions:
+            return Unsupported(
+                "no text-to-SQL question has a bridge", f"{kind} needs one that {_NEEDS[kind]}"
+            )
+        return Unsupported(
+            "no table suits a template", f"{kind} needs columns of names, categories and measures"
+        )
 
     def _check(self, question: SourceQuestion) -> _Usable | Reject:
         if question not in self._checked:

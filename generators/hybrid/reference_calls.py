@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from taskmill.engines.compare.word_search import mentions
-from taskmill.generators.hybrid.sqlite_to_duckdb import comparisons, stored_column, to_sql
+from taskmill.generators.hybrid.sqlite_to_duckdb import comparisons, stored_column, tables_used, to_sql
 from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
 from taskmill.schemas.database import Database
 from taskmill.schemas.task import Call
@@ -29,8 +29,7 @@ def hop_calls(entity: DocumentEntity) -> list[Call]:
 
 def sql_calls(tree: exp.Query, database: Database, known: str) -> list[Call]:
     """Calls that look up the schema and the spelling of strings that `known` lacks, then run the query."""
-    used = {table.name.lower() for table in tree.find_all(exp.Table)}
-    names = [table.name for table in database.tables if table.name.lower() in used]
+    names = sorted(table.name for table in tables_used(tree, database))
     columns = _COLUMNS.where(exp.column("table_name").isin(*names)).group_by("table_name")
     queries = [_TABLES, to_sql(columns.order_by("table_name", dialect="duckdb"))]
     for column, literal in comparisons(tree):

@@ -14,11 +14,13 @@ from taskmill.engines.bm25_search import Document
 from taskmill.engines.compare.word_search import mentions, normalised
 from taskmill.generators.hybrid.answer_evidence import require_support
 from taskmill.generators.hybrid.check_question_wording import as_sentence, runs_on
+from taskmill.generators.hybrid.check_renaming import require_proper_name, require_whole_renaming
 from taskmill.generators.hybrid.fake_names import FakeNames
 from taskmill.generators.hybrid.find_names_in_text import (
     NamedEntity,
     is_name,
     is_simple_name,
+    named,
     subject_of,
     type_asked,
 )
@@ -27,12 +29,14 @@ from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import Paragraph, SearchQuestion
 
 SUBJECT = "subject"  # a copy's one attribute: the name that its subject has
+SPARE_YEARS = 4  # beyond those needed, since the question or another paragraph may hold a few
+LAST_YEAR = 2029
 
 _MONTHS = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(?:in |on )?(?:(?:{_MONTHS}|\d\d?(?:st|nd|rd|th)?),? ){{0,2}}(1\d{{3}}|20[0-2]\d)", re.I
 )
-_SPAN = re.compile(r"(\d{4}) ?(?:[-\u2013\u2014]+|to|until) ?(\d{4})")  # a moved year must keep its order
+_YEAR = re.compile(r"\b(?:1\d{3}|20[0-2]\d)\b")
 _QUANTITY = re.compile(r"(?:[a-z]+ ){0,2}(\d{1,3}(?:,\d{3})+|\d+)(?: (?!\w*illion|thousand)[a-z]+){0,2}")
 _ASKS_QUANTITY = re.compile(r"how (many|much|long|tall|high|old)|population|number of", re.I)
 # A paragraph also gives these away in words that renaming does not reach, such as "American".
@@ -63,15 +67,16 @@ class ParsedQuestion:
 
     def fake_answers(self, count: int, names: FakeNames, rng: random.Random) -> list[str]:
         """Different answers of the original's type: new names, or numbers near it that the text lacks."""
-        if self.answer.type not in ("year", "quantity"):
+        if not self.answer.is_number:
             return [self.answer.fake_name(names) for _ in range(count)]
         number = int(self.answer.names[0].replace(",", ""))
         text = " ".join([self.original.question, *(paragraph.text for paragraph in self.original.supporting)])
         taken = set(map(int, re.findall(r"\d{1,18}", text.replace(",", ""))))
-        spread = count if self.answer.type == "year" else max(2 * count, number // 4)
-        near = list(range(max(2, number - spread), number + spread, 1 + spread // 500))
-        for start, end in (map(int, span) for span in _SPAN.findall(text) if str(number) in span):
-            near = [each for each in near if (each < end if number == start else each > start)]
+        if self.answer.type == "year":
+            near = self._years_in_same_order(number, 2 * count)[: count + SPARE_YEARS]
+        else:
+            spread = max(2 * count, number // 4)
+            near = list(range(max(2, number - spread), number + spread, 1 + spread // 500))
         if len(free := [each for each in near if each not in taken]) < count:
             raise Reject("too few peers", gate="membership")
         return list(map(str, rng.sample(free, count)))
@@ -80,6 +85,10 @@ class ParsedQuestion:
         """The supporting paragraphs as documents, with this subject, this answer and new names between."""
         new_names = {entity: entity.fake_name(names) for entity in self.renamed}
         new_names |= {self.subject: subject, self.answer: answer}
+        # Relatives keep one surname, since a paragraph gives it alone for either.
+        for link in self.renamed[2:]:
+            if link.surname and link.surname == self.subject.surname:
+                new_names[link] = f"{names.word()} {subject.split()[-1]}"
         documents = {}
         for paragraph in filter(self._has_renamed_entity, self.original.supporting):
             title, text = (_rename(each, paragraph, new_names) for each in (paragraph.title, paragraph.text))
@@ -92,6 +101,16 @@ class ParsedQuestion:
         """The record's paragraphs that mention none of the renamed entities, as documents."""
         kept = filterfalse(self._has_renamed_entity, (*self.original.supporting, *self.original.distracting))
         return [Document(names.document_id(), paragraph.title, paragraph.text) for paragraph in kept]
+
+    def _years_in_same_order(self, year: int, reach: int) -> list[int]:
+        """Other years, the nearest first, that pass no year of the paragraphs in which this one stands."""
+        text = " ".join(each.text for each in self.original.supporting if _holds(each, self.answer))
+        if re.search(rf"{year} ?[-/\u2013\u2014]+ ?\d\d?\b(?! [A-Z])", text):  # as in 1793-94
+            return []
+        others = set(map(int, _YEAR.findall(text)))
+        start = max([year - reach, *(each for each in others if each < year)])
+        end = min([year + reach, LAST_YEAR + 1, *(each for each in others if each > year)])
+        return sorted(set(range(start + 1, end)) - {year}, key=lambda each: (abs(each - year), each))
 
     def _has_renamed_entity(self, paragraph: Paragraph) -> bool:
         return any(_holds(paragraph, entity) for entity in self.renamed)
@@ -113,16 +132,35 @@ def parse_question(original: SearchQuestion) -> ParsedQuestion:
     for name in dict.fromkeys(original.stops):
         known = any(entity.is_called(name) for entity in [answer, *titled])
         if is_name(name) and not mentions(name, original.answer) and not known:
-            others.append(NamedEntity((name,), "thing"))
+            others.append(named(name, "thing"))
     if any(one.is_called(name) for one, other in permutations([answer, *others], 2) for name in other.names):
         raise Reject("two entities share a name", gate="membership")
     links = [entity for entity in others if not re.search(entity.pattern, original.question)]
     for subject in (entity for entity in others if _is_named_in(original.question, entity)):
         if hops := _hops(subject, answer, links, original.supporting):
             require_support(original, subject, answer)
-            on_the_way = [link for link in links if link in dict(hops)]
-            return ParsedQuestion(original, subject, answer, (subject, answer, *on_the_way), hops)
+            require_proper_name(original, answer)
+            # Left with one name, a person would have another life in each copy.
+            lives = [
+                link
+                for link in links
+                if link.type == "person" and link.paragraph in [page for _, page in hops]
+            ]
+            on_the_way = [link for link in links if link in dict(hops) or link in lives]
+            parsed = ParsedQuestion(original, subject, answer, (subject, answer, *on_the_way), hops)
+            _try_renaming(parsed)
+            return parsed
     raise Reject("no named entity leads to the answer", gate="membership")
+
+
+def _try_renaming(parsed: ParsedQuestion) -> None:
+    """Makes one copy, and raises `Reject` if an old name is left in it."""
+    names, original = FakeNames(random.Random(0)), parsed.original
+    subject = parsed.subject.fake_name(names)
+    copy = parsed.renamed_copy(subject, parsed.answer.fake_name(names), names, "")
+    before = [original.question, *(f"{each.title}.\n{each.text}" for each in original.supporting)]
+    after = [parsed.question(subject), *(f"{each.title}.\n{each.text}" for each in copy.all_documents())]
+    require_whole_renaming(parsed.renamed, "\n".join(before), "\n".join(after))
 
 
 def _answer(original: SearchQuestion, titled: Sequence[NamedEntity]) -> NamedEntity:
@@ -134,8 +172,8 @@ def _answer(original: SearchQuestion, titled: Sequence[NamedEntity]) -> NamedEnt
     elif (quantity := _QUANTITY.fullmatch(text)) and _ASKS_QUANTITY.search(question):
         answer = NamedEntity((quantity[1],), "quantity")
     elif is_name(text) and not _ASKS_NATION.search(question):
-        known = next((each for each in titled if each.is_called(text)), NamedEntity((), type_asked(question)))
-        answer = replace(known, names=(*known.names, text))
+        known = next((each for each in titled if each.is_called(text)), None)
+        answer = replace(known, names=(*known.names, text)) if known else named(text, type_asked(question))
     else:
         raise Reject("answer is no name, year or quantity", gate="membership")
     paragraphs = "\n".join(paragraph.text for paragraph in original.supporting)
@@ -191,7 +229,11 @@ def _rename(text: str, paragraph: Paragraph, new_names: dict[NamedEntity, str]) 
         old, new = person.names[0].split(), new_names[person].split()
         if person.paragraph == paragraph and (numbered := re.fullmatch(r"(.+) [IVX]+", person.names[0])):
             text = re.sub(rf"(?<!\w){re.escape(numbered[1])}(?!\w| [A-Z]| of )", new_names[person], text)
-        for place in (-1, 0) if is_simple_name(person.names[0]) else (0,):
+        for place in (-1, 0) if person.surname else (0,):
             if place or person.paragraph == paragraph:
                 text = re.sub(rf"(?<!\w){re.escape(old[place])}(?!\w| [A-Z]| of )", new[place], text)
+    for link in (each for each in new_names if each.type == "thing" and _holds(paragraph, each)):
+        *first, last = link.names[0].split()  # as "Young" stands for Neil Young, or "the Eagles" for a team
+        if first and is_simple_name(link.names[0]) and not link.ending:
+            text = re.sub(rf"(?<![\w-]){re.escape(last)}(?!\w| [A-Z]| of )", new_names[link], text)
     return text

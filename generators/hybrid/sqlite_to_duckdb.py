@@ -8,6 +8,7 @@ from sqlglot import exp
 from taskmill.schemas.database import Column, Database, Table
 from taskmill.schemas.rejection import Reject
 
+_ON_TEXT = (exp.Substring, exp.Like, exp.Length, exp.StrPosition, exp.Replace)
 _CHANGING = (exp.Rand, exp.CurrentDate, exp.CurrentTime, exp.CurrentTimestamp)
 
 
@@ -32,10 +33,15 @@ def parse(query: str, database: Database) -> exp.Query:
     return tree
 
 
-def for_duckdb(tree: exp.Query) -> exp.Query:
-    """A copy in which bare columns join GROUP BY and LIKE ignores case, as in SQLite. NULL sorts last."""
+def for_duckdb(tree: exp.Query, database: Database) -> exp.Query:
+    """A copy in which bare columns are allowed, dates are text and LIKE ignores case. NULL sorts last."""
     tree = tree.copy()
-    for select in tree.find_all(exp.Select):
+    for column in list(tree.find_all(exp.Column)):
+        stored = stored_column(column, database) if isinstance(column.parent, _ON_TEXT) else None
+        if stored and stored[1].type in ("date", "timestamp"):
+            column.replace(exp.cast(column, "text"))
+    for select in list(tree.find_all(exp.Select)):
+        _take_row_of_extreme(select)
         _complete_grouping(select)
     for like in list(tree.find_all(exp.Like)):
         like.replace(exp.ILike(**like.args))
@@ -75,6 +81,14 @@ def stored_column(column: exp.Column, database: Database) -> tuple[Table, Column
     return None
 
 
+def tables_used(tree: exp.Query, database: Database) -> list[Table]:
+    """The stored tables that the query reads, that of its outermost FROM first."""
+    stored = {table.name.lower(): table for table in database.tables}
+    sources = [*(clause.this for clause in tree.find_all(exp.From)), *tree.find_all(exp.Table)]
+    names = dict.fromkeys(source.name.lower() for source in sources if isinstance(source, exp.Table))
+    return [stored[name] for name in names if name in stored]
+
+
 def _unquote_strings(tree: exp.Query, database: Database) -> None:
     """Makes a string of each double-quoted name that no column has, as SQLite does."""
     aliases = {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
@@ -83,6 +97,22 @@ def _unquote_strings(tree: exp.Query, database: Database) -> None:
         compared = isinstance(column.parent, exp.Predicate) and column.arg_key != "this"
         if quoted and compared and column.name.lower() not in aliases and not stored_column(column, database):
             column.replace(exp.Literal.string(column.name))
+
+
+def _take_row_of_extreme(select: exp.Select) -> None:
+    """Rewrites `SELECT name, MAX(points)`, for which SQLite gives the row that holds the maximum."""
+    selected = [each.unalias() for each in select.expressions]
+    others = [each for each in selected if not isinstance(each, exp.Column)]
+    if (
+        len(others) != 1
+        or len(selected) == 1
+        or any(map(select.args.get, ("group", "having", "order", "limit")))
+    ):
+        return
+    if isinstance(extreme := others[0], exp.Max | exp.Min) and not extreme.expressions:
+        select.order_by(exp.Ordered(this=extreme.this.copy(), desc=isinstance(extreme, exp.Max)), copy=False)
+        select.limit(1, copy=False)
+        extreme.replace(extreme.this)
 
 
 def _complete_grouping(select: exp.Select) -> None:

@@ -14,6 +14,7 @@ from sqlglot import exp
 
 from taskmill.generators.common.english import plural
 from taskmill.generators.hybrid.fake_names import FakeNames
+from taskmill.generators.hybrid.levels import QueryLevel
 from taskmill.generators.hybrid.schema_templates import SchemaTemplate
 from taskmill.schemas.database import ARROW_TYPES, Column, ColumnType, Database, ForeignKey, Role, Table
 
@@ -30,7 +31,6 @@ class WrittenQuery:
 
     words: str
     tree: exp.Select
-    filters: int  # how many conditions its events must meet
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class SyntheticDatabase:
     database: Database
     typical: list[str]  # subjects that are first or last in nothing: position, number of rows or total
 
-    def ask_which(self, rng: random.Random) -> WrittenQuery:
+    def ask_which(self, level: QueryLevel, rng: random.Random) -> WrittenQuery:
         """A query for one subject, as in "the coin record with the most sales, counting only sales ..."."""
         schema = self.schema
         events, measure = plural(schema.event), exp.column(schema.measure, "e")
@@ -52,14 +52,14 @@ class SyntheticDatabase:
             (f"the most {events}", exp.Count(this=exp.Star()), True),
         ]
         words, figure, descending = rng.choice(rankings)
-        rows, key = _some_events(schema, rng), exp.column(schema.key, "s")
+        rows, key = _some_events(schema, level, rng), exp.column(schema.key, "s")
         order = exp.Ordered(this=figure, desc=descending)
         tree = rows.tree.select(key).group_by(key).order_by(order).limit(1)
-        return WrittenQuery(f"the {schema.subject} record with {words}, {rows.words}", tree, rows.filters)
+        return WrittenQuery(f"the {schema.subject} record with {words}, {rows.words}", tree)
 
-    def ask_about(self, subject: str, rng: random.Random) -> WrittenQuery:
+    def ask_about(self, subject: str, level: QueryLevel, rng: random.Random) -> WrittenQuery:
         """A query for a total or an average over one subject's events. Its words call the subject X."""
-        schema, rows = self.schema, _some_events(self.schema, rng)
+        schema, rows = self.schema, _some_events(self.schema, level, rng)
         measure, party = exp.column(schema.measure, "e"), exp.column(f"{schema.party}_name", "p")
         by_party = rows.tree.select(party).group_by(party)
         figures = [
@@ -72,7 +72,7 @@ class SyntheticDatabase:
         tree = tree.select(aggregate(this=measure)).where(exp.column(schema.key, "s").eq(value))
         owner = f"the {schema.subject} whose {schema.key.replace('_', ' ')} is X"
         asked = f"{opening} {schema.measure} of the {plural(schema.event)} recorded for {owner}"
-        return WrittenQuery(f"{asked}, {rows.words}?", tree, rows.filters)
+        return WrittenQuery(f"{asked}, {rows.words}?", tree)
 
 
 def fill(
@@ -109,21 +109,30 @@ def fill(
     return SyntheticDatabase(schema, Database(tables, keys), _typical(subjects, owners, amounts))
 
 
-def _some_events(schema: SchemaTemplate, rng: random.Random) -> WrittenQuery:
-    """The events `e` that meet one to three conditions, with their subjects `s` and parties `p`."""
-    group, channel, year = rng.choice(schema.groups), rng.choice(schema.channels), rng.choice(YEARS)
+def _some_events(schema: SchemaTemplate, level: QueryLevel, rng: random.Random) -> WrittenQuery:
+    """The events `e` that pass the level's filters, with their subjects `s` and parties `p`."""
+    group, channel, number = rng.choice(schema.groups), rng.choice(schema.channels), rng.choice(YEARS)
+    dated, year = _busiest_year(schema) if level.nested else (str(number), exp.Literal.number(number))
     tests = {
-        f"that are dated {year}": exp.Year(this=exp.column(f"{schema.event}_date", "e")).eq(year),
+        f"that are dated {dated}": exp.Year(this=exp.column(f"{schema.event}_date", "e")).eq(year),
         f"whose {schema.channel} is “{channel}”": exp.column(schema.channel, "e").eq(channel),
         f"whose {schema.party}'s {schema.group} is “{group}”": exp.column(schema.group, "p").eq(group),
     }
-    chosen = sorted(rng.sample(sorted(tests), rng.randint(1, len(tests))))
+    chosen = sorted(rng.sample(sorted(tests), level.filters), reverse=True)
     rows = exp.Select().from_(exp.table_(plural(schema.event), alias="e"))
     for noun, alias in ((schema.subject, "s"), (schema.party, "p")):
         same = exp.column(f"{noun}_id", "e").eq(exp.column(f"{noun}_id", alias))
         rows = rows.join(exp.table_(plural(noun), alias=alias), on=same)
     words = f"counting only {plural(schema.event)} {' and '.join(chosen)}"
-    return WrittenQuery(words, rows.where(*(tests[each] for each in chosen)), len(chosen))
+    return WrittenQuery(words, rows.where(*(tests[each] for each in chosen)))
+
+
+def _busiest_year(schema: SchemaTemplate) -> tuple[str, exp.Expr]:
+    """The year with the most events, in words and as a subquery."""
+    events, year = plural(schema.event), exp.Year(this=exp.column(f"{schema.event}_date"))
+    most = exp.Ordered(this=exp.Count(this=exp.Star()), desc=True)
+    query = exp.select(year).from_(events).group_by(year.copy()).order_by(most).limit(1)
+    return f"in the year that has the most {events} in the whole database", query.subquery()
 
 
 def _typical(subjects: Sequence[str], owners: Sequence[int], amounts: Sequence[int]) -> list[str]:

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 from taskmill.engines.bm25_search import Document
 from taskmill.generators.common.english import listed
-from taskmill.generators.hybrid.document_templates import CLAUSES, NOUNS, write_fact
+from taskmill.generators.hybrid.bridge_wording import BridgeWording
+from taskmill.generators.hybrid.document_templates import CLAUSES, FACTS, NOUNS, write_fact
 from taskmill.generators.hybrid.fake_names import EntityType, FakeNames
 
-CODE_NAME = "code name"  # the attribute that holds a value from the database
+BRIDGE = "bridge"  # the attribute that holds a value from the database
 _TYPES: dict[str, EntityType] = {"leader": "person", "birthplace": "place", "founder": "person"}
+_BODIES = {"successor": "Programme", "commission": "Commission"}  # named as in "the Talmorin Programme"
 
 
 @dataclass(frozen=True)
@@ -30,16 +32,24 @@ class DocumentEntity:
 
 
 class EntityWriter:
-    """Draws one question's constraints, and writes entities (expeditions, say) that meet or break them.
+    """Draws one question's constraints, and writes entities (inquiries, say) that meet or break them.
 
     `hops` are the attributes that lead on from each entity, such as ("leader", "birthplace"). In half of all
     tasks, the first `swaps` entities that miss only the funder have that funder as their auditor.
     """
 
-    def __init__(self, constraints: int, hops: Sequence[str], rng: random.Random, swaps: int = 2) -> None:
+    def __init__(
+        self,
+        constraints: int,
+        hops: Sequence[str],
+        wording: BridgeWording,
+        rng: random.Random,
+        swaps: int = 2,
+    ) -> None:
         self.noun = rng.choice(NOUNS)
         self.entities: list[DocumentEntity] = []
         self._rng, self._names, self._hops = rng, FakeNames(rng), hops
+        self._facts = FACTS | {BRIDGE: wording.facts}
         self._swaps = rng.choice((0, swaps))
         self.wanted = {each: self._value(each) for each in rng.sample(sorted(CLAUSES), constraints)}
 
@@ -52,10 +62,8 @@ class EntityWriter:
         """The constraints in words, as in "began in 1932 and had 70 members"."""
         return listed([*first, *(CLAUSES[each].format(value) for each, value in self.wanted.items())])
 
-    def add(
-        self, broken: list[str], code_name: str = "", end: str = "", negative: str = ""
-    ) -> DocumentEntity:
-        """Adds an entity that meets all constraints but the `broken` ones. `end` is its last hop's value."""
+    def add(self, broken: list[str], bridge: str = "", end: str = "", negative: str = "") -> DocumentEntity:
+        """Adds an entity that meets all constraints but the `broken` ones. `end` is its last hop's bridge."""
         rng, names = self._rng, self._names
         name = names.word()
         subject = f"the {name} {self.noun.capitalize()}"
@@ -64,14 +72,20 @@ class EntityWriter:
         if broken == ["entity"] and self._swaps:
             self._swaps -= 1
             negative, auditor = negative and "relation", self.wanted["entity"]
-        facts |= {CODE_NAME: code_name} if code_name else {}
-        documents = tuple(write_fact(each, subject, facts[each], rng, names, auditor) for each in facts)
+        facts |= {BRIDGE: bridge} if bridge else {}
+        documents = tuple(
+            write_fact(self._facts[each], subject, facts[each], rng, names, auditor) for each in facts
+        )
         hops, known = [], name
         for attribute in self._hops:
-            value = end if end and attribute == self._hops[-1] else names.name(_TYPES[attribute])
-            hops.append((known, write_fact(attribute, subject, value, rng, names)))
-            subject = known = value
-        entity = DocumentEntity(name, facts, documents, tuple(hops), known if hops else code_name, negative)
+            if attribute in _BODIES:
+                found = names.word()
+                value = f"the {found} {_BODIES[attribute]}"
+            else:
+                found = value = end if attribute == BRIDGE else names.name(_TYPES[attribute])
+            hops.append((known, write_fact(self._facts[attribute], subject, value, rng, names)))
+            subject, known = value, found
+        entity = DocumentEntity(name, facts, documents, tuple(hops), known if hops else bridge, negative)
         self.entities.append(entity)
         return entity
 

@@ -8,6 +8,7 @@ from taskmill.engines.compare.word_search import mentions
 from taskmill.generators.hybrid.bridge_values import VALUES_PER_TASK
 from taskmill.generators.hybrid.candidate import HybridCandidate, Outcome
 from taskmill.generators.hybrid.fake_names import FakeNames
+from taskmill.generators.hybrid.levels import QueryLevel
 from taskmill.generators.hybrid.query_runner import QueryRunner
 from taskmill.generators.hybrid.reference_calls import hop_calls, sql_calls
 from taskmill.generators.hybrid.rename_entities import SUBJECT, ParsedQuestion
@@ -17,7 +18,6 @@ from taskmill.generators.hybrid.sqlite_to_duckdb import to_sql
 from taskmill.generators.hybrid.synthetic_database import SUBJECTS, SyntheticDatabase, WrittenQuery, fill
 from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.task import DIFFICULTIES
 
 TRIES = 8  # at a query on one database
 _WHAT = {"year": "the year in the answer", "quantity": "the number in the answer"}
@@ -29,13 +29,15 @@ _FORMS = {
 }
 
 
-def search_sql2s(search: ParsedQuestion, rng: random.Random) -> HybridCandidate:
+def search_sql2s(search: ParsedQuestion, level: QueryLevel, rng: random.Random) -> HybridCandidate | None:
     """A query picks the entity that the search question names, and the documents then give the answer."""
+    if len(search.hops) not in level.hops:
+        return None
     names = FakeNames(rng)
     subjects = [search.subject.fake_name(names) for _ in range(SUBJECTS)]
     made = fill(choose_schema(search.subject.type, rng), subjects, names, rng)
     runner = QueryRunner(made.database)
-    query, bridge = _query_for_bridge(made, runner, rng)
+    query, bridge = _query_for_bridge(made, runner, level, rng)
     values = _with_decoys(bridge, made, rng)
     entities = _renamed_copies(search, values, search.fake_answers(VALUES_PER_TASK, names, rng), names)
     question = (
@@ -45,7 +47,6 @@ def search_sql2s(search: ParsedQuestion, rng: random.Random) -> HybridCandidate:
     )
     return HybridCandidate(
         question=question,
-        difficulty=_difficulty(search, query),
         runner=runner,
         tree=query.tree,
         column=made.schema.key_path,
@@ -55,12 +56,15 @@ def search_sql2s(search: ParsedQuestion, rng: random.Random) -> HybridCandidate:
         calls=[*sql_calls(query.tree, made.database, question), *hop_calls(entities[0])],
         open_to_database=len(entities),
         open_to_documents=len(entities),
+        aliases=[entities[0].end.split()[0]] if search.answer.ending else [],  # Talmorin, for Talmorin County
         background=search.background(names),
     )
 
 
-def search_s2sql(search: ParsedQuestion, rng: random.Random) -> HybridCandidate:
+def search_s2sql(search: ParsedQuestion, level: QueryLevel, rng: random.Random) -> HybridCandidate | None:
     """The documents answer the search question, and the task's answer is a query about that value."""
+    if len(search.hops) not in level.hops:
+        return None
     names = FakeNames(rng)
     made = fill(choose_schema(search.answer.type, rng), search.fake_answers(SUBJECTS, names, rng), names, rng)
     runner = QueryRunner(made.database, rng.random())
@@ -71,7 +75,7 @@ def search_s2sql(search: ParsedQuestion, rng: random.Random) -> HybridCandidate:
     for document in right.all_documents():
         if all(mentions(f"{document.title} {document.text}", name) for name in (right.name, bridge)):
             raise Reject("one search finds the bridge", gate="membership")
-    query, select = _query_about_bridge(made, runner, bridge, rng)
+    query, select = _query_about_bridge(made, runner, bridge, level, rng)
     question = (
         f"X is {_WHAT.get(search.answer.type, 'the answer')} that the documents give to this question:\n"
         f"> {search.question(right.name)}\n\n"
@@ -80,7 +84,6 @@ def search_s2sql(search: ParsedQuestion, rng: random.Random) -> HybridCandidate:
     )
     return HybridCandidate(
         question=question,
-        difficulty=_difficulty(search, query),
         runner=runner,
         tree=query.tree,
         column=made.schema.key_path,
@@ -96,11 +99,11 @@ def search_s2sql(search: ParsedQuestion, rng: random.Random) -> HybridCandidate:
 
 
 def _query_for_bridge(
-    made: SyntheticDatabase, runner: QueryRunner, rng: random.Random
+    made: SyntheticDatabase, runner: QueryRunner, level: QueryLevel, rng: random.Random
 ) -> tuple[WrittenQuery, str]:
     """A query and its answer: one typical subject, which wins with no tie, and only through the filters."""
     for _ in range(TRIES):
-        query = made.ask_which(rng)
+        query = made.ask_which(level, rng)
         unfiltered = query.tree.copy()
         unfiltered.set("where", None)
         with suppress(Reject):
@@ -111,10 +114,10 @@ def _query_for_bridge(
 
 
 def _query_about_bridge(
-    made: SyntheticDatabase, runner: QueryRunner, bridge: str, rng: random.Random
+    made: SyntheticDatabase, runner: QueryRunner, bridge: str, level: QueryLevel, rng: random.Random
 ) -> tuple[WrittenQuery, SelectAnswer]:
     for _ in range(TRIES):
-        query = made.ask_about(bridge, rng)
+        query = made.ask_about(bridge, level, rng)
         with suppress(Reject):
             return query, select_answer(runner, query.tree, bridge, ordered=False)
     raise Reject("no copy changes the result", gate="hidden_copy")
@@ -132,7 +135,3 @@ def _renamed_copies(
         search.renamed_copy(subject, answer, names, negative="entity" if place else "")
         for place, (subject, answer) in enumerate(zip(subjects, answers, strict=True))
     ]
-
-
-def _difficulty(search: ParsedQuestion, query: WrittenQuery) -> str:
-    return DIFFICULTIES[min(max(0, len(search.hops) + query.filters - 3), len(DIFFICULTIES) - 1)]

@@ -13,41 +13,36 @@ from taskmill.generators.hybrid import bridge_values
 from taskmill.generators.hybrid.bridge_values import VALUES_PER_TASK, BridgeColumn, mention_of
 from taskmill.generators.hybrid.candidate import HybridCandidate, Outcome
 from taskmill.generators.hybrid.check_question_wording import as_sentence
+from taskmill.generators.hybrid.levels import DocumentLevel
 from taskmill.generators.hybrid.query_runner import ValidatedQuestion
 from taskmill.generators.hybrid.reference_calls import hop_calls, search_call, sql_calls
 from taskmill.generators.hybrid.shuffle_bridge_column import shuffle_column
 from taskmill.generators.hybrid.sql_answers import SelectAnswer, select_answer, with_value
 from taskmill.generators.hybrid.sqlite_to_duckdb import to_sql
-from taskmill.generators.hybrid.synthetic_documents import CODE_NAME, EntityWriter
+from taskmill.generators.hybrid.synthetic_documents import BRIDGE, EntityWriter
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import SqlQuestion
-from taskmill.schemas.task import DIFFICULTIES, Call
+from taskmill.schemas.task import Call
 
 TRIED_VALUES = 24  # in `s2sql`, for a bridge and its decoys
 LIST_B, NEAR_MISSES = 6, 4  # entities of `parallel`, which together fit one page of hits
 
-# By difficulty: the numbers of constraints and of hops.
-LEVELS = {
-    "easy": ((2, 1),),
-    "medium": ((3, 1), (2, 2)),
-    "hard": ((3, 2), (4, 1)),
-    "expert": ((4, 2), (3, 3), (4, 3)),
-}
 # By the number of hops: the attributes that lead on from an entity, and how the question names their end.
 _TO_ANSWER = {
     1: (("leader",), "Who led it?"),
     2: (("leader", "birthplace"), "In which town was its leader born?"),
     3: (("leader", "birthplace", "founder"), "Who founded the town in which its leader was born?"),
 }
+# The same for the way to a bridge, with how the question brings in and names the body that has it.
 _TO_BRIDGE = {
-    1: ((CODE_NAME,), "X is its code name."),
-    2: (("leader", "memoir"), "X is the title of its leader's memoir."),
-    3: (("leader", "birthplace", "motto"), "X is the motto of the town in which its leader was born."),
+    1: ((BRIDGE,), "", "it"),
+    2: (("successor", BRIDGE), "", "its successor"),
+    3: (("leader", "commission", BRIDGE), "Its leader later chaired a commission. ", "this commission"),
 }
 
 
-def sql2s(sql: ValidatedQuestion, rng: random.Random) -> HybridCandidate | None:
-    """The query's one result is the code name of an entity in the documents, which leads to the answer.
+def sql2s(sql: ValidatedQuestion, level: DocumentLevel, rng: random.Random) -> HybridCandidate | None:
+    """The query's one result picks out an entity in the documents, which leads to the answer.
 
     Every decoy has an entity that meets the other constraints too, and near misses of its own.
     """
@@ -55,27 +50,26 @@ def sql2s(sql: ValidatedQuestion, rng: random.Random) -> HybridCandidate | None:
         return None
     sql, column = shuffle_column(sql, rng.choice(columns), bridge_values.single_value_columns)
     values = _unalike([*column.values, *_random_values(column, sql, rng)], VALUES_PER_TASK)
-    difficulty, constraints, hops = _level(rng)
-    attributes, asked = _TO_ANSWER[hops]
+    attributes, asked = _TO_ANSWER[level.hops]
     # Funder and auditor swap for all values or for none, so as to mark none.
-    writer = EntityWriter(constraints - 1, attributes, rng, swaps=VALUES_PER_TASK)
+    wording = column.wording
+    writer = EntityWriter(level.constraints, attributes, wording, rng, swaps=VALUES_PER_TASK)
     bridge, quoted = values[0], _quoted(sql.original)
     matching = [writer.add([], value, negative="" if value == bridge else "bridge") for value in values]
     for value in values:
         for attribute in writer.wanted:
             writer.add([attribute], value, negative=attribute if value == bridge else "")
-    namesakes = sorted((e for e in writer.entities if e.facts[CODE_NAME] == bridge), key=lambda e: e.name)
+    namesakes = sorted((e for e in writer.entities if e.facts[BRIDGE] == bridge), key=lambda e: e.name)
     searches = map(search_call, [bridge, *(entity.name for entity in namesakes)])
     return HybridCandidate(
         question=f"X is the `{column.column.name}` value in the database's answer to this question:\n"
-        f"{quoted}\n\nIn the documents, one {writer.noun} {writer.clauses('had the code name X')}. {asked}",
-        difficulty=difficulty,
+        f"{quoted}\n\nIn the documents, one {writer.noun} {writer.clauses(wording.clause)}. {asked}",
         runner=sql.runner,
         tree=sql.tree,
         column=column.path,
-        outcomes=[Outcome(entity.facts[CODE_NAME], entity.end, entity.end) for entity in matching],
+        outcomes=[Outcome(entity.facts[BRIDGE], entity.end, entity.end) for entity in matching],
         entities=writer.entities,
-        constraints=writer.constraints | {CODE_NAME: [bridge]},
+        constraints=writer.constraints | {BRIDGE: [bridge]},
         calls=[*sql_calls(sql.tree, sql.runner.database, quoted), *searches, *hop_calls(matching[0])],
         open_to_database=len(writer.entities),
         open_to_documents=len(matching),
@@ -83,7 +77,7 @@ def sql2s(sql: ValidatedQuestion, rng: random.Random) -> HybridCandidate | None:
     )
 
 
-def s2sql(sql: ValidatedQuestion, rng: random.Random) -> HybridCandidate | None:
+def s2sql(sql: ValidatedQuestion, level: DocumentLevel, rng: random.Random) -> HybridCandidate | None:
     """The documents give a string that the query tests for, and the answer is the query with that string.
 
     It is any value of the tested column, so remembering the source question gives nothing away. Each value
@@ -96,18 +90,18 @@ def s2sql(sql: ValidatedQuestion, rng: random.Random) -> HybridCandidate | None:
     values = _with_different_results(sql, literal, _random_values(column, sql, rng))
     bridge, select = _first_select_answer(sql, literal, values)
     decoys = [value for value in values if value != bridge]
-    difficulty, constraints, hops = _level(rng)
-    attributes, defined = _TO_BRIDGE[hops]
-    writer = EntityWriter(constraints, attributes, rng)
+    attributes, step, body = _TO_BRIDGE[level.hops]
+    wording = column.wording
+    writer = EntityWriter(level.constraints, attributes, wording, rng)
     for value, broken in [(bridge, ""), *zip(decoys, cycle(writer.wanted))]:
         writer.add([broken], end=value, negative=broken)
         writer.add([other for other in writer.wanted if other != broken], end=value)
     quoted = _quoted(sql.original, masking=literal)
     queries = sql_calls(select.tree, sql.runner.database, f"{quoted} {bridge}")
     return HybridCandidate(
-        question=f"In the documents, one {writer.noun} {writer.clauses()}. {defined}\n\n"
+        question=f"In the documents, one {writer.noun} {writer.clauses()}. "
+        f"{step}X is {wording.asked.format(subject=body)}.\n\n"
         f"X is also a value in the database. Write a SELECT for this request:\n{quoted}\n\n{select.form}",
-        difficulty=difficulty,
         runner=sql.runner,
         tree=select.tree,
         column=column.path,
@@ -121,7 +115,7 @@ def s2sql(sql: ValidatedQuestion, rng: random.Random) -> HybridCandidate | None:
     )
 
 
-def parallel(sql: ValidatedQuestion, rng: random.Random) -> HybridCandidate | None:
+def parallel(sql: ValidatedQuestion, level: DocumentLevel, rng: random.Random) -> HybridCandidate | None:
     """The query gives one list and the documents another, and the answer is the one value on both.
 
     Other values of the query's list have entities too, which each miss by one constraint.
@@ -135,23 +129,22 @@ def parallel(sql: ValidatedQuestion, rng: random.Random) -> HybridCandidate | No
     outside = _unalike(others, LIST_B - 1)
     if min(len(inside), len(outside) + 1) < MIN_OPEN_ANSWERS:
         raise Reject("too few peers", gate="membership")
-    constraints = rng.randint(2, 4)
-    writer = EntityWriter(constraints - 1, (), rng)
+    wording = column.wording
+    writer = EntityWriter(level.constraints, (), wording, rng)
     list_b = [writer.add([], inside[0]), *(writer.add([], value, negative="bridge") for value in outside)]
     for value, broken in zip(inside[1:], cycle(writer.wanted)):
         writer.add([broken], value, negative=broken)
     searches = [*_constraint_searches(writer), *map(search_call, sorted(entity.name for entity in list_b))]
     return HybridCandidate(
         question=f"List A holds the `{column.column.name}` values in the database's answer to this question:"
-        f"\n{quoted}\n\nList B holds the code name of every {writer.noun} in the documents that "
-        f"{writer.clauses()}.\n\nWhich one value is on both lists?",
-        difficulty=DIFFICULTIES[constraints - 2],
+        f"\n{quoted}\n\nTake every {writer.noun} in the documents that {writer.clauses()}. "
+        f"List B holds, for each, {wording.asked.format(subject='it')}.\n\nWhich one value is on both lists?",
         runner=sql.runner,
         tree=sql.tree,
         column=column.path,
         outcomes=[Outcome(entity.end, entity.end, entity.end) for entity in writer.entities],
         entities=writer.entities,
-        constraints=writer.constraints | {CODE_NAME: column.values},
+        constraints=writer.constraints | {BRIDGE: column.values},
         calls=[*sql_calls(sql.tree, sql.runner.database, quoted), *searches],
         open_to_database=len(column.values),
         open_to_documents=len(list_b),
@@ -202,11 +195,6 @@ def _alike(one: str, other: str) -> bool:
 def _random_values(column: BridgeColumn, sql: ValidatedQuestion, rng: random.Random) -> list[str]:
     values = bridge_values.usable_values(column, sql)
     return rng.sample(values, len(values))
-
-
-def _level(rng: random.Random) -> tuple[str, int, int]:
-    difficulty = rng.choice(DIFFICULTIES)
-    return difficulty, *rng.choice(LEVELS[difficulty])
 
 
 def _constraint_searches(writer: EntityWriter) -> list[Call]:

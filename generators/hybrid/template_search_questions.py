@@ -40,8 +40,18 @@ _FIRST: tuple[tuple[EntityType, str, EntityType, str], ...] = (
         "place",
         "the town that the ferry from {a} sails to",
     ),
-    ("organisation", "The {a} is a company started by {b} in {year}.", "person", "the founder of the {a}"),
-    ("organisation", "The {a} is a society that meets in {b}.", "place", "the town where the {a} meets"),
+    (
+        "organisation",
+        "The {a} is an organisation started by {b} in {year}.",
+        "person",
+        "the founder of the {a}",
+    ),
+    (
+        "organisation",
+        "The {a} is an organisation that meets in {b}.",
+        "place",
+        "the town where the {a} meets",
+    ),
 )
 # The second hop, by the link's type: its paragraph, and the question for each of its facts.
 _SECOND: dict[EntityType, tuple[str, dict[str, str]]] = {
@@ -51,7 +61,7 @@ _SECOND: dict[EntityType, tuple[str, dict[str, str]]] = {
         {
             "year": "In what year was {} born?",
             "place": "Which town is {} a native of?",
-            "organisation": "At which institute did {} train?",
+            "organisation": "At which organisation did {} train?",
             "person": "Who is the spouse of {}?",
             "work": "Which book did {} write as a memoir?",
         },
@@ -67,8 +77,8 @@ _SECOND: dict[EntityType, tuple[str, dict[str, str]]] = {
         },
     ),
     "organisation": (
-        "The {b} is a company with {quantity} employees, based in {place}. It was set up in {year} and is "
-        "chaired by {person}.",
+        "The {b} is an organisation with {quantity} employees, based in {place}. It was set up in {year} "
+        "and is chaired by {person}.",
         {
             "quantity": "How many employees does {} have?",
             "place": "Where is {} based?",

@@ -98,7 +98,8 @@ class HybridSession:
 
     def _grade_text(self, answer: str) -> tuple[bool, Json]:
         spec = self._task.spec
-        if matches(answer, Expected([spec["answer"]], spec["rivals"]), STRICTNESS):
+        names = [spec["answer"], *spec.get("aliases", ())]
+        if any(matches(answer, Expected([name], spec["rivals"]), STRICTNESS) for name in names):
             return True, {}
         if not self._judge or not tokens(answer) or len(answer) > MAX_JUDGED_CHARS:
             return False, {}

@@ -11,7 +11,7 @@ from taskmill.gates import hybrid
 from taskmill.generators.builder.quota_planner import QuotaPlanner
 from taskmill.generators.hybrid.generator import HYBRID
 from taskmill.generators.hybrid.reference_calls import search_call
-from taskmill.generators.hybrid.synthetic_documents import CODE_NAME
+from taskmill.generators.hybrid.synthetic_documents import BRIDGE
 from taskmill.generators.sources import read_sources
 from taskmill.schemas.recipe import Endpoint, Recipe
 from taskmill.schemas.rejection import Reject
@@ -27,7 +27,7 @@ def shard(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def sound(shard):
-    return HYBRID.proposer(shard)("sql2s", random.Random(3), [])
+    return HYBRID.proposer(shard)("sql2s-2", random.Random(3), [])
 
 
 def with_entity(candidate, place, **changes):
@@ -94,7 +94,7 @@ def test_the_commonest_value_is_no_bridge(sound, monkeypatch):
 @pytest.mark.parametrize("kind", ["sql2s", "s2sql", "parallel"])
 @pytest.mark.parametrize("seed", range(4))
 def test_the_documents_themselves_show_each_negative_to_miss_by_one(shard, kind, seed):
-    candidate = HYBRID.proposer(shard)(kind, random.Random(seed), [])
+    candidate = HYBRID.proposer(shard)(f"{kind}-{seed + 1}", random.Random(seed), [])
     negatives = [entity for entity in candidate.entities if entity.negative]
     assert len(negatives) >= 3
     for entity in negatives:
@@ -102,7 +102,7 @@ def test_the_documents_themselves_show_each_negative_to_miss_by_one(shard, kind,
         stated = [any(value in text for value in values) for values in candidate.constraints.values()]
         # A relation negative names the right funder, but as its auditor.
         assert stated.count(False) == (entity.negative != "relation")
-        assert entity.negative != "bridge" or entity.facts[CODE_NAME] not in candidate.constraints[CODE_NAME]
+        assert entity.negative != "bridge" or entity.facts[BRIDGE] not in candidate.constraints[BRIDGE]
 
 
 def test_closed_book(sound):
@@ -126,7 +126,7 @@ def test_the_llm_section_turns_closed_book_on_and_the_familys_key_overrides_it(
 ):
     with ChatServer(lambda _: '{"answer": "Nobody"}') as server:
         general, own = (name and {"base_url": server.url, "model": name} for name in (llm, closed_book))
-        tasks = {"hybrid": {"count": 5, "closed_book": own}}
+        tasks = {"hybrid": {"count": 3, "closed_book": own}}
         recipe = Recipe(sources=write_sources(tmp_path, good_questions()), llm=general, tasks=tasks)
         environments = HYBRID.environments(read_sources(recipe, tmp_path), recipe.tasks["hybrid"])
         results = run_all(QuotaPlanner(recipe, "hybrid", HYBRID, environments[:1], {}).next_round())

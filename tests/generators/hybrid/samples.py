@@ -9,7 +9,7 @@ from pathlib import Path
 from taskmill.families.hybrid import HybridOptions
 from taskmill.generators.base import Shard
 from taskmill.generators.builder.run_shard import ShardResult, run_shard
-from taskmill.generators.hybrid.generator import HYBRID
+from taskmill.generators.hybrid.generator import HYBRID, KINDS
 from taskmill.generators.sources import read_sources
 from taskmill.schemas.recipe import Recipe
 
@@ -62,11 +62,11 @@ def record(question: str, query: str, database: str = "bakery") -> dict[str, str
     return {"db_id": database, "question": question, "query": query}
 
 
-def shards(folder: Path, questions: str, number: int = 0) -> list[Shard]:
-    """One for each environment of `write_sources`, wanting one task of each kind."""
+def shards(folder: Path, questions: str, number: int = 0, level: int = 2) -> list[Shard]:
+    """One for each environment of `write_sources`, wanting one task of each kind at this level."""
     options = HybridOptions(count=5)
     sources = read_sources(Recipe(sources=write_sources(folder, questions)), folder)
-    wanted = dict.fromkeys(HYBRID.targets, 1)
+    wanted = {f"{kind}-{level}": 1 for kind in KINDS}
     return [
         Shard("hybrid", each, number, 0, options, wanted) for each in HYBRID.environments(sources, options)
     ]

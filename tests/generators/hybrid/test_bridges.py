@@ -5,7 +5,10 @@ import random
 import pyarrow as pa
 import pytest
 
+from taskmill.engines.bm25_search import open_pool
 from taskmill.generators.hybrid.bridge_values import predicate_columns, single_value_columns, usable_values
+from taskmill.generators.hybrid.bridge_wording import wording_for
+from taskmill.generators.hybrid.levels import LEVELS
 from taskmill.generators.hybrid.query_runner import QueryRunner
 from taskmill.generators.hybrid.shuffle_bridge_column import shuffle_column
 from taskmill.generators.hybrid.tasks_from_sql_questions import parallel, sql2s
@@ -33,7 +36,7 @@ def test_the_sources_own_answer_is_seldom_the_bridge(planned, kind):
     database, remembered = planned[0].environment.content.database, 0
     for seed in range(12):
         sql = QueryRunner(database, seed).validate(SqlQuestion("", "bakery", *SQL_QUESTIONS[kind.__name__]))
-        candidate = kind(sql, random.Random(seed))
+        candidate = kind(sql, LEVELS[kind.__name__][0], random.Random(seed))
         bridge = [candidate.outcomes[0].bridge]
         assert bridge in map(list, candidate.runner.run(candidate.tree).rows)
         remembered += bridge in sql.rows
@@ -75,3 +78,36 @@ def test_a_value_stored_in_two_cases_is_no_bridge():
     sql = validated("SELECT sales FROM shop WHERE town = 'Dover'", "Sales in Dover?")
     other = validated("SELECT sales FROM shop")
     assert usable_values(predicate_columns(sql)[0], other) == ["Dover"]
+
+
+PLACE, PERSON, BODY = "held its closing meeting in X", "was advised by X", "had X as its partner"
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "value", "clause"),
+    [
+        ("Customer", "Country", "Hungary", PLACE),
+        ("invoices", "billing_city", "São Paulo", PLACE),
+        ("cities", "Name", "Dover", PLACE),
+        ("pilots", "pilot_name", "Ada O'Quill", PERSON),
+        ("Physician", "FullName", "Ada Quill", PERSON),
+        ("Shippers", "CompanyName", "Quill & Sons", BODY),
+        ("Customer", "Email", "ada@example.org", "examined records with the email X"),
+        ("employees", "first_name", "Ada", "examined records with the first name X"),
+        ("employees", "title", "Clerk", "examined records with the employee title X"),
+        ("genres", "name", "Jazz", "examined records with the genre name X"),
+        ("orders", "state", "open", "examined records with the state X"),
+        ("towns", "head_of_county", "Ada Quill", "examined records with the head of county X"),
+        ("tickets", "contact", "ada@example.org", "examined records with the contact X"),
+    ],
+)
+def test_a_bridge_plays_a_part_that_suits_its_column(table, column, value, clause):
+    assert wording_for(table, column, [value]).clause == clause
+
+
+def test_the_documents_and_the_question_use_a_town_as_a_place(made):
+    task, assets = made["s2sql"]
+    bridge = task.evidence["load_bearing"]["branches"][0][0]
+    texts = [each.text for each in open_pool(assets["documents"]).documents.values() if bridge in each.text]
+    assert len(texts) == 2 and all("closing meeting" in text and f"in {bridge}" in text for text in texts)
+    assert "X is the place where its successor held its closing meeting." in task.prompt[1]["content"]

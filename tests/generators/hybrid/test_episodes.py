@@ -5,7 +5,7 @@ import pytest
 from taskmill.engines.compare.tables import same_order
 from taskmill.engines.compare.word_search import mentions
 from taskmill.episodes.episode import Episode, replay
-from taskmill.generators.hybrid.generator import HYBRID
+from taskmill.generators.hybrid.generator import KINDS
 from taskmill.schemas.task import submit
 from tests.chat_server import ChatServer, Fault, calling
 
@@ -20,7 +20,7 @@ def answer_of(made, kind):
     return made[kind][0].reference[-1]["arguments"]["answer"]
 
 
-@pytest.mark.parametrize("kind", HYBRID.targets)
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_reference_uses_both_sources_and_every_rival_fails(made, kind):
     task, assets = made[kind]
     score = replay(task, assets, task.reference, trusted=False)

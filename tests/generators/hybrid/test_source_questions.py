@@ -2,6 +2,7 @@
 
 import json
 import random
+from datetime import date
 from typing import get_args
 
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pytest
 from taskmill.families.hybrid import HybridOptions
 from taskmill.generators.base import Shard
 from taskmill.generators.hybrid.fake_names import EntityType, FakeNames
-from taskmill.generators.hybrid.generator import HYBRID
+from taskmill.generators.hybrid.generator import HYBRID, KINDS
 from taskmill.generators.hybrid.query_runner import QueryRunner
 from taskmill.generators.hybrid.rename_entities import parse_question
 from taskmill.generators.hybrid.schema_templates import TEMPLATES, choose_schema
@@ -19,9 +20,10 @@ from taskmill.generators.hybrid.sql_answers import select_answer
 from taskmill.generators.hybrid.synthetic_database import fill
 from taskmill.generators.sources import read_sources, recognise
 from taskmill.generators.sources.questions.benchmark_formats import to_question
+from taskmill.schemas.database import Column, Database, Role, Table
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.recipe import Recipe
-from taskmill.schemas.rejection import Reject
+from taskmill.schemas.rejection import PROPOSE, Reject
 from taskmill.schemas.source_questions import BrokenQuestion, SqlQuestion
 from tests.generators.hybrid.samples import FILM, SQL_QUESTIONS, played, record, run_all, shards
 
@@ -137,6 +139,16 @@ UNUSABLE = [
         record("Who earns most?", "SELECT name FROM baker ORDER BY wage LIMIT 1"),
         "SQL does not match the question",
     ),
+    (
+        record("Who earns more than 400?", "SELECT name FROM baker WHERE wage >= 400"),
+        "SQL does not match the question",
+    ),
+    (
+        record("Who earns at least 410?", "SELECT name FROM baker WHERE wage > 410"),
+        "SQL does not match the question",
+    ),
+    (record("Who earns more than any baker with no oven?", "SELECT 6"), "question has two readings"),
+    (record("Who has an A?", "SELECT wage FROM baker WHERE name LIKE '%A%'"), "question has two readings"),
     (record("What wage does Ann Oak has?", "SELECT 2"), "question is ungrammatical"),
     (record("Who didn't any baking?", "SELECT 3"), "question is ungrammatical"),
     (record("Who is the the best?", "SELECT 4"), "question is ungrammatical"),
@@ -156,13 +168,15 @@ def test_each_unusable_question_is_counted_once_with_its_reason_and_the_rest_go_
     )
     results = run_all(shards(tmp_path, text))
     rejections = [rejection for result in results for rejection in result.rejections]
+    rejections = [each for each in rejections if each.gate != PROPOSE]  # kinds that a source cannot give
     assert sorted((r.detail.split(":")[0], r.reason) for r in rejections) == sorted(
         (f"questions.text2sql#{number}", reason)
         for number, (_, reason) in enumerate(UNUSABLE, len(SQL_QUESTIONS) + 1)
     )
     assert {rejection.gate for rejection in rejections} == {"seed", "membership"}
-    assert sorted(task.kind for task, _ in played(results)) == sorted(HYBRID.targets)
-    assert not any(result.rejections for result in run_all(shards(tmp_path, text, number=1)[:1]))
+    assert sorted(task.kind for task, _ in played(results)) == sorted(KINDS)
+    [later] = run_all(shards(tmp_path, text, number=1)[:1])
+    assert {rejection.reason for rejection in later.rejections} == {"no search questions"}
 
 
 @pytest.mark.parametrize(
@@ -187,6 +201,34 @@ def test_a_select_must_turn_on_its_bridge_and_on_the_data(planned, query, gate, 
     with pytest.raises(Reject) as caught:
         select_answer(runner, sql.tree, "Dover", ordered=False)
     assert (caught.value.gate, caught.value.reason) == (gate, reason)
+
+
+@pytest.mark.parametrize(
+    ("question", "query", "rows"),
+    [
+        ("Who has most?", "SELECT name, MAX(points) FROM runner", [["Bea", 9]]),
+        ("Who has least?", "SELECT MIN(points) AS low, name FROM runner", [[4, "Ada"]]),
+        ("Who?", "SELECT name FROM runner WHERE SUBSTR(born, 1, 4) >= '1990'", [["Bea"]]),
+        ("Who?", "SELECT name FROM runner WHERE born LIKE '1989%'", [["Ada"]]),
+        ("Who has no less than 9?", "SELECT name FROM runner WHERE points >= 9", [["Bea"]]),
+        (
+            "Who was born in or after 1991?",
+            "SELECT name FROM runner WHERE SUBSTR(born, 1, 4) >= '1991'",
+            [["Bea"]],
+        ),
+    ],
+)
+def test_a_query_means_in_duckdb_what_it_does_in_sqlite(question, query, rows):
+    data = pa.table(
+        {
+            "name": ["Ada", "Bea", "Cy"],
+            "points": [4, 9, None],
+            "born": [date(1989, 5, 1), date(1991, 2, 3), None],
+        }
+    )
+    columns = tuple(map(Column, data.column_names, ("text", "integer", "date"), [Role.OTHER] * 3))
+    runner = QueryRunner(Database((Table("runner", columns, data),)))
+    assert runner.validate(SqlQuestion("", "", question, query)).rows == rows
 
 
 UNSTATED = "paragraphs do not state the answer"
@@ -302,7 +344,7 @@ def test_a_schema_can_be_filled_and_holds_no_ready_made_totals(schema):
 def test_a_world_with_no_questions_gives_every_kind_and_the_same_tasks_twice(tmp_path):
     options = HybridOptions(count=5)
     world = HYBRID.environments(read_sources(Recipe(), tmp_path), options)[0]
-    shard = Shard("hybrid", world, 0, 0, options, dict.fromkeys(HYBRID.targets, 1))
+    shard = Shard("hybrid", world, 0, 0, options, {f"{kind}-4": 1 for kind in KINDS})
     first, again = run_all([shard, shard])
-    assert sorted(made.task.kind for made in first.accepted) == sorted(HYBRID.targets)
+    assert sorted(made.task.kind for made in first.accepted) == sorted(KINDS)
     assert first == again
