@@ -103,7 +103,7 @@ def _proposer(dialect: Dialect, shard: Shard) -> Propose:
         last_path = walk(start, dialect.samplers)
         plan = last_path[-1].plan
         hides = (
-            0 < LEVELS[level].hiding_chance
+            LEVELS[level].hiding_chance > 0
             and rng.random() < LEVELS[level].hiding_chance
             and headers_may_hide(plan)
         )
