@@ -48,3 +48,19 @@ def noun_phrase(noun: str, phrases: Sequence[str]) -> str:
         else:
             words.append(f"and {phrase}" if earlier and (alike or weight(earlier) > 1) else phrase)
     return " ".join(words)
+
+
+def with_article(noun: str) -> str:
+    """`order` is "an order", and `unit` is "a unit"."""
+    vowel = noun[:1].lower() in "aeiou" and not noun.lower().startswith(("uni", "us", "eu", "one"))
+    return f"{'an' if vowel else 'a'} {noun}"
+
+
+def capitalised(text: str) -> str:
+    """The text with its first letter in upper case, and the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
+def title_case(phrase: str) -> str:
+    """`net FTE count` is "Net FTE Count"."""
+    return " ".join(map(capitalised, phrase.split()))

@@ -1,0 +1,64 @@
+"""Finds the amounts of a record that a business would add up: a fee, a quantity times its price."""
+
+from dataclasses import dataclass
+
+from taskmill.generators.common.column_names import head_word, singular, word_set, words
+from taskmill.generators.common.rules import expressions as x
+from taskmill.generators.common.rules.subject import Subject, is_money
+
+FLAT_CHARGE = 40
+
+_QUANTITIES = word_set("quantity qty unit case")
+_OUTGOINGS = word_set("cost discount refund")
+_MINOR = word_set("discount tax refund")
+_IDLE_WORDS = word_set("total net gross")
+
+
+@dataclass(frozen=True)
+class BaseAmount:
+    """A number that every record has."""
+
+    expression: x.Expression
+    noun: str
+    money: bool
+    weight: float  # how readily it is chosen
+    cost: x.Expression | None = None  # another of the record's amounts, which may be taken off it
+
+    @property
+    def stored(self) -> bool:
+        return not isinstance(self.expression, x.Constant)
+
+
+def base_amounts(subject: Subject) -> list[BaseAmount]:
+    """The subject's amounts, or a flat charge for each record if it has none."""
+    costs = [each for each in subject.amounts if is_money(each) and _OUTGOINGS & set(words(each.column))]
+    cost = _present(costs[0]) if costs else None
+    found = []
+    for field in subject.amounts:
+        noun = " ".join(word for word in field.name.split() if word not in _IDLE_WORDS) or "amount"
+        money, minor = is_money(field), _MINOR & set(words(field.column)) or head_word(field.name) == "price"
+        income = money and field not in costs and not minor
+        weight = 0.1 if minor else 3 if money else 1
+        found.append(BaseAmount(_present(field), noun, money, weight, cost if income else None))
+        if price := _price_of(field, subject):
+            value = x.Arithmetic("*", _present(field), _present(price))
+            found.append(BaseAmount(value, "sales value", True, 6, cost))
+    prices = [each for each in subject.of_sort("number") if each.link is subject.own and is_money(each)]
+    if not found and prices:
+        return [BaseAmount(_present(prices[0]), prices[0].name, True, 1)]
+    return found or [BaseAmount(x.Constant(FLAT_CHARGE), "handling charge", True, 1)]
+
+
+def _present(field: x.Field) -> x.Expression:
+    return x.OrZero(field) if field.nullable else field
+
+
+def _price_of(quantity: x.Field, subject: Subject) -> x.Field | None:
+    """The nearest price that is for one of what the field counts."""
+    counted = {singular(word) for word in words(quantity.name)}
+    for field in subject.of_sort("number"):
+        what, _, unit = field.name.lower().partition(" per ")
+        priced = unit in counted if unit else counted <= _QUANTITIES
+        if head_word(what) == "price" and priced and len(field.link.path) <= 2:
+            return field
+    return None

@@ -1,0 +1,117 @@
+"""Draws plain conditions on a subject's fields, each met by about a chosen share of the records."""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date, timedelta
+from itertools import combinations
+
+import numpy as np
+
+from taskmill.generators.common.rules import expressions as x
+from taskmill.generators.common.rules.evaluate import EPOCH, Evaluator, Values
+from taskmill.generators.common.rules.subject import Subject
+from taskmill.schemas.rejection import Reject
+
+MAX_LISTED = 4
+_TRIES = 14
+_SLACK = 0.2  # how far the share may be from the one asked for
+_LEAST_SHARE = 0.04
+
+
+def round_figure(value: float) -> float:
+    """The nearest figure that a policy would state: 4,310 gives 4,500, and 0.123 gives 0.12."""
+    if value <= 0:
+        return 0
+    unit = 10.0 ** math.floor(math.log10(value))
+    step = unit / 10 if value < 2 * unit else unit / 2
+    figure = round(round(value / step) * step, 8)
+    return int(figure) if figure == int(figure) else figure
+
+
+def cut_off(values: Values, share: float) -> float:
+    """A round figure that about this share of the values reach. It is whole if they are."""
+    present = values[~np.isnan(values)]
+    figure = round_figure(float(np.quantile(present, 1 - share))) if len(present) else 0
+    return math.ceil(figure) if (present == present.round()).all() else figure
+
+
+def month_start(days: Values, share: float) -> date:
+    """The first of a month that about this share of the days reach, or of any day if they span few months."""
+    day = EPOCH + timedelta(float(np.nanquantile(days, 1 - share)))
+    return day.replace(day=1) if np.nanmax(days) - np.nanmin(days) > 120 else day
+
+
+class ConditionSampler:
+    """Prefers near fields, and those that it has not used yet."""
+
+    def __init__(self, subject: Subject, values: Evaluator, rng: random.Random) -> None:
+        self._subject, self._values, self._rng = subject, values, rng
+        self.uses: Counter[x.Field] = Counter()
+
+    def draw(
+        self, share: float, among: Values | None = None, fields: Sequence[x.Field] | None = None
+    ) -> x.Expression:
+        """A condition that about `share` of the records `among` meet. Raises `Reject` if none is found."""
+        among = np.ones(self._values.records.size, bool) if among is None else among
+        fields = self._subject.fields if fields is None else fields
+        weights = [_relevance(field, self._subject) / (1 + 3 * self.uses[field]) ** 2 for field in fields]
+        for field in self._rng.choices(fields, weights, k=_TRIES) if any(weights) and among.any() else ():
+            if condition := self._on(field, share, self._values(field)[among]):
+                met = self._values(condition)[among].mean()
+                if abs(met - share) < _SLACK and _LEAST_SHARE < met < 1 - _LEAST_SHARE:
+                    self.uses.update(x.fields_in(condition))
+                    return condition
+        raise Reject("no field divides the records", self._subject.own.table)
+
+    def _on(self, field: x.Field, share: float, values: Values) -> x.Expression | None:
+        missing = np.isnan(values).mean()
+        if missing == 1:
+            return None
+        if missing and share > 0.5 and self._rng.random() < 0.3:
+            return x.Not(x.Missing(field))
+        if field.sort == "category":
+            return self._listed(field, share, values)
+        if field.sort == "date":
+            return self._lag(field, share) or x.Comparison(
+                ">=", field, x.Constant(month_start(values, share))
+            )
+        if field.sort == "year":
+            return x.Comparison(">=", field, x.Constant(int(np.nanquantile(values, 1 - share))))
+        if self._rng.random() < 0.2:
+            return x.Comparison("<", field, x.Constant(cut_off(values, 1 - share)))
+        return x.Comparison(">=", field, x.Constant(cut_off(values, share)))
+
+    def _listed(self, field: x.Field, share: float, values: Values) -> x.Expression:
+        """A wide condition leaves values out, as "not cancelled" does. A narrow one names those that it takes."""
+        counts = np.bincount(values[~np.isnan(values)].astype(int))
+        common = [int(code) for code in np.argsort(-counts, kind="stable")[:12] if counts[code]]
+        self._rng.shuffle(common)
+        wanted, codes = min(share, 1 - share) * len(values), []
+        for code in common:
+            held = counts[codes].sum() if codes else 0
+            if len(codes) < MAX_LISTED and abs(held + counts[code] - wanted) < abs(held - wanted):
+                codes.append(code)
+        codes = codes or [min(common, key=lambda code: counts[code])]
+        listed = x.OneOf(field, tuple(sorted(self._values.records.name(code) for code in codes)))
+        if share > 0.5 and len(common) == 2 and not field.nullable:
+            return x.OneOf(field, tuple(self._values.records.name(c) for c in common if c not in codes[:1]))
+        return x.Not(listed) if share > 0.5 else listed
+
+    def _lag(self, field: x.Field, share: float) -> x.Expression | None:
+        """A test on the days between two dates of one table, if the field is the later of them."""
+        dates = [each for each in self._subject.of_sort("date") if each.link is field.link]
+        for start, end in combinations(dates, 2):
+            days = self._values(lag := x.DaysBetween(start, end))
+            if end is field and not (days < 0).any() and (days > 0).mean() > 0.3:
+                return x.Comparison("<=", lag, x.Constant(cut_off(days, 1 - share)))
+        return None
+
+
+def _relevance(field: x.Field, subject: Subject) -> float:
+    """How likely a policy is to mention a field: a customer's segment often, an airport's age seldom."""
+    hops = len(field.link.path) - 1
+    if field.sort == "key" or field is subject.dated_by:
+        return 0.0 if field.sort == "key" else 0.1
+    return 3 / (1 + hops) if field.sort == "category" else (2.0, 0.3, 0.02)[min(hops, 2)]
