@@ -25,6 +25,7 @@ from taskmill.flows.verify_parallel import verify_corpus
 from taskmill.generators.base import Shard
 from taskmill.generators.builder.checkpoints import ShardCheckpoints, open_checkpoints
 from taskmill.generators.builder.default_tasks import with_default_tasks
+from taskmill.generators.builder.task_mix import TaskMix
 from taskmill.generators.builder.task_selection import TaskSelector
 from taskmill.generators.sources import read_sources
 from taskmill.schemas.errors import InputError, TaskmillError
@@ -71,13 +72,14 @@ class _LocalCall(partial[BuildResult]):
 def run_build(request: BuildRequest, workers: Workers, validator: Workers, progress: Progress) -> BuildResult:
     """The body of the flow, whether a command or a schedule started it. Raises if the version is held."""
     recipe, out = request.recipe, request.out
+    for family in recipe.counts:
+        TaskMix(family, recipe.tasks[family])  # refuses an unknown level or kind before anything is read
     progress("Reading sources", 0, 0)
     sources = read_task(quote(request))  # Prefect would search every table of an argument that is not quoted
     if not request.extend:
         assign_splits(recipe, sources)  # refuses impossible splits before the folder is made
     with build_lock(out):
         parent = open_parent(out) if request.extend else None
-        assign_splits(recipe, sources, parent.manifest.splits if parent else None)
         selector = TaskSelector(recipe, sources, open_checkpoints(out, recipe), parent)
         with _shard_runner(selector, workers) as run_shards:
             made, resumed = _make_tasks(selector, run_shards, progress)

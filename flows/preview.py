@@ -1,60 +1,123 @@
 """Makes a few tasks from each source for `taskmill preview`, without Prefect and without writing anything."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from taskmill.engines.processes.skip_pandas_import import keep_arrow_from_pandas
 from taskmill.flows.process_pool import Progress, Workers
-from taskmill.generators.base import Shard, generator_of
+from taskmill.generators.base import Environment, Shard
 from taskmill.generators.builder.default_tasks import with_default_tasks
-from taskmill.generators.builder.run_shard import ShardResult, run_shard
+from taskmill.generators.builder.obstacles import known_cause
+from taskmill.generators.builder.run_shard import ShardResult, Unfilled, run_shard
+from taskmill.generators.builder.task_mix import Cell, TaskMix
 from taskmill.schemas.recipe import Recipe
+from taskmill.schemas.rejection import Rejection
 from taskmill.schemas.source import Sources
+from taskmill.schemas.task import Task
 
-TASKS_PER_ENVIRONMENT = 2
+TASKS_PER_ENVIRONMENT = 2  # at least
 BATCH_SIZE = 3
-FEW_SHARDS = 12  # past this, the families that a source suits take turns
+FEW_SAMPLES = 12  # past this, the families that a source suits take turns
+
+Pairing = tuple[TaskMix, Environment]
 
 
-def preview(
-    recipe: Recipe, sources: Sources, workers: Workers, progress: Progress
-) -> Iterator[tuple[Shard, ShardResult]]:
-    """Runs small sample shards in the workers, and yields each with its result."""
-    shards = _shards(with_default_tasks(recipe), sources)
+@dataclass(frozen=True)
+class Sample:
+    """What one source gave one family."""
+
+    family: str
+    environment: str
+    tasks: list[Task]
+    rejections: list[Rejection]
+    causes: list[tuple[Cell, Unfilled]]  # for what it was asked for and did not give
+
+
+def preview(recipe: Recipe, sources: Sources, workers: Workers, progress: Progress) -> Iterator[Sample]:
+    """Runs small sample shards in the workers, and yields what each source gave each family."""
+    recipe = with_default_tasks(recipe)
+    pairings = _pairings(recipe, sources)
+    shards = list(_shards(recipe, pairings))
     # Neighbours are of one family, so a batch starts one engine where single shards would start several.
     size = max(1, min(len(shards) // (2 * workers.count), BATCH_SIZE))
-    jobs = [workers.submit(_sample, shards[start : start + size]) for start in range(0, len(shards), size)]
+    jobs = [workers.submit(_run, shards[start : start + size]) for start in range(0, len(shards), size)]
     results = (result for job in jobs for result in workers.result(job))
-    for done, shard in enumerate(shards):
-        progress("Sampling sources", done, len(shards))
-        yield shard, next(results)
+    for done, ((mix, environment), own) in enumerate(zip(pairings, shards, strict=True)):
+        progress("Sampling sources", done, len(pairings))
+        sample = Sample(mix.family, environment.name, [], [], [])
+        for shard, result in zip(own, next(results), strict=True):
+            sample.tasks.extend(made.task for made in result.accepted)
+            sample.rejections.extend(result.rejections)
+            sample.causes.extend((mix.cell_of(shard, cause.target), cause) for cause in result.unfilled)
+        if mix.levels:
+            sample.causes.extend((c, cause) for c in mix.cells if (cause := known_cause(environment, c)))
+        yield sample
 
 
-def _shards(recipe: Recipe, sources: Sources) -> list[Shard]:
-    by_source = defaultdict(list)
+def _pairings(recipe: Recipe, sources: Sources) -> list[Pairing]:
+    """Each family with the sources that it samples: all of them, if it names levels or kinds."""
+    named: list[Pairing] = []
+    by_source: defaultdict[str, list[Pairing]] = defaultdict(list)
     for family in recipe.counts:
-        generator, options = generator_of(family), recipe.tasks[family]
-        wanted = Counter(generator.target_names[:TASKS_PER_ENVIRONMENT])
-        for environment in generator.environments(sources, options):
-            shard = Shard(family, environment, 0, recipe.seed, options, wanted, recipe.llm)
-            by_source[environment.name].append(shard)
-    if sum(map(len, by_source.values())) <= FEW_SHARDS:
-        return [shard for shards in by_source.values() for shard in shards]
-    return _one_family_each(by_source.values())
+        mix = TaskMix(family, recipe.tasks[family])
+        for environment in mix.generator.environments(sources, mix.options):
+            (named if mix.levels or mix.kinds else by_source[environment.name]).append((mix, environment))
+    if sum(map(len, by_source.values())) <= FEW_SAMPLES:
+        return named + [pairing for pairings in by_source.values() for pairing in pairings]
+    return named + _one_family_each(by_source.values())
 
 
-def _one_family_each(sources: Iterable[Sequence[Shard]]) -> list[Shard]:
-    """Picks each source's shard of the family picked least so far. Every family gets at least one."""
-    turns: defaultdict[str, list[Shard]] = defaultdict(list)
-    firsts: dict[str, Shard] = {}
-    for shards in sources:
-        chosen = min(shards, key=lambda shard: len(turns[shard.family]))
-        turns[chosen.family].append(chosen)
-        firsts = {shard.family: shard for shard in shards} | firsts
-    return [shard for family, shards in turns.items() for shard in shards or [firsts[family]]]
+def _one_family_each(sources: Iterable[Sequence[Pairing]]) -> list[Pairing]:
+    """Pairs each source with the family picked least so far. Every family gets at least one."""
+    turns: defaultdict[TaskMix, list[Pairing]] = defaultdict(list)
+    firsts: dict[TaskMix, Pairing] = {}
+    for pairings in sources:
+        chosen = min(pairings, key=lambda pairing: len(turns[pairing[0]]))
+        turns[chosen[0]].append(chosen)
+        firsts = {pairing[0]: pairing for pairing in pairings} | firsts
+    return [pairing for mix, pairings in turns.items() for pairing in pairings or [firsts[mix]]]
 
 
-def _sample(shards: Sequence[Shard]) -> list[ShardResult]:
+def _shards(recipe: Recipe, pairings: Sequence[Pairing]) -> Iterator[list[Shard]]:
+    sources, asked = Counter(mix for mix, _ in pairings), defaultdict[TaskMix, list[Cell]](list)
+    for mix, environment in pairings:
+        cells = _cells_to_try(mix, environment, sources[mix], asked[mix])
+        asked[mix] += cells
+        yield [
+            Shard(mix.family, environment, number, recipe.seed, options, Counter(targets), recipe.llm)
+            for number, (options, targets) in enumerate(mix.requests(Counter(cells)))
+        ]
+
+
+def _cells_to_try(mix: TaskMix, environment: Environment, sources: int, asked: list[Cell]) -> list[Cell]:
+    """Each level and kind that the recipe names. The others are shared out among the family's sources."""
+    left = [cell for cell in mix.cells if not known_cause(environment, cell)]
+    if (mix.levels or mix.kinds) and not all(mix.generator.target(cell.target) for cell in left):
+        return left  # only trying shows what a plain target gives
+    widest = max(len({cell.level for cell in left}), len({cell.kind for cell in left}))
+    amount = max(TASKS_PER_ENVIRONMENT, math.ceil(widest / sources))
+    unseen: set[int | str] = {*mix.levels, *mix.kinds}
+    chosen: list[Cell] = []
+
+    def repeats(cell: Cell) -> tuple[int, ...]:
+        so_far = [*asked, *chosen]
+        level, kind = sum(c.level == cell.level for c in so_far), sum(c.kind == cell.kind for c in so_far)
+        return (
+            -len(unseen & {cell.level, cell.kind}),
+            bool(level) + bool(kind),
+            so_far.count(cell),
+            level + kind,
+        )
+
+    while left and (len(chosen) < amount or any(unseen & {cell.level, cell.kind} for cell in left)):
+        chosen.append(min(left, key=repeats))
+        left.remove(chosen[-1])
+        unseen -= {chosen[-1].level, chosen[-1].kind}
+    return chosen
+
+
+def _run(batch: Sequence[Sequence[Shard]]) -> list[list[ShardResult]]:
     keep_arrow_from_pandas()
-    return [replace(run_shard(shard), assets={}) for shard in shards]
+    return [[replace(run_shard(shard), assets={}) for shard in shards] for shards in batch]

@@ -20,6 +20,8 @@ class Environment:
     fingerprint: str  # changes whenever the content does
     content: Any = field(repr=False)
     single: bool = False  # it has one candidate for each target, so it is asked for each once
+    # By target, why it cannot be given, if that is known without trying. It is then never asked for.
+    unsupported: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
+from taskmill.schemas.errors import InputError
 from taskmill.schemas.task import DIFFICULTIES, LEVELS, levels_of
+
+LevelChoice = int | str | Iterable[int]  # 7, "5-10" or range(5, 11)
 
 _SPAN = re.compile(r"(\d{1,9})(?:-(\d{1,9})|(\+))?")
 _DASH = re.compile(r"\s*(?:[-\u2010-\u2015\u2212]|\.\.+|\bto\b)\s*")
@@ -18,6 +21,14 @@ def parse_levels(typed: object) -> tuple[int, ...]:
     text = _DASH.sub("-", str(typed).strip().lower())
     parts = _words(text) if isinstance(typed, str) else [text]
     return tuple(sorted({level for part in parts or [text] for level in _span(part)}))
+
+
+def level_filter(typed: LevelChoice) -> tuple[int, ...]:
+    """As `parse_levels`, for a filter on tasks. Raises `InputError`."""
+    try:
+        return parse_levels(typed)
+    except ValueError as fault:
+        raise InputError(f"The level cannot be {typed!r:.60}. {fault}.") from None
 
 
 def parse_kinds(typed: object) -> tuple[str, ...]:

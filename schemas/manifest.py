@@ -4,14 +4,23 @@ import json
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    StringConstraints,
+    ValidationError,
+    computed_field,
+    model_validator,
+)
 
 from taskmill.schemas.errors import TaskmillError
+from taskmill.schemas.levels import levels_text
 
 FORMAT = 2  # format 1 has no column `level`
 MANIFEST = "manifest.json"
 CARD = "README.md"
 LATEST = "LATEST"
+NAMES_SHOWN = 4  # in a sentence; the rest are counted
 VERSION_NAME = re.compile(r"v[0-9a-f]{12}")
 DATA_FILE = re.compile(r"(tasks|assets|rejections)/.+\.parquet")
 
@@ -54,6 +63,7 @@ class SkippedRecord(Record):
 class SplitRecord(Record):
     by: Literal["environment", "skeleton"]
     environments: dict[str, str] = {}  # each one's split
+    skeletons: dict[str, str] = {}  # those that were moved to cover a level; the others go by their hash
     notes: tuple[str, ...] = ()  # whatever a user would not expect, a sentence each
 
 
@@ -63,9 +73,37 @@ class Cause(Record):
     count: int
 
 
+class Obstacle(Record):
+    """Why some environments gave too few tasks of some levels and kinds."""
+
+    environments: tuple[str, ...]
+    levels: tuple[int, ...]  # this and `kinds` are empty where a family's targets do not say
+    kinds: tuple[str, ...]
+    gate: str
+    reason: str
+    detail: str = ""  # of the first environment
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def sentence(self) -> str:
+        what = [f"level {levels_text(self.levels)}" if self.levels else "", _some(self.kinds)]
+        subject = " of ".join(filter(None, what)) or "tasks"
+        example = f"{self.environments[0]}: " if self.environments[1:] else ""
+        detail = f" ({example}{self.detail})" if self.detail else ""
+        return f"{subject} from {_some(self.environments)}: {self.gate}: {self.reason}{detail}"
+
+
+def _some(names: tuple[str, ...]) -> str:
+    more = len(names) - NAMES_SHOWN
+    return ", ".join(names[:NAMES_SHOWN]) + f" and {more:,} more" if more > 1 else ", ".join(names)
+
+
 class Shortfall(Record):
     missing: int
-    reasons: tuple[Cause, ...]  # the commonest first
+    reasons: tuple[Cause, ...] = ()  # the commonest first
+    levels: dict[int, int] = {}  # how many are missing of each level that the recipe names
+    kinds: dict[str, int] = {}  # and of each kind
+    obstacles: tuple[Obstacle, ...] = ()
 
 
 class FamilyRecord(Record):

@@ -133,6 +133,15 @@ class FamilyOptions(Section):
         return value if isinstance(value, dict | BaseModel) else {"count": value}
 
 
+def asked_of(options: FamilyOptions) -> tuple[tuple[int, ...], tuple[str, ...]]:
+    """The levels and kinds to build. A family that has its own key of either name keeps that to itself."""
+    own, shared = type(options).model_fields, FamilyOptions.model_fields
+    return (
+        options.levels if own["levels"].metadata == shared["levels"].metadata else (),
+        options.kinds if own["kinds"].metadata == shared["kinds"].metadata else (),
+    )
+
+
 class Endpoint(Section):
     """An OpenAI-compatible model. Its key comes from the environment, as the manifest holds the recipe."""
 

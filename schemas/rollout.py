@@ -9,7 +9,7 @@ import pyarrow as pa
 from pydantic import BaseModel, ConfigDict
 
 from taskmill.schemas.score import Reward, Status
-from taskmill.schemas.task import Json
+from taskmill.schemas.task import Json, format_1_level, with_level
 
 FORMAT = 1  # raised only when a column or a setting changes its meaning; new ones may be added within it
 SETTINGS = "rollouts.json"  # in a folder of rollouts
@@ -60,6 +60,11 @@ class Rollout:
     tools: list[Json] = field(repr=False)
     messages: list[Json] = field(repr=False)  # OpenAI shapes, with `tool_calls` whatever the protocol
     text_messages: list[Json] | None = field(repr=False)  # as a model on the text protocol saw and wrote them
+    level: int = 0  # left out, it follows from the difficulty, as for a task of corpus format 1
+
+    def __post_init__(self) -> None:
+        if not self.level:
+            object.__setattr__(self, "level", format_1_level(self.difficulty))
 
     @property
     def in_shell(self) -> bool:
@@ -69,6 +74,7 @@ class Rollout:
 JSON_COLUMNS = ("parts", "tools", "messages", "text_messages")
 _TYPES = {
     "sample": pa.int64(),
+    "level": pa.int64(),
     "success": pa.bool_(),
     "reward": pa.float64(),
     "turns": pa.int64(),
@@ -90,6 +96,7 @@ def rows_to_arrow(rows: Iterable[Json]) -> pa.Table:
 
 
 def rollout_from_row(row: Mapping[str, Any]) -> Rollout:
+    row = with_level(row)
     decoded = {name: row[name] and json.loads(row[name]) for name in JSON_COLUMNS}
     return Rollout(**{name: row[name] for name in ROLLOUT_SCHEMA.names} | decoded)
 

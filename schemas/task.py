@@ -94,6 +94,26 @@ class Task:
         return hash(self.id)
 
 
+@dataclass(frozen=True)
+class Origin:
+    """What a generator may say of a task under `evidence["origin"]`."""
+
+    tables: tuple[str, ...] = ()  # those that it uses, the main one first
+    beginning: str | None = None  # a short text, shared by tasks that start alike
+    selection: str | None = None  # a hash, shared by tasks that pick the same rows
+
+
+def origin_of(evidence: Json) -> Origin:
+    """A task's origin. A plugin may use the key for anything, so what does not fit is left out."""
+    if not isinstance(found := evidence.get("origin"), dict):
+        return Origin()
+    tables, texts = found.get("tables"), (found.get("beginning"), found.get("selection"))
+    return Origin(
+        tuple(dict.fromkeys(map(str, tables))) if isinstance(tables, list | tuple) else (),
+        *(text if text and isinstance(text, str) else None for text in texts),
+    )
+
+
 def draft_task(
     *,
     family: str,
@@ -142,6 +162,11 @@ _TYPES = {
 TASK_SCHEMA = pa.schema([(column.name, _TYPES.get(column.name, pa.string())) for column in fields(Task)])
 
 
+def with_level(row: Mapping[str, Any]) -> Json:
+    """A task's or a rollout's row, with the level of format 1 if it has none."""
+    return {"level": format_1_level(row["difficulty"]), **row}
+
+
 def with_format_1_levels(table: pa.Table) -> pa.Table:
     """Tasks or rollouts that were stored with no `level`, with that column added."""
     levels = [format_1_level(str(label)) for label in table["difficulty"].to_pylist()]
@@ -156,7 +181,7 @@ def tasks_to_arrow(tasks: Iterable[Task]) -> pa.Table:
 
 def task_from_row(row: Mapping[str, Any]) -> Task:
     """The task that one row of such a table holds. A row of format 1 has no `level`."""
-    row = {"level": format_1_level(row["difficulty"]), **row}
+    row = with_level(row)
     return Task(
         **{name: json.loads(row[name]) if name in _JSON_COLUMNS else row[name] for name in TASK_SCHEMA.names}
     )

@@ -12,6 +12,7 @@ from cachetools import LRUCache, cached
 from taskmill.corpora.parquet_bytes import from_parquet
 from taskmill.corpora.read.file_store import FileStore, Location, open_store
 from taskmill.schemas.errors import InputError
+from taskmill.schemas.levels import LevelChoice, level_filter
 from taskmill.schemas.manifest import MANIFEST, DamagedFile, damaged, id_hint, parse_manifest
 from taskmill.schemas.rejection import REJECTION_SCHEMA
 from taskmill.schemas.score import Reward
@@ -69,16 +70,21 @@ class Corpus:
         kind: str | None = None,
         environment: str | None = None,
         difficulty: str | None = None,
+        level: LevelChoice | None = None,
     ) -> list[Task]:
-        """The tasks that match every filter given.
+        """The tasks that match every filter given. `level` may be 7, range(5, 11) or "5-10".
 
-        An unknown family, split or difficulty raises InputError.
+        An unknown family, split, difficulty or level raises InputError.
         """
         self._require_known("family", family, self.manifest.families)
         self._require_known("split", split, SPLITS)
         self._require_known("difficulty", difficulty, DIFFICULTIES)
         wanted = {"kind": kind, "environment": environment, "difficulty": difficulty}
-        filters = {column: [value] for column, value in wanted.items() if value is not None}
+        filters: dict[str, Sequence[str | int]] = {
+            name: [value] for name, value in wanted.items() if value is not None
+        }
+        if level is not None:
+            filters["level"] = level_filter(level)
         return self._select(self.manifest.shards(family, split), filters)
 
     def task(self, id: str) -> Task:
@@ -184,12 +190,12 @@ class Corpus:
             raise damaged(where, "damaged: its checksum differs from the manifest's")
         return data
 
-    def _select(self, shards: Iterable[str], filters: Mapping[str, Sequence[str]]) -> list[Task]:
+    def _select(self, shards: Iterable[str], filters: Mapping[str, Sequence[str | int]]) -> list[Task]:
         tasks: list[Task] = []
         for path in shards:
             rows = self._cached_table(self, path)
             for column, values in filters.items():
-                rows = rows.filter(pc.is_in(rows[column], pa.array(values, pa.string())))
+                rows = rows.filter(pc.is_in(rows[column], pa.array(values, rows[column].type)))
             tasks += map(task_from_row, rows.to_pylist())
         return tasks
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from taskmill.corpora.read.corpus import Corpus
+from taskmill.corpora.read.variety import variety
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.rejection import CRASH
 from taskmill.schemas.task import DIFFICULTIES, SPLITS, Json
@@ -37,6 +38,7 @@ def stats(corpus: Corpus, *, by_environment: bool = False, gate: str | None = No
             "shortfall": record.shortfall and record.shortfall.model_dump(mode="json"),
             **_funnel(its_tasks, its_dropped, known[name], gate),
             **_mix(its_tasks),
+            **variety(corpus, name),
         }
         if by_environment:
             families[name]["environments"] = _by_environment(its_tasks, its_dropped, known[name], gate)

@@ -1,7 +1,7 @@
 """Assigns tasks to train, validation and test, by names and the recipe's `splits`, never by the seed."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
 from taskmill.schemas.errors import InputError
@@ -15,7 +15,7 @@ HELD_OUT = ("test", "validation")  # in the order in which they are given enviro
 SHARE = 0.1  # of each
 TOO_FEW = "There are too few unrelated environments to hold one out, so tasks are split by skeleton."
 
-Group = tuple[str, ...]  # environments that hold the same data, sorted
+Group = tuple[str, ...]  # names that must share a split, such as environments with the same data; sorted
 
 
 def assign_splits(recipe: Recipe, sources: Sources, parent: SplitRecord | None = None) -> SplitRecord:
@@ -25,7 +25,7 @@ def assign_splits(recipe: Recipe, sources: Sources, parent: SplitRecord | None =
     """
     if parent:
         return _extended(recipe, sources, parent)
-    group_of = _duplicate_groups(sources)
+    group_of = source_groups(sources)
     assigned = _named_groups(recipe, sources, group_of, settled=())
     if recipe.splits.by == "skeleton":
         if assigned:
@@ -49,10 +49,14 @@ def assign_splits(recipe: Recipe, sources: Sources, parent: SplitRecord | None =
 
 
 def split_of(task: Task, splits: SplitRecord) -> str:
-    """The task's split: its environment's if that has one, or else by a hash of its name or the skeleton."""
-    if splits.by == "skeleton":
-        return _split_by_hash(task.skeleton)
-    return splits.environments.get(task.environment) or _split_by_hash(task.environment)
+    """The task's split: that of its environment or its skeleton, as recorded or else by a hash."""
+    return split_of_name(getattr(task, splits.by), splits)
+
+
+def split_of_name(name: str, splits: SplitRecord) -> str:
+    """The split of an environment or a skeleton, whichever the splits go by."""
+    recorded = splits.skeletons if splits.by == "skeleton" else splits.environments
+    return recorded.get(name) or _split_by_hash(name)
 
 
 def empty_split_notes(filled: Mapping[str, Collection[str]], splits: SplitRecord) -> list[str]:
@@ -62,19 +66,40 @@ def empty_split_notes(filled: Mapping[str, Collection[str]], splits: SplitRecord
     return [f"{family} has no {' or '.join(names)} tasks. {fix}." for family, names in empty.items() if names]
 
 
+def source_groups(sources: Sources) -> dict[str, Group]:
+    """Each usable source with those that hold the same data."""
+    names = dict.fromkeys(source.name for source in sources.usable)
+    groups = grouped([name for name in same if name in names] for same in sources.duplicates)
+    return {name: groups.get(name, (name,)) for name in names}
+
+
+def grouped(links: Iterable[Iterable[str]]) -> dict[str, Group]:
+    """Each name with all that are linked to it, directly or through others."""
+    members: dict[str, set[str]] = {}
+    for names in links:
+        sets = sorted((members.setdefault(name, {name}) for name in names), key=len, reverse=True)
+        for other in sets[1:]:
+            if other is not sets[0]:
+                sets[0] |= other
+                members |= dict.fromkeys(other, sets[0])
+    groups = [tuple(sorted(group)) for group in {id(group): group for group in members.values()}.values()]
+    return {name: group for group in groups for name in group}
+
+
 def _extended(recipe: Recipe, sources: Sources, parent: SplitRecord) -> SplitRecord:
     """Adds new sources to the parent's splits: with their duplicates, as the recipe says, or by hash."""
     named = {name: split for split in HELD_OUT for name in getattr(recipe.splits, split)}
     if parent.by == "skeleton":
         if named:
             raise _would_move("the version to extend is split by skeleton, so no environment can be named")
-        return SplitRecord(by="skeleton", notes=(TOO_FEW,) if TOO_FEW in parent.notes else ())
+        notes = (TOO_FEW,) if TOO_FEW in parent.notes else ()
+        return SplitRecord(by="skeleton", skeletons=parent.skeletons, notes=notes)
     if recipe.splits.by == "skeleton":
         raise _would_move("the version to extend is split by environment, not by skeleton")
     for name, split in named.items():
         if parent.environments.get(name, split) != split:
             raise _would_move(f"{name!r} is in {parent.environments[name]} already, not in {split}")
-    group_of = _duplicate_groups(sources)
+    group_of = source_groups(sources)
     assigned = _named_groups(recipe, sources, group_of, settled=parent.environments)
     environments = dict(parent.environments)
     for name in [name for name in group_of if name not in environments]:
@@ -111,14 +136,6 @@ def _held_out(split: str, groups: Sequence[Group], assigned: Mapping[Group, str]
     most = max(1, len(groups) // 5)
     spare = max(0, len(free) - len(groups) // 2 - 1)  # train keeps more than half
     return free[: min(max(by_hash, fewest), most, spare)]
-
-
-def _duplicate_groups(sources: Sources) -> dict[str, Group]:
-    group_of: dict[str, Group] = {source.name: (source.name,) for source in sources.usable}
-    for names in sources.duplicates:
-        group = tuple(sorted({member for name in names for member in group_of.get(name, ())}))
-        group_of |= dict.fromkeys(group, group)
-    return group_of
 
 
 def _named_groups(

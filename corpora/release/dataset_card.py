@@ -10,6 +10,8 @@ import yaml
 from taskmill.schemas.manifest import Manifest
 from taskmill.schemas.task import SPLITS, Json
 
+LONGEST_LIST = 20  # of a family's tables, or of the causes of its shortfall
+
 # An underscore within a word, and a colon or full stop outside an address, mean nothing to Markdown.
 _MARKUP = re.compile(r"[\\`*\[\]|~#$!{}@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
 
@@ -40,6 +42,7 @@ def render_card(manifest: Manifest, stats: Json) -> str:
     body = template.render(
         manifest=manifest,
         stats=stats,
+        rows=LONGEST_LIST,
         repo=_Verbatim(repo if re.fullmatch(r"[\w.-]+/[\w.-]+", repo) else "org/name"),
         family=configs[0]["config_name"],
         split=configs[0]["data_files"][0]["split"],

@@ -1,4 +1,4 @@
-"""Expects each family's new tasks to have much the same mix of kinds and difficulties as the parent's had.
+"""Expects each family's new tasks to have much the same mix of kinds and levels as the parent's had.
 
 Drift is a warning, never a hold: every task has passed its gates, whatever the mix.
 """
@@ -13,7 +13,7 @@ from taskmill.schemas.manifest import Expectation
 from taskmill.schemas.rejection import DUPLICATE, PROPOSE, QUOTA
 from taskmill.schemas.task import Json
 
-MIX_COLUMNS = ("kind", "difficulty")
+MIX_COLUMNS = ("kind", "difficulty", "level")
 MIN_TASKS = 100  # on each side
 MAX_DIVERGENCE = 0.15  # Kullback-Leibler, in nats: about what losing a value with a share of 14% gives
 MAX_SURPLUS = 0.15  # duplicates and candidates over a quota, for each task; more means sources run dry
@@ -25,8 +25,10 @@ def check_drift(parent: Corpus | None, child: Corpus) -> list[Expectation]:
         return []
     before, now = _steady_families(parent), _steady_families(child)
     comparable = [family for family, settings in now.items() if before.get(family) == settings]
-    results = []
+    results: list[Expectation] = []
     for family, column in product(comparable, MIX_COLUMNS):
+        if column == "level" and results and results[-1].warning and results[-1].column == "difficulty":
+            continue  # it would give the same warning again
         old, new = _mix(parent, family, column), _mix(child, family, column)
         if min(old.total(), new.total()) >= MIN_TASKS:
             results.append(_compare(family, column, old, new))

@@ -52,10 +52,11 @@ class VersionContents:
     rejections: Iterable[Rejection] = field(repr=False)
     wanted: Mapping[str, int]  # by family
     gates: Mapping[str, Sequence[str]]  # by family, in the order in which they ran
-    splits: SplitRecord | None = None  # another version's, for tasks that must keep their splits
+    splits: SplitRecord | None = None  # without them, the recipe and the sources' names decide
     parent: Corpus | None = None  # the version that the tasks are added to: the output folder's latest
     programs: Mapping[str, str] = field(default_factory=dict, repr=False)  # a hash for each task, by id
     shards: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # next numbers, by family
+    shortfalls: Mapping[str, Shortfall] = field(default_factory=dict)  # as the planner saw them, by family
 
 
 def release(
@@ -123,8 +124,10 @@ def _write(contents: VersionContents, splits: SplitRecord, writer: VersionWriter
         causes = "; ".join(
             f"{c.gate}: {c.reason} ({c.count:,})" for c in _leading_causes(writer, contents.wanted)
         )
+        why = [each.obstacles[:LEADING_REASONS] for each in contents.shortfalls.values()]
+        lines = "".join(f"\n  {obstacle.sentence}" for obstacles in why for obstacle in obstacles)
         raise TaskmillError(
-            f"No task was accepted, so nothing was released. {causes or 'Check the sources.'}"
+            f"No task was accepted, so nothing was released. {causes or 'Check the sources.'}{lines}"
         )
 
     filled = defaultdict(list)
@@ -143,7 +146,7 @@ def _write(contents: VersionContents, splits: SplitRecord, writer: VersionWriter
         recipe=recipe_record(contents.recipe),
         sources=_source_records(contents.sources, parent.sources if parent else ()),
         skipped=tuple(map(skipped_record, contents.sources.skipped)),
-        splits=SplitRecord(by=splits.by, environments=environments, notes=notes),
+        splits=splits.model_copy(update={"environments": environments, "notes": notes}),
         families={family: _family_record(family, contents, writer) for family in families},
         tools=tool_versions(),
         files=writer.listing(),
@@ -162,7 +165,8 @@ def _family_record(family: str, contents: VersionContents, writer: VersionWriter
     before = inherited.get(family, FamilyRecord(wanted=0, accepted=0, gates=()))
     accepted = sum(count for (name, _), count in writer.accepted.items() if name == family)
     wanted = before.accepted + contents.wanted[family] if family in contents.wanted else accepted
-    shortfall = Shortfall(missing=wanted - accepted, reasons=_leading_causes(writer, [family]))
+    counted = {"missing": wanted - accepted, "reasons": _leading_causes(writer, [family])}
+    shortfall = contents.shortfalls.get(family, Shortfall(missing=0)).model_copy(update=counted)
     return FamilyRecord(
         wanted=wanted,
         accepted=accepted,

@@ -9,7 +9,7 @@ from taskmill.corpora.release.expectations import evaluate, great_expectations
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.hashing import to_json
 from taskmill.schemas.manifest import Expectation
-from taskmill.schemas.task import DIFFICULTIES, SPLITS, Json, Task, task_from_row
+from taskmill.schemas.task import DIFFICULTIES, LEVELS, SPLITS, Json, Task, origin_of, task_from_row
 
 _PLACEHOLDER = re.compile(r"\{ ?[A-Za-z_][\w.]* ?\}")
 
@@ -45,11 +45,13 @@ def _expectations(corpus: Corpus) -> list[Any]:
         matches("skeleton", r"\S", "every task has a skeleton"),
         among("split", [*SPLITS], "splits are known"),
         among("difficulty", [*DIFFICULTIES], "difficulties are known"),
+        among("level", [*LEVELS], "levels are known"),
         among("blank_prompt", [False], "no prompt is blank"),
         among("placeholder", [False], "no prompt has an unfilled placeholder"),
         among("tools_offered", [True], "a reference calls only the tools on offer"),
         among("last_call", ["submit"], "a reference ends in submit"),
         among("splits_of_group", [1], f"no {corpus.manifest.splits.by} is in two splits"),
+        among("splits_of_selection", [1], "tasks that pick the same rows are in one split"),
     ]
 
 
@@ -60,11 +62,13 @@ def _flat_rows(corpus: Corpus) -> list[Json]:
         for path in corpus.manifest.shards()
         for row in corpus.table(path).to_pylist()
     ]
-    group = corpus.manifest.splits.by
-    splits = defaultdict(set)
-    for row in rows:
-        splits[row[group]].add(row["split"])
-    return [row | {"splits_of_group": len(splits[row[group]])} for row in rows]
+    for name, column in {"group": corpus.manifest.splits.by, "selection": "selection"}.items():
+        splits = defaultdict(set)
+        for row in rows:
+            splits[row[column]].add(row["split"])
+        for row in rows:
+            row[f"splits_of_{name}"] = len(splits[row[column]])
+    return rows
 
 
 def _flat_row(task: Task, corpus: Corpus) -> Json:
@@ -73,6 +77,8 @@ def _flat_row(task: Task, corpus: Corpus) -> Json:
     asked = [message["content"] or "" for message in task.prompt if message["role"] == "user"]
     called = [call["tool"] for call in task.reference]
     return {name: getattr(task, name) or "" for name in labels} | {
+        "level": task.level,
+        "selection": f"{task.environment} {origin_of(task.evidence).selection or task.id}",
         "blank_prompt": not "".join(asked).strip(),
         "placeholder": _has_placeholder(task, corpus),
         "tools_offered": set(called) <= {tool["function"]["name"] for tool in task.tools},

@@ -5,12 +5,13 @@ import math
 from collections import Counter
 
 from taskmill.corpora.read.corpus import Corpus
+from taskmill.corpora.read.variety import variety
 from taskmill.corpora.report.context import ReportContext
 from taskmill.schemas.task import DIFFICULTIES, SPLITS, Json, Task, task_from_row
 
 
 def mix(context: ReportContext) -> dict[str, Json]:
-    """For each family with tasks: its counts by difficulty, split and kind, and its variety of skeletons."""
+    """For each family with tasks: its counts by level, split, kind and table, and its variety."""
     manifest = context.corpus.manifest
     return {family: _mix(context.corpus, family) for family in manifest.families if manifest.shards(family)}
 
@@ -38,6 +39,7 @@ def _mix(corpus: Corpus, family: str) -> Json:
         "skeletons": len(shares),
         "effective": round(math.exp(-sum(share * math.log(share) for share in shares))),
         "largest": max(shares),
+        **variety(corpus, family),
     }
 
 

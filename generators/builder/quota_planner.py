@@ -1,4 +1,4 @@
-"""Shares a family's count out over environments and targets, a round at a time.
+"""Shares a family's count out over levels, kinds and environments, a round at a time.
 
 The first round asks everyone for an even share. Each later round asks for what is still missing, from
 those that delivered. A plan depends on earlier rounds' results alone, never on workers or timing.
@@ -6,24 +6,33 @@ those that delivered. A plan depends on earlier rounds' results alone, never on 
 
 import heapq
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from taskmill.generators.base import Environment, Generator, Shard
+from taskmill.corpora.release.assign_splits import split_of_name
+from taskmill.generators.base import Environment, Shard
+from taskmill.generators.builder.level_caps import LevelCaps
+from taskmill.generators.builder.obstacles import known_cause, obstacles
+from taskmill.generators.builder.run_shard import NOTHING_LEFT, Accepted, Unfilled
+from taskmill.generators.builder.task_mix import Cell, TaskMix
 from taskmill.schemas.hashing import digest
+from taskmill.schemas.manifest import Shortfall, SplitRecord
 from taskmill.schemas.recipe import Recipe
+from taskmill.schemas.rejection import PROPOSE, QUOTA, Reject
+from taskmill.schemas.task import SPLITS, origin_of
 
 FIRST_CAPACITY = 40  # a huge count on a tiny source is found out in a small first round
 GROWTH = 4  # how much more a supply that delivered may be asked for
 MIN_REQUEST_WHEN_SHORT = 8  # from a supply of low yield, when the others cannot make up the count
 MAX_ASKED_PER_TASK = 10  # a supply that is asked for more, for each task that it gives, runs up a deficit,
 MAX_DEFICIT = 24  # and at this much is not asked again
+AT_ITS_CAP = "environment is at its cap"
 
 
 @dataclass
 class _Supply:
-    """What one environment has given of one target, and so what it can be asked for next."""
+    """What one environment has given of one cell, and so what it can be asked for next."""
 
     asked: int = 0  # in this round
     new: int = 0  # in this round: tasks that the corpus had a use for, or would have had but for the count
@@ -32,7 +41,8 @@ class _Supply:
     expected: int = FIRST_CAPACITY  # the most that it can be counted on for in a round
     deficit: int = 0
     single: bool = False
-    closed: bool = False
+    failed: bool = False  # it once gave nothing
+    cause: Unfilled | None = None  # why it last gave too few
 
     def settle(self) -> None:
         """Updates the estimates from the round that has just ended."""
@@ -43,11 +53,12 @@ class _Supply:
         self.expected = max(self.expected, GROWTH * self.new) if delivered else self.new
         self.deficit = max(0, self.deficit + self.asked - MAX_ASKED_PER_TASK * self.new)
         self.deficit = MAX_DEFICIT if self.single else self.deficit
+        self.failed |= not self.new
         self.last_new, self.asked, self.new = self.new, 0, 0
 
     def capacity(self, short: bool) -> int:
         """The most tasks to count on next round. `short` says that the build looks like missing its count."""
-        if self.closed or self.deficit >= MAX_DEFICIT:
+        if (self.cause and self.cause.unsupported) or self.deficit >= MAX_DEFICIT:
             return 0
         if self.single:
             return 1
@@ -60,92 +71,164 @@ class QuotaPlanner:
     def __init__(
         self,
         recipe: Recipe,
-        family: str,
-        generator: Generator,
+        mix: TaskMix,
         environments: Sequence[Environment],
+        splits: SplitRecord,
         used: Mapping[str, int],
     ) -> None:
         """`used` gives the number of shards that earlier versions took from each environment."""
-        self.family = family
-        self.options = recipe.tasks[family]
-        self._recipe = recipe
-        self._shard_tasks = generator.shard_tasks
+        self._recipe, self._mix = recipe, mix
         self.shard_numbers = Counter(used)
         # Remainders go to the first in line: neither always the first in the alphabet, nor last night's.
         shuffled = sorted(
             environments,
-            key=lambda each: (self.shard_numbers[each.name], digest(recipe.seed, family, each.name)),
+            key=lambda each: (self.shard_numbers[each.name], digest(recipe.seed, mix.family, each.name)),
         )
         self._environments = {environment.name: environment for environment in shuffled}
+        by_name = self._environments if splits.by == "environment" else ()
+        self._splits = {name: split_of_name(name, splits) for name in by_name}
         self._supplies = {
-            target: {each.name: _Supply(single=each.single) for each in shuffled}
-            for target in generator.target_names
+            cell: {each.name: _Supply(single=each.single, cause=known_cause(each, cell)) for each in shuffled}
+            for cell in mix.cells
         }
-        self._by_target: Counter[str] = Counter()
-        self._by_environment: Counter[str] = Counter()
-        self._openings: Counter[str] = Counter()  # by target: how many more tasks this round may keep
+        self._kept = {cell: Counter[str]() for cell in mix.cells}  # by environment
+        self._levels = {cell.level: LevelCaps() for cell in mix.cells}
+        self._caps: dict[int, int | None] = {}  # by level: the most from one environment
+        self._openings: Counter[Cell] = Counter()  # how many more tasks this round may keep
+        self._reserved: defaultdict[Cell, set[str]] = defaultdict(set)  # an opening for each of these splits
         self._round = 0
-
-    @property
-    def kept(self) -> int:
-        return self._by_target.total()
 
     def next_round(self) -> list[Shard]:
         """The shards to run next. Empty once the count is met, or nothing yields any more."""
-        capacities = self._capacities()
-        missing = self.options.count - self.kept
-        self._openings = _share_evenly(
-            missing, self._by_target, {target: capacities[target].total() for target in capacities}
-        )
-        # A few spare tasks cost less than another round, and the more so the longer the tail has been.
-        spare = self._round**2
-        self._round += 1
-        planned = self._by_environment.copy()
-        # Targets that few environments can serve choose first; the others then even the environments out.
-        for target in sorted(self._openings, key=lambda target: len(+capacities[target])):
-            shares = _share_evenly(self._openings[target] + spare, planned, capacities[target])
+        for level in self._levels.values():
+            level.settle()
+        for supplies in self._supplies.values():
+            for supply in supplies.values():
+                supply.settle()
+        capacities = self._open(short=False)
+        if self._held().total() + self._openings.total() < self._mix.options.count:
+            capacities = self._open(short=True)
+        self._reserved.clear()
+        in_level = {level: caps.environments.copy() for level, caps in self._levels.items()}
+        in_all = sum(in_level.values(), Counter[str]())
+        # Cells that few environments can serve choose first; the others then even the environments out.
+        for cell in sorted(self._openings, key=lambda cell: len(+capacities[cell])):
+            planned = in_level[cell.level]
+            in_line = sorted(+capacities[cell], key=lambda name: (planned[name], in_all[name]))
+            room = {name: self._capped(cell, name, capacities[cell][name], planned) for name in in_line}
+            shares = self._shares(cell, room, planned)
             planned += shares
+            in_all += shares
             for name, share in shares.items():
-                supply = self._supplies[target][name]
-                supply.asked = round(share / supply.rate)
+                supply = self._supplies[cell][name]
+                supply.asked, supply.cause = round(share / supply.rate), None
+        self._round += 1
         return [shard for name in sorted(self._environments) for shard in self._shards(name)]
 
-    def admit(self, environment: str, target: str) -> bool:
-        """Notes a new task of this round, and says whether the count has a place for it."""
-        self._supplies[target][environment].new += 1
-        if not self._openings[target]:
-            return False
-        self._openings[target] -= 1
-        self._by_target[target] += 1
-        self._by_environment[environment] += 1
-        return True
+    def admit(self, shard: Shard, made: Accepted) -> Reject | None:
+        """Notes a new task of this round. Gives the rejection, if the count has no place for it."""
+        cell, name = self._mix.cell_of(shard, made.target), shard.environment.name
+        level, beginning = self._levels[cell.level], origin_of(made.task.evidence).beginning
+        self._supplies[cell][name].new += 1
+        others = self._reserved[cell] - {self._splits.get(name, "")}
+        if self._openings[cell] <= len(others):
+            return Reject("count is met", f"no more {made.target} tasks are needed", gate=QUOTA)
+        if not self._capped(cell, name, 1, level.environments):
+            return Reject(AT_ITS_CAP, f"it has {level.environments[name]} tasks of this level", gate=QUOTA)
+        if not level.offer(beginning):
+            return Reject("beginning is at its cap", f"too many tasks begin with {beginning}", gate=QUOTA)
+        self._reserved[cell] = others
+        self._openings[cell] -= 1
+        self._kept[cell][name] += 1
+        level.keep(name, beginning)
+        return None
 
-    def give_up(self, environment: str, target: str) -> None:
-        """Notes that an environment cannot give a target at all."""
-        self._supplies[target][environment].closed = True
+    def note(self, shard: Shard, cause: Unfilled) -> None:
+        """Notes why a shard of this round gave too few of a target."""
+        self._supplies[self._mix.cell_of(shard, cause.target)][shard.environment.name].cause = cause
 
-    def _capacities(self) -> dict[str, Counter[str]]:
-        flat = [supply for supplies in self._supplies.values() for supply in supplies.values()]
-        for supply in flat:
-            supply.settle()
-        short = self.kept + sum(supply.capacity(short=False) for supply in flat) < self.options.count
-        return {
-            target: Counter({name: supply.capacity(short) for name, supply in supplies.items()})
-            for target, supplies in self._supplies.items()
+    def shortfall(self) -> Shortfall:
+        """What is missing after the last round, by level and kind, and what stopped each environment."""
+        held = self._held()
+        missing = self._mix.options.count - held.total()
+        levels, kinds = self._mix.missing(held)
+        causes = [
+            (name, cell, self._cause(cell, name))
+            for cell in self._mix.cells
+            if missing and (not levels or cell.level in levels) and (not kinds or cell.kind in kinds)
+            for name in self._environments
+        ]
+        return Shortfall(missing=missing, levels=levels, kinds=kinds, obstacles=obstacles(causes))
+
+    def _held(self) -> Counter[Cell]:
+        return Counter({cell: kept.total() for cell, kept in self._kept.items()})
+
+    def _open(self, short: bool) -> dict[Cell, Counter[str]]:
+        """Sets the round's caps and openings, and gives what each environment can be counted on for."""
+        held = self._held()
+        capacities = {
+            cell: Counter({name: supply.capacity(short) for name, supply in supplies.items()})
+            for cell, supplies in self._supplies.items()
         }
+        # A level's size is the share that it would have if those that can give it had no limit.
+        unlimited = {cell: self._mix.options.count * bool(each.total()) for cell, each in capacities.items()}
+        sizes = held + self._mix.share(held, unlimited)
+        for number, level in self._levels.items():
+            cells = [cell for cell in self._mix.cells if cell.level == number]
+            level.size = sum(sizes[cell] for cell in cells)
+            able = set(level.environments).union(*(+capacities[cell] for cell in cells))
+            self._caps[number] = level.environment_cap(len(able))
+        totals = {
+            cell: sum(
+                self._capped(cell, *pair, self._levels[cell.level].environments) for pair in each.items()
+            )
+            for cell, each in capacities.items()
+        }
+        self._openings = self._mix.share(held, totals)
+        return capacities
+
+    def _capped(self, cell: Cell, name: str, amount: int, in_level: Counter[str]) -> int:
+        """As much of `amount` as an environment's cap allows. One with single candidates needs none."""
+        cap = self._caps[cell.level]
+        return (
+            amount
+            if cap is None or self._environments[name].single
+            else min(amount, max(0, cap - in_level[name]))
+        )
+
+    def _shares(self, cell: Cell, room: Mapping[str, int], in_level: Counter[str]) -> Counter[str]:
+        """What to ask each environment for: first a task for each split that lacks the level, then evenly."""
+        # A few spare tasks cost less than another round, and the more so the longer the tail has been.
+        spare, supplies, first = self._round**2, self._supplies[cell], Counter[str]()
+        covered = {self._splits.get(name) for name in in_level}
+        for split in SPLITS if self._levels[cell.level].size >= len(SPLITS) else ():
+            untried = [n for n in room if room[n] and self._splits.get(n) == split and not supplies[n].failed]
+            if untried and split not in covered and len(self._reserved[cell]) < self._openings[cell]:
+                self._reserved[cell].add(split)
+                first.update(untried[: 1 + spare])
+        rest = self._openings[cell] - len(self._reserved[cell])
+        room = {name: most - first[name] for name, most in room.items()}
+        return first + _share_evenly(rest and rest + spare, self._kept[cell] + first, room)
+
+    def _cause(self, cell: Cell, name: str) -> Unfilled:
+        cause = self._supplies[cell][name].cause
+        if not (cause and cause.unsupported) and not self._capped(
+            cell, name, 1, self._levels[cell.level].environments
+        ):
+            return Unfilled(cell.target, QUOTA, AT_ITS_CAP)
+        return cause or Unfilled(cell.target, PROPOSE, NOTHING_LEFT)
 
     def _shards(self, name: str) -> list[Shard]:
-        requests = [
-            target for target, supplies in self._supplies.items() for _ in range(supplies[name].asked)
-        ]
-        shards = math.ceil(len(requests) / self._shard_tasks)
-        first = self.shard_numbers[name]
-        self.shard_numbers[name] += shards
         environment, seed, llm = self._environments[name], self._recipe.seed, self._recipe.llm
-        return [
-            Shard(self.family, environment, first + n, seed, self.options, Counter(requests[n::shards]), llm)
-            for n in range(shards)
-        ]
+        asked = {cell: supplies[name].asked for cell, supplies in self._supplies.items()}
+        shards = []
+        for options, targets in self._mix.requests(asked):
+            count = math.ceil(len(targets) / self._mix.generator.shard_tasks)
+            for n in range(count):
+                number, wanted = self.shard_numbers[name], Counter(targets[n::count])
+                shards.append(Shard(self._mix.family, environment, number, seed, options, wanted, llm))
+                self.shard_numbers[name] += 1
+        return shards
 
 
 def _share_evenly(amount: int, held: Counter[str], capacities: Mapping[str, int]) -> Counter[str]:

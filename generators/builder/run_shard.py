@@ -9,6 +9,7 @@ from pathlib import Path
 from taskmill.gates.base import Candidate
 from taskmill.generators.base import Generator, Propose, Shard, Target, generator_of
 from taskmill.schemas.hashing import digest, stream, to_json
+from taskmill.schemas.recipe import asked_of
 from taskmill.schemas.rejection import CRASH, DUPLICATE, PROPOSE, Reject, Rejection, Unsupported
 from taskmill.schemas.task import DIFFICULTIES, Asset, Json, Task
 
@@ -141,6 +142,8 @@ class _ShardRun:
     def _try_candidate(self, propose: Propose, request: _Request) -> None:
         candidate = None
         try:
+            if reason := self._shard.environment.unsupported.get(request.name):
+                raise Unsupported(reason)
             candidate = propose(request.name, self._random, [made.task for made in self._accepted])
             if candidate is None:
                 request.exhausted = True
@@ -166,6 +169,11 @@ class _ShardRun:
     def _reject_if_unwanted(self, candidate: Candidate, request: _Request) -> None:
         self._stage = PROPOSE  # the task is written on first use
         _require_well_formed(candidate.task, self._shard, self._generator.target(request.name))
+        levels, kinds = asked_of(self._shard.options)
+        if levels and candidate.task.level not in levels:
+            raise Reject(f"level {candidate.task.level} is not wanted")
+        if kinds and candidate.task.kind not in kinds:
+            raise Reject(f"the kind {candidate.task.kind} is not wanted")
         self._stage = DUPLICATE
         program = self._program(candidate)
         if same := next((made for made in self._accepted if made.program == program), None):

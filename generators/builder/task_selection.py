@@ -15,7 +15,9 @@ from taskmill.generators.base import Shard, generator_of
 from taskmill.generators.builder.checkpoints import ShardCheckpoints
 from taskmill.generators.builder.default_tasks import with_default_tasks
 from taskmill.generators.builder.quota_planner import QuotaPlanner
-from taskmill.generators.builder.run_shard import SAME_PROGRAM, SAME_PROMPT, Accepted
+from taskmill.generators.builder.run_shard import SAME_PROGRAM, SAME_PROMPT, Accepted, Unfilled
+from taskmill.generators.builder.split_keeper import SplitKeeper
+from taskmill.generators.builder.task_mix import TaskMix
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.hashing import digest, to_json
 from taskmill.schemas.recipe import Recipe
@@ -53,6 +55,7 @@ class TaskSelector:
         self.checkpoints = checkpoints
         self.parent = parent
         self._sources = sources
+        self._splits = SplitKeeper(self.recipe, sources, parent.manifest.splits if parent else None)
         self._planners = {family: self._planner(family) for family in self.wanted}
         self._settled: list[tuple[Shard, dict[int, Reject]]] = []  # with the tasks refused here, by index
         self._programs: dict[str, str] = {}  # of the tasks that are kept, by id
@@ -74,11 +77,14 @@ class TaskSelector:
         """Selects from the round's results in order, and plans the next round. Raises on many crashes."""
         for shard in self.round:
             result = self.checkpoints.result(shard)
-            refused = {made.index: refusal for made in result.accepted if (refusal := self._select(made))}
+            planner, refused = self._planners[shard.family], {}
+            for made in result.accepted:
+                if refusal := self._select(shard, made):
+                    refused[made.index] = refusal
+                    planner.note(shard, Unfilled(made.target, refusal.gate or QUOTA, refusal.reason))
             self._settled.append((shard, refused))
             for unfilled in result.unfilled:
-                if unfilled.unsupported:
-                    self._planners[shard.family].give_up(shard.environment.name, unfilled.target)
+                planner.note(shard, unfilled)
             self._proposed[shard.family] += len(result.accepted) + len(result.rejections)
             self._crashes[shard.family] += [each for each in result.rejections if each.gate == CRASH]
         for family in self.wanted:
@@ -118,17 +124,19 @@ class TaskSelector:
             rejections=_Reiterable(self.rejections),
             wanted=self.wanted,
             gates=gates,
+            splits=self._splits.final(),
             parent=self.parent,
             programs=self._programs,
             shards={family: +planner.shard_numbers for family, planner in self._planners.items()},
+            shortfalls={family: planner.shortfall() for family, planner in self._planners.items()},
         )
 
     def _planner(self, family: str) -> QuotaPlanner:
-        generator, options = generator_of(family), self.recipe.tasks[family]
-        environments = generator.environments(self._sources, options)
+        mix = TaskMix(family, self.recipe.tasks[family])
+        environments = mix.generator.environments(self._sources, mix.options)
         before = self.parent.manifest.families.get(family) if self.parent else None
         used = before.shards if before else {}
-        return QuotaPlanner(self.recipe, family, generator, environments, used)
+        return QuotaPlanner(self.recipe, mix, environments, self._splits.planned, used)
 
     def _inherit(self, parent: Corpus) -> None:
         self._first_with = dict.fromkeys(programs_of(parent), f"a task of {parent.version}")
@@ -136,12 +144,13 @@ class TaskSelector:
             self._first_with[digest(task.prompt)[:HASH_DIGITS]] = task.id
             self._skeletons[task.family, task.skeleton] += 1
             self._inherited[task.family] += 1
+            self._splits.add(task, inherited=True)
 
     def _plan(self) -> Sequence[Shard]:
         shards = [shard for planner in self._planners.values() for shard in planner.next_round()]
         return sorted(shards, key=lambda shard: (shard.environment.name, shard.family, shard.number))
 
-    def _select(self, made: Accepted) -> Reject | None:
+    def _select(self, shard: Shard, made: Accepted) -> Reject | None:
         """Keeps a task, or gives the rejection that drops it."""
         task = made.task
         hashes = {SAME_PROGRAM: made.program[:HASH_DIGITS], SAME_PROMPT: made.prompt[:HASH_DIGITS]}
@@ -154,8 +163,11 @@ class TaskSelector:
             return Reject(
                 "skeleton is at its cap", f"{cap} tasks have the skeleton {task.skeleton}", gate=QUOTA
             )
-        if not self._planners[task.family].admit(task.environment, made.target):
-            return Reject("count is met", f"no more {made.target} tasks are needed", gate=QUOTA)
+        if self._splits.has_twin_elsewhere(task):
+            return Reject("same rows as a task of another split", gate=DUPLICATE)
+        if refusal := self._planners[task.family].admit(shard, made):
+            return refusal
+        self._splits.add(task)
         self._first_with |= dict.fromkeys(hashes.values(), task.id)
         self._skeletons[task.family, task.skeleton] += 1
         self._programs[task.id] = hashes[SAME_PROGRAM]
@@ -186,6 +198,6 @@ class _Reiterable(Generic[T]):
 
 def _dropped(shard: Shard, made: Accepted, reject: Reject) -> Rejection:
     task = made.task
-    example = to_json({"kind": task.kind, "difficulty": task.difficulty, "reference": task.reference})
+    example = to_json({name: getattr(task, name) for name in ("kind", "level", "difficulty", "reference")})
     cause = reject.gate or QUOTA, reject.reason, reject.detail
     return Rejection(task.family, task.environment, *cause, shard.number, made.index, example)

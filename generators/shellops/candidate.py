@@ -8,6 +8,7 @@ from taskmill.engines.compare.file_trees import Difference
 from taskmill.episodes.tool_schemas import bash
 from taskmill.families.shellops import SPEC_VERSION, TOOLS, answer_matches, tree_faults
 from taskmill.generators.common.file_tree_view import reveal
+from taskmill.generators.shellops.levels import level_of
 from taskmill.generators.shellops.prompt import write_prompt
 from taskmill.generators.shellops.rejections import AmbiguousRequest
 from taskmill.generators.shellops.task_plan import TaskPlan
@@ -122,7 +123,7 @@ class ShellOpsCandidate:
             family="shellops",
             kind=self.kind,
             environment=self.environment,
-            difficulty=self._difficulty,
+            level=level_of(plan),
             skeleton=self.skeleton,
             prompt=write_prompt(self.request, self.tree_view, turns),
             tools=TOOLS,
@@ -133,12 +134,6 @@ class ShellOpsCandidate:
 
     def describe(self) -> Json:
         return {"kind": self.kind, "request": self.request, "files": list(self.before.files)}
-
-    @property
-    def _difficulty(self) -> str:
-        if self.tier == "pro":
-            return "hard" if self.plan.piece_count < 8 else "expert"
-        return "easy" if self.plan.piece_count < 4 else "medium" if self.plan.piece_count < 6 else "hard"
 
     def _omission_cheats(self) -> Iterator[tuple[str, list[Call]]]:
         """The calls of an agent that overlooks one part of the request, by that part's name.

@@ -1,7 +1,7 @@
 """Draws a task's plan: picks a collection, filters and joins it, then aggregates it, edits it, or both."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -21,12 +21,17 @@ T = TypeVar("T")
 
 KINDS = ("lookup", "aggregate", "edit", "mixed")
 
-_CLAUSES = ((1, 1, 2, 2, 2, 3), (2, 3, 3, 4))  # how many to draw, in the standard tier and in pro
+_CLAUSES = (
+    (1, 1, 2, 2, 2, 3),
+    (2, 3, 3, 4),
+)  # how many to draw for no one level, in the standard tier and in pro
 _TRIES = 12
 
 
-def sample_plan(project: Project, kind: str, rng: random.Random, *, pro: bool) -> TaskPlan:
-    """A random plan for a task of one of the `KINDS`.
+def sample_plan(
+    project: Project, kind: str, rng: random.Random, *, pro: bool, clauses: Sequence[int] = ()
+) -> TaskPlan:
+    """A random plan for a task of one of the `KINDS`, with one of these numbers of `clauses` if they fit.
 
     Raises NothingFits at a dead end, and AmbiguousRequest if the records cannot be read.
     """
@@ -39,7 +44,7 @@ def sample_plan(project: Project, kind: str, rng: random.Random, *, pro: bool) -
     if not project.collections:
         raise NothingFits
     (collection,) = rng.choices(project.collections, [weight(c) for c in project.collections])
-    return _PlanSampler(project, rng, pro, collection).plan(kind)
+    return _PlanSampler(project, rng, pro, collection, clauses or _CLAUSES[pro]).plan(kind)
 
 
 def is_pro(plan: TaskPlan) -> bool:
@@ -60,7 +65,10 @@ def _retry(draw: Callable[[TaskPlan], T], plan: TaskPlan) -> T:
 
 
 class _PlanSampler:
-    def __init__(self, project: Project, rng: random.Random, pro: bool, collection: Collection) -> None:
+    def __init__(
+        self, project: Project, rng: random.Random, pro: bool, collection: Collection, sizes: Sequence[int]
+    ) -> None:
+        self.sizes = sizes
         self.view, self.rng, self.pro, self.collection = project.view, rng, pro, collection
         self.clauses = ClauseSampler(project, rng, pro, collection)
         self.actions = ActionSampler(collection, rng, pro)
@@ -85,7 +93,7 @@ class _PlanSampler:
     def _query(self, verb: str, min_records: int) -> RecordQuery:
         """A query that selects at least `min_records`, and suits the edit `verb` if there is one."""
         narrow, query = self.clauses.narrow, RecordQuery(self.collection)
-        wanted = self.rng.choice(_CLAUSES[self.pro])
+        wanted = self.rng.choice(self.sizes)
         if verb == "rename" and not self.pro:
             return query  # half a rename would break the code
         if verb == "reconcile":
@@ -105,7 +113,7 @@ class _PlanSampler:
         query, view = RecordQuery(self.collection), self.view
         has_names = self.collection.key.role == "id" and self.collection.key.phrase
         while len(query.records(view)) > 1:
-            if len(query.clauses) == max(_CLAUSES[self.pro]):
+            if len(query.clauses) == max(self.sizes):
                 raise NothingFits
             by_name = has_names and self.rng.random() < 0.3
             query = self.clauses.narrow(query, 1, [self.clauses.has_name] if by_name else [])

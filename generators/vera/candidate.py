@@ -8,11 +8,11 @@ from functools import cached_property, partial
 from taskmill.engines.llm import ChatModel
 from taskmill.episodes.rubrics.checks import Attempt, passes
 from taskmill.episodes.rubrics.file_match import is_litter
-from taskmill.episodes.rubrics.output_match import lines_of
 from taskmill.episodes.tool_schemas import bash
 from taskmill.families.vera import SPEC_VERSION, TOOLS
 from taskmill.generators.vera import stage_leaks
 from taskmill.generators.vera.describe_earlier_steps import history
+from taskmill.generators.vera.levels import LEVELS, is_long
 from taskmill.generators.vera.llm_written_rubric_items import extra_items
 from taskmill.generators.vera.outcome_rubric_items import wrecked
 from taskmill.generators.vera.prompt import prompt
@@ -24,10 +24,9 @@ from taskmill.generators.vera.write_rubric import write_rubric
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.rubric import END_TO_END, Delivered, Intact, Item, Judged, Rubric, Runs
-from taskmill.schemas.task import DIFFICULTIES, Asset, Json, Task, draft_task, submit
+from taskmill.schemas.task import Asset, Json, Task, draft_task, submit
 
 MIN_TURNS, MIN_END_TO_END_TURNS = 12, 20
-_LEVELS = {"plan": 0, "setup": 1, "verify": 0, "execute": 1, "submit": 0, END_TO_END: 2}
 
 
 @dataclass(frozen=True)
@@ -114,12 +113,11 @@ class VeraCandidate:
             "quoted": self._quoted_braces(),
         }
         shape = [re.sub(r"\w+", "w", step.command) for step in steps]
-        size = sum(len(lines_of(step.command)) for step in steps) + len(self.job.files)
         return draft_task(
             family="vera",
             kind=self.kind,
             environment=self.study.name,
-            difficulty=DIFFICULTIES[_LEVELS[self.kind] + (size > 25)],
+            level=LEVELS[self.kind][is_long(self.study.content)],
             skeleton=digest(self.kind, shape)[:16],
             prompt=prompt(run, self.kind, self.stage.history, self.items, turns),
             tools=TOOLS,

@@ -11,6 +11,7 @@ from taskmill.schemas.errors import InputError
 if TYPE_CHECKING:
     from taskmill.corpora.read.corpus import Corpus
     from taskmill.schemas.recipe import Recipe
+    from taskmill.schemas.task import Task
 
 MAX_WORKERS = 256
 
@@ -26,6 +27,13 @@ JsonOption = Annotated[bool, Option("--json", help="Print one JSON document.")]
 RolloutsOption = Annotated[
     Path | None, Option(metavar="DIR", help="Add the pass rates and signal of these rollouts.")
 ]
+LevelOption = Annotated[
+    list[str] | None, Option(metavar="L", help="Only these levels, such as 7 or 5-10. May be repeated.")
+]
+KindOption = Annotated[list[str] | None, Option(metavar="K", help="Only this kind. May be repeated.")]
+DifficultyOption = Annotated[
+    list[str] | None, Option(metavar="D", help="Only easy, medium, hard or expert tasks. May be repeated.")
+]
 SeedOption = Annotated[int | None, Option(metavar="S", help="In place of the recipe's seed.")]
 WorkersOption = Annotated[int | None, Option(min=1, max=MAX_WORKERS, metavar="N", help=_WORKERS_HELP)]
 
@@ -35,6 +43,35 @@ def open_corpus(location: str | Path) -> "Corpus":
     from taskmill.corpora.read.corpus import load
 
     return load(location)
+
+
+def narrowed(
+    tasks: list["Task"],
+    levels: Sequence[str] | None,
+    kinds: Sequence[str] | None,
+    difficulties: Sequence[str] | None,
+) -> list["Task"]:
+    """The tasks that --level, --kind and --difficulty leave. Raises for a value that none of them has."""
+    from taskmill.schemas.levels import level_filter, levels_text
+
+    if not tasks:
+        return tasks
+    for column, typed in {"kind": kinds, "difficulty": difficulties}.items():
+        known = sorted({getattr(task, column) for task in tasks})
+        names = [name.strip() for text in typed or () for name in text.split(",")]
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(
+                f"--{column}: none of the chosen tasks is {unknown[0]!r:.60}. They are {', '.join(known)}."
+            )
+        tasks = [task for task in tasks if not names or getattr(task, column) in names]
+    if not levels:
+        return tasks
+    wanted, present = level_filter(",".join(levels)), {task.level for task in tasks}
+    if present.isdisjoint(wanted):
+        raise InputError(
+            f"--level: no chosen task has level {levels_text(wanted)}. They have {levels_text(present)}."
+        )
+    return [task for task in tasks if task.level in wanted]
 
 
 def recipe_for(inputs: Sequence[Path] | None, seed: int | None = None) -> tuple["Recipe", Path]:

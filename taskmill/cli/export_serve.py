@@ -8,7 +8,15 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from taskmill.cli.arguments import CorpusArgument, JsonOption, open_corpus
+from taskmill.cli.arguments import (
+    CorpusArgument,
+    DifficultyOption,
+    JsonOption,
+    KindOption,
+    LevelOption,
+    narrowed,
+    open_corpus,
+)
 from taskmill.cli.format_corpus import counts_text
 from taskmill.cli.terminal import note, progress_bar, say, say_result
 from taskmill.schemas.errors import InputError
@@ -22,6 +30,9 @@ def export(
         list[str] | None, Option(metavar="F", help="Only this family. May be repeated.")
     ] = None,
     split: Annotated[list[str] | None, Option(metavar="S", help="Only this split. May be repeated.")] = None,
+    level: LevelOption = None,
+    kind: KindOption = None,
+    difficulty: DifficultyOption = None,
     reward: Annotated[Literal["binary", "shaped"], Option(help="What episodes give.")] = "binary",
     rollouts: Annotated[
         Path | None, Option(metavar="DIR", help="For chat: these runs, in place of the references.")
@@ -41,6 +52,7 @@ def export(
     loaded, rollouts = open_corpus(corpus), rollouts and rollouts.expanduser()
     families, splits = (dict.fromkeys(names) if names else [None] for names in (family, split))
     tasks = [task for one in families for part in splits for task in loaded.tasks(one, part)]
+    tasks = narrowed(tasks, level, kind, difficulty)
     if not tasks:
         raise InputError(f"{corpus}: no task is of that family and split. See `taskmill stats`.")
     with progress_bar() as progress:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from taskmill.schemas.task import Json, Task
 
 EXAMPLE_CHARS = 300
+TABLES_SHOWN = 8  # unless the counts are by environment
+OBSTACLES_SHOWN = 12
 
 
 def summary(stats: "Json", *, reasons: bool = False, examples: int = 0) -> Iterator[str]:
@@ -26,6 +28,10 @@ def summary(stats: "Json", *, reasons: bool = False, examples: int = 0) -> Itera
         yield table(("gate", "rejected", "remaining", "leading reason"), rows)
         mixes = (family["difficulties"], family["splits"], {"skeletons": family["skeletons"]})
         yield f"  {'; '.join(map(counts_text, mixes))}"
+        if family["levels"]:
+            yield f"\n{_levels(family['levels'])}"
+        if reasons or "environments" in family:
+            yield from _origins(family, None if "environments" in family else TABLES_SHOWN)
         if "environments" in family:
             yield f"\n{_environments(family['environments'])}"
         for step in steps if reasons else ():
@@ -35,9 +41,54 @@ def summary(stats: "Json", *, reasons: bool = False, examples: int = 0) -> Itera
             causes = "; ".join(f"{c['gate']}: {c['reason']} ({c['count']:,})" for c in shortfall["reasons"])
             why = f"Leading reasons: {causes}." if causes else "The sources offer nothing more to try."
             yield f"  Shortfall: {shortfall['missing']:,} of {family['wanted']:,} could not be made. {why}"
+            yield from _shortfall_causes(shortfall)
     yield ""
     yield from skipped(stats["skipped"])
     yield from stats["splits"]["notes"]
+
+
+def _levels(levels: "Json") -> str:
+    rows = [
+        (
+            level,
+            each["tasks"],
+            *each["splits"].values(),
+            each["environments"],
+            each["beginnings"]["distinct"] or "-",
+            counts_text(each["kinds"]),
+        )
+        for level, each in levels.items()
+    ]
+    return table(
+        ("level", "tasks", "train", "validation", "test", "environments", "beginnings", "kinds"), rows
+    )
+
+
+def _origins(family: "Json", most_tables: int | None) -> Iterator[str]:
+    """The variety of beginnings, and the tables that are used most."""
+    beginnings, tables = family["beginnings"], family["tables"]
+    if commonest := next(iter(beginnings["commonest"]), None):
+        share = f"{beginnings['largest_share']:.0%}"
+        yield f"  {beginnings['distinct']:,} beginnings. The commonest, with {share}: {one_line(commonest)}"
+    rows = [
+        (each["environment"], each["table"], each["tasks"], each["main"], f"{each['share']:>4.0%}")
+        for each in tables[:most_tables]
+    ]
+    if rows:
+        yield f"\n{table(('environment', 'table', 'tasks', 'as main table', 'share of its source'), rows)}"
+    if tables[len(rows) :]:
+        yield f"  `taskmill stats --by environment` lists all {len(tables):,} tables."
+
+
+def _shortfall_causes(shortfall: "Json") -> Iterator[str]:
+    missing = {f"of level {level}": count for level, count in shortfall["levels"].items()}
+    for counts in (missing, {f"of {kind}": count for kind, count in shortfall["kinds"].items()}):
+        if counts:
+            yield f"    Missing: {counts_text(counts)}."
+    obstacles = shortfall["obstacles"]
+    yield from (f"    No more {one_line(each['sentence'])}" for each in obstacles[:OBSTACLES_SHOWN])
+    if obstacles[OBSTACLES_SHOWN:]:
+        yield f"    `taskmill stats --json` and the report list all {len(obstacles):,} causes."
 
 
 def skipped(sources: Iterable[Mapping[str, str]]) -> Iterator[str]:
@@ -52,7 +103,7 @@ def prompt(messages: Iterable["Json"]) -> str:
 
 def task_text(task: "Task") -> str:
     """A task's labels, prompt, rubric and reference."""
-    facts = (task.family, task.kind, task.difficulty, task.environment, task.split)
+    facts = (task.family, task.kind, f"level {task.level}", task.difficulty, task.environment, task.split)
     calls = "\n".join(f"{call['tool']}\n{_indented(*call['arguments'].values())}" for call in task.reference)
     heading = f"{task.id}\n{', '.join(filter(None, facts))}"
     return "\n\n".join([heading, prompt(task.prompt), *_rubric(task), f"[reference]\n{calls}"])

@@ -13,21 +13,21 @@ def pass_rates(report: "Json") -> Iterator[str]:
     """The table of `pass_rates.signals`, and the group size that it suggests."""
     k, size = report["k"], report["group_size"]
 
-    def row(family: str, difficulty: str, group: "Json") -> tuple[str | int, ...]:
+    def row(family: str, level: str, group: "Json") -> tuple[str | int, ...]:
         shares = group["pass_rate"], group["pass_at"][str(k)], group["mixed"], group["signal_coverage"]
         counts = group["tasks"], group["episodes"], group["errors"]
-        return family, difficulty, *counts, *map(_share, shares), group["suggested_group_size"] or "-"
+        return family, level, *counts, *map(_share, shares), group["suggested_group_size"] or "-"
 
     rows = [
-        row(name, difficulty, group)
+        row(name, level, group)
         for name, family in report["families"].items()
-        for difficulty, group in [*family["difficulties"].items(), ("all", family)]
+        for level, group in [*family["levels"].items(), ("all", family)]
     ]
     counts, shares = ("tasks", "episodes", "errors"), (f"avg@{k}", f"pass@{k}", "mixed", f"signal@{size}")
     yield f"Rollouts of {one_line(report['model'])}"
-    yield table(("family", "difficulty", *counts, *shares, "group size"), [*rows, row("all", "all", report)])
+    yield table(("family", "level", *counts, *shares, "group size"), [*rows, row("all", "all", report)])
     if suggested := report["suggested_group_size"]:
-        yield f"Suggested group size: {suggested:,}, for the hardest tier that was ever solved."
+        yield f"Suggested group size: {suggested:,}, for the hardest level that was ever solved."
     elif report["episodes"]:
         yield "No episode succeeded, so no group size can be suggested. `taskmill attribute` says why."
 
@@ -39,6 +39,10 @@ def curation(report: "Json") -> Iterator[str]:
     shares = {"mixed": "groups with mixed outcomes", "signal_coverage": "signal coverage"}
     rows = [(label, before[key], after[key]) for key, label in counts.items()]
     rows += [(label, _share(before[key]), _share(after[key])) for key, label in shares.items()]
+    for level, was in before["levels"].items():
+        now = after["levels"].get(level, {"tasks": 0, "pass_rate": None})
+        rows += [(f"level {level}: tasks", was["tasks"], now["tasks"])]
+        rows += [(f"level {level}: pass rate", _share(was["pass_rate"]), _share(now["pass_rate"]))]
     for axis in ("origin", "direction"):
         sides = before[f"{axis}s"].items()
         rows += [(f"{axis} {side}", count, after[f"{axis}s"].get(side, 0)) for side, count in sides]

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,16 +13,13 @@ from typer import Argument, Option
 
 from taskmill.cli import format_corpus
 from taskmill.cli.arguments import JsonOption, PathsArgument, SeedOption, WorkersOption, recipe_for
-from taskmill.cli.terminal import note, progress_bar, say, say_result, table
+from taskmill.cli.terminal import note, one_line, progress_bar, say, say_result, table
 from taskmill.schemas.errors import InputError, TaskmillError
 
 if TYPE_CHECKING:
-    from taskmill.generators.base import Shard
-    from taskmill.generators.builder.run_shard import ShardResult
+    from taskmill.flows.preview import Sample
     from taskmill.schemas.recipe import Recipe
-    from taskmill.schemas.task import Json
-
-SHOWN_PER_FAMILY = 2
+    from taskmill.schemas.task import Json, Task
 
 _RECIPE = """\
 # Try it with `taskmill preview`, then build it with `taskmill build`.
@@ -32,6 +30,7 @@ seed: 0  # another seed gives other tasks
 {sources}
 
 # How many tasks of each family to accept. A family that is not named is not built.
+# A count is spread over all levels and kinds, unless you choose: {{count: 400, levels: 3-4}}
 tasks:
 {tasks}
 
@@ -73,7 +72,7 @@ def preview(
     seed: SeedOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show a few tasks and each source's yield, without building."""
+    """Show a few tasks, and the levels and kinds that each source gives, without building."""
     from taskmill.flows.process_pool import Workers, collect_seldom
 
     collect_seldom()
@@ -81,36 +80,52 @@ def preview(
     with Workers(workers) as pool, progress_bar() as progress:
         from taskmill.engines.processes.skip_pandas_import import keep_arrow_from_pandas
         from taskmill.flows.preview import preview
+        from taskmill.generators.builder.obstacles import obstacles
         from taskmill.generators.sources import read_sources
+        from taskmill.schemas.levels import levels_text
         from taskmill.schemas.rejection import CRASH
 
         if recipe.sources is None:  # a user's file may hold nanoseconds, for which Arrow needs pandas
             keep_arrow_from_pandas()
         sources = read_sources(recipe, base)
         samples = list(preview(recipe, sources, pool, progress))
-    made = [accepted.task for _, result in samples for accepted in result.accepted]
-    families = dict.fromkeys(task.family for task in made)
-    tasks = [task for name in families for task in [t for t in made if t.family == name][:SHOWN_PER_FAMILY]]
-    yields = [_yield(shard, result) for shard, result in samples]
+    tasks, causes = list["Task"](), list["Json"]()
+    for family in dict.fromkeys(sample.family for sample in samples):
+        own = [sample for sample in samples if sample.family == family]
+        tasks += _shown([task for sample in own for task in sample.tasks])
+        found = obstacles((sample.environment, *cause) for sample in own for cause in sample.causes)
+        causes += [{"family": family, **obstacle.model_dump(mode="json")} for obstacle in found]
+    yields = list(map(_yield, samples))
     skipped = [asdict(source) for source in sources.skipped]
-    header = ("family", "environment", "proposed", "accepted", "leading reason")
+    header = ("family", "environment", "proposed", "accepted", "levels", "kinds", "leading reason")
+    rows = [row | {"levels": levels_text(row["levels"]), "kinds": ", ".join(row["kinds"])} for row in yields]
     lines = [f"{format_corpus.task_text(task)}\n" for task in tasks]
-    lines += [table(header, [list(row.values()) for row in yields]), *format_corpus.skipped(skipped)]
-    say_result(as_json, {"tasks": list(map(asdict, tasks)), "sources": yields, "skipped": skipped}, lines)
-    crashes = {(r.family, r.reason): r for _, result in samples for r in result.rejections if r.gate == CRASH}
+    lines += [table(header, [list(row.values()) for row in rows])]
+    lines += [one_line(f"{cause['family']} gave no {cause['sentence']}") for cause in causes]
+    document = {"tasks": list(map(asdict, tasks)), "sources": yields, "obstacles": causes, "skipped": skipped}
+    say_result(as_json, document, [*lines, *format_corpus.skipped(skipped)])
+    crashes = {(r.family, r.reason): r for sample in samples for r in sample.rejections if r.gate == CRASH}
     for crash in crashes.values():
         note(f"{crash.family} crashed with {crash.reason}, as in {crash.environment} at {crash.detail}")
     if not tasks:
         raise TaskmillError("No source gave a task. The lines above give each one's reason.")
 
 
-def _yield(shard: "Shard", result: "ShardResult") -> "Json":
-    reasons = Counter(f"{rejection.gate}: {rejection.reason}" for rejection in result.rejections)
+def _shown(tasks: Sequence["Task"]) -> list["Task"]:
+    """A task of the lowest level, and one of the highest."""
+    ordered = sorted(tasks, key=lambda task: task.level)
+    return ordered[:1] + ordered[1:][-1:]
+
+
+def _yield(sample: "Sample") -> "Json":
+    reasons = Counter(f"{rejection.gate}: {rejection.reason}" for rejection in sample.rejections)
     return {
-        "family": shard.family,
-        "environment": shard.environment.name,
-        "proposed": len(result.accepted) + len(result.rejections),
-        "accepted": len(result.accepted),
+        "family": sample.family,
+        "environment": sample.environment,
+        "proposed": len(sample.tasks) + len(sample.rejections),
+        "accepted": len(sample.tasks),
+        "levels": sorted({task.level for task in sample.tasks}),
+        "kinds": sorted({task.kind for task in sample.tasks}),
         "leading_reason": max(reasons, key=reasons.__getitem__, default=""),
     }
 

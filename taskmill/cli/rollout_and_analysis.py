@@ -10,7 +10,16 @@ from typer import Argument, Option
 
 import taskmill
 from taskmill.cli import format_rollouts
-from taskmill.cli.arguments import CorpusArgument, JsonOption, OutOption, open_corpus
+from taskmill.cli.arguments import (
+    CorpusArgument,
+    DifficultyOption,
+    JsonOption,
+    KindOption,
+    LevelOption,
+    OutOption,
+    narrowed,
+    open_corpus,
+)
 from taskmill.cli.terminal import one_line, progress_bar, say_result
 from taskmill.schemas.errors import InputError, TaskmillError
 
@@ -27,6 +36,9 @@ def rollout(
     samples: Annotated[int, Option("-n", min=1, max=MAX_SAMPLES, help="Episodes for each task.")] = 8,
     family: Annotated[str | None, Option(help="Only this family.")] = None,
     split: Annotated[str | None, Option(help="Only this split.")] = None,
+    level: LevelOption = None,
+    kind: KindOption = None,
+    difficulty: DifficultyOption = None,
     limit: Annotated[int | None, Option(min=1, help="Only this many tasks, drawn at random.")] = None,
     protocol: Annotated[
         Literal["native", "text"], Option(help="text is for a model or server with no tool calls.")
@@ -52,7 +64,7 @@ def rollout(
 
     chat = ChatModel(base_url, model, retries=retries, seconds=timeout)
     version = taskmill.load(corpus)
-    tasks = choose_tasks(version.tasks(family, split), limit)
+    tasks = choose_tasks(narrowed(version.tasks(family, split), level, kind, difficulty), limit)
     if not tasks:
         raise InputError(f"{corpus}: it has no such tasks. `taskmill stats` counts them by family and split.")
     settings = Settings(

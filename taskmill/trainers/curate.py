@@ -14,7 +14,7 @@ from taskmill.schemas.family_registry import family_named
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import Rejection
 from taskmill.schemas.source import SkippedSource, Source, Sources
-from taskmill.schemas.task import DIFFICULTIES, Json, Task
+from taskmill.schemas.task import Json, Task
 from taskmill.trainers.rollouts.reader import Rollouts
 from taskmill.trainers.signals.pass_rates import (
     GROUP_SIZE,
@@ -105,7 +105,7 @@ def _surplus(tasks: Sequence[Task], outcomes: Mapping[str, TaskOutcomes]) -> Ite
 
     def hardness(task: Task) -> tuple[float, int, str]:
         rate = outcomes[task.id].rate if task.id in outcomes else 1.0
-        return rate, -DIFFICULTIES.index(task.difficulty), task.id
+        return rate, -task.level, task.id
 
     cells: defaultdict[tuple[str, ...], list[Task]] = defaultdict(list)
     for task in sorted(tasks, key=hardness):
@@ -137,9 +137,18 @@ def _summary(tasks: Sequence[Task], outcomes: Mapping[str, TaskOutcomes]) -> Jso
         "never_solved": sum(not each.passed for each in played),
         "mixed": mean(each.mixed for each in played),
         "signal_coverage": mean(signal_coverage(each.rate, GROUP_SIZE) for each in played),
+        "levels": {
+            str(level): _level_summary([task for task in tasks if task.level == level], outcomes)
+            for level in sorted({task.level for task in tasks})
+        },
         "origins": dict(sorted(Counter(origin for origin, _ in sides).items())),
         "directions": dict(sorted(Counter(direction for _, direction in sides).items())),
     }
+
+
+def _level_summary(tasks: Sequence[Task], outcomes: Mapping[str, TaskOutcomes]) -> Json:
+    rates = [outcomes[task.id].rate for task in tasks if task.id in outcomes]
+    return {"tasks": len(tasks), "rolled_out": len(rates), "pass_rate": mean(rates)}
 
 
 def _contents(corpus: Corpus, tasks: list[Task], rejections: list[Rejection]) -> VersionContents:

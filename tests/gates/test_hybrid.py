@@ -9,10 +9,12 @@ import pytest
 from taskmill.engines.llm import BadReply, ChatModel
 from taskmill.gates import hybrid
 from taskmill.generators.builder.quota_planner import QuotaPlanner
+from taskmill.generators.builder.task_mix import TaskMix
 from taskmill.generators.hybrid.generator import HYBRID
 from taskmill.generators.hybrid.reference_calls import search_call
 from taskmill.generators.hybrid.synthetic_documents import BRIDGE
 from taskmill.generators.sources import read_sources
+from taskmill.schemas.manifest import SplitRecord
 from taskmill.schemas.recipe import Endpoint, Recipe
 from taskmill.schemas.rejection import Reject
 from tests.chat_server import ChatServer
@@ -129,10 +131,11 @@ def test_the_llm_section_turns_closed_book_on_and_the_familys_key_overrides_it(
         tasks = {"hybrid": {"count": 3, "closed_book": own}}
         recipe = Recipe(sources=write_sources(tmp_path, good_questions()), llm=general, tasks=tasks)
         environments = HYBRID.environments(read_sources(recipe, tmp_path), recipe.tasks["hybrid"])
-        results = run_all(QuotaPlanner(recipe, "hybrid", HYBRID, environments[:1], {}).next_round())
+        mix, splits = TaskMix("hybrid", recipe.tasks["hybrid"]), SplitRecord(by="skeleton")
+        results = run_all(QuotaPlanner(recipe, mix, environments[:1], splits, {}).next_round())
     evidence = [task.evidence["closed_book"] for task, _ in played(results)]
-    assert evidence == [{"asked": bool(asked)}] * 3
-    assert [request["model"] for request in server.requests] == ([asked] * 3 if asked else [])
+    assert evidence and evidence == [{"asked": bool(asked)}] * len(evidence)
+    assert [request["model"] for request in server.requests] == ([asked] * len(evidence) if asked else [])
 
 
 def test_an_endpoint_holds_no_key():

@@ -17,7 +17,7 @@ class CountingCandidate:
             family=shard.family,
             kind="rows",
             environment=shard.environment.name,
-            difficulty="easy",
+            level=1,
             skeleton=f"{table.name}.{column}",
             prompt=[{"role": "user", "content": f"{question} {plugin.budget_sentence(4)}"}],
             tools=[plugin.RUN_SQL, plugin.tool("submit", "Ends the task.", answer="The number.")],
@@ -50,15 +50,17 @@ def proposer(shard: plugin.Shard) -> plugin.Propose:
         for value in table.data[column.name].drop_null().unique().to_pylist()
     ]
 
-    def propose(target: str, rng: random.Random, accepted: Sequence[Task]) -> CountingCandidate | None:
-        return CountingCandidate(shard, *rng.choice(choices)) if choices else None
+    def propose(target: str, rng: random.Random, accepted: Sequence[Task]) -> CountingCandidate:
+        if not choices:
+            raise plugin.Unsupported("no table has a category")
+        return CountingCandidate(shard, *rng.choice(choices))
 
     return propose
 
 
 GENERATOR = plugin.Generator(
     environments=environments,
-    targets=("rows",),
+    targets=(plugin.Target("rows", level=1, kinds=("rows",)),),
     proposer=proposer,
     gates=(not_guessable, plugin.reference_succeeds, plugin.cheats_fail),
 )

@@ -29,6 +29,7 @@ def write_chat(request: ExportRequest, folder: Path) -> ExportCounts:
         else:
             seen.add(key)
             row = {"messages": _training_messages(messages, request.parsed_arguments), "tools": task.tools}
+            row |= {name: getattr(task, name) for name in ("id", "family", "kind", "level")}
             with (folder / f"{task.split}.jsonl").open("a") as file:
                 print(json.dumps(row), file=file)  # escaped, since some readers split lines at U+2028
             counts.splits[task.split] += 1

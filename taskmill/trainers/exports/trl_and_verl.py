@@ -26,8 +26,9 @@ CANOPY = {
     "kl": "1.0e-4",
     "clip": 0.2,
     "temperature": 0.9,
-    "response_tokens": 32_768,
 }
+_RESPONSE_TOKENS = 32_768  # CANOPY's; more only for long references
+_TOKENS_PER_CALL = 1_024  # of a reference: the call, its reply, and an agent's reasoning and detours
 _TASKS_PER_BATCH = 90
 _TASKS_PER_DEVICE = 8  # TRL's batch is this times the number of devices
 _CHARS_PER_TOKEN = 2  # cautious, since tables and paths take more tokens than prose
@@ -71,6 +72,7 @@ def _write(
         pq.write_table(pa.Table.from_pylist(listed), folder / f"{split}.parquet")
     splits = [split for split in SPLITS if split in rows]
     longest = max(len(str(task.prompt)) + len(str(task.tools)) for task in request.tasks)
+    most_calls = max(len(task.reference) for task in request.tasks)
     values = CANOPY | {
         "version": request.corpus.version,
         "agent_name": AGENT_NAME,
@@ -79,6 +81,7 @@ def _write(
         "tasks_per_batch": min(_TASKS_PER_BATCH, len(rows[splits[0]])),
         "tasks_per_device": min(_TASKS_PER_DEVICE, len(rows[splits[0]])),
         "max_turns": max(map(_max_turns, request.tasks)),
+        "response_tokens": max(_RESPONSE_TOKENS, _TOKENS_PER_CALL * most_calls),
         "max_calls": MAX_CALLS_PER_TURN,
         "prompt_tokens": 1024 * (longest // _CHARS_PER_TOKEN // 1024 + 2),
     }
@@ -96,7 +99,7 @@ def _prompt(task: Task) -> list[Json]:
 
 
 def _labels(task: Task) -> Json:
-    labels = {"family": task.family, "kind": task.kind, "difficulty": task.difficulty}
+    labels = {"family": task.family, "kind": task.kind, "difficulty": task.difficulty, "level": task.level}
     return {"task_id": task.id, "max_turns": _max_turns(task), **labels}
 
 

@@ -69,6 +69,7 @@ class RolloutAgent:
             environment=task.environment,
             split=task.split,
             difficulty=task.difficulty,
+            level=task.level,
             status=score.status,
             success=score.success if graded else None,
             reward=score.reward if graded else None,

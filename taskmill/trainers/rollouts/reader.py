@@ -15,7 +15,7 @@ from pathlib import Path
 from taskmill.corpora.parquet_bytes import from_parquet
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.rollout import FORMAT, ROLLOUT_SCHEMA, SETTINGS, Rollout, Settings, rollout_from_row
-from taskmill.schemas.task import Json
+from taskmill.schemas.task import Json, with_format_1_levels, with_level
 
 EPISODES = "episodes"
 ERRORS = f"{EPISODES}/errors.parquet"
@@ -59,7 +59,10 @@ class Rollouts:
 def read_rows(file: Path, columns: Sequence[str] = ROLLOUT_SCHEMA.names) -> list[Json]:
     """The rows of one Parquet file of rollouts, or none if it is missing."""
     try:
-        return from_parquet(file.read_bytes(), columns).select(columns).to_pylist()
+        table = from_parquet(file.read_bytes(), list(dict.fromkeys([*columns, "difficulty"])))
+        if "level" in columns and "level" not in table.column_names:  # written before there were levels
+            table = with_format_1_levels(table)
+        return table.select(columns).to_pylist()
     except FileNotFoundError:
         return []  # there is a file of errors only while there are errors
     except (ValueError, OSError, KeyError):
@@ -77,7 +80,7 @@ def read_journal(folder: Path) -> list[Json]:
     rows = []
     for line in lines:
         with suppress(ValueError):
-            rows.append(json.loads(line))
+            rows.append(with_level(json.loads(line)))
     return rows
 
 

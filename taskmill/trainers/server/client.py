@@ -13,6 +13,7 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from taskmill.episodes.episode import FAILED, OVER, Episode, read_turn, tool_message
 from taskmill.schemas.errors import InputError, TaskmillError
+from taskmill.schemas.levels import LevelChoice, level_filter, levels_text
 from taskmill.schemas.score import Reward, Score
 from taskmill.schemas.task import Json, Task
 from taskmill.trainers.server.protocol import MAX_REQUEST_BYTES, configured_token, from_public
@@ -127,9 +128,14 @@ class ServedCorpus:
         kind: str | None = None,
         environment: str | None = None,
         difficulty: str | None = None,
+        level: LevelChoice | None = None,
     ) -> list[Task]:
         wanted = {"family": family, "split": split}
         wanted |= {"kind": kind, "environment": environment, "difficulty": difficulty}
+        if level is not None:
+            if not (levels := level_filter(level)):
+                return []
+            wanted["level"] = levels_text(levels)
         query = urlencode({name: value for name, value in wanted.items() if value is not None})
         return [from_public(row) for row in self._client.request("GET", f"/tasks?{query}")]
 

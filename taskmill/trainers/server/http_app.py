@@ -84,8 +84,11 @@ def make_app(corpus: Corpus, episodes: OpenEpisodes, token: str) -> ASGIApp:
         kind: str | None = None,
         environment: str | None = None,
         difficulty: str | None = None,
+        level: str | None = None,
     ) -> AsciiJson:
-        found = corpus.tasks(family, split, kind=kind, environment=environment, difficulty=difficulty)
+        found = corpus.tasks(
+            family, split, kind=kind, environment=environment, difficulty=difficulty, level=level
+        )
         return AsciiJson([to_public(task) for task in found])
 
     @app.get("/tasks/{id:path}")

@@ -4,13 +4,24 @@ import os
 import re
 
 from taskmill.schemas.errors import InputError
-from taskmill.schemas.task import Json, Task
+from taskmill.schemas.task import Json, Task, with_level
 
 TOKEN_VARIABLE = "TASKMILL_TOKEN"
 MAX_REQUEST_BYTES = 16 << 20  # holds the longest turn that an episode would run, however it is escaped
 
 # A list of what may be sent, so that a column added later stays on the server.
-_PUBLIC = ("id", "family", "kind", "environment", "split", "difficulty", "skeleton", "prompt", "tools")
+_PUBLIC = (
+    "id",
+    "family",
+    "kind",
+    "environment",
+    "split",
+    "difficulty",
+    "level",
+    "skeleton",
+    "prompt",
+    "tools",
+)
 
 
 def to_public(task: Task) -> Json:
@@ -20,6 +31,7 @@ def to_public(task: Task) -> Json:
 
 def from_public(row: Json) -> Task:
     """A task from `to_public`'s fields, with the others empty."""
+    row = with_level(row)  # an earlier taskmill's server sends none
     return Task(**{name: row[name] for name in _PUBLIC}, reference=[], assets=[], spec={}, evidence={})
 
 

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from statistics import fmean, median_high
 
@@ -25,6 +26,7 @@ class TaskOutcomes:
     episodes: int
     passed: int
     errors: int
+    level: int = 0
 
     @property
     def rate(self) -> float:
@@ -60,22 +62,31 @@ def outcomes_by_task(rollouts: Rollouts, among: Container[str] | None = None) ->
     An id is a hash of content, so rollouts serve for every version that has the task.
     """
     successes = defaultdict(list)  # None for an error
-    for row in rollouts.rows(["family", "difficulty", "success"]):
+    labels = {}
+    for row in rollouts.rows(["family", "difficulty", "level", "success"]):
         if among is None or row["task_id"] in among:
-            successes[row["task_id"], row["family"], row["difficulty"]].append(row["success"])
+            successes[row["task_id"]].append(row["success"])
+            labels[row["task_id"]] = row["family"], row["difficulty"], row["level"]
     if among is not None and not successes:
         raise InputError(
             f"{rollouts.folder}: no episode here is of this corpus's tasks. "
             f"Give the corpus that was played, {rollouts.settings.corpus}."
         )
-    return {
-        id: TaskOutcomes(family, difficulty, len(runs) - runs.count(None), runs.count(True), runs.count(None))
-        for (id, family, difficulty), runs in sorted(successes.items())
-    }
+    outcomes = {}
+    for id, runs in sorted(successes.items()):
+        (family, difficulty, level), errors = labels[id], runs.count(None)
+        outcomes[id] = TaskOutcomes(family, difficulty, len(runs) - errors, runs.count(True), errors, level)
+    return outcomes
+
+
+def by_level(outcomes: Iterable[TaskOutcomes]) -> dict[str, list[TaskOutcomes]]:
+    """The outcomes under each level that has some, in order. The keys are text, as JSON has them."""
+    ordered = sorted(outcomes, key=lambda task: task.level)
+    return {str(level): list(tier) for level, tier in groupby(ordered, key=lambda task: task.level)}
 
 
 def signals(rollouts: Rollouts, among: Container[str] | None = None) -> Json:
-    """Pass rates and signal overall and by family, difficulty and task, as `rollout --json` prints them."""
+    """Pass rates and signal, overall and by family, level and task, as `rollout --json` prints them."""
     outcomes = outcomes_by_task(rollouts, among)
     k = median_high([task.episodes for task in outcomes.values() if task.episodes] or [1])
     families = {}
@@ -83,13 +94,16 @@ def signals(rollouts: Rollouts, among: Container[str] | None = None) -> Json:
         members = [task for task in outcomes.values() if task.family == family]
         tiers = {name: [task for task in members if task.difficulty == name] for name in DIFFICULTIES}
         difficulties = {name: _summary(tier, k) for name, tier in tiers.items() if tier}
-        families[family] = _summary(members, k, difficulties.values()) | {"difficulties": difficulties}
-    every_tier = [tier for family in families.values() for tier in family["difficulties"].values()]
+        levels = {level: _summary(tier, k) for level, tier in by_level(members).items()}
+        tiered = {"levels": levels, "difficulties": difficulties}
+        families[family] = _summary(members, k, levels.values()) | tiered
+    every_tier = [tier for family in families.values() for tier in family["levels"].values()]
     return {
         "model": rollouts.settings.model,
         "k": k,
         "group_size": GROUP_SIZE,
         **_summary(list(outcomes.values()), k, every_tier),
+        "levels": {level: _summary(tier, k) for level, tier in by_level(outcomes.values()).items()},
         "families": families,
         "by_task": {task_id: _task_summary(task) for task_id, task in outcomes.items()},
     }
@@ -107,7 +121,7 @@ def mean(values: Iterable[float]) -> float | None:
 
 
 def _summary(outcomes: Sequence[TaskOutcomes], k: int, tiers: Iterable[Json] = ()) -> Json:
-    """Means over tasks, so that each counts the same. The group size is for the hardest tier ever solved."""
+    """Means over tasks, so that each counts the same. The group size is for the hardest level ever solved."""
     played = [task for task in outcomes if task.episodes]
     rate = mean(task.rate for task in played)
     hardest = min(filter(None, (tier["pass_rate"] for tier in tiers)), default=rate or 0)

@@ -117,7 +117,7 @@ def test_a_hold_points_at_its_cell_of_the_heat_map(folder, gate, cell):
 def test_the_figures_are_the_versions_own(original):
     text = Page(render_report(load(original))).text
     for expected in (
-        "48 tasks 49 candidates in this build 98% of them accepted 6 sources 12 of 12 expectations met",
+        "48 tasks 49 candidates in this build 98% of them accepted 6 sources 14 of 14 expectations met",
         f"{SQL} 24 accepted of 25 proposed",
         "executes 0 25 informative 1 24 cheats 0 24",
         "shop 20% 80%",

@@ -12,7 +12,7 @@ from taskmill.episodes.shared_tools import show_command_result
 from taskmill.generators.base import Shard
 from taskmill.generators.builder.run_shard import ShardResult, run_shard
 from taskmill.generators.sources.read_recipe_sources import read_sources
-from taskmill.generators.vera.generator import VERA
+from taskmill.generators.vera.generator import STAGE_OF, VERA
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rubric import KINDS
 from taskmill.schemas.score import Score
@@ -88,7 +88,12 @@ def mill(log: Path, kinds: Sequence[str] = KINDS, options: Mapping | None = None
     sources = {"trajectories": [{"path": log.name, **entry}]}
     recipe = Recipe.model_validate({"sources": sources, "tasks": {"vera": {"count": 6, **(options or {})}}})
     (environment,) = VERA.environments(read_sources(recipe, log.parent), recipe.tasks["vera"])
-    return Bank(run_shard(Shard("vera", environment, 0, 0, recipe.tasks["vera"], dict.fromkeys(kinds, 1))))
+    wanted = {
+        name: 1
+        for name, (kind, _) in STAGE_OF.items()
+        if kind in kinds and name not in environment.unsupported
+    }
+    return Bank(run_shard(Shard("vera", environment, 0, 0, recipe.tasks["vera"], wanted)))
 
 
 def banked(run: Run, folder: Path, kinds: Sequence[str] = KINDS, options: Mapping | None = None) -> Bank:

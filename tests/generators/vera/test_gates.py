@@ -172,6 +172,9 @@ def test_an_archive_does_not_carry_the_time_of_the_build():
 def test_a_built_in_workflow_goes_through_every_stage():
     options = VeraOptions(count=6)
     environment = VERA.environments(Sources(()), options)[0]
-    result = run_shard(Shard("vera", environment, 0, 0, options, dict.fromkeys(KINDS, 1)))
-    assert sorted(made.task.kind for made in result.accepted) == sorted(KINDS)
+    levels = {"plan": 2, "setup": 3, "execute": 3, "verify": 2, "submit": 2, "end_to_end": 4}
+    result = run_shard(
+        Shard("vera", environment, 0, 0, options, {f"{kind} {levels[kind]}": 1 for kind in KINDS})
+    )
+    assert sorted((made.task.kind, made.task.level) for made in result.accepted) == sorted(levels.items())
     assert not any(made.task.spec["untrusted"] for made in result.accepted)
