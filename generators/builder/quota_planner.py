@@ -12,10 +12,10 @@ from dataclasses import dataclass
 
 from taskmill.corpora.release.assign_splits import split_of_name
 from taskmill.generators.base import Environment, Shard
-from taskmill.generators.builder.level_caps import LevelCaps
 from taskmill.generators.builder.obstacles import known_cause, obstacles
 from taskmill.generators.builder.run_shard import NOTHING_LEFT, Accepted, Unfilled
 from taskmill.generators.builder.task_mix import Cell, TaskMix
+from taskmill.generators.builder.variety_caps import BeginningCap, EnvironmentCaps
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.manifest import Shortfall, SplitRecord
 from taskmill.schemas.recipe import Recipe
@@ -27,7 +27,6 @@ GROWTH = 4  # how much more a supply that delivered may be asked for
 MIN_REQUEST_WHEN_SHORT = 8  # from a supply of low yield, when the others cannot make up the count
 MAX_ASKED_PER_TASK = 10  # a supply that is asked for more, for each task that it gives, runs up a deficit,
 MAX_DEFICIT = 24  # and at this much is not asked again
-AT_ITS_CAP = "environment is at its cap"
 
 
 @dataclass
@@ -92,32 +91,37 @@ class QuotaPlanner:
             for cell in mix.cells
         }
         self._kept = {cell: Counter[str]() for cell in mix.cells}  # by environment
-        self._levels = {cell.level: LevelCaps() for cell in mix.cells}
-        self._caps: dict[int, int | None] = {}  # by level: the most from one environment
+        self._caps = EnvironmentCaps()
+        self._beginnings = {cell.level: BeginningCap() for cell in mix.cells}
+        self._sizes: Counter[int] = Counter()  # the tasks that each level is planned to have
         self._openings: Counter[Cell] = Counter()  # how many more tasks this round may keep
         self._reserved: defaultdict[Cell, set[str]] = defaultdict(set)  # an opening for each of these splits
         self._round = 0
 
     def next_round(self) -> list[Shard]:
         """The shards to run next. Empty once the count is met, or nothing yields any more."""
-        for level in self._levels.values():
-            level.settle()
+        for cap in self._beginnings.values():
+            cap.settle()
         for supplies in self._supplies.values():
             for supply in supplies.values():
                 supply.settle()
         capacities = self._open(short=False)
         if self._held().total() + self._openings.total() < self._mix.options.count:
             capacities = self._open(short=True)
+        if not self._openings:  # only environments at their caps have anything left
+            self._caps.lift()
+            self._openings = self._share(capacities)
         self._reserved.clear()
-        in_level = {level: caps.environments.copy() for level, caps in self._levels.items()}
-        in_all = sum(in_level.values(), Counter[str]())
+        planned, in_all = self._caps.copy(), sum(self._kept.values(), Counter[str]())
         # Cells that few environments can serve choose first; the others then even the environments out.
         for cell in sorted(self._openings, key=lambda cell: len(+capacities[cell])):
-            planned = in_level[cell.level]
-            in_line = sorted(+capacities[cell], key=lambda name: (planned[name], in_all[name]))
+            in_level, in_kind = planned.held[cell.level], planned.held[cell.kind]
+            in_line = sorted(
+                +capacities[cell], key=lambda name: (in_level[name], in_kind[name], in_all[name])
+            )
             room = {name: self._capped(cell, name, capacities[cell][name], planned) for name in in_line}
-            shares = self._shares(cell, room, planned)
-            planned += shares
+            shares = self._requests(cell, room, in_level)
+            planned.add(cell, shares)
             in_all += shares
             for name, share in shares.items():
                 supply = self._supplies[cell][name]
@@ -128,19 +132,19 @@ class QuotaPlanner:
     def admit(self, shard: Shard, made: Accepted) -> Reject | None:
         """Notes a new task of this round. Gives the rejection, if the count has no place for it."""
         cell, name = self._mix.cell_of(shard, made.target), shard.environment.name
-        level, beginning = self._levels[cell.level], origin_of(made.task.evidence).beginning
+        beginning = origin_of(made.task.evidence).beginning
         self._supplies[cell][name].new += 1
         others = self._reserved[cell] - {self._splits.get(name, "")}
         if self._openings[cell] <= len(others):
             return Reject("count is met", f"no more {made.target} tasks are needed", gate=QUOTA)
-        if not self._capped(cell, name, 1, level.environments):
-            return Reject(AT_ITS_CAP, f"it has {level.environments[name]} tasks of this level", gate=QUOTA)
-        if not level.offer(beginning):
+        if not self._capped(cell, name, 1, self._caps):
+            return Reject("environment is at its cap", f"others can give {made.target} tasks", gate=QUOTA)
+        if not self._beginnings[cell.level].admit(beginning, self._sizes[cell.level]):
             return Reject("beginning is at its cap", f"too many tasks begin with {beginning}", gate=QUOTA)
         self._reserved[cell] = others
         self._openings[cell] -= 1
         self._kept[cell][name] += 1
-        level.keep(name, beginning)
+        self._caps.add(cell, {name: 1})
         return None
 
     def note(self, shard: Shard, cause: Unfilled) -> None:
@@ -153,10 +157,10 @@ class QuotaPlanner:
         missing = self._mix.options.count - held.total()
         levels, kinds = self._mix.missing(held)
         causes = [
-            (name, cell, self._cause(cell, name))
+            (name, cell, supply.cause or Unfilled(cell.target, PROPOSE, NOTHING_LEFT))
             for cell in self._mix.cells
             if missing and (not levels or cell.level in levels) and (not kinds or cell.kind in kinds)
-            for name in self._environments
+            for name, supply in self._supplies[cell].items()
         ]
         return Shortfall(missing=missing, levels=levels, kinds=kinds, obstacles=obstacles(causes))
 
@@ -170,38 +174,33 @@ class QuotaPlanner:
             cell: Counter({name: supply.capacity(short) for name, supply in supplies.items()})
             for cell, supplies in self._supplies.items()
         }
-        # A level's size is the share that it would have if those that can give it had no limit.
+        # A cell's size is the share that it would have if those that can give it had no limit.
         unlimited = {cell: self._mix.options.count * bool(each.total()) for cell, each in capacities.items()}
         sizes = held + self._mix.share(held, unlimited)
-        for number, level in self._levels.items():
-            cells = [cell for cell in self._mix.cells if cell.level == number]
-            level.size = sum(sizes[cell] for cell in cells)
-            able = set(level.environments).union(*(+capacities[cell] for cell in cells))
-            self._caps[number] = level.environment_cap(len(able))
-        totals = {
-            cell: sum(
-                self._capped(cell, *pair, self._levels[cell.level].environments) for pair in each.items()
-            )
-            for cell, each in capacities.items()
-        }
-        self._openings = self._mix.share(held, totals)
+        self._sizes.clear()
+        for cell, size in sizes.items():
+            self._sizes[cell.level] += size
+        self._caps.fit(sizes, capacities)
+        self._openings = self._share(capacities)
         return capacities
 
-    def _capped(self, cell: Cell, name: str, amount: int, in_level: Counter[str]) -> int:
-        """As much of `amount` as an environment's cap allows. One with single candidates needs none."""
-        cap = self._caps[cell.level]
-        return (
-            amount
-            if cap is None or self._environments[name].single
-            else min(amount, max(0, cap - in_level[name]))
-        )
+    def _share(self, capacities: Mapping[Cell, Counter[str]]) -> Counter[Cell]:
+        totals = {
+            cell: sum(self._capped(cell, name, amount, self._caps) for name, amount in each.items())
+            for cell, each in capacities.items()
+        }
+        return self._mix.share(self._held(), totals)
 
-    def _shares(self, cell: Cell, room: Mapping[str, int], in_level: Counter[str]) -> Counter[str]:
+    def _capped(self, cell: Cell, name: str, amount: int, caps: EnvironmentCaps) -> int:
+        """As much of `amount` as an environment's caps allow. One with single candidates needs none."""
+        return amount if self._environments[name].single else caps.allowed(cell, name, amount)
+
+    def _requests(self, cell: Cell, room: Mapping[str, int], in_level: Counter[str]) -> Counter[str]:
         """What to ask each environment for: first a task for each split that lacks the level, then evenly."""
         # A few spare tasks cost less than another round, and the more so the longer the tail has been.
         spare, supplies, first = self._round**2, self._supplies[cell], Counter[str]()
         covered = {self._splits.get(name) for name in in_level}
-        for split in SPLITS if self._levels[cell.level].size >= len(SPLITS) else ():
+        for split in SPLITS if self._sizes[cell.level] >= len(SPLITS) else ():
             untried = [n for n in room if room[n] and self._splits.get(n) == split and not supplies[n].failed]
             if untried and split not in covered and len(self._reserved[cell]) < self._openings[cell]:
                 self._reserved[cell].add(split)
@@ -209,14 +208,6 @@ class QuotaPlanner:
         rest = self._openings[cell] - len(self._reserved[cell])
         room = {name: most - first[name] for name, most in room.items()}
         return first + _share_evenly(rest and rest + spare, self._kept[cell] + first, room)
-
-    def _cause(self, cell: Cell, name: str) -> Unfilled:
-        cause = self._supplies[cell][name].cause
-        if not (cause and cause.unsupported) and not self._capped(
-            cell, name, 1, self._levels[cell.level].environments
-        ):
-            return Unfilled(cell.target, QUOTA, AT_ITS_CAP)
-        return cause or Unfilled(cell.target, PROPOSE, NOTHING_LEFT)
 
     def _shards(self, name: str) -> list[Shard]:
         environment, seed, llm = self._environments[name], self._recipe.seed, self._recipe.llm

@@ -128,14 +128,14 @@ def test_the_llm_section_turns_closed_book_on_and_the_familys_key_overrides_it(
 ):
     with ChatServer(lambda _: '{"answer": "Nobody"}') as server:
         general, own = (name and {"base_url": server.url, "model": name} for name in (llm, closed_book))
-        tasks = {"hybrid": {"count": 3, "closed_book": own}}
+        tasks = {"hybrid": {"count": 3, "kinds": "sql2s", "closed_book": own}}
         recipe = Recipe(sources=write_sources(tmp_path, good_questions()), llm=general, tasks=tasks)
         environments = HYBRID.environments(read_sources(recipe, tmp_path), recipe.tasks["hybrid"])
         mix, splits = TaskMix("hybrid", recipe.tasks["hybrid"]), SplitRecord(by="skeleton")
         results = run_all(QuotaPlanner(recipe, mix, environments[:1], splits, {}).next_round())
     evidence = [task.evidence["closed_book"] for task, _ in played(results)]
-    assert evidence and evidence == [{"asked": bool(asked)}] * len(evidence)
-    assert [request["model"] for request in server.requests] == ([asked] * len(evidence) if asked else [])
+    assert evidence == [{"asked": bool(asked)}] * 3
+    assert [request["model"] for request in server.requests] == ([asked] * 3 if asked else [])
 
 
 def test_an_endpoint_holds_no_key():

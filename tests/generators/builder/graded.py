@@ -46,6 +46,7 @@ class Graded(toy.Number):
         if beginnings := self.pool.beginnings:
             origin["beginning"] = beginnings[self.value // 2 % len(beginnings)]
         labels = {"kind": kind, "level": level, "difficulty": difficulty_of(level)}
+        labels["skeleton"] = self.program
         return replace(toy.Number.task.fget(self), **labels, evidence={"origin": origin})
 
 

@@ -1,5 +1,6 @@
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -83,7 +84,8 @@ def test_what_no_target_offers_is_refused(mill, options, message):
         mill([Site()], count=1, **options)
 
 
-def test_targets_that_can_give_anything_are_held_to_what_was_asked(mill):
+def test_targets_that_can_give_anything_are_held_to_what_was_asked(mill, monkeypatch):
+    monkeypatch.setattr(toy, "Generator", partial(toy.Generator, patience=1_000))  # one draw in 60 fits
     built = mill([Site()] * 2, ("any any",), count=12, levels=[2, 9], kinds=["ask", "join"])
     assert counts(built, "level", "kind") == {
         (level, kind): 3 for level in (2, 9) for kind in ("ask", "join")
@@ -119,12 +121,22 @@ def test_a_target_may_have_its_own_gates_and_patience(monkeypatch):
     )
 
 
-def test_one_of_many_environments_gives_at_most_a_quarter_of_a_level(mill):
-    built = mill([Site(), *[Site(size=4)] * 9], count=100, levels=8, kinds="chain")
-    assert counts(built, "environment")["e0"] == 25 and built.shortfall.levels == {8: 100 - len(built.tasks)}
-    assert (("e0",), "environment is at its cap") in {
-        (o.environments, o.reason) for o in built.shortfall.obstacles
-    }
+@pytest.mark.parametrize(("others", "size"), [(3, 24), (5, 14)])
+def test_no_environment_gives_over_a_quarter_of_a_kind_while_others_can_give_it(mill, others, size):
+    sites = [Site(), *[Site(lacks=("chain",))] * 6, *[Site(size=size)] * others]
+    built = mill(sites, count=200, levels="8-10", kinds="chain, files")
+    assert counts(built, "kind") == {"chain": 100, "files": 100}
+    assert max(counts(built, "kind", "environment").values()) <= 25
+
+
+def test_an_environment_passes_its_cap_only_when_the_others_are_used_up(mill):
+    def from_small_sources(built):
+        return len(built.tasks) - counts(built, "environment")["e0"]
+
+    small = [Site(size=4)] * 9
+    alone = mill([Site(top=4), *small], count=100, levels=8, kinds="chain")
+    built = mill([Site(), *small], count=100, levels=8, kinds="chain")
+    assert len(built.tasks) == 100 and from_small_sources(built) == from_small_sources(alone) > 9
 
 
 @pytest.mark.parametrize("others", [[], [Site(size=4)], [Site(top=4)] * 9])
