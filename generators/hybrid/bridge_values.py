@@ -10,6 +10,7 @@ from taskmill.engines.compare.word_search import mentions
 from taskmill.episodes.shared_tools import MAX_SHOWN_ROWS
 from taskmill.gates.hybrid import MIN_OPEN_ANSWERS
 from taskmill.generators.hybrid.bridge_wording import BridgeWording, wording_for
+from taskmill.generators.hybrid.column_wording import spoken_name
 from taskmill.generators.hybrid.query_runner import ValidatedQuestion
 from taskmill.generators.hybrid.sqlite_to_duckdb import comparisons, stored_column
 from taskmill.schemas.database import Column, Table
@@ -35,8 +36,12 @@ class BridgeColumn:
         return self.table.name, self.column.name
 
     @property
+    def spoken(self) -> str:
+        return spoken_name(self.table, self.column.name)
+
+    @property
     def wording(self) -> BridgeWording:
-        return wording_for(*self.path, self.all_values())
+        return wording_for(self.table, self.column.name)
 
     def all_values(self) -> list[str]:
         """Every different value that the column holds, sorted."""

@@ -1,16 +1,17 @@
 """Chooses how documents and questions speak of a column's values: a city as a place, a pilot as a person."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from taskmill.generators.common.column_names import singular, word_set, words
+from taskmill.generators.common.column_names import word_set, words
+from taskmill.generators.common.plain_names import row_noun
+from taskmill.generators.hybrid.column_wording import spoken_name
+from taskmill.schemas.database import Table
 
 MIN_NAME_SHARE = 0.9  # of a column's values; a real column has a few strays
 
 _NAME = re.compile(r"[^\W\d_](?:[^\W\d_]|[ .,'\u2019&()-])+")
 _NAME_WORDS = word_set("name full")  # they leave it to another word to say what is named
-_VAGUE_WORDS = _NAME_WORDS | word_set("title description type code label status")
 
 
 @dataclass(frozen=True)
@@ -60,14 +61,14 @@ _NOUNS = {
 _WORDING_OF_NOUN = {noun: wording for wording, nouns in _NOUNS.items() for noun in nouns.split()}
 
 
-def wording_for(table: str, column: str, values: Sequence[str]) -> BridgeWording:
+def wording_for(table: Table, column: str) -> BridgeWording:
     """The wording of the column's sort if its name and its values show one, or else by its plain name."""
-    own, owner = words(column), tuple(map(singular, words(table)))
-    nouns = [word for word in own if word not in _NAME_WORDS] or owner
+    values = table.data[column].drop_null().unique().to_pylist()
+    nouns = [word for word in words(column) if word not in _NAME_WORDS] or row_noun(table.name).split()
     wording = _WORDING_OF_NOUN.get(nouns[-1]) if nouns and "of" not in nouns else None
     if wording and sum(bool(_NAME.fullmatch(value)) for value in values) >= MIN_NAME_SHARE * len(values):
         return wording
-    return _by_plain_name(" ".join(owner + own if _VAGUE_WORDS.issuperset(own) else own) or "value")
+    return _by_plain_name(spoken_name(table, column).replace("{", "{{").replace("}", "}}"))
 
 
 def _by_plain_name(name: str) -> BridgeWording:

@@ -10,10 +10,10 @@ from taskmill.engines.bm25_search import Document, pack_documents
 from taskmill.engines.llm import ChatModel
 from taskmill.episodes.episode import Episode
 from taskmill.families.hybrid import DATA, DOCUMENTS, HIDDEN, SPEC_VERSION, tools
+from taskmill.generators.hybrid.origin import origin
 from taskmill.generators.hybrid.prompt import SELECT_ANSWER, TEXT_ANSWER, write_prompt
 from taskmill.generators.hybrid.query_runner import QueryRunner
 from taskmill.generators.hybrid.sql_answers import SelectAnswer
-from taskmill.generators.hybrid.sqlite_to_duckdb import tables_used
 from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
 from taskmill.schemas.hashing import digest, to_json
 from taskmill.schemas.task import Asset, Call, Json, Task, draft_task, submit
@@ -81,9 +81,9 @@ class HybridCandidate:
             assets=self.assets,
             spec=self._spec(max_turns),
         )
-        tables = [table.name for table in tables_used(self.tree, self.runner.database)]
-        origin = {"tables": tables, "selection": digest(self.question_id)[:16]}
-        return replace(task, evidence={"seed": {"id": self.question_id}, "origin": origin})
+        search_question = self.question_id if self.kind.startswith("search_") else ""
+        rows = origin(self.tree, self.runner.database, self.column, search_question)
+        return replace(task, evidence={"seed": {"id": self.question_id}, "origin": rows})
 
     @cached_property
     def transcript(self) -> list[tuple[Call, str]]:

@@ -14,6 +14,14 @@ _EACH = re.compile(r"\b(each|per|by|every|different|all)\b", re.I)
 _STRICT = r"\b(?<!or )(?<!no )(?<!not )(?:after|before|above|below|over|under|(?:more|less|\w+er) than)"
 _INCLUSIVE = r"\b(?:at least|at most|not? (?:more|less|\w+er) than)"
 _THAN_ANY = re.compile(r"\bthan (?:that of |those of )?any\b(?! other)", re.I)
+_SEVERAL = re.compile(
+    r"^(?:who|what|which)(?: \w+s)? (?:are|were) the\b"  # who are the candidates
+    r"|^(?:who|(?:what|which) \w+) (?:\w+ ){1,2}(?:from|in|to|on|at) the same \w+ as\b",
+    re.I,
+)
+_UNDATED = re.compile(
+    r"\b(?:(?<!the )(?<!his )(?<!her )(?<!its )(?:last|this|next) (?:year|season)|today)\b", re.I
+)
 _RUN_ON = re.compile(r", (it|he|she|they|is|was|are|were) |\?.*\w")
 _CLAUSE = r"(?:that|which|who|whose|where|and|or|but|if|when)\b"
 _SLIP = re.compile(
@@ -49,6 +57,11 @@ def disagreement(question: str, tree: exp.Query) -> str | None:
 def has_two_readings(question: str) -> bool:
     """Whether it says "than any", which public sets use both for "than all" and for "than at least one"."""
     return bool(_THAN_ANY.search(question))
+
+
+def is_open_ended(question: str) -> bool:
+    """Whether a search question asks for several things or for any of several, or depends on today's date."""
+    return bool(_SEVERAL.search(question) or _UNDATED.search(question))
 
 
 def is_ungrammatical(question: str) -> bool:

@@ -134,8 +134,7 @@ def type_asked(question: str) -> EntityType:
         return "person"
     if words[:1] == ["where"] or words[-1:] == ["where"] or "birthplace" in words:
         return "place"
-    asked = _ASKED.search(" ".join(words))
-    return _first_type(asked[1].split() if asked else [])
+    return _first_type([word for phrase in _ASKED.findall(" ".join(words)) for word in phrase.split()])
 
 
 def _head_noun(name: str) -> str:

@@ -17,8 +17,9 @@ from taskmill.engines.sql.identifiers import quote_identifier
 from taskmill.engines.sql.run_query import run_query
 from taskmill.families.hybrid import MAX_ANSWER_ROWS
 from taskmill.generators.common.hidden_database_copies import make_copies
+from taskmill.generators.hybrid.check_query import mistake
 from taskmill.generators.hybrid.check_question_wording import asks_for_order, disagreement, has_two_readings
-from taskmill.generators.hybrid.sqlite_to_duckdb import for_duckdb, parse, to_sql
+from taskmill.generators.hybrid.sqlite_to_duckdb import for_duckdb, parse, stored_column, to_sql
 from taskmill.schemas.database import Database, pack_tables
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import SqlQuestion
@@ -65,12 +66,16 @@ class QueryRunner:
         rows = self.expected(tree, ordered)["rows"]
         if overlap(in_sqlite, rows) < 1:
             raise Reject("SQLite and DuckDB differ")
-        if unasked := disagreement(original.question, tree):
+        if unasked := disagreement(original.question, tree) or mistake(
+            original.question, tree, self.database
+        ):
             raise Reject("SQL does not match the question", unasked)
         if has_two_readings(original.question):
             raise Reject("question has two readings", "than any")
         if tree.find(exp.ILike) and self._turns_on_case(tree, rows):
             raise Reject("question has two readings", "with or without regard to case")
+        if self._fewest_may_be_none(tree):
+            raise Reject("question has two readings", "with or without those that have none")
         return ValidatedQuestion(self, original, tree, ordered, rows)
 
     def run(self, tree: exp.Query, copy: Asset | None = None) -> Result | Failure:
@@ -103,6 +108,22 @@ class QueryRunner:
             like.replace(exp.Like(**like.args))
         other = self._rows(exact, None)
         return not _is_empty(other) and overlap(other, rows) < 1
+
+    def _fewest_may_be_none(self, tree: exp.Query) -> bool:
+        """Whether it picks the group with the fewest joined rows, while an inner join has dropped some."""
+        order, joins = tree.args.get("order"), tree.args.get("joins")
+        if not (order and joins and tree.args.get("limit")) or any(join.side for join in joins):
+            return False
+        key, shown = order.expressions[0], tree.selects[0].unalias()
+        by_fewest = isinstance(
+            _with_sort_keys(tree).selects[len(tree.selects)], exp.Count
+        ) and not key.args.get("desc")
+        stored = stored_column(shown, self.database) if isinstance(shown, exp.Column) else None
+        if not by_fewest or not stored:
+            return False
+        groups = self.run(tree.limit(MAX_ANSWER_ROWS))
+        values = stored[0].data[stored[1].name].drop_null().unique()
+        return isinstance(groups, Failure) or len({row[0] for row in groups.rows}) < len(values)
 
     def _rows(self, tree: exp.Query, copy: Asset | None) -> list[Row]:
         result = self.run(tree, copy)

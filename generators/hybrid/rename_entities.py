@@ -13,7 +13,7 @@ from itertools import filterfalse, permutations
 from taskmill.engines.bm25_search import Document
 from taskmill.engines.compare.word_search import mentions, normalised
 from taskmill.generators.hybrid.answer_evidence import require_support
-from taskmill.generators.hybrid.check_question_wording import as_sentence, runs_on
+from taskmill.generators.hybrid.check_question_wording import as_sentence, is_open_ended, runs_on
 from taskmill.generators.hybrid.check_renaming import require_proper_name, require_whole_renaming
 from taskmill.generators.hybrid.fake_names import FakeNames
 from taskmill.generators.hybrid.find_names_in_text import (
@@ -124,6 +124,8 @@ def parse_question(original: SearchQuestion) -> ParsedQuestion:
         raise Reject("answer is in the question")
     if runs_on(original.question):
         raise Reject("question runs on")
+    if is_open_ended(original.question):
+        raise Reject("question has more than one answer")
     titled = list({each.title: subject_of(each, original.question) for each in original.supporting}.values())
     answer = _answer(original, titled)
     if not any(_holds(paragraph, answer) for paragraph in original.supporting):

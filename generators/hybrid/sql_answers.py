@@ -8,13 +8,16 @@ from sqlglot import exp
 
 from taskmill.engines.results.records import Row
 from taskmill.families.hybrid import DATA, HIDDEN, gives
+from taskmill.generators.common.plain_names import plain_name
+from taskmill.generators.hybrid.column_wording import spoken_name, total_of
 from taskmill.generators.hybrid.query_runner import QueryRunner
-from taskmill.generators.hybrid.sqlite_to_duckdb import comparisons, to_sql
+from taskmill.generators.hybrid.sqlite_to_duckdb import comparisons, stored_column, to_sql
+from taskmill.schemas.database import Database
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Asset, Json
 
 _SORTED = "Sort the rows as asked, ascending unless told otherwise; ties may come in any order."
-_AGGREGATES = {exp.Sum: "sum", exp.Avg: "average", exp.Min: "minimum", exp.Max: "maximum"}
+_AGGREGATES: dict[type[exp.Expr], str] = {exp.Avg: "average", exp.Min: "minimum", exp.Max: "maximum"}
 _NEAR = {exp.GT: exp.GTE, exp.GTE: exp.GT, exp.LT: exp.LTE, exp.LTE: exp.LT, exp.ILike: exp.Like}
 
 
@@ -23,6 +26,7 @@ class SelectAnswer:
     """A query that answers a task, with all that the grader needs for it."""
 
     tree: exp.Query
+    columns: list[str]  # those of its result, in words
     expected: Json  # its results on the data and on the hidden copy, by the asset's name
     hidden: Asset
     cheats: dict[str, str]  # queries that must fail, by name
@@ -30,9 +34,8 @@ class SelectAnswer:
     @property
     def form(self) -> str:
         """The prompt's sentences on the result's columns, repeats and order, which questions leave open."""
-        columns, rows = list(map(_described, self.tree.selects)), self.expected[DATA]["rows"]
-        sentences = [f"The result must hold these columns and no others: {'; '.join(columns)}."]
-        if _has_repeats(rows):
+        sentences = [f"The result must hold these columns and no others: {'; '.join(self.columns)}."]
+        if _has_repeats(self.expected[DATA]["rows"]):
             sentences.append("Keep rows that repeat.")
         elif self.tree.args.get("distinct"):
             sentences.append("Give each different row once.")
@@ -77,7 +80,8 @@ def select_answer(runner: QueryRunner, tree: exp.Query, bridge: str, ordered: bo
                 continue
             if all(gives(hidden, runner.run(query, copy)) for query in near):
                 texts = {name: to_sql(query) for name, query in cheats.items()}
-                return SelectAnswer(tree, {DATA: expected, HIDDEN: hidden}, copy, texts)
+                columns = [_described(each, runner.database) for each in tree.selects]
+                return SelectAnswer(tree, columns, {DATA: expected, HIDDEN: hidden}, copy, texts)
             reason = "an equally right query fails"
     raise Reject(reason, gate="hidden_copy")
 
@@ -127,17 +131,22 @@ def _small_change(original: exp.Expr) -> exp.Expr | None:
     return node
 
 
-def _described(column: exp.Expr) -> str:
-    """A column of the result in words, as in "the sum of `price`"."""
+def _described(column: exp.Expr, database: Database) -> str:
+    """A column of the result in words, as in "the total price"."""
     column = column.unalias().unnest()
     if column.is_star:
         return "every column of the records asked for"
     if isinstance(column, exp.Column):
-        return f"`{column.name}`"
+        return f"the {_spoken(column, database)}"
     if isinstance(column, exp.Count):
         distinct = column.find(exp.Distinct) and column.find(exp.Column)
-        return f"a count of different `{distinct.name}` values" if distinct else "a count"
-    for type, word in _AGGREGATES.items():
-        if isinstance(column, type) and isinstance(column.this, exp.Column):
-            return f"the {word} of `{column.this.name}`"
+        return f"a count of different {_spoken(distinct, database)} values" if distinct else "a count"
+    if isinstance(column, (exp.Sum, *_AGGREGATES)) and isinstance(column.this, exp.Column):
+        name, word = _spoken(column.this, database), _AGGREGATES.get(type(column))
+        return f"the {word} {name}" if word else f"the {total_of(name)}"
     return "a computed value"
+
+
+def _spoken(column: exp.Column, database: Database) -> str:
+    stored = stored_column(column, database)
+    return spoken_name(stored[0], stored[1].name) if stored else plain_name(column.name)

@@ -42,20 +42,20 @@ class SyntheticDatabase:
     typical: list[str]  # subjects that are first or last in nothing: position, number of rows or total
 
     def ask_which(self, level: QueryLevel, rng: random.Random) -> WrittenQuery:
-        """A query for one subject, as in "the coin record with the most sales, counting only sales ..."."""
+        """A query for one subject, as in "the coin with the highest total price ..."."""
         schema = self.schema
         events, measure = plural(schema.event), exp.column(schema.measure, "e")
         rankings = [
             (f"the highest total {schema.measure} over its {events}", exp.Sum(this=measure), True),
             (f"the highest average {schema.measure} over its {events}", exp.Avg(this=measure), True),
             (f"the lowest average {schema.measure} over its {events}", exp.Avg(this=measure), None),
-            (f"the most {events}", exp.Count(this=exp.Star()), True),
+            (f"the largest number of {events}", exp.Count(this=exp.Star()), True),
         ]
         words, figure, descending = rng.choice(rankings)
         rows, key = _some_events(schema, level, rng), exp.column(schema.key, "s")
         order = exp.Ordered(this=figure, desc=descending)
         tree = rows.tree.select(key).group_by(key).order_by(order).limit(1)
-        return WrittenQuery(f"the {schema.subject} record with {words}, {rows.words}", tree)
+        return WrittenQuery(f"the {schema.subject} with {words}, {rows.words}", tree)
 
     def ask_about(self, subject: str, level: QueryLevel, rng: random.Random) -> WrittenQuery:
         """A query for a total or an average over one subject's events. Its words call the subject X."""
@@ -132,7 +132,7 @@ def _busiest_year(schema: SchemaTemplate) -> tuple[str, exp.Expr]:
     events, year = plural(schema.event), exp.Year(this=exp.column(f"{schema.event}_date"))
     most = exp.Ordered(this=exp.Count(this=exp.Star()), desc=True)
     query = exp.select(year).from_(events).group_by(year.copy()).order_by(most).limit(1)
-    return f"in the year that has the most {events} in the whole database", query.subquery()
+    return f"in the year with the largest number of {events} in the whole database", query.subquery()
 
 
 def _typical(subjects: Sequence[str], owners: Sequence[int], amounts: Sequence[int]) -> list[str]:

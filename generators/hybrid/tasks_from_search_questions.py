@@ -1,8 +1,10 @@
 """The two kinds of task that start from a search question, and invent the database."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+
+from sqlglot import exp
 
 from taskmill.engines.compare.word_search import mentions
 from taskmill.generators.hybrid.bridge_values import VALUES_PER_TASK
@@ -19,7 +21,7 @@ from taskmill.generators.hybrid.synthetic_database import SUBJECTS, SyntheticDat
 from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
 from taskmill.schemas.rejection import Reject
 
-TRIES = 8  # at a query on one database
+TRIES = 40  # at a query on one database
 _WHAT = {"year": "the year in the answer", "quantity": "the number in the answer"}
 _FORMS = {
     "year": "Give the year alone.",
@@ -101,16 +103,24 @@ def search_s2sql(search: ParsedQuestion, level: QueryLevel, rng: random.Random) 
 def _query_for_bridge(
     made: SyntheticDatabase, runner: QueryRunner, level: QueryLevel, rng: random.Random
 ) -> tuple[WrittenQuery, str]:
-    """A query and its answer: one typical subject, which wins with no tie, and only through the filters."""
+    """A query and its answer: one typical subject, which wins with no tie, and only through every filter."""
     for _ in range(TRIES):
         query = made.ask_which(level, rng)
-        unfiltered = query.tree.copy()
-        unfiltered.set("where", None)
         with suppress(Reject):
-            [[winner]], [[overall]] = (runner.expected(tree)["rows"] for tree in (query.tree, unfiltered))
-            if winner in made.typical and winner != overall:
+            [[winner]] = rows = runner.expected(query.tree)["rows"]
+            others = (runner.expected(tree)["rows"] for tree in _with_fewer_filters(query.tree))
+            if winner in made.typical and rows not in others:
                 return query, winner
     raise Reject("no query singles a bridge out", gate="membership")
+
+
+def _with_fewer_filters(tree: exp.Select) -> Iterator[exp.Select]:
+    """The query with no filter, and then with each one left out."""
+    condition = tree.args["where"].this
+    tests = list(condition.flatten()) if isinstance(condition, exp.And) else []
+    yield tree.where(exp.true(), append=False)
+    for test in tests:
+        yield tree.where(*(other for other in tests if other is not test), append=False)
 
 
 def _query_about_bridge(

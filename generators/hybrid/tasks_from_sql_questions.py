@@ -62,7 +62,7 @@ def sql2s(sql: ValidatedQuestion, level: DocumentLevel, rng: random.Random) -> H
     namesakes = sorted((e for e in writer.entities if e.facts[BRIDGE] == bridge), key=lambda e: e.name)
     searches = map(search_call, [bridge, *(entity.name for entity in namesakes)])
     return HybridCandidate(
-        question=f"X is the `{column.column.name}` value in the database's answer to this question:\n"
+        question=f"X is the {column.spoken} in the database's answer to this question:\n"
         f"{quoted}\n\nIn the documents, one {writer.noun} {writer.clauses(wording.clause)}. {asked}",
         runner=sql.runner,
         tree=sql.tree,
@@ -136,7 +136,7 @@ def parallel(sql: ValidatedQuestion, level: DocumentLevel, rng: random.Random) -
         writer.add([broken], value, negative=broken)
     searches = [*_constraint_searches(writer), *map(search_call, sorted(entity.name for entity in list_b))]
     return HybridCandidate(
-        question=f"List A holds the `{column.column.name}` values in the database's answer to this question:"
+        question=f"List A holds each {column.spoken} in the database's answer to this question:"
         f"\n{quoted}\n\nTake every {writer.noun} in the documents that {writer.clauses()}. "
         f"List B holds, for each, {wording.asked.format(subject='it')}.\n\nWhich one value is on both lists?",
         runner=sql.runner,

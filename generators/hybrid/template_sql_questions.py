@@ -6,12 +6,20 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from taskmill.generators.common.column_names import singular, words
+from taskmill.generators.common.column_names import word_set, words
+from taskmill.generators.common.english import plural
+from taskmill.generators.common.plain_names import row_noun
+from taskmill.generators.hybrid.bridge_values import is_quotable
+from taskmill.generators.hybrid.column_wording import spoken_name, total_of
 from taskmill.schemas.database import Column, Database, Role, Table
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.source_questions import SqlQuestion
 
 MAX_GROUPS = 25  # a category with more values picks out too few rows to ask about
+
+# Nobody ranks or averages by a coordinate, and a flag or a name like `written_by` is no noun.
+_COORDINATES = word_set("lat latitude lng lon long longitude")
+_FLAGS, _PREPOSITIONS = word_set("is has if"), word_set("at by for from in on to")
 
 _Written = tuple[str, exp.Select]  # a question and its query
 
@@ -26,11 +34,15 @@ class _QuestionParts:
 
     table: Table
     rng: random.Random
+    joined_on: tuple[str, ...] = ()  # a test or a group on these would repeat the join
 
     @property
     def noun(self) -> str:
-        *first, last = words(self.table.name) or (self.table.name,)
-        return " ".join([*first, singular(last)])
+        return row_noun(self.table.name)
+
+    @property
+    def nouns(self) -> str:
+        return self.noun if self.noun.endswith("series") else plural(self.noun)
 
     @property
     def rows(self) -> exp.Select:
@@ -40,6 +52,7 @@ class _QuestionParts:
         """A random column with one of these roles."""
         types = ("integer", "real") if Role.MEASURE in roles else ("text",)
         fit = [c for c in self.table.columns if c.role in roles and c.type in types]
+        fit = [c for c in fit if c.name not in self.joined_on and _suits_a_question(c)]
         fit = [c for c in fit if c.role is not Role.CATEGORY or self._value_count(c) <= MAX_GROUPS]
         # People ask for names, not for addresses.
         named = {c for c in fit if {"name", "title"} & set(words(c.name))}
@@ -54,6 +67,9 @@ class _QuestionParts:
     def ref(self, column: Column) -> exp.Column:
         return exp.column(column.name, self.table.name)
 
+    def spoken(self, column: Column) -> str:
+        return spoken_name(self.table, column.name)
+
     def value(self, column: Column) -> str:
         if not (values := self.table.data[column.name].drop_null()):
             raise _NothingToAsk
@@ -62,22 +78,24 @@ class _QuestionParts:
     def equals(self, *roles: Role) -> tuple[str, exp.Expr]:
         """A test that a column with one of these roles has one of its values."""
         value = self.value(column := self.pick(*roles))
-        return f"whose {_spoken(column)} is “{value}”", self.ref(column).eq(value)
+        if not is_quotable(value):  # a time, a ratio or a one-letter code
+            raise _NothingToAsk
+        return f"with the {self.spoken(column)} “{value}”", self.ref(column).eq(value)
 
     def narrowed(self) -> tuple[str, list[exp.Expr]]:
         """Two tests: for one category, and for a measure above a round limit."""
-        whose, test = self.equals(Role.CATEGORY)
+        among, test = self.equals(Role.CATEGORY)
         column = self.pick(Role.MEASURE)
         rounded = float(f"{self.value(column):.2g}")
         limit = int(rounded) if rounded % 1 == 0 else rounded
-        return f"{whose} and whose {_spoken(column)} value is above {limit}", [test, self.ref(column) > limit]
+        return f"{among} and with {self.spoken(column)} above {limit}", [test, self.ref(column) > limit]
 
     def figure(self) -> tuple[str, exp.Expr]:
         """The total or the average of a measure."""
         column = self.pick(Role.MEASURE)
-        total = column.additive and self.rng.random() < 0.6
-        word, function = ("total", exp.Sum) if total else ("average", exp.Avg)
-        return f"{word} {_spoken(column)}", function(this=self.ref(column))
+        if column.additive and self.rng.random() < 0.6:
+            return total_of(self.spoken(column)), exp.Sum(this=self.ref(column))
+        return f"average {self.spoken(column)}", exp.Avg(this=self.ref(column))
 
 
 def write_sql_question(name: str, database: Database, kind: str, rng: random.Random) -> SqlQuestion | None:
@@ -95,7 +113,10 @@ def _top_row(database: Database, rng: random.Random) -> _Written:
     label, measure = table.pick(Role.LABEL), table.pick(Role.MEASURE)
     among, test = table.equals(Role.CATEGORY)
     end, order = rng.choice([("highest", table.ref(measure).desc()), ("lowest", table.ref(measure).asc())])
-    question = f"Of the {table.noun} records {among}, which has the {end} {_spoken(measure)} value?"
+    best = f"has the {end} {table.spoken(measure)}"
+    question = rng.choice(
+        [f"Which {table.noun} {among} {best}?", f"Among the {table.nouns} {among}, which {best}?"]
+    )
     return question, table.rows.select(table.ref(label)).where(test).order_by(order).limit(1)
 
 
@@ -103,7 +124,8 @@ def _top_parent(database: Database, rng: random.Random) -> _Written:
     parent, child, rows = _joined(database, rng)
     label, (phrase, figure) = parent.pick(Role.LABEL), child.figure()
     among, test = child.equals(Role.CATEGORY)
-    question = f"Which {parent.noun} has the highest {phrase} over its {child.noun} records {among}?"
+    asked = f"{parent.noun} has the highest {phrase} across its {child.nouns}"
+    question = rng.choice([f"Which {asked} {among}?", f"Counting only {child.nouns} {among}, which {asked}?"])
     identity = dict.fromkeys([*parent.table.primary_key, label.name])
     keys = [exp.column(name, parent.table.name) for name in identity]
     grouped = rows.select(parent.ref(label)).where(test).group_by(*keys)
@@ -112,39 +134,42 @@ def _top_parent(database: Database, rng: random.Random) -> _Written:
 
 def _figure_of_parent(database: Database, rng: random.Random) -> _Written:
     parent, child, rows = _joined(database, rng)
-    (phrase, figure), (whose, test) = child.figure(), parent.equals(Role.LABEL, Role.CATEGORY)
-    question = f"What is the {phrase} of the {child.noun} records that belong to any {parent.noun} {whose}?"
+    (phrase, figure), (among, test) = child.figure(), parent.equals(Role.LABEL, Role.CATEGORY)
+    taken = f"the {child.nouns} that belong to any {parent.noun} {among}"
+    question = rng.choice([f"What is the {phrase} of {taken}?", f"Take {taken}. What is their {phrase}?"])
     return question, rows.select(figure).where(test)
 
 
 def _counts_by_category(database: Database, rng: random.Random) -> _Written:
     parent, child, rows = _joined(database, rng)
-    group, (whose, test) = child.pick(Role.CATEGORY), parent.equals(Role.LABEL, Role.CATEGORY)
-    question = (
-        f"Take the {child.noun} records that belong to any {parent.noun} {whose}. "
-        f"How many are there for each {_spoken(group)} that occurs among them?"
-    )
+    group, (among, test) = child.pick(Role.CATEGORY), parent.equals(Role.LABEL, Role.CATEGORY)
+    if child.table.data[group.name].null_count:  # some would count the rows without one, and some would not
+        raise _NothingToAsk
+    taken = f"the {child.nouns} that belong to any {parent.noun} {among}"
+    each = f"for each {child.spoken(group)} that occurs among them"
+    question = rng.choice([f"Take {taken}. How many are there {each}?", f"Count {taken}, {each}."])
     return question, rows.select(child.ref(group), "COUNT(*)").where(test).group_by(child.ref(group))
 
 
 def _count_in_category(database: Database, rng: random.Random) -> _Written:
     table = _QuestionParts(rng.choice(database.tables), rng)
-    whose, tests = table.narrowed()
-    question = f"How many {table.noun} records are there {whose}?"
+    among, tests = table.narrowed()
+    question = rng.choice([f"How many {table.nouns} are there {among}?", f"Count the {table.nouns} {among}."])
     return question, table.rows.select("COUNT(*)").where(*tests)
 
 
 def _rows_in_category(database: Database, rng: random.Random) -> _Written:
     table = _QuestionParts(rng.choice(database.tables), rng)
-    whose, tests = table.narrowed()
-    question = f"Which {table.noun} records are there {whose}?"
+    among, tests = table.narrowed()
+    question = rng.choice([f"Which are the {table.nouns} {among}?", f"List the {table.nouns} {among}."])
     return question, table.rows.select(table.ref(table.pick(Role.LABEL))).where(*tests)
 
 
 def _parents_with_child(database: Database, rng: random.Random) -> _Written:
     parent, child, rows = _joined(database, rng)
-    whose, tests = child.narrowed()
-    question = f"Which {parent.noun} records have at least one {child.noun} record {whose}?"
+    among, tests = child.narrowed()
+    have = f"have at least one {child.noun} {among}"
+    question = rng.choice([f"Which {parent.nouns} {have}?", f"List the {parent.nouns} that {have}."])
     return question, rows.select(parent.ref(parent.pick(Role.LABEL))).distinct().where(*tests)
 
 
@@ -155,17 +180,21 @@ def _joined(database: Database, rng: random.Random) -> tuple[_QuestionParts, _Qu
     keys = [k for k in all_keys if k.table != k.parent and pairs.count({k.table, k.parent}) == 1]
     if not keys:
         raise _NothingToAsk
-    key, tables = rng.choice(keys), {table.name: _QuestionParts(table, rng) for table in database.tables}
+    key, tables = rng.choice(keys), {table.name: table for table in database.tables}
     same = [
         exp.column(ours, key.table).eq(exp.column(theirs, key.parent))
         for ours, theirs in zip(key.columns, key.parent_columns, strict=True)
     ]
-    parent, child = tables[key.parent], tables[key.table]
+    parent, child = (
+        _QuestionParts(tables[key.parent], rng),
+        _QuestionParts(tables[key.table], rng, key.columns),
+    )
     return parent, child, child.rows.join(exp.table_(key.parent), on=exp.and_(*same))
 
 
-def _spoken(column: Column) -> str:
-    return " ".join(words(column.name)) or column.name
+def _suits_a_question(column: Column) -> bool:
+    parts = words(column.name) or ("",)
+    return parts[0] not in _FLAGS and parts[-1] not in _PREPOSITIONS | _COORDINATES
 
 
 _TEMPLATES: dict[str, tuple[Callable[[Database, random.Random], _Written], ...]] = {

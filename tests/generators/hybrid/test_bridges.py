@@ -84,7 +84,7 @@ PLACE, PERSON, BODY = "held its closing meeting in X", "was advised by X", "had 
 
 
 @pytest.mark.parametrize(
-    ("table", "column", "value", "clause"),
+    ("name", "column", "value", "clause"),
     [
         ("Customer", "Country", "Hungary", PLACE),
         ("invoices", "billing_city", "São Paulo", PLACE),
@@ -95,14 +95,15 @@ PLACE, PERSON, BODY = "held its closing meeting in X", "was advised by X", "had 
         ("Customer", "Email", "ada@example.org", "examined records with the email X"),
         ("employees", "first_name", "Ada", "examined records with the first name X"),
         ("employees", "title", "Clerk", "examined records with the employee title X"),
+        ("students", "LName", "Quill", "examined records with the last name X"),
         ("genres", "name", "Jazz", "examined records with the genre name X"),
         ("orders", "state", "open", "examined records with the state X"),
         ("towns", "head_of_county", "Ada Quill", "examined records with the head of county X"),
         ("tickets", "contact", "ada@example.org", "examined records with the contact X"),
     ],
 )
-def test_a_bridge_plays_a_part_that_suits_its_column(table, column, value, clause):
-    assert wording_for(table, column, [value]).clause == clause
+def test_a_bridge_plays_a_part_that_suits_its_column(name, column, value, clause):
+    assert wording_for(table(name, **{column: [value]}), column).clause == clause
 
 
 def test_the_documents_and_the_question_use_a_town_as_a_place(made):

@@ -11,8 +11,10 @@ from sqlglot import exp
 from taskmill.generators.builder.run_shard import run_shard
 from taskmill.generators.hybrid import candidate as candidates
 from taskmill.generators.hybrid.generator import HYBRID, KINDS, TARGETS
+from taskmill.generators.hybrid.origin import origin
 from taskmill.generators.hybrid.question_pool import HybridInputs
 from taskmill.generators.hybrid.reference_calls import search_call
+from taskmill.generators.hybrid.sqlite_to_duckdb import parse
 from taskmill.generators.sources.questions.benchmark_formats import to_question
 from taskmill.schemas.database import Column, Database, Role, Table
 from tests.generators.hybrid.samples import FILM, SQL_QUESTIONS, record, shards
@@ -55,14 +57,42 @@ def test_the_level_sets_the_filters_of_an_invented_query(planned, level, filters
     assert (len(list(where.find_all(exp.EQ))), len(list(where.find_all(exp.Subquery)))) == (filters, nested)
 
 
+@pytest.mark.parametrize("level", [2, 3, 4])
+def test_each_filter_of_an_invented_query_changes_the_bridge(planned, level):
+    made = proposed(planned[1], f"search_sql2s-{level}")
+    tests = list(made.tree.args["where"].this.flatten())
+    for left_out in tests:
+        query = made.tree.where(*(test for test in tests if test is not left_out), append=False)
+        assert made.runner.expected(query)["rows"] != [[made.outcomes[0].bridge]]
+
+
 def test_the_origin_names_the_tables_and_tells_source_questions_apart(made):
     origins = {kind: task.evidence["origin"] for kind, (task, _) in made.items()}
     assert origins["sql2s"]["tables"] == ["baker"]
+    assert origins["s2sql"]["beginning"] == "baker: bridge in baker.town"
     subjects, parties, events = made["search_sql2s"][0].spec["tables"]
     assert origins["search_sql2s"]["tables"] == [events, subjects, parties]
-    pairs = {(task.evidence["seed"]["id"], origins[kind]["selection"]) for kind, (task, _) in made.items()}
-    ids, selections = zip(*pairs, strict=True)
-    assert 1 < len(set(ids)) == len(set(selections)) == len(pairs) < len(made)
+    assert origins["search_sql2s"]["selection"] == origins["search_s2sql"]["selection"]
+    assert len({origins[kind]["selection"] for kind in ("sql2s", "s2sql", "search_sql2s")}) == 3
+
+
+@pytest.mark.parametrize(
+    ("query", "twins"),
+    [
+        ("SELECT b.wage FROM baker AS b WHERE b.TOWN = 'Dover'", True),
+        ("SELECT count(*) FROM baker WHERE town = 'Brill'", True),
+        ("SELECT name FROM baker WHERE town = 'Dover' ORDER BY wage", True),
+        ("SELECT name FROM baker WHERE town = 'Dover' ORDER BY wage LIMIT 1", False),
+        ("SELECT name FROM baker WHERE ovens = 1", False),
+    ],
+)
+def test_queries_that_pick_rows_alike_share_a_selection(planned, query, twins):
+    database = planned[0].environment.content.database
+    one, other = (
+        origin(parse(each, database), database, ("baker", "name"))["selection"]
+        for each in ("SELECT name FROM baker WHERE town = 'Dover'", query)
+    )
+    assert (one == other) == twins
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -67,6 +67,25 @@ def test_a_plain_name_is_renamed(life, answer, renamed):
     assert texts(parsed(life, answer))[-1].endswith(renamed)
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Who are the friends of the director of Blue Harbour?",
+        "Who comes from the same town as the director of Blue Harbour?",
+        "Who did the director of Blue Harbour meet last year?",
+    ],
+)
+def test_a_question_with_several_answers_is_dropped(question):
+    with pytest.raises(Reject) as caught:
+        parsed("He met Ada Quill.", "Ada Quill", question)
+    assert caught.value.reason == "question has more than one answer"
+
+
+def test_the_answers_type_may_follow_a_second_question_word():
+    question = "Blue Harbour has a director which also ran a studio in which Kent town?"
+    assert parsed("He ran a studio in Dover.", "Dover", question).answer.type == "place"
+
+
 def test_a_school_and_its_abbreviation_are_never_two_entities():
     school = Paragraph("Elm Valley School", "Elm Valley School is a school. Pupils say Elmval. EVS is small.")
     with pytest.raises(Reject) as caught:
