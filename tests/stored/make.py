@@ -1,6 +1,8 @@
-"""Stores a recipe, a small corpus with every kind of task, and its rollouts, as this release writes them.
+"""Stores a recipe, a task of each kind that it gives, and their rollouts, as this release writes them.
 
-Run `python -m tests.stored.make tests/stored/NAME` for a new family, kind or format. Never remake a folder.
+Run `python -m tests.stored.make tests/stored/NAME [RECIPE]` for a new family, kind, spec version or format.
+RECIPE is YAML text, by default that for every family. It may name the files of `write_sources`.
+The tests build it again, so keep its counts small. Never remake a folder.
 """
 
 import json
@@ -45,8 +47,8 @@ sources:
     - {path: runs/unpack-an-archive/run.json, name: unpack-an-archive}
 exclude: {environments: [], columns: ["*.email"]}
 tasks:
-  envlunch_sql: 600
-  envlunch_pandas: 600
+  envlunch_sql: {count: 600, levels: 1-4}
+  envlunch_pandas: {count: 600, levels: 1-4}
   hybrid: {count: 10, closed_book: {base_url: "URL", model: m}}
   shellops: {count: 8, tier: standard}
   vera: {count: 30, writer: {base_url: "URL", model: m}}
@@ -65,10 +67,10 @@ RUBRIC_ITEMS = [
 ]
 
 
-def make(folder: Path, work: Path) -> None:
+def make(folder: Path, work: Path, recipe: str = RECIPE) -> None:
     write_sources(work)
     with ChatServer(build_model) as server:
-        (work / "recipe.yaml").write_text(RECIPE.replace("URL", server.url))
+        (work / "recipe.yaml").write_text(recipe.replace("URL", server.url).strip() + "\n")
         draft = build_contents(load_recipe(work / "recipe.yaml"), work)
     corpus = load(release(_one_of_each_kind(draft), work / "corpus", verify=lambda _: None).folder)
     with ChatServer(Policy(corpus.tasks(), passes=lambda _: 1)) as server:
@@ -89,8 +91,8 @@ def build_contents(recipe: Recipe, work: Path, parent: Corpus | None = None) -> 
 
 def _one_of_each_kind(draft: VersionContents) -> VersionContents:
     """EnvLunch's rarest kinds take hundreds of tasks to turn up, and one of each is enough to store."""
-    many = ("envlunch_sql", "envlunch_pandas")
-    kept = {(task.family, task.kind) if task.family in many else task.id: task for task in draft.tasks}
+    kept = {(task.family, task.kind, task.spec["version"]): task for task in draft.tasks}
+    print("Storing", ", ".join(f"{family} {kind} (spec {version})" for family, kind, version in kept))
     reasons = {(each.family, each.gate, each.reason): each for each in draft.rejections}
     counts = Counter(task.family for task in kept.values())
     return replace(draft, tasks=list(kept.values()), rejections=list(reasons.values()), wanted=counts)
@@ -120,4 +122,4 @@ def write_sources(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        make(Path(sys.argv[1]), Path(scratch))
+        make(Path(sys.argv[1]), Path(scratch), *sys.argv[2:])
