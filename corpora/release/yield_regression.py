@@ -72,8 +72,9 @@ class _Guard:
         """Expects each changed source to keep its yield, and then the family's other sources together."""
         old, new = ({source.name: source.sha256 for source in side.sources} for side in (self.old, self.new))
         changed = [_row(name, *pair) for name, pair in pairs.items() if old.get(name) != new.get(name)]
-        # A curated version proposed nothing, so it has no share to fall from.
-        measured = PROPOSE in self.old.families[family].gates
+        # A curated version proposed nothing, and other levels or kinds have other yields.
+        same_mix = _asked(self.old, family) == _asked(self.new, family)
+        measured = same_mix and PROPOSE in self.old.families[family].gates
         collapse = [_share_holds_up(f"each changed source of {family}")] if measured else []
         for row in self._unmet(changed, _still_yields(family), *collapse):
             self._hold(family, row["name"], *pairs.pop(row["name"]), "its source has changed")
@@ -100,6 +101,12 @@ class _Guard:
             f"and {hint}."
         )
         self.holds.append(Hold(family=family, environment=environment, gate=gate, sentence=sentence))
+
+
+def _asked(manifest: Manifest, family: str) -> tuple[object, ...]:
+    """What a version's count was spread over. Format 1 had no levels."""
+    options = manifest.recipe.get("tasks", {}).get(family, {})
+    return manifest.format == 1, options.get("levels") or None, options.get("kinds") or None
 
 
 def _row(name: str, before: Yield, now: Yield) -> Json:

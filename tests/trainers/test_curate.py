@@ -101,6 +101,10 @@ def test_from_a_scripted_policy_to_a_corpus_of_its_own(built, tmp_path):
     assert (kinds["sql2s"], kinds["s2sql"]) == (kinds["search_s2sql"], kinds["search_sql2s"]) != (0, 0)
     for moment, own in (("before", tasks), ("after", kept)):
         assert report[moment]["mixed"] == pytest.approx(sum(passes[t.id] == 1 for t in own) / len(own))
+        rates = [passes[task.id] / 2 for task in own if task.level == own[0].level]
+        assert report[moment]["levels"][str(own[0].level)]["pass_rate"] == pytest.approx(
+            sum(rates) / len(rates)
+        )
     assert {(t.id, t.split) for t in curated.tasks()} < {(t.id, t.split) for t in corpus.tasks()}
     assert len(curated.tasks()) + len(curated.rejections()) == len(corpus.tasks())
     assert check_tasks(curated.location, [kept[0].id], trusted=True) == []

@@ -27,8 +27,8 @@ CANOPY = {
     "clip": 0.2,
     "temperature": 0.9,
 }
-_RESPONSE_TOKENS = 32_768  # CANOPY's; more only for long references
-_TOKENS_PER_CALL = 1_024  # of a reference: the call, its reply, and an agent's reasoning and detours
+_RESPONSE_TOKENS = 32_768  # CANOPY's; more only for long tasks
+_TOKENS_PER_TURN = 512  # of a task's budget, which is about twice what a solution takes
 _TASKS_PER_BATCH = 90
 _TASKS_PER_DEVICE = 8  # TRL's batch is this times the number of devices
 _CHARS_PER_TOKEN = 2  # cautious, since tables and paths take more tokens than prose
@@ -72,7 +72,7 @@ def _write(
         pq.write_table(pa.Table.from_pylist(listed), folder / f"{split}.parquet")
     splits = [split for split in SPLITS if split in rows]
     longest = max(len(str(task.prompt)) + len(str(task.tools)) for task in request.tasks)
-    most_calls = max(len(task.reference) for task in request.tasks)
+    most_turns = max(task.spec["max_turns"] for task in request.tasks)
     values = CANOPY | {
         "version": request.corpus.version,
         "agent_name": AGENT_NAME,
@@ -81,7 +81,7 @@ def _write(
         "tasks_per_batch": min(_TASKS_PER_BATCH, len(rows[splits[0]])),
         "tasks_per_device": min(_TASKS_PER_DEVICE, len(rows[splits[0]])),
         "max_turns": max(map(_max_turns, request.tasks)),
-        "response_tokens": max(_RESPONSE_TOKENS, _TOKENS_PER_CALL * most_calls),
+        "response_tokens": max(_RESPONSE_TOKENS, _TOKENS_PER_TURN * most_turns),
         "max_calls": MAX_CALLS_PER_TURN,
         "prompt_tokens": 1024 * (longest // _CHARS_PER_TOKEN // 1024 + 2),
     }

@@ -234,3 +234,14 @@ def test_a_preview_tries_each_named_level_on_each_source_and_else_shares_them_ou
     tried = [each for s in samples() for each in (*s.tasks, *(cell for cell, _ in s.causes))]
     assert len(tried) == 12 and {each.level for each in tried} == set(LEVELS)
     assert {each.kind for each in tried} == {*LOW, *DEEP}
+
+
+def test_a_night_of_other_levels_is_not_held_for_its_lower_yield(monkeypatch, tmp_path):
+    rare = toy.rejecting("rare", "no luck", lambda candidate: candidate.value % 20)
+    sources = install(monkeypatch, [Site()], (Target("ask 1", 1, LOW), Target("ask 9", 9, LOW, (rare,), 500)))
+    parent = None
+    for level in (1, 9):
+        built = select(sources, tmp_path, {"count": 30, "levels": level}, parent)
+        released = release(built.contents, tmp_path / "out", verify=lambda _: None)
+        parent = taskmill.load(released.folder)
+    assert not released.holds and len(parent.tasks(level=9)) == 30

@@ -68,6 +68,26 @@ def test_an_export_is_the_same_whatever_the_answers_are(corpus, exports, to, tmp
     assert blank == real
 
 
+def test_a_long_task_keeps_its_level_and_its_turns(corpus, tmp_path):
+    short, other = corpus.tasks("envlunch_sql", "train")[:2]
+    long = replace(other, level=10, spec=other.spec | {"max_turns": 200})
+    for to in ("trl", "verl"):
+        export(ExportRequest(corpus, [short, long]), to, tmp_path / to)
+        found = {id: (row["level"], row["max_turns"]) for id, row in rows(tmp_path / to).items()}
+        assert found == {short.id: (short.level, short.spec["max_turns"]), long.id: (10, 200)}
+    config = yaml.safe_load((tmp_path / "trl" / "config.yaml").read_text())
+    assert (config["max_tool_calling_iterations"], config["max_completion_length"]) == (200, 102_400)
+
+
+def test_the_filters_choose_the_tasks_and_a_chat_row_names_its_own(corpus, tmp_path):
+    task = corpus.tasks("shellops", level=2)[0]
+    filters = "--level", "2-3", "--kind", task.kind, "--difficulty", "easy"
+    taskmill("export", corpus.location, "--to", "chat", "--out", tmp_path, *filters)
+    assert {(line["id"], line["family"], line["level"]) for line in lines(tmp_path)} == {
+        (each.id, "shellops", 2) for each in corpus.tasks(kind=task.kind, level=2)
+    }
+
+
 def test_the_configs_carry_the_recipe_as_numbers(exports):
     trl, verl = (yaml.safe_load((exports / to / "config.yaml").read_text()) for to in ("trl", "verl"))
     actor, rollout = (verl["actor_rollout_ref"][part] for part in ("actor", "rollout"))
@@ -185,6 +205,9 @@ def test_a_failed_export_leaves_nothing(corpus, tmp_path):
     [
         (["--to", "trl", "--out", "."], 2, "not empty"),
         (["--to", "trl", "--out", "new", "--family", "sql"], 2, "envlunch_sql"),
+        (["--to", "trl", "--out", "new", "--level", "11"], 2, "Levels go from 1 to 10"),
+        (["--to", "trl", "--out", "new", "--family", "vera", "--level", "9"], 2, "They have 1-4"),
+        (["--to", "trl", "--out", "new", "--kind", "edits"], 2, "edit, "),
         (["--to", "trl", "--out", "new", "--rollouts", "runs"], 2, "--to chat"),
         (["--to", "harbor", "--out", "new", "--family", "hybrid"], 1, "only shellops and vera"),
     ],

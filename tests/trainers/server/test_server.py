@@ -79,7 +79,18 @@ def test_tasks_come_without_what_grades_them(local, remote, task):
     assert remote.find([task.id]) == [replace(task, **hidden)]
     wanted = {"family": task.family, "split": task.split, "kind": task.kind, "difficulty": task.difficulty}
     assert [found.id for found in remote.tasks(**wanted)] == [found.id for found in local.tasks(**wanted)]
+    for level in (2, range(3, 11), "1, 4"):
+        assert (
+            remote.tasks(level=level) == [replace(task, **hidden) for task in local.tasks(level=level)] != []
+        )
     assert pickle.loads(pickle.dumps(remote)).task(task.id).id == task.id
+
+
+def test_a_served_episode_may_take_two_hundred_turns(remote, task):
+    with remote.episode(task.id, max_turns=200) as episode:
+        while not episode.done:
+            episode.call("run_sql", query=f"select {episode.turns}")
+    assert (episode.turns, episode.score().status) == (200, "graded")
 
 
 def test_show_says_why_a_served_task_has_no_reference(server, task):

@@ -62,6 +62,13 @@ def test_figures_are_means_over_tasks_and_leave_errors_out(tmp_path):
     assert report["by_task"]["e"]["pass_rate"] is None
 
 
+def test_pass_rates_go_by_level(tmp_path):
+    rollouts = episodes("a", "1110", level=5) + episodes("b", "1000", level=10) + episodes("c", "10", level=5)
+    report = signals(stored(tmp_path, rollouts))
+    for levels in (report["levels"], report["families"]["shellops"]["levels"]):
+        assert [(level, each["pass_rate"]) for level, each in levels.items()] == [("5", 0.625), ("10", 0.25)]
+
+
 @pytest.mark.parametrize(
     ("bash", "tokens"),
     [
