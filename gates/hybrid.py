@@ -5,22 +5,19 @@ In stored reasons and evidence, a "peer" is a decoy, a "hub" a `DocumentEntity` 
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import sqlglot
 from pydantic import BaseModel
-from sqlglot import exp
 
 from taskmill.engines.bm25_search import Document, open_pool, terms
-from taskmill.engines.compare.word_search import mentions, normalised, tokens
+from taskmill.engines.compare.word_search import mentions, normalised
 from taskmill.episodes.episode import replay
 from taskmill.families.hybrid import DOCUMENTS
 from taskmill.gates.base import gate
+from taskmill.gates.dependent_calls import rounds_of
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.task import Call, Json, submit
+from taskmill.schemas.task import Json, submit
 
 if TYPE_CHECKING:
     from taskmill.generators.hybrid.candidate import HybridCandidate
@@ -28,9 +25,6 @@ if TYPE_CHECKING:
 
 MIN_OPEN_ANSWERS = 4  # so that a guess is right one time in four at best
 RANKING_MARGIN = 1.5  # documents of one shape differ by less, through their wording alone
-
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
-_COMMON_KNOWLEDGE = "0 1 100 information_schema tables columns table_name column_name ordinal_position"
 
 
 @gate("load_bearing")
@@ -123,14 +117,8 @@ def retrievable(candidate: HybridCandidate) -> Json:
 @gate("grounded")
 def grounded(candidate: HybridCandidate) -> Json:
     """Rejects a reference with a call that fails, or uses what neither the question nor a reply has shown."""
-    shown = f"{_COMMON_KNOWLEDGE} {candidate.question}"
-    shown += "".join(f" {n}" for n, word in enumerate(_NUMBER_WORDS.split()) if word in terms(shown))
-    for call, reply in candidate.transcript:
-        if reply.startswith("Error:"):
-            raise Reject("a call fails", reply)
-        if unknown := next((used for used in _used(call) if not mentions(shown, used)), None):
-            raise Reject("uses what was not shown", unknown)
-        shown += f"\n{reply}"
+    rounds_of(candidate.transcript, candidate.question)
+    shown = " ".join([candidate.question, *(reply for _, reply in candidate.transcript)])
     if not mentions(shown, candidate.outcomes[0].end):
         raise Reject("uses what was not shown", candidate.outcomes[0].end)
     return {}
@@ -161,18 +149,3 @@ def _broken(entity: DocumentEntity, candidate: HybridCandidate) -> list[str]:
 
 def _last_document(entity: DocumentEntity) -> Document:
     return entity.hops[-1][1] if entity.hops else entity.documents[-1]
-
-
-def _used(call: Call) -> Iterator[str]:
-    """The ids, keywords, names and constants in a call."""
-    if call["tool"] != "run_sql":
-        yield from call["arguments"].values()
-        return
-    tree = sqlglot.parse_one(call["arguments"]["query"], dialect="duckdb")
-    own = {named.alias.lower() for named in tree.find_all(exp.Alias, exp.CTE)}
-    for node in tree.find_all(exp.Table, exp.Column, exp.Literal):
-        if isinstance(node, exp.Literal) and not node.find_ancestor(exp.Predicate, exp.Limit, exp.Round):
-            continue
-        text = re.sub(r"\.0+$", "", node.name)
-        if tokens(text) and text.lower() not in own and not node.find_ancestor(exp.TimeToStr):
-            yield text

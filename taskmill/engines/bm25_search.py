@@ -9,7 +9,7 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from taskmill.schemas.hashing import to_json
 from taskmill.schemas.task import Asset
@@ -22,6 +22,7 @@ SNIPPET_CHARS = 200
 _SENTENCE_END = re.compile(
     r"(?:(?<=[^\s.]{2}[.!?])(?<!\b[A-Z][a-z]\.)|(?<=[.!?][”\"])|(?<=”\.))\s+(?=[A-Z])(?![^“]*”)|\n"
 )
+_PLURAL = re.compile(r"(?:ies|es|(?<!s)s|e|y)$")
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class Document:
     id: str
     title: str
     text: str
+
+    @property
+    def heading(self) -> str:
+        return self.text.partition("\n")[0]
 
 
 def pack_documents(documents: Iterable[Document]) -> Asset:
@@ -48,6 +53,11 @@ def terms(text: str) -> list[str]:
 def sentences(text: str) -> list[str]:
     """Splits a text at the ends of sentences and lines."""
     return _SENTENCE_END.split(text)
+
+
+def _singulars(words: Iterable[str]) -> set[str]:
+    """Stems that a word and its regular plural share."""
+    return {_PLURAL.sub("", word) if len(word) > 3 else word for word in words}
 
 
 class DocumentPool:
@@ -76,6 +86,19 @@ class DocumentPool:
         """The `TOP` documents for a query, the best first."""
         scores = self.scores(query)
         return [self.documents[id] for id in sorted(scores, key=lambda id: -scores[id])[:TOP]]
+
+    def holding_all(self, query: str) -> list[Document]:
+        """Every document that holds each of the query's words, singular or plural. The best come first."""
+        wanted, scores = _singulars(terms(query)), self.scores(query)
+        found = [id for id, words in self._words.items() if wanted and wanted <= words]
+        named = {id: wanted <= _singulars(terms(f"{id} {self.documents[id].title}")) for id in found}
+        return [
+            self.documents[id] for id in sorted(found, key=lambda id: (not named[id], -scores.get(id, 0)))
+        ]
+
+    @cached_property
+    def _words(self) -> dict[str, set[str]]:
+        return dict(zip(self.documents, map(_singulars, self._index.doc_freqs), strict=True))
 
     def snippet(self, document: Document, query: str) -> str:
         """The document's sentence that holds most of the query's terms, shortened."""

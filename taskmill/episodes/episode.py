@@ -15,7 +15,7 @@ from taskmill.schemas.family_registry import family_of
 from taskmill.schemas.score import Reward, Score, Status
 from taskmill.schemas.task import Asset, Call, Json, Task
 
-MAX_REPLY_CHARS = 8_000
+MAX_REPLY_CHARS = 8_000  # unless the spec has its own `max_reply_chars`
 MAX_CALLS_PER_TURN = 8
 VOIDING_REPEATS = 3
 OVER = "The episode is over."
@@ -45,7 +45,8 @@ class Episode:
         self.turns = 0
         self._task = task
         self._reward = reward
-        self._hard_gated = family.hard_gated
+        self._voids: bool = task.spec.get("voids", True)  # in a long task, a slip costs only its turn
+        self._hard_gated = family.hard_gated and self._voids
         self._messages = prompt_with(task, budget_sentence(self.max_turns))
         self._calls: list[Call] = []
         self._score: Score | None = None
@@ -118,7 +119,7 @@ class Episode:
         if "query" in call["arguments"] and call in self._calls and self._hard_gated:
             return f"This query was made before. {self._hard_gate('repeated query')}"
         self._calls.append(call)
-        if self._calls[-VOIDING_REPEATS:] == [call] * VOIDING_REPEATS:
+        if self._voids and self._calls[-VOIDING_REPEATS:] == [call] * VOIDING_REPEATS:
             self._end(_zero("voided", "repeated call"))
             return f"The same call was made {VOIDING_REPEATS} times running, which voids the task. {OVER}"
         try:
@@ -138,7 +139,8 @@ class Episode:
 
     def _run(self, call: Call) -> str:
         if call["tool"] != "submit":
-            return _truncated(self._session.run(call["tool"], call["arguments"]))
+            limit = self._task.spec.get("max_reply_chars", MAX_REPLY_CHARS)
+            return _truncated(self._session.run(call["tool"], call["arguments"]), limit)
         grade = self._session.grade(call["arguments"]["answer"], self.turns / self.max_turns)
         reward = grade.shaped if self._reward == "shaped" else float(grade.success)
         self._end(Score(grade.success, reward, "graded", grade.parts))
@@ -183,7 +185,7 @@ def tool_message(tool_call: Any, content: str) -> Json:
     return {"role": "tool", "tool_call_id": call_id, "content": content}
 
 
-def _truncated(reply: str) -> str:
-    if len(reply) <= MAX_REPLY_CHARS:
+def _truncated(reply: str, limit: int) -> str:
+    if len(reply) <= limit:
         return reply
-    return f"{reply[:MAX_REPLY_CHARS]}\n[cut: only the first {MAX_REPLY_CHARS:,} characters are shown]"
+    return f"{reply[:limit]}\n[cut: only the first {limit:,} characters are shown]"

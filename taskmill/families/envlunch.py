@@ -7,12 +7,15 @@ from taskmill.engines.python.session import PythonSession, evaluate
 from taskmill.engines.results.records import Failure, Result, Row
 from taskmill.engines.sandbox import require_sandbox
 from taskmill.engines.sql.run_query import run_query
+from taskmill.episodes.document_tools import DOCUMENTS, open_document, search_all_words
+from taskmill.episodes.pipelines import Pipeline, ViewSession
 from taskmill.episodes.shared_tools import RUN_SQL, run_sql
 from taskmill.episodes.tool_schemas import tool
-from taskmill.schemas.family import BUILT_IN, Family, Grade
+from taskmill.schemas.family import BUILT_IN, Family, Grade, Session
 from taskmill.schemas.task import Asset, Call, Task, submit
 
 SPEC_VERSION = 1
+PIPELINE_SPEC_VERSION = 2  # it has a `pipeline` to mend, and documents
 MAX_ANSWER_ROWS = 1_000
 SPEED_BONUS = 0.5
 
@@ -37,7 +40,7 @@ Outcome = Sequence[Result] | Failure
 
 def _datasets(task: Task, assets: Mapping[str, Asset]) -> list[Asset]:
     """The visible data, then the hidden copies: the order of the spec's `expected`."""
-    return [assets[ref["name"]] for ref in task.assets]
+    return [assets[ref["name"]] for ref in task.assets if ref["name"] != DOCUMENTS]
 
 
 class SqlSession:
@@ -62,12 +65,12 @@ class SqlSession:
 class PandasSession:
     """Runs an agent's code on the visible data, and grades its answer afresh on every dataset."""
 
-    def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool) -> None:
+    def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool, setup: str = "") -> None:
         require_sandbox(trusted)
         self._expected = task.spec["expected"]
         self._datasets = _datasets(task, assets)
         self._trusted = trusted
-        self._python = PythonSession(self._datasets[0], trusted=trusted)
+        self._python = PythonSession(self._datasets[0], trusted=trusted, setup=setup)
 
     def run(self, tool: str, arguments: Mapping[str, str]) -> str:
         return self._python.run(arguments["code"])
@@ -79,6 +82,64 @@ class PandasSession:
 
     def close(self) -> None:
         self._python.close()
+
+
+class SqlPipelineSession:
+    """Lets an agent redefine a pipeline's views, and grades the report that its answer's views give."""
+
+    def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool) -> None:
+        self._pipeline, self._documents = Pipeline.of(task.spec), assets[DOCUMENTS]
+        self._views, self._visible = ViewSession(self._pipeline), _datasets(task, assets)[0]
+        self._plain = SqlSession(task, assets, trusted)
+
+    def run(self, tool: str, arguments: Mapping[str, str]) -> str:
+        if tool == "run_sql":
+            return self._views.run(self._visible, arguments["query"])
+        return _look_up(self._pipeline, self._documents, tool, arguments)
+
+    def grade(self, answer: str, budget_used: float) -> Grade:
+        query = self._views.answer(answer)
+        if isinstance(query, Failure):
+            return Grade(False, 0.0, {"overlaps": [], "failure": query.message})
+        return self._plain.grade(query, budget_used)
+
+    def close(self) -> None:
+        self._plain.close()
+
+
+class PandasPipelineSession:
+    """Starts Python with a pipeline's functions, and grades the report that an answer's functions give."""
+
+    def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool) -> None:
+        self._pipeline, self._documents = Pipeline.of(task.spec), assets[DOCUMENTS]
+        self._plain = PandasSession(task, assets, trusted, setup=self._pipeline.source)
+
+    def run(self, tool: str, arguments: Mapping[str, str]) -> str:
+        if tool == "run_python":
+            return self._plain.run(tool, arguments)
+        return _look_up(self._pipeline, self._documents, tool, arguments)
+
+    def grade(self, answer: str, budget_used: float) -> Grade:
+        return self._plain.grade(self._pipeline.python_answer(answer), budget_used)
+
+    def close(self) -> None:
+        self._plain.close()
+
+
+def _look_up(pipeline: Pipeline, documents: Asset, tool: str, arguments: Mapping[str, str]) -> str:
+    if tool == "read_step":
+        return pipeline.read(arguments["name"])
+    if tool == "search":
+        return search_all_words(documents, arguments["query"])
+    return open_document(documents, arguments["id"])
+
+
+def _sql_session(task: Task, assets: Mapping[str, Asset], trusted: bool) -> Session:
+    return (SqlPipelineSession if "pipeline" in task.spec else SqlSession)(task, assets, trusted)
+
+
+def _pandas_session(task: Task, assets: Mapping[str, Asset], trusted: bool) -> Session:
+    return (PandasPipelineSession if "pipeline" in task.spec else PandasSession)(task, assets, trusted)
 
 
 def grade_outcomes(
@@ -112,13 +173,15 @@ def _cheats(task: Task) -> dict[str, list[Call]]:
 
 
 SQL = Family(
-    session=SqlSession,
+    session=_sql_session,
+    spec_versions=(SPEC_VERSION, PIPELINE_SPEC_VERSION),
     cheats=_cheats,
     generator="taskmill.generators.envlunch.generator:SQL",
     default_counts={BUILT_IN: 400, "databases": 400},
 )
 PANDAS = Family(
-    session=PandasSession,
+    session=_pandas_session,
+    spec_versions=(SPEC_VERSION, PIPELINE_SPEC_VERSION),
     cheats=_cheats,
     generator="taskmill.generators.envlunch.generator:PANDAS",
     default_counts={BUILT_IN: 200, "tables": 200},

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from taskmill.engines.bm25_search import TOP, open_pool
+from taskmill.engines.bm25_search import TOP
 from taskmill.engines.compare.answers import Expected, Strictness, matches
 from taskmill.engines.compare.tables import overlap, same_order
 from taskmill.engines.compare.word_search import mentions, tokens
@@ -10,6 +10,8 @@ from taskmill.engines.llm import configured_judge
 from taskmill.engines.results.format_as_text import show_outcome
 from taskmill.engines.results.records import Failure, Result
 from taskmill.engines.sql.run_query import run_query
+from taskmill.episodes.document_tools import DOCUMENTS as DOCUMENTS
+from taskmill.episodes.document_tools import NO_HIT, open_document, search_all_words, search_any_word
 from taskmill.episodes.llm_answer_judge import VOTES, votes_for
 from taskmill.episodes.shared_tools import MAX_SHOWN_ROWS, RUN_SQL
 from taskmill.episodes.tool_schemas import tool
@@ -19,10 +21,11 @@ from taskmill.schemas.rollout import Rollout
 from taskmill.schemas.task import Asset, Call, Json, Task, submit
 
 SPEC_VERSION = 1
+DEEP_SPEC_VERSION = 2  # its search needs every word, and its answer may be graded on the visible data alone
 STRICTNESS = Strictness(prose="never", punctuation_counts=False)
 MAX_ANSWER_ROWS = 200
 MAX_JUDGED_CHARS = 300
-DATA, HIDDEN, DOCUMENTS = "data", "hidden", "documents"  # the assets' names
+DATA, HIDDEN = "data", "hidden"  # the assets' names
 
 
 def tools(answer: str) -> list[Json]:
@@ -76,20 +79,18 @@ class HybridSession:
         return show_outcome(outcome)
 
     def _search(self, query: str) -> str:
-        pool = open_pool(self._assets[DOCUMENTS])
-        hits = [f"[{hit.id}] {hit.title}\n    {pool.snippet(hit, query)}" for hit in pool.search(query)]
-        self._used["read_documents"] |= bool(hits)
-        return "\n".join(hits) or "No document holds any of these words."
+        search = search_any_word if self._task.spec["version"] == SPEC_VERSION else search_all_words
+        reply = search(self._assets[DOCUMENTS], query)
+        self._used["read_documents"] |= reply != NO_HIT
+        return reply
 
     def _open(self, id: str) -> str:
-        document = open_pool(self._assets[DOCUMENTS]).documents.get(id.strip(" []"))
-        if document is None:
-            return f"Error: there is no document {id!r:.80}. Give an id that `search` has shown."
-        self._used["read_documents"] = True
-        return f"{document.title}\n\n{document.text}"
+        reply = open_document(self._assets[DOCUMENTS], id)
+        self._used["read_documents"] |= not reply.startswith("Error: there is no document")
+        return reply
 
     def _grade_select(self, answer: str) -> tuple[bool, Json]:
-        for name in (DATA, HIDDEN):
+        for name in sorted(self._task.spec["expected"]):  # the visible data comes first
             result = run_query(self._assets[name], answer, max_rows=MAX_ANSWER_ROWS)
             if not gives(self._task.spec["expected"][name], result):
                 why = {"failure": result.message} if isinstance(result, Failure) else {}
@@ -126,14 +127,15 @@ def _reads(query: str, tables: list[str]) -> bool:
 
 
 def _cheats(task: Task) -> dict[str, list[Call]]:
-    rivals = task.spec["rivals"]
+    rivals = task.spec.get("rivals", ())
     answers = {"nothing": "", **{f"rival_{number}": rival for number, rival in enumerate(rivals, 1)}}
     return {name: [submit(answer)] for name, answer in (answers | task.spec["cheats"]).items()}
 
 
 def _shortcut(rollout: Rollout) -> str | None:
-    if rollout.parts.get("read_database") is False and not rollout.kind.endswith("s2sql"):
-        return "solved without the database"  # in the other direction, the answer is what reads it
+    answer_reads_it = rollout.kind.endswith("s2sql") or rollout.kind == "handbook"
+    if rollout.parts.get("read_database") is False and not answer_reads_it:
+        return "solved without the database"
     return "solved without the documents" if rollout.parts.get("read_documents") is False else None
 
 
@@ -146,6 +148,7 @@ HYBRID = Family(
     cheats=_cheats,
     generator="taskmill.generators.hybrid.generator:HYBRID",
     options=HybridOptions,
+    spec_versions=(SPEC_VERSION, DEEP_SPEC_VERSION),
     default_counts={BUILT_IN: 50, "text2sql": 50, "search": 50},
     hard_gated=True,
     shortcut=_shortcut,

@@ -14,7 +14,6 @@ from taskmill.corpora.release.release_version import release as release_version
 from taskmill.corpora.verify import check_files
 from taskmill.episodes.episode import replay
 from taskmill.episodes.rubrics import session
-from taskmill.families import envlunch
 from taskmill.schemas import manifest, rollout
 from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.recipe import Recipe
@@ -89,10 +88,9 @@ def test_a_check_may_gain_a_field_and_a_stored_rubric_may_not_change(monkeypatch
     assert replay(edited, assets, task.reference, trusted=True).status == "error"
 
 
-def test_a_family_reads_each_of_its_spec_versions_and_no_other(monkeypatch):
+def test_a_family_reads_each_of_its_spec_versions_and_no_other():
     corpus = taskmill.load(RELEASES[0] / "corpus")
     [task] = corpus.tasks("envlunch_sql")
-    monkeypatch.setattr(envlunch, "SQL", replace(envlunch.SQL, spec_versions=(1, 2)))
     first, second, third = (replace(task, spec=task.spec | {"version": number}) for number in (1, 2, 3))
     for known in (first, second):
         assert replay(known, corpus.assets(task), task.reference, trusted=True).success

@@ -1,4 +1,4 @@
-"""Small changes to a term: what is left out to test it, what it once said, and what a careless hand writes."""
+"""Small changes to a term: a clause left out, another figure or list, and a likely mistake."""
 
 import random
 from collections.abc import Iterator

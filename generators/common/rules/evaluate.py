@@ -93,12 +93,12 @@ class Evaluator:
         return np.broadcast_to(self._values(node), self.records.size)
 
     def totals(self, value: x.Expression, where: x.Expression | None, by: x.Expression) -> list[Row]:
-        """For each value of `by` among the records that meet `where`: that value, their number, their total."""
+        """For each value of `by` among the records that meet `where`: the value, their count and total."""
         groups = self(by)
         kept = ~np.isnan(groups) if where is None else self(where) & ~np.isnan(groups)
         codes = groups[kept].astype(int)
         counts, sums = np.bincount(codes), np.bincount(codes, np.nan_to_num(self(value)[kept]))
-        return [(self.records.name(c), int(counts[c]), float(sums[c])) for c in np.flatnonzero(counts)]
+        return [(self.records.name(int(c)), int(counts[c]), float(sums[c])) for c in np.flatnonzero(counts)]
 
     def result(self, report: x.Report) -> list[Row]:
         """The report's rows, each a group, its number of records and its total, in the groups' order."""
@@ -144,7 +144,7 @@ class Evaluator:
                 values = values[~np.isnan(values)]
                 return values.mean() if len(values) else np.nan
             case x.OneOf(field, names):
-                return reduce(operator.or_, (of(field) == self.records.code(name) for name in names))
+                return np.isin(of(field), [self.records.code(name) for name in names])
             case x.Missing(field):
                 return np.isnan(of(field))
             case x.Not(condition):

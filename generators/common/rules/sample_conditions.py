@@ -4,6 +4,7 @@ import math
 import random
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date, timedelta
 from itertools import combinations
 
@@ -65,6 +66,14 @@ class ConditionSampler:
                     return condition
         raise Reject("no field divides the records", self._subject.own.table)
 
+    def several(self, shares: Sequence[float]) -> list[x.Expression]:
+        """A condition for each share that one is found for. Raises `Reject` if there is none at all."""
+        found = []
+        for share in shares:
+            with suppress(Reject):
+                found.append(self.draw(share))
+        return found or [self.draw(shares[0])]
+
     def _on(self, field: x.Field, share: float, values: Values) -> x.Expression | None:
         missing = np.isnan(values).mean()
         if missing == 1:
@@ -84,11 +93,12 @@ class ConditionSampler:
         return x.Comparison(">=", field, x.Constant(cut_off(values, share)))
 
     def _listed(self, field: x.Field, share: float, values: Values) -> x.Expression:
-        """A wide condition leaves values out, as "not cancelled" does. A narrow one names those that it takes."""
+        """A wide condition leaves values out, as "not cancelled" does. A narrow one lists its own."""
         counts = np.bincount(values[~np.isnan(values)].astype(int))
         common = [int(code) for code in np.argsort(-counts, kind="stable")[:12] if counts[code]]
         self._rng.shuffle(common)
-        wanted, codes = min(share, 1 - share) * len(values), []
+        wanted = min(share, 1 - share) * len(values)
+        codes: list[int] = []
         for code in common:
             held = counts[codes].sum() if codes else 0
             if len(codes) < MAX_LISTED and abs(held + counts[code] - wanted) < abs(held - wanted):

@@ -28,9 +28,9 @@ _MONEY = word_set("""
     sale spend subsidy tax total value wage
 """)
 _NO_BUSINESS_USE = word_set("""
-    address alt altitude birth blood colour courtesy description dob elevation email first forename gender head
-    height last lat latitude lng lon long longitude max min note old ref reorder sex smoker street surname text
-    url
+    address alt altitude birth blood colour courtesy description dob elevation email first forename gender
+    head height last lat latitude lng lon long longitude max min note old ref reorder sex smoker street
+    surname text url
 """)
 _LEVELS = word_set("available capacity stock")  # they add up over things, but not over time
 _STANDING_DATES = word_set("commissioning created founded hire installation join opened signup")
@@ -71,7 +71,7 @@ def is_money(field: Field) -> bool:
 
 
 def subjects_of(database: Database) -> list[Subject]:
-    """The richest tables of records, the best first. Raises `Unsupported`, with the cause, if none will do."""
+    """The richest tables of records, the best first. Raises `Unsupported` if none will do."""
     if not database.foreign_keys:
         raise Unsupported("no related tables", "the source has no foreign key")
     children = {key.table for key in database.foreign_keys if key.table != key.parent}

@@ -11,10 +11,10 @@ _QUALIFIERS = {
     "population": "Reportable Qualifying Eligible Countable Recognised Assessable Admissible Accountable",
     "exception": "Exempt Restricted Suspended Deferred Segregated Reserved Withheld Quarantined Excepted",
     "large": "Major Large Material Substantial Significant Sizeable Notable Outsize",
-    "class": "Priority Core Designated Programme Scheme Monitored Preferred Sponsored Managed Regular Approved "
-    "Registered Certified Accredited Supported Featured Nominated Endorsed Mainstream Flagged",
-    "entity": "Key Established Strategic Leading Anchor Principal Partner Premier Active Flagship Senior Prime",
-    "volume": "Rated Tracked Assessed Logged Measured Audited Declared Ranked Indexed Accrued Cumulative Attested",
+    "class": "Priority Core Designated Programme Scheme Monitored Preferred Sponsored Managed Regular "
+    "Approved Registered Certified Accredited Supported Featured Nominated Endorsed Mainstream Flagged",
+    "entity": "Key Established Strategic Leading Anchor Principal Partner Premier Active Flagship Senior",
+    "volume": "Rated Tracked Assessed Logged Measured Audited Declared Ranked Indexed Accrued Attested",
     "threshold": "Materiality Size Escalation Sampling Disclosure Screening Attention Notification",
     "ceiling": "Outlier Policy Statutory Upper Prudential",
     "base": "Gross Base Booked Headline Nominal Unadjusted",

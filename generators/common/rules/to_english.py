@@ -9,6 +9,7 @@ from taskmill.generators.common.english import capitalised, listed, plural, with
 from taskmill.generators.common.literals import number_text
 from taskmill.generators.common.rules import expressions as x
 
+POSSESSIVE = "{}'s"
 _SIGNS = {"+": "plus", "-": "less", "*": "multiplied by"}
 _NUMBER_TESTS = {">=": "at least {}", ">": "more than {}", "<": "less than {}", "<=": "at most {}"}
 _YEAR_TESTS = {">=": "{} or later", ">": "after {}", "<": "before {}", "<=": "{} or earlier"}
@@ -47,7 +48,9 @@ class Wording:
             case x.Cited(name):
                 term = self.terms[name]
                 return (
-                    f"the {name}" if term.sort == "figure" else f"{self._owner(term, 'its', '{}’s')} {name}"
+                    f"the {name}"
+                    if term.sort == "figure"
+                    else f"{self._owner(term, 'its', POSSESSIVE)} {name}"
                 )
             case x.OrZero(field):
                 return f"{self.phrase(field)} (0 if none is recorded)"
@@ -120,7 +123,7 @@ class Wording:
         raise TypeError(node)
 
     def _owner(self, term: x.Term, own: str, other: str) -> str:
-        return own if term.per in (None, self.per) else other.format(self.phrase(term.per)).replace("’", "'")
+        return own if term.per in (None, self.per) else other.format(self.phrase(term.per))
 
 
 def definition(term: x.Term, noun: str, terms: x.Terms, rng: random.Random) -> str:

@@ -86,10 +86,10 @@ def _body(step: s.Step, terms: x.Terms) -> list[str]:
             return [f'return {source}().merge({rollup.name}(), how="cross")']
         case s.Summary(_, source, report, counts):
             totals = ", ".join([*['records="size"'] * counts, 'total="sum"'])
-            by, value = (expression_code(each, terms) for each in (report.by, report.value))
+            by, amount = (expression_code(each, terms) for each in (report.by, report.value))
             return [
                 *_rows(source, report.where, terms),
-                f"return {value}.groupby({by}).agg({totals}).reset_index()",
+                f"return {amount}.groupby({by}).agg({totals}).reset_index()",
             ]
     raise TypeError(step)
 

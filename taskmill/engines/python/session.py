@@ -75,11 +75,14 @@ _POOL = WorkerPool(_Interpreter, max_idle=max(8, MAX_BUSY))
 
 
 class PythonSession(SandboxSession[_Interpreter]):
-    """An interpreter whose variables last from call to call, as in a notebook. It starts when first used."""
+    """An interpreter whose variables last from call to call, as in a notebook. It starts when first used.
 
-    def __init__(self, tables: Asset, *, trusted: bool, limits: Limits = LIMITS) -> None:
+    `setup` is code that runs before the agent's, and again after a restart.
+    """
+
+    def __init__(self, tables: Asset, *, trusted: bool, limits: Limits = LIMITS, setup: str = "") -> None:
         super().__init__(_POOL, _spec(limits, trusted))
-        self._tables = tables
+        self._tables, self._setup = tables, setup
 
     def run(self, code: str) -> str:
         """Runs the code, and returns what it printed followed by its error, if any."""
@@ -99,6 +102,9 @@ class PythonSession(SandboxSession[_Interpreter]):
             if not interpreter.usable:
                 raise ConnectionError("the sandbox has died since the last call")
             interpreter.resume()
+            if tables is not None and self._setup:
+                interpreter.submit(self._setup, tables).await_reply()
+                tables = None
             job = interpreter.submit(code, tables)
             error_text = job.await_reply()[: self._spec.limits.output].decode(errors="replace")
         except OSError as error:

@@ -1,0 +1,98 @@
+"""Finds what each call of a reference uses, and so how early it could have been made."""
+
+import ast
+import builtins
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+import sqlglot
+from sqlglot import exp
+
+from taskmill.engines.bm25_search import terms
+from taskmill.engines.compare.word_search import mentions, tokens
+from taskmill.schemas.rejection import Reject
+from taskmill.schemas.task import Call
+
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
+_COMMON_KNOWLEDGE = "0 1 100 information_schema tables columns table_name column_name ordinal_position"
+_PYTHON_NAMES = frozenset({"pd", "np", *dir(builtins)})
+
+
+def rounds_of(
+    transcript: Sequence[tuple[Call, str]],
+    prompt: str,
+    coined: Collection[str] = (),
+    rests_on: Mapping[int, Collection[str]] | None = None,
+) -> list[int]:
+    """For each call with its reply, the earliest round in which it can be made, counting from 1.
+
+    A call comes after whatever first showed each name and constant in it, but for the names in `coined`,
+    and after the opening of the documents that `rests_on` lists for its place. Raises `Reject` for a call
+    that fails, or that uses what nothing has shown.
+    """
+    numbers = [str(n) for n, word in enumerate(_NUMBER_WORDS.split()) if word in terms(prompt)]
+    shown = [(0, " ".join([_COMMON_KNOWLEDGE, _without_idle_zeros(prompt), *numbers]))]  # by round
+    opened: dict[str, int] = {}
+    rounds = []
+
+    def first_round(used: str, in_parts: bool) -> int:
+        found = next((number for number, text in shown if mentions(text, used)), None)
+        if found is None and in_parts:
+            return max(first_round(word, False) for word in terms(used))
+        if found is None:
+            raise Reject("uses what was not shown", used)
+        return found
+
+    for place, (call, reply) in enumerate(transcript):
+        if reply.startswith("Error:") or "Traceback (most recent call last)" in reply:
+            raise Reject("a call fails", reply)
+        used = {each for each in _used(call) if tokens(each) and each not in coined}
+        after = [first_round(each, in_parts=call["tool"] == "search") for each in sorted(used)]
+        for id in (rests_on or {}).get(place, ()):
+            if id not in opened:
+                raise Reject("rests on a document that was not opened", id)
+            after.append(opened[id])
+        rounds.append(1 + max(after, default=0))
+        if call["tool"] == "open_document":
+            opened.setdefault(call["arguments"]["id"], rounds[-1])
+        shown = sorted([*shown, (rounds[-1], _without_idle_zeros(reply))], key=lambda pair: pair[0])
+    return rounds
+
+
+def _without_idle_zeros(text: str) -> str:
+    """12.50 is 12.5, and 40.00 is 40."""
+    return re.sub(r"(?<=\d)(?:\.0+|(\.\d*[1-9])0+)(?!\d)", r"\1", text)
+
+
+def _used(call: Call) -> Iterator[str]:
+    """The ids, keywords, names and constants in a call."""
+    for value in call["arguments"].values():
+        reader = {"run_sql": _used_in_sql, "run_python": _used_in_python}.get(call["tool"])
+        yield from map(_without_idle_zeros, reader(value) if reader else [value])
+
+
+def _used_in_sql(script: str) -> Iterator[str]:
+    trees = [tree for tree in sqlglot.parse(script, dialect="duckdb") if tree]
+    own = {named.alias.lower() for tree in trees for named in tree.find_all(exp.Alias, exp.CTE)}
+    own |= {tree.this.name.lower() for tree in trees if isinstance(tree, exp.Create)}
+    deciding = exp.Predicate, exp.Limit, exp.Round, exp.Add, exp.Sub, exp.Mul
+    for node in (node for tree in trees for node in tree.find_all(exp.Table, exp.Column, exp.Literal)):
+        if isinstance(node, exp.Literal) and not node.find_ancestor(*deciding):
+            continue
+        if node.name.lower() not in own and not node.find_ancestor(exp.TimeToStr):
+            yield node.name
+
+
+def _used_in_python(code: str) -> Iterator[str]:
+    nodes = list(ast.walk(ast.parse(code)))
+    own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+    own |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    options = {id(node.value) for node in nodes if isinstance(node, ast.keyword)}  # as in how="left"
+    for node in nodes:
+        if isinstance(node, ast.Name) and node.id not in own and node.id not in _PYTHON_NAMES:
+            yield node.id
+        elif isinstance(node, ast.Constant) and id(node) not in options:
+            if isinstance(node.value, str):
+                yield from re.split(r"\.(?!\d)", node.value)  # a column may have its table's name before it
+            elif not isinstance(node.value, bool | None):
+                yield str(node.value)

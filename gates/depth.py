@@ -1,0 +1,81 @@
+"""The gates that show that a task takes many dependent steps, and that wrong ways give no signal."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from taskmill.engines.compare.word_search import mentions
+from taskmill.episodes.episode import Episode
+from taskmill.gates import shared
+from taskmill.gates.base import Gate, gate
+from taskmill.gates.dependent_calls import rounds_of
+from taskmill.schemas.rejection import Reject
+from taskmill.schemas.task import Call, Json
+
+if TYPE_CHECKING:
+    from taskmill.generators.common.deep.candidate import DeepCandidate
+
+FIRST_DEEP_LEVEL = 5
+MIN_TRAPS = 3
+
+necessary = Gate("necessary", shared.load_bearing.check)
+
+
+@gate("grounded", replays=True)
+def grounded(candidate: DeepCandidate) -> Json:
+    """Rejects a reference that uses what it was not shown, or whose chain of dependent calls is too short."""
+    chain = max(_rounds(candidate))
+    if chain < candidate.least_chain:
+        raise Reject("the chain of calls is too short", f"{chain} of {candidate.least_chain}")
+    return {"chain": chain, "documents": len(candidate.draft.needed)}
+
+
+@gate("traps", replays=True)
+def traps(candidate: DeepCandidate) -> Json:
+    """Rejects a task unless enough naive answers run without error, and give different wrong results."""
+    draft = candidate.draft
+    seen, silent = [_lines(candidate.transcript[-1][1])], []
+    for name, answer in draft.traps.items():
+        reply = _first_reply(candidate, draft.trial(answer))
+        if not (reply.startswith("Error:") or "Traceback" in reply or _lines(reply) in seen):
+            seen.append(_lines(reply))
+            silent.append(name)
+    if len(silent) < MIN_TRAPS:
+        raise Reject("too few traps", f"{len(silent)} of {MIN_TRAPS}")
+    return {"traps": silent}
+
+
+@gate("no_shortcut", replays=True)
+def no_shortcut(candidate: DeepCandidate) -> Json:
+    """Rejects a task if a search for the question and the first round of calls name every needed document."""
+    first = [reply for (_, reply), n in zip(candidate.transcript, _rounds(candidate), strict=False) if n == 1]
+    search: Call = {"tool": "search", "arguments": {"query": candidate.draft.question}}
+    shown = " ".join([candidate.draft.question, _first_reply(candidate, search), *first])
+    unnamed = [id for id in candidate.draft.needed if not mentions(shown, id)]
+    if not unnamed:
+        raise Reject("the first round finds every document")
+    return {"unnamed_documents": len(unnamed)}
+
+
+def gates_at(level: int) -> tuple[Gate, ...]:
+    """The gates of a deep kind at one level, the cheapest first."""
+    deep = (no_shortcut, traps) if level >= FIRST_DEEP_LEVEL else ()
+    return (necessary, grounded, *deep, shared.reference, shared.cheats)
+
+
+def _rounds(candidate: DeepCandidate) -> list[int]:
+    """The round of each call. The last one tries the answer out, and so stands for submitting it."""
+    draft, prompt = candidate.draft, " ".join(part["content"] for part in candidate.task.prompt)
+    if not candidate.rounds:
+        rests_on = {**draft.rests_on, len(candidate.transcript) - 1: draft.needed}
+        candidate.rounds.extend(rounds_of(candidate.transcript, prompt, draft.coined, rests_on))
+    return candidate.rounds
+
+
+def _first_reply(candidate: DeepCandidate, call: Call) -> str:
+    with Episode(candidate.task, candidate.assets, trusted=True) as episode:
+        return episode.call(call["tool"], **call["arguments"])
+
+
+def _lines(reply: str) -> list[str]:
+    return sorted(reply.splitlines())

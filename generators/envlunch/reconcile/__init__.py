@@ -1,0 +1,1 @@
+"""The kind `reconcile`: mend a pipeline whose silent faults mask one another."""

@@ -1,0 +1,161 @@
+"""A pipeline as a record, the silent faults that it can have, and a set of them that mask one another."""
+
+import math
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from itertools import combinations
+
+from taskmill.engines.results.records import Row
+from taskmill.generators.common.deep.graded_report import GradedReport, same_rows
+from taskmill.generators.common.deep.handbook import Misreading
+from taskmill.generators.common.deep.source import Dataset
+from taskmill.generators.common.rules import expressions as x
+from taskmill.generators.common.rules.edits import Edit, omissions, slips
+from taskmill.generators.common.rules.evaluate import Evaluator
+from taskmill.generators.common.rules.steps import CurrentRows, Staging
+from taskmill.schemas.rejection import Reject
+
+MAX_DATA_FAULTS = 2
+_TRIES = 12  # at a set of faults
+_LEAST_GAP = 0.02  # from a control total, which is given to two decimals
+
+
+@dataclass(frozen=True)
+class Program:
+    report: x.Report
+    staging: tuple[Staging, ...] = ()
+    inner: tuple[x.Link, ...] = ()  # optional links that are joined as if they were not
+
+
+@dataclass(frozen=True)
+class Fault:
+    label: str
+    site: str  # a term or a table; no two faults share one
+    put_in: Callable[[Program], Program]
+    in_data: bool = False  # it changes which rows there are, before any rule applies
+
+    def __str__(self) -> str:
+        return f"{self.label} in {self.site}"
+
+
+@dataclass(frozen=True)
+class Controls:
+    """What the ledger knows of a report: its records, its total, and one group's total."""
+
+    records: int
+    total: float
+    group_total: float
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], group: object) -> "Controls":
+        columns: list[list[float]] = [[float(row[n] or 0) for row in rows] for n in (1, 2)]  # type: ignore[arg-type]
+        own = sum(total for row, total in zip(rows, columns[1], strict=True) if row[0] == group)
+        return cls(int(sum(columns[0])), sum(columns[1]), own)
+
+    def met_by(self, other: "Controls") -> bool:
+        pairs = (self.total, other.total), (self.group_total, other.group_total)
+        return self.records == other.records and all(math.isclose(*p, abs_tol=_LEAST_GAP) for p in pairs)
+
+
+def with_faults(program: Program, faults: Sequence[Fault]) -> Program:
+    return reduce(lambda each, fault: fault.put_in(each), faults, program)
+
+
+class FaultFinder:
+    """Chooses faults for the right program, by what they do on the visible data."""
+
+    def __init__(self, right: Program, graded: GradedReport, visible: Dataset) -> None:
+        self._right, self._graded, self._visible = right, graded, visible
+        self.group = max(graded.expected[0], key=lambda row: row[1] or 0)[0]
+        self.controls = Controls.of(graded.expected[0], self.group)
+
+    def rows(self, faults: Sequence[Fault]) -> list[Row]:
+        """The report on the visible data, with these faults in the program."""
+        program = with_faults(self._right, faults)
+        if not any(fault.in_data for fault in faults):
+            return self._graded.rows(program.report)
+        records = self._visible.records(self._graded.subject, program.staging, program.inner)
+        return Evaluator(records, program.report.terms).result(program.report)
+
+    def choose(self, count: int, misreadings: Sequence[Misreading], rng: random.Random) -> list[Fault]:
+        """Faults of which one masks another, and of which no part meets the controls. Raises `Reject`."""
+        sources = [list(self._data_faults()), [_in_term(each) for each in misreadings], list(self._slips())]
+        shows: dict[Fault, bool] = {}
+        for _ in range(_TRIES):
+            chosen: list[Fault] = []
+            for fault in _mixed(sources, rng):
+                full = len(chosen) == count or (
+                    fault.in_data and sum(f.in_data for f in chosen) == MAX_DATA_FAULTS
+                )
+                if full or any(fault.site == each.site for each in chosen):
+                    continue
+                if fault not in shows:
+                    shows[fault] = not same_rows(self._graded.expected[0], self.rows([fault]))
+                chosen += [fault] * shows[fault]
+            if len(chosen) < count:
+                raise Reject("too few faults change the result", f"{len(chosen)} of {count}")
+            if self._masks(chosen) and not any(self._meets(part) for part in _parts(chosen)):
+                return chosen
+        raise Reject("no faults mask one another")
+
+    def _gap(self, faults: Sequence[Fault]) -> float:
+        return abs(Controls.of(self.rows(faults), self.group).total - self.controls.total)
+
+    def _masks(self, faults: Sequence[Fault]) -> bool:
+        """Whether some right repair takes the total further from its control."""
+        gap = self._gap(faults)
+        return any(self._gap(rest) > gap + _LEAST_GAP for rest in combinations(faults, len(faults) - 1))
+
+    def _meets(self, faults: Sequence[Fault]) -> bool:
+        return self.controls.met_by(Controls.of(self.rows(faults), self.group))
+
+    def _slips(self) -> Iterator[Fault]:
+        for term in self._right.report.terms_used():
+            yield from map(_in_term, (*slips(term, self._graded.subject), *omissions(term)))
+
+    def _data_faults(self) -> Iterator[Fault]:
+        for link in self._graded.links:
+            if link.optional:
+                yield Fault("lost NULLs", f"the join to {link.noun}", partial(_joined, link), True)
+        for step in self._right.staging:
+            wrong: dict[str, Staging] = {}
+            if isinstance(step, CurrentRows):
+                wrong["a join that multiplies rows"] = replace(step, filtered=False)
+            else:
+                if step.key:
+                    wrong["the earliest load"] = replace(step, latest=False)
+                    wrong["rows loaded twice"] = replace(step, key=())
+                for batch in step.in_cents:
+                    known = tuple(each for each in step.in_cents if each != batch)
+                    wrong[f"batch {batch} left in cents"] = replace(step, in_cents=known)
+            yield from (
+                Fault(label, step.table, partial(_staged, each), True) for label, each in wrong.items()
+            )
+
+
+def _in_term(change: Misreading | Edit) -> Fault:
+    return Fault(change.label, change.term, lambda each: replace(each, report=change.applied(each.report)))
+
+
+def _joined(link: x.Link, program: Program) -> Program:
+    return replace(program, inner=(*program.inner, link))
+
+
+def _staged(step: Staging, program: Program) -> Program:
+    return replace(
+        program, staging=tuple(step if each.name == step.name else each for each in program.staging)
+    )
+
+
+def _mixed(sources: Sequence[Sequence[Fault]], rng: random.Random) -> Iterator[Fault]:
+    """Every fault, each time from a random source, so that a large source does not crowd out a small one."""
+    left = [rng.sample(each, len(each)) for each in sources]
+    while left := [each for each in left if each]:
+        yield rng.choice(left).pop()
+
+
+def _parts(faults: Sequence[Fault]) -> Iterator[Sequence[Fault]]:
+    for size in range(1, len(faults) + 1):
+        yield from combinations(faults, size)

@@ -1,0 +1,1 @@
+"""The hybrid kinds that take many dependent steps, and need no source questions."""

@@ -1,0 +1,154 @@
+"""Writes the review's procedure, its approval limits, and the documents in each case's file."""
+
+import random
+from collections.abc import Collection, Sequence
+from datetime import date
+
+from taskmill.generators.common.deep.library import Library
+from taskmill.generators.common.english import capitalised, plural, with_article
+from taskmill.generators.common.literals import number_text
+from taskmill.generators.common.rules.to_english import Wording
+from taskmill.generators.hybrid.deep.case_events import Approver, Event, EventKind
+from taskmill.generators.hybrid.deep.case_ledger import Ledger
+
+_ISSUER = "Accounts Receivable"
+_RULES: dict[EventKind, str] = {
+    "payment": "A payment lowers the balance once it is received. A promise or a request changes nothing.",
+    "fee": "A fee raises the balance.",
+    "credit": "A credit lowers it. A percentage is of the amount billed, never of the balance.",
+    "returned": "A payment that the bank returned counts as never made.",
+    "waiver": "A waiver makes the balance 0. One that was revoked counts as never granted.",
+    "transfer": "A transfer moves the whole case, with all that is in its file, to another account.",
+    "correction": "A correction replaces the amount billed, also for credits that came before it. It does not "
+    "change which cases are under review.",
+    "conditional": "A conditional credit counts only if the database shows its condition to be met. It is "
+    "tested on the {party} first billed, over all of that {party}'s {records}.",
+    "misapplied": "A payment that was posted to the wrong case counts for the right one only. The right one's "
+    "file does not mention it.",
+}
+_TITLES: dict[EventKind, tuple[str, ...]] = {
+    "payment": ("Receipt", "Remittance advice"),
+    "credit": ("Credit note",),
+    "fee": ("Notice of fee", "Reminder"),
+    "note": ("Correspondence", "Call log", "Remittance advice"),
+    "returned": ("Bank advice",),
+    "waiver": ("Decision on a dispute",),
+    "revoked": ("Review of a decision",),
+    "transfer": ("Change of account",),
+    "correction": ("Billing correction",),
+    "conditional": ("Credit note", "Goodwill offer"),
+    "misapplied": ("Posting correction",),
+}
+_TEXTS: dict[EventKind, tuple[str, ...]] = {
+    "payment": (
+        "We received {money} against this charge.",
+        "Part payment by bank transfer. Amount received: {money}.",
+        "The {party} has paid {money}, and asks for time to pay the rest.",
+    ),
+    "credit": (
+        "A credit of {percent}% is granted, after a complaint about service.{approval}",
+        "The {party} disputed part of the charge. We settled on a credit of {percent}%.{approval}",
+        "Credit granted: {percent}%. Reason: agreed terms were not applied.{approval}",
+    ),
+    "fee": (
+        "The charge is overdue, and a late fee of {money} has been added.",
+        "Collection costs of {money} are added to this case as a fee.",
+    ),
+    "note": (
+        "The {party} promises to pay {money} next month. Nothing has arrived.",
+        "The {party} asked for a credit of {money}. The request was refused.",
+        "The {party} says that {money} was sent, but the bank has no trace of it. It was not received.",
+    ),
+    "returned": (
+        "The bank has returned the payment in {about} unpaid.",
+        "Reference {about}: the payer's bank recalled these funds, and the payment was returned in full.",
+    ),
+    "waiver": (
+        "The dispute is upheld, and the charge is waived in full.",
+        "We will not pursue this charge. It is waived.",
+    ),
+    "revoked": (
+        "The waiver in {about} was granted in error, and is revoked.",
+        "On appeal, {about} is overturned. The waiver is revoked, and the charge stands.",
+    ),
+    "transfer": (
+        "This was billed to the wrong {party}. The case is transferred to the {party} of {noun} {record}.",
+        "The {party} of {noun} {record} has agreed to take this debt over. Transfer the case to that account.",
+    ),
+    "correction": (
+        "The amount billed was wrong. It is corrected to {money}.",
+        "After a check against the contract, the correct amount billed is {money}.",
+    ),
+    "conditional": (
+        "A conditional credit of {money} is granted. The condition: the {party} has at least {least} {counted}.",
+        "We offer a conditional credit of {money}, provided that the {party} has no fewer than {least} {counted}.",
+    ),
+    "misapplied": (
+        "The payment in {about} was posted here by mistake. It was meant for {noun} {record}.",
+        "The payer's reference shows that the payment in {about} belongs to the case of {noun} {record}.",
+    ),
+}
+
+
+def add_procedure(library: Library, ledger: Ledger, kinds: Collection[EventKind], limits: str) -> str:
+    """Adds the procedure, and returns its number. `limits` is that of the approval limits, if there are any."""
+    noun, party, wording = ledger.subject.noun, ledger.party.noun, Wording(ledger.subject.noun, {})
+    records, count = plural(noun), len(ledger.cases)
+    chosen = "largest amounts billed" if ledger.by_amount else f"highest `{ledger.key.column}`"
+    scope = (
+        f"Each {noun} is billed to the account of its {party}. The amount billed is {wording.phrase(ledger.billed)}"
+        f"{'' if ledger.money else ', which is the tariff'}. {capitalised(with_article(noun))} is in scope if "
+        f"{wording.clause(ledger.scope)}. A test on a missing value is not met, unless it says otherwise. The "
+        f"cases under review are the {count} {records} in scope with the {chosen}."
+    )
+    files = (
+        f"What happened after billing is not in the database, but in each case's file. To find one, search for "
+        f"“case file” and the `{ledger.key.column}`. Each document gives the number of the next, if there is one."
+    )
+    rules = [
+        "A balance starts at the amount billed. Documents dated after the reporting date do not count.",
+        *(text.format(party=party, records=records) for kind, text in _RULES.items() if kind in kinds),
+        *[f"A percentage credit is void if it is above its approver's limit in {limits}."] * bool(limits),
+        "Nothing is rounded, and a balance may be below 0.",
+    ]
+    title, listing = "Procedure for the review of open cases", "\n".join(f"- {rule}" for rule in rules)
+    return library.add(library.number("PR"), title, _ISSUER, library.day(-200, -100), scope, files, listing)
+
+
+def add_limits(library: Library, approvers: Sequence[Approver], since: date) -> str:
+    """Adds the approval limits, and returns their number."""
+    lines = [f"- {each.post}: {each.limit}% (before: {each.earlier_limit}%)" for each in approvers]
+    opening = (
+        f"Each post may approve a credit of up to and including the percentage below. These limits apply to "
+        f"credit notes issued on or after {since}. Earlier notes are judged by the limits in brackets."
+    )
+    return library.add(library.number("PR"), "Approval limits", "Finance", since, opening, "\n".join(lines))
+
+
+def file_query(ledger: Ledger, case: int) -> str:
+    """The search that finds a case's first document, which has this as its title."""
+    return f"Case file: {ledger.subject.noun} {case}"
+
+
+def add_file(library: Library, ledger: Ledger, events: Sequence[Event], rng: random.Random) -> None:
+    """Adds a case's documents. Only the first names the case."""
+    for place, event in enumerate(events):
+        title = rng.choice(_TITLES[event.kind]) if place else file_query(ledger, event.case)
+        following = [f"Next in this file: {each.number}." for each in events[place + 1 : place + 2]]
+        library.add(event.number, title, _ISSUER, event.day, _text(ledger, event, rng), *following)
+
+
+def _text(ledger: Ledger, event: Event, rng: random.Random) -> str:
+    noun = ledger.subject.noun
+    counted = f"of the {Wording(noun, {}).records(event.condition)}" if event.condition else ""
+    return rng.choice(_TEXTS[event.kind]).format(
+        money=f"{event.amount:.2f}",
+        percent=number_text(event.amount),
+        approval=f" Approved by the {event.approver.post}." if event.approver else "",
+        party=ledger.party.noun,
+        noun=noun,
+        about=event.about,
+        record=event.record,
+        least=event.least,
+        counted=counted,
+    )
