@@ -60,7 +60,10 @@ def test_each_rollout_played_again_gets_the_score_that_it_had(release):
 
 
 @each_release
-def test_the_corpus_extends_with_its_own_recipe(release, tmp_path):
+def test_the_corpus_extends_with_its_own_recipe(release, tmp_path, monkeypatch):
+    import datasets
+
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
     out, file = shutil.copytree(release / "corpus", tmp_path / "corpus"), tmp_path / "recipe.yaml"
     write_sources(tmp_path)
     parent = open_parent(out)
@@ -72,6 +75,10 @@ def test_the_corpus_extends_with_its_own_recipe(release, tmp_path):
     child = taskmill.load(out)
     assert (released.holds, child.manifest.parent, check_files(child)) == ((), parent.version, [])
     assert set(child.tasks()) > set(parent.tasks())
+    for family in child.manifest.families:
+        splits = datasets.load_dataset(str(released.folder), family, cache_dir=str(tmp_path / "cache"))
+        levels = {row["id"]: row["level"] for rows in splits.values() for row in rows}
+        assert levels == {task.id: task.level for task in child.tasks(family)}
 
 
 def test_a_check_may_gain_a_field_and_a_stored_rubric_may_not_change(monkeypatch):
