@@ -39,21 +39,39 @@ def preview(recipe: Recipe, sources: Sources, workers: Workers, progress: Progre
     """Runs small sample shards in the workers, and yields what each source gave each family."""
     recipe = with_default_tasks(recipe)
     pairings = _pairings(recipe, sources)
-    shards = list(_shards(recipe, pairings))
+    samples = [Sample(mix.family, environment.name, [], [], []) for mix, environment in pairings]
+    _fill(samples, pairings, list(_first_shards(recipe, pairings)), workers, progress)
+    # One kind's failure does not show that a source lacks a level.
+    more = [
+        _shards(recipe, *pairing, _other_kinds(*pairing, sample), first_number=len(pairing[0].cells))
+        for pairing, sample in zip(pairings, samples, strict=True)
+    ]
+    if any(more):
+        _fill(samples, pairings, more, workers, progress)
+    for (mix, environment), sample in zip(pairings, samples, strict=True):
+        if mix.levels or mix.kinds:
+            sample.causes.extend((c, cause) for c in mix.cells if (cause := known_cause(environment, c)))
+        yield sample
+
+
+def _fill(
+    samples: Sequence[Sample],
+    pairings: Sequence[Pairing],
+    shards: Sequence[Sequence[Shard]],
+    workers: Workers,
+    progress: Progress,
+) -> None:
+    """Runs each pairing's shards, and adds their results to its sample."""
     # Neighbours are of one family, so a batch starts one engine where single shards would start several.
     size = max(1, min(len(shards) // (2 * workers.count), BATCH_SIZE))
     jobs = [workers.submit(_run, shards[start : start + size]) for start in range(0, len(shards), size)]
     results = (result for job in jobs for result in workers.result(job))
-    for done, ((mix, environment), own) in enumerate(zip(pairings, shards, strict=True)):
+    for done, (sample, (mix, _), own) in enumerate(zip(samples, pairings, shards, strict=True)):
         progress("Sampling sources", done, len(pairings))
-        sample = Sample(mix.family, environment.name, [], [], [])
         for shard, result in zip(own, next(results), strict=True):
             sample.tasks.extend(made.task for made in result.accepted)
             sample.rejections.extend(result.rejections)
             sample.causes.extend((mix.cell_of(shard, cause.target), cause) for cause in result.unfilled)
-        if mix.levels:
-            sample.causes.extend((c, cause) for c in mix.cells if (cause := known_cause(environment, c)))
-        yield sample
 
 
 def _pairings(recipe: Recipe, sources: Sources) -> list[Pairing]:
@@ -80,15 +98,28 @@ def _one_family_each(sources: Iterable[Sequence[Pairing]]) -> list[Pairing]:
     return [pairing for mix, pairings in turns.items() for pairing in pairings or [firsts[mix]]]
 
 
-def _shards(recipe: Recipe, pairings: Sequence[Pairing]) -> Iterator[list[Shard]]:
+def _first_shards(recipe: Recipe, pairings: Sequence[Pairing]) -> Iterator[list[Shard]]:
     sources, asked = Counter(mix for mix, _ in pairings), defaultdict[TaskMix, list[Cell]](list)
     for mix, environment in pairings:
         cells = _cells_to_try(mix, environment, sources[mix], asked[mix])
         asked[mix] += cells
-        yield [
-            Shard(mix.family, environment, number, recipe.seed, options, Counter(targets), recipe.llm)
-            for number, (options, targets) in enumerate(mix.requests(Counter(cells)))
-        ]
+        yield _shards(recipe, mix, environment, cells)
+
+
+def _shards(
+    recipe: Recipe, mix: TaskMix, environment: Environment, cells: Sequence[Cell], first_number: int = 0
+) -> list[Shard]:
+    return [
+        Shard(mix.family, environment, number, recipe.seed, options, Counter(targets), recipe.llm)
+        for number, (options, targets) in enumerate(mix.requests(Counter(cells)), first_number)
+    ]
+
+
+def _other_kinds(mix: TaskMix, environment: Environment, sample: Sample) -> list[Cell]:
+    """The cells not yet tried, of each named level that the sample lacks."""
+    lacking = set(mix.levels) - {task.level for task in sample.tasks}
+    tried = {cell for cell, _ in sample.causes}
+    return [c for c in mix.cells if c.level in lacking and c not in tried and not known_cause(environment, c)]
 
 
 def _cells_to_try(mix: TaskMix, environment: Environment, sources: int, asked: list[Cell]) -> list[Cell]:

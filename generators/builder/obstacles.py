@@ -20,10 +20,11 @@ def known_cause(environment: Environment, cell: Cell) -> Unfilled | None:
 
 def obstacles(causes: Iterable[tuple[str, Cell, Unfilled]]) -> tuple[Obstacle, ...]:
     """Merges each environment's cause for each cell, wherever that loses nothing. The widest come first."""
-    levels, details = defaultdict(set), dict[tuple[str, str], str]()
+    levels, details = defaultdict(set), dict[tuple[str, ...], str]()
     for environment, cell, cause in sorted(causes, key=lambda each: each[0]):
         levels[environment, cause.gate, cause.reason, cell.kinds].add(cell.level)
-        details.setdefault((environment, cause.reason), "" if find_secret(cause.detail) else cause.detail)
+        detail = "" if find_secret(cause.detail) else cause.detail
+        details.setdefault((environment, cause.reason, *sorted(cell.kinds)[:1]), detail)
     kinds: defaultdict[tuple[str, str, str, tuple[int, ...]], list[str]] = defaultdict(list)
     for (environment, gate, reason, names), own in levels.items():
         kinds[environment, gate, reason, tuple(sorted(own - {ANY_LEVEL}))] += names
@@ -37,7 +38,7 @@ def obstacles(causes: Iterable[tuple[str, Cell, Unfilled]]) -> tuple[Obstacle, .
             kinds=names,
             gate=gate,
             reason=without_paths(reason),
-            detail=without_paths(details[where[0], reason]),
+            detail=without_paths(details[where[0], reason, *names[:1]]),
         )
         for (gate, reason, numbers, names), where in environments.items()
     ]

@@ -228,8 +228,8 @@ def test_a_preview_tries_each_named_level_on_each_source_and_else_shares_them_ou
     rich, poor, _ = samples(levels="8-10", kinds="chain, views")
     assert [task.level for task in poor.tasks] == [8] and {task.level for task in rich.tasks} == {8, 9, 10}
     assert {task.kind for task in rich.tasks} == {"chain", "views"}
-    assert {(cell.level, cause.reason) for cell, cause in poor.causes} == {
-        (n, "no table has a date") for n in (9, 10)
+    assert {(cell.level, cell.kind, cause.reason) for cell, cause in poor.causes} == {
+        (n, kind, "no table has a date") for n in (9, 10) for kind in ("chain", "views")
     }
     tried = [each for s in samples() for each in (*s.tasks, *(cell for cell, _ in s.causes))]
     assert len(tried) == 12 and {each.level for each in tried} == set(LEVELS)
