@@ -21,10 +21,8 @@ T = TypeVar("T")
 
 KINDS = ("lookup", "aggregate", "edit", "mixed")
 
-_CLAUSES = (
-    (1, 1, 2, 2, 2, 3),
-    (2, 3, 3, 4),
-)  # how many to draw for no one level, in the standard tier and in pro
+# How many to draw when no level is asked for, in the standard tier and in pro.
+_CLAUSES = ((1, 1, 2, 2, 2, 3), (2, 3, 3, 4))
 _TRIES = 12
 
 
