@@ -1,4 +1,5 @@
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 from taskmill.engines.bm25_search import Document, open_pool, pack_documents
@@ -14,7 +15,18 @@ def test_every_solver_is_measured_on_every_kind(made):
         assert chances[kind] == [1 / len(task.evidence["load_bearing"]["branches"])]
     for by_kind in outcomes.values():
         assert by_kind["all"] == [score for kind in made for score in by_kind[kind]]
+        assert by_kind["level 2"] == by_kind["all"]
         assert len(by_kind["all"]) == 5 and set(by_kind["all"]) <= {0, 1}
+
+
+def test_a_kind_with_no_decoys_is_left_out(made):
+    task, assets = made["sql2s"]
+    assert not SHORTCUTS["measure"]([(replace(task, kind="handbook", evidence={}), assets)])
+
+
+def test_rare_words_lead_from_the_question_to_a_document_two_hops_away(made):
+    outcomes = SHORTCUTS["measure"]([made["search_s2sql"]])
+    assert outcomes["follows rare words"]["all"] == [1]
 
 
 def test_the_table_gives_rates_and_the_margin_of_chance():
