@@ -49,6 +49,7 @@ class SyntheticDatabase:
             (f"the highest total {schema.measure} over its {events}", exp.Sum(this=measure), True),
             (f"the highest average {schema.measure} over its {events}", exp.Avg(this=measure), True),
             (f"the lowest average {schema.measure} over its {events}", exp.Avg(this=measure), None),
+            (f"the highest {schema.measure} on any one of its {events}", exp.Max(this=measure), True),
             (f"the largest number of {events}", exp.Count(this=exp.Star()), True),
         ]
         words, figure, descending = rng.choice(rankings)
@@ -58,13 +59,14 @@ class SyntheticDatabase:
         return WrittenQuery(f"the {schema.subject} with {words}, {rows.words}", tree)
 
     def ask_about(self, subject: str, level: QueryLevel, rng: random.Random) -> WrittenQuery:
-        """A query for a total or an average over one subject's events. Its words call the subject X."""
+        """A query for a figure over one subject's events. Its words call the subject X."""
         schema, rows = self.schema, _some_events(self.schema, level, rng)
         measure, party = exp.column(schema.measure, "e"), exp.column(f"{schema.party}_name", "p")
         by_party = rows.tree.select(party).group_by(party)
         figures = [
             ("What is the total", rows.tree, exp.Sum),
             ("What is the average", rows.tree, exp.Avg),
+            ("What is the maximum", rows.tree, exp.Max),
             (f"By {schema.party}, leaving out those with none, what is the total", by_party, exp.Sum),
         ]
         opening, tree, aggregate = rng.choice(figures)
@@ -113,12 +115,16 @@ def _some_events(schema: SchemaTemplate, level: QueryLevel, rng: random.Random) 
     """The events `e` that pass the level's filters, with their subjects `s` and parties `p`."""
     group, channel, number = rng.choice(schema.groups), rng.choice(schema.channels), rng.choice(YEARS)
     dated, year = _busiest_year(schema) if level.nested else (str(number), exp.Literal.number(number))
+    day, first = exp.column(f"{schema.event}_date", "e"), rng.choice((1, 7))
     tests = {
-        f"that are dated {dated}": exp.Year(this=exp.column(f"{schema.event}_date", "e")).eq(year),
+        f"that are dated {dated}": exp.Year(this=day).eq(year),
+        f"that fall in months {first} to {first + 5}": exp.Month(this=day.copy()).between(first, first + 5),
         f"whose {schema.channel} is “{channel}”": exp.column(schema.channel, "e").eq(channel),
         f"whose {schema.party}'s {schema.group} is “{group}”": exp.column(schema.group, "p").eq(group),
     }
-    chosen = sorted(rng.sample(sorted(tests), level.filters), reverse=True)
+    fixed = list(tests)[:1] if level.nested else []
+    drawn = rng.sample([each for each in tests if each not in fixed], level.filters - len(fixed))
+    chosen = sorted([*fixed, *drawn], reverse=True)
     rows = exp.Select().from_(exp.table_(plural(schema.event), alias="e"))
     for noun, alias in ((schema.subject, "s"), (schema.party, "p")):
         same = exp.column(f"{noun}_id", "e").eq(exp.column(f"{noun}_id", alias))

@@ -3,6 +3,7 @@
 import json
 import random
 from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
 import pytest
@@ -10,11 +11,15 @@ from sqlglot import exp
 
 from taskmill.generators.builder.run_shard import run_shard
 from taskmill.generators.hybrid import candidate as candidates
+from taskmill.generators.hybrid.fake_names import FakeNames
 from taskmill.generators.hybrid.generator import HYBRID, KINDS, TARGETS
+from taskmill.generators.hybrid.levels import LEVELS
 from taskmill.generators.hybrid.origin import origin
 from taskmill.generators.hybrid.question_pool import HybridInputs
 from taskmill.generators.hybrid.reference_calls import search_call
+from taskmill.generators.hybrid.schema_templates import choose_schema
 from taskmill.generators.hybrid.sqlite_to_duckdb import parse
+from taskmill.generators.hybrid.synthetic_database import SUBJECTS, fill
 from taskmill.generators.sources.questions.benchmark_formats import to_question
 from taskmill.schemas.database import Column, Database, Role, Table
 from tests.generators.hybrid.samples import FILM, SQL_QUESTIONS, record, shards
@@ -54,7 +59,18 @@ def test_the_level_sets_the_constraints_and_hops(planned, kind, sizes):
 @pytest.mark.parametrize(("level", "filters", "nested"), [(1, 1, 0), (2, 2, 0), (3, 3, 0), (4, 3, 1)])
 def test_the_level_sets_the_filters_of_an_invented_query(planned, level, filters, nested):
     where = proposed(planned[1], f"search_sql2s-{level}").tree.args["where"]
-    assert (len(list(where.find_all(exp.EQ))), len(list(where.find_all(exp.Subquery)))) == (filters, nested)
+    tests, subqueries = list(where.find_all(exp.EQ, exp.Between)), list(where.find_all(exp.Subquery))
+    assert (len(tests), len(subqueries)) == (filters, nested)
+
+
+@pytest.mark.parametrize("level", LEVELS["search_sql2s"])
+def test_invented_queries_take_eight_shapes_or_more_at_every_level(level):
+    rng = random.Random(0)
+    names = FakeNames(rng)
+    made = fill(choose_schema("work", rng), [names.word() for _ in range(SUBJECTS)], names, rng)
+    for ask in (made.ask_which, partial(made.ask_about, made.typical[0])):
+        shapes = {tuple(node.key for node in ask(level, rng).tree.walk()) for _ in range(120)}
+        assert len(shapes) >= 8
 
 
 @pytest.mark.parametrize("level", [2, 3, 4])
