@@ -22,18 +22,17 @@ def rounds_of(
     transcript: Sequence[tuple[Call, str]],
     prompt: str,
     coined: Collection[str] = (),
-    rests_on: Mapping[int, Collection[str]] | None = None,
+    rests_on: Mapping[int, Collection[int]] | None = None,
 ) -> list[int]:
     """For each call with its reply, the earliest round in which it can be made, counting from 1.
 
     A call comes after whatever first showed each name and constant in it, but for the names in `coined`,
-    and after the opening of the documents that `rests_on` lists for its place. Raises `Reject` for a call
+    and after the calls whose places `rests_on` lists for its own. Raises `Reject` for a call
     that fails, or that uses what nothing has shown.
     """
     numbers = [str(n) for n, word in enumerate(_NUMBER_WORDS.split()) if word in terms(prompt)]
     shown = [(0, " ".join([_COMMON_KNOWLEDGE, _without_idle_zeros(prompt), *numbers]))]  # by round
-    opened: dict[str, int] = {}
-    rounds = []
+    rounds: list[int] = []
 
     def first_round(used: str, in_parts: bool) -> int:
         found = next((number for number, text in shown if mentions(text, used)), None)
@@ -48,13 +47,8 @@ def rounds_of(
             raise Reject("a call fails", reply)
         used = {each for each in _used(call) if tokens(each) and each not in coined}
         after = [first_round(each, in_parts=call["tool"] == "search") for each in sorted(used)]
-        for id in (rests_on or {}).get(place, ()):
-            if id not in opened:
-                raise Reject("rests on a document that was not opened", id)
-            after.append(opened[id])
+        after += [rounds[earlier] for earlier in (rests_on or {}).get(place, ())]
         rounds.append(1 + max(after, default=0))
-        if call["tool"] == "open_document":
-            opened.setdefault(call["arguments"]["id"], rounds[-1])
         shown = sorted([*shown, (rounds[-1], _without_idle_zeros(reply))], key=lambda pair: pair[0])
     return rounds
 

@@ -67,7 +67,10 @@ def _rounds(candidate: DeepCandidate) -> list[int]:
     """The round of each call. The last one tries the answer out, and so stands for submitting it."""
     draft, prompt = candidate.draft, " ".join(part["content"] for part in candidate.task.prompt)
     if not candidate.rounds:
-        rests_on = {**draft.rests_on, len(candidate.transcript) - 1: draft.needed}
+        opened = {call["arguments"].get("id"): place for place, call in enumerate(draft.calls)}
+        if unread := next((id for id in draft.needed if id not in opened), None):
+            raise Reject("a needed document is not opened", unread)
+        rests_on = {**draft.rests_on, len(draft.calls): [opened[id] for id in draft.needed]}
         candidate.rounds.extend(rounds_of(candidate.transcript, prompt, draft.coined, rests_on))
     return candidate.rounds
 

@@ -12,6 +12,7 @@ from cachetools import LRUCache, cached
 from taskmill.gates import envlunch, shared
 from taskmill.gates.base import Candidate
 from taskmill.generators.base import Environment, Generator, Propose, Shard, Target
+from taskmill.generators.common.deep.candidate import with_deep_kinds
 from taskmill.generators.common.hidden_database_copies import make_copies
 from taskmill.generators.envlunch import dialects
 from taskmill.generators.envlunch.candidate import EnvLunchCandidate
@@ -22,6 +23,7 @@ from taskmill.generators.envlunch.levels import LEVELS
 from taskmill.generators.envlunch.output_columns import headers_may_hide
 from taskmill.generators.envlunch.query_plan import QueryPlan
 from taskmill.generators.envlunch.random_walk import walk
+from taskmill.generators.envlunch.reconcile.kind import PANDAS_RECONCILE, SQL_RECONCILE
 from taskmill.generators.envlunch.walk_start_points import StartPoints
 from taskmill.generators.envlunch.walk_state import WalkState
 from taskmill.schemas.database import Database
@@ -62,10 +64,15 @@ def _generator(dialect: Dialect) -> Generator:
 
 def _environments(dialect: Dialect, sources: Sources, options: FamilyOptions) -> list[Environment]:
     preferred, fallback = map(sources.of_kind, dialect.source_kinds)
-    return [
+    found = [
         Environment(source.name, digest(source.sha256, repr(source.content)), source.content)
-        for source in preferred or fallback
+        for source in (*preferred, *(fallback if dialect.pandas or not preferred else ()))
     ]
+    if not preferred:
+        return found
+    # Lone tables cannot give a pipeline, so pandas takes databases for that alone.
+    lower = dict.fromkeys(_LEVELS_BY_TARGET, "the recipe's `tables` give this level")
+    return [*found[: len(preferred)], *(replace(each, unsupported=lower) for each in found[len(preferred) :])]
 
 
 def _cached_size(db: EncodedDatabase) -> int:
@@ -127,4 +134,5 @@ def _as_variables(database: Database) -> Database:
     return Database(tuple(tables), tuple(keys))
 
 
-SQL, PANDAS = _generator(dialects.SQL), _generator(dialects.PANDAS)
+SQL = with_deep_kinds(_generator(dialects.SQL), [SQL_RECONCILE], lambda database: database)
+PANDAS = with_deep_kinds(_generator(dialects.PANDAS), [PANDAS_RECONCILE], _as_variables)

@@ -9,8 +9,12 @@ from typing import Any
 from taskmill.engines.llm import model_at
 from taskmill.gates import hybrid, shared
 from taskmill.generators.base import Generator, Propose, Shard, Target
+from taskmill.generators.common.deep.candidate import with_deep_kinds
 from taskmill.generators.hybrid import tasks_from_search_questions, tasks_from_sql_questions
 from taskmill.generators.hybrid.candidate import HybridCandidate
+from taskmill.generators.hybrid.deep.casefiles import CASEFILES
+from taskmill.generators.hybrid.deep.chain import CHAIN
+from taskmill.generators.hybrid.deep.handbook import HANDBOOK
 from taskmill.generators.hybrid.levels import LEVELS
 from taskmill.generators.hybrid.question_pool import QuestionPool, about_question, environments
 from taskmill.schemas.rejection import Reject
@@ -80,6 +84,7 @@ def _proposer(shard: Shard) -> Propose:
 
 
 # Patience has no limit: a shard's questions run out, and many unusable ones say nothing about the next.
-HYBRID = Generator(
+_FROM_QUESTIONS = Generator(
     environments, tuple(TARGETS.values()), _proposer, GATES, sys.maxsize, proposal_gates=PROPOSAL_GATES
 )
+HYBRID = with_deep_kinds(_FROM_QUESTIONS, (HANDBOOK, CASEFILES, CHAIN), lambda inputs: inputs.database)

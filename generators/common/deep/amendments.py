@@ -20,7 +20,8 @@ def amendment_text(
         case x.Constant(old), x.Revised(field, since, x.Constant(new)) if _stated_once(old, term, wording):
             return (
                 f"For {one}, the figure {value_text(old)} becomes {value_text(new)} if "
-                f"{wording.phrase(field)} is on or after {since}. Earlier {plural(wording.noun)} keep the old one."
+                f"{wording.phrase(field)} is on or after {since}. Earlier "
+                f"{plural(wording.noun)} keep the old one."
             )
         case x.OneOf(field) as old_list, x.OneOf() as new_list if _listed_once(
             field, term, old_list, new_list
@@ -30,9 +31,10 @@ def amendment_text(
             [case] = [each for each in new_cases if each not in old_cases]
             clause, value = wording.clause(case.condition), wording.phrase(case.value)
             if case is new_cases[0]:
-                return f"A new case comes first. For {one}, if {clause}, the value is {value}, whatever else applies."
+                return f"A new case is tried before all others. For {one}, if {clause}, the value is {value}."
             return (
-                f"A new case is tried after the existing one, and before the default. For {one}, if {clause}, "
+                "A new case is tried after the existing one, and before the default. For "
+                f"{one}, if {clause}, "
                 f"the value is {value}."
             )
         case _, x.Junction(word, parts) if before == term.expression and before in parts:

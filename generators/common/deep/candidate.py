@@ -3,14 +3,16 @@
 import random
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Protocol
 
 from taskmill.episodes.episode import MAX_CALLS_PER_TURN, Episode
 from taskmill.episodes.tool_schemas import budget_sentence
+from taskmill.gates.base import Candidate
 from taskmill.gates.depth import gates_at
-from taskmill.generators.base import Shard, Target
-from taskmill.generators.common.deep.source import DeepSource
+from taskmill.generators.base import Generator, Propose, Shard, Target
+from taskmill.generators.common.deep.source import DeepSource, source_of
+from taskmill.schemas.database import Database
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.task import Asset, Call, Json, Task, draft_task, submit
 
@@ -35,7 +37,8 @@ class Draft:
     traps: Mapping[str, str]  # naive answers, by the mistake in each
     cheats: Mapping[str, str] = field(default_factory=dict)  # answers that repeat what was seen
     coined: Collection[str] = ()  # names that the reference makes up
-    rests_on: Mapping[int, Collection[str]] = field(default_factory=dict)  # by a call's place, documents
+    # By a call's place, those of the calls that decide it, where no name or constant in it shows that.
+    rests_on: Mapping[int, Collection[int]] = field(default_factory=dict)
 
 
 class Plan(Protocol):
@@ -134,6 +137,28 @@ class DeepKind:
         return DeepCandidate(
             shard.family, self.name, shard.environment.name, level, parameters.least_chain, plan
         )
+
+
+def with_deep_kinds(
+    generator: Generator, kinds: Sequence[DeepKind], database: Callable[[Any], Database | None]
+) -> Generator:
+    """The generator with these kinds' targets too. `database` takes an environment's content."""
+    owners = {target.name: (kind, target.level) for kind in kinds for target in kind.targets}
+
+    def proposer(shard: Shard) -> Propose:
+        own = cache(lambda: generator.proposer(shard))  # a shard of deep tasks alone does not pay for it
+
+        def propose(target: str, rng: random.Random, accepted: Sequence[Task]) -> Candidate | None:
+            if target not in owners:
+                return own()(target, rng, [task for task in accepted if task.kind not in names])
+            kind, level = owners[target]
+            return kind.propose(shard, source_of(shard, database), level, rng)
+
+        return propose
+
+    names = {kind.name for kind in kinds}
+    targets = (*generator.targets, *(target for kind in kinds for target in kind.targets))
+    return replace(generator, targets=targets, proposer=proposer)
 
 
 def call(tool: str, /, **arguments: str) -> Call:

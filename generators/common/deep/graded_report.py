@@ -18,7 +18,7 @@ MIN_ROWS, MAX_VISIBLE_ROWS, MAX_ROWS = 2, 40, 200
 MAX_STORED_KEYS = 300  # a cheat that lists more is checked, and not stored
 
 
-def same_rows(ours: Sequence[Row], theirs: Sequence[Row]) -> bool:
+def same_rows(ours: Sequence[Sequence[object]], theirs: Sequence[Sequence[object]]) -> bool:
     """Whether two lists of rows agree in order, within ten times the grader's tolerance."""
 
     def same(one: object, other: object) -> bool:
@@ -65,7 +65,7 @@ class GradedReport:
     def rows(self, report: x.Report, place: int = 0) -> list[Row]:
         """A report's rows on one dataset, with the columns that the task asks for."""
         rows = self._evaluators[place].result(report)
-        return rows if self.counts else [(group, total) for group, _, total in rows]
+        return list(rows) if self.counts else [(group, total) for group, _, total in rows]
 
     def shows(self, other: x.Report) -> bool:
         """Whether another report gives other rows on the visible data."""

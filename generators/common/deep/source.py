@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
 from threading import Lock
+from typing import Any
 
 import pyarrow as pa
 from cachetools import LRUCache, cached
@@ -15,6 +16,7 @@ from taskmill.generators.common.rules.expressions import Link
 from taskmill.generators.common.rules.steps import Staging
 from taskmill.generators.common.rules.subject import Subject, subjects_of
 from taskmill.schemas.database import Database, pack_tables
+from taskmill.schemas.rejection import Unsupported
 from taskmill.schemas.task import Asset
 
 VISIBLE = "data"  # the asset's name; the hidden copies' names sort after it
@@ -62,6 +64,8 @@ def choose_subject(subjects: Sequence[Subject], rng: random.Random) -> Subject:
     key=lambda shard, _: (shard.family, shard.environment.name, shard.environment.fingerprint, shard.seed),
     lock=Lock(),
 )
-def source_of(shard: Shard, database: Callable[[], Database]) -> DeepSource:
-    """The shard's source. It does not depend on the shard's number, so an environment's tasks share assets."""
-    return DeepSource(database(), shard.seed, shard.family, shard.environment.name)
+def source_of(shard: Shard, database: Callable[[Any], Database | None]) -> DeepSource:
+    """The source in the shard's environment. All of its shards get the same, so their tasks share assets."""
+    if (found := database(shard.environment.content)) is None:
+        raise Unsupported("no database", "this kind needs one under `databases`")
+    return DeepSource(found, shard.seed, shard.family, shard.environment.name)

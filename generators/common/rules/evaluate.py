@@ -16,13 +16,13 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from taskmill.engines.results.records import Row
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.steps import Staging, join_step
 from taskmill.generators.common.rules.subject import Subject
 from taskmill.generators.common.rules.to_sql import query_sql
 
 Values = NDArray[Any]  # one for each record: booleans, or floats with NaN for a missing value
+Group = tuple[Any, int, float]  # a value to group by, with its records' count and total
 EPOCH = date(1970, 1, 1)
 
 _SIGNS = {
@@ -68,7 +68,9 @@ class Records:
 
     def _encoded(self, field: x.Field, values: pl.Series) -> Values:
         if field.sort in ("category", "key"):
-            return np.array([np.nan if each is None else self.code(each) for each in values.to_list()], float)
+            names = values.drop_nulls().unique(maintain_order=True)
+            codes = [float(self.code(name)) for name in names.to_list()]
+            return values.replace_strict(names, codes, default=None, return_dtype=pl.Float64).to_numpy()
         days = values.cast(pl.Date).cast(pl.Int64) if field.sort == "date" else values
         return days.cast(pl.Float64).to_numpy()
 
@@ -92,7 +94,7 @@ class Evaluator:
     def __call__(self, node: x.Expression) -> Values:
         return np.broadcast_to(self._values(node), self.records.size)
 
-    def totals(self, value: x.Expression, where: x.Expression | None, by: x.Expression) -> list[Row]:
+    def totals(self, value: x.Expression, where: x.Expression | None, by: x.Expression) -> list[Group]:
         """For each value of `by` among the records that meet `where`: the value, their count and total."""
         groups = self(by)
         kept = ~np.isnan(groups) if where is None else self(where) & ~np.isnan(groups)
@@ -100,7 +102,7 @@ class Evaluator:
         counts, sums = np.bincount(codes), np.bincount(codes, np.nan_to_num(self(value)[kept]))
         return [(self.records.name(int(c)), int(counts[c]), float(sums[c])) for c in np.flatnonzero(counts)]
 
-    def result(self, report: x.Report) -> list[Row]:
+    def result(self, report: x.Report) -> list[Group]:
         """The report's rows, each a group, its number of records and its total, in the groups' order."""
         rows = self.with_terms(report.terms) if report.terms is not self.terms else self
         return sorted(rows.totals(report.value, report.where, report.by), key=lambda row: str(row[0]))

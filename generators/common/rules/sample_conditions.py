@@ -10,6 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
+from taskmill.generators.common.column_names import head_word
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.evaluate import EPOCH, Evaluator, Values
 from taskmill.generators.common.rules.subject import Subject
@@ -42,6 +43,12 @@ def month_start(days: Values, share: float) -> date:
     """The first of a month that about this share of the days reach, or of any day if they span few months."""
     day = EPOCH + timedelta(float(np.nanquantile(days, 1 - share)))
     return day.replace(day=1) if np.nanmax(days) - np.nanmin(days) > 120 else day
+
+
+def unlike(fields: Sequence[x.Field], condition: x.Expression) -> list[x.Field]:
+    """The fields that do not repeat what a condition tests, as a billing country repeats a country."""
+    heads = {head_word(each.noun) for each in x.fields_in(condition)}
+    return [each for each in fields if head_word(each.noun) not in heads]
 
 
 class ConditionSampler:

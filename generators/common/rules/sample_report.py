@@ -12,7 +12,7 @@ from taskmill.generators.common.column_names import word_set, words
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.base_amounts import BaseAmount, base_amounts
 from taskmill.generators.common.rules.evaluate import Evaluator, Records
-from taskmill.generators.common.rules.sample_conditions import ConditionSampler, cut_off, month_start
+from taskmill.generators.common.rules.sample_conditions import ConditionSampler, cut_off, month_start, unlike
 from taskmill.generators.common.rules.subject import Subject
 from taskmill.generators.common.rules.term_names import TermNames
 from taskmill.schemas.rejection import Reject
@@ -123,10 +123,7 @@ class ReportSampler:
         return self._define(use, self._subject.noun, "class", node)
 
     def _beside(self, first: x.Expression, share: float, among: Any) -> x.Expression:
-        used = x.fields_in(first)
-        return self._conditions.draw(
-            share, among, [each for each in self._subject.fields if each not in used]
-        )
+        return self._conditions.draw(share, among, unlike(self._subject.fields, first))
 
     def _entities(self) -> list[x.Field]:
         entities = [each for each in self._subject.entities if each.noun not in _UNNAMED]

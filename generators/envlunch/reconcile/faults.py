@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import combinations
 
-from taskmill.engines.results.records import Row
 from taskmill.generators.common.deep.graded_report import GradedReport, same_rows
 from taskmill.generators.common.deep.handbook import Misreading
 from taskmill.generators.common.deep.source import Dataset
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.edits import Edit, omissions, slips
-from taskmill.generators.common.rules.evaluate import Evaluator
+from taskmill.generators.common.rules.evaluate import Evaluator, Group
 from taskmill.generators.common.rules.steps import CurrentRows, Staging
 from taskmill.schemas.rejection import Reject
 
@@ -49,10 +48,9 @@ class Controls:
     group_total: float
 
     @classmethod
-    def of(cls, rows: Sequence[Row], group: object) -> "Controls":
-        columns: list[list[float]] = [[float(row[n] or 0) for row in rows] for n in (1, 2)]  # type: ignore[arg-type]
-        own = sum(total for row, total in zip(rows, columns[1], strict=True) if row[0] == group)
-        return cls(int(sum(columns[0])), sum(columns[1]), own)
+    def of(cls, rows: Sequence[Group], group: object) -> "Controls":
+        own = sum(total for value, _, total in rows if value == group)
+        return cls(sum(count for _, count, _ in rows), sum(total for *_, total in rows), own)
 
     def met_by(self, other: "Controls") -> bool:
         pairs = (self.total, other.total), (self.group_total, other.group_total)
@@ -68,14 +66,14 @@ class FaultFinder:
 
     def __init__(self, right: Program, graded: GradedReport, visible: Dataset) -> None:
         self._right, self._graded, self._visible = right, graded, visible
-        self.group = max(graded.expected[0], key=lambda row: row[1] or 0)[0]
-        self.controls = Controls.of(graded.expected[0], self.group)
+        self.group = max(self.rows([]), key=lambda row: row[1])[0]
+        self.controls = Controls.of(self.rows([]), self.group)
 
-    def rows(self, faults: Sequence[Fault]) -> list[Row]:
+    def rows(self, faults: Sequence[Fault]) -> list[Group]:
         """The report on the visible data, with these faults in the program."""
         program = with_faults(self._right, faults)
         if not any(fault.in_data for fault in faults):
-            return self._graded.rows(program.report)
+            return self._graded.visible.result(program.report)
         records = self._visible.records(self._graded.subject, program.staging, program.inner)
         return Evaluator(records, program.report.terms).result(program.report)
 

@@ -48,7 +48,8 @@ LEVELS = {
 }
 
 _QUESTIONS = (
-    "`{report}` should give the total {measure} of {records}, with {columns}. It does not reconcile: {controls}. "
+    "`{report}` should give the total {measure} of {records}, with {columns}. It does not "
+    "reconcile: {controls}. "
     "{rules} Please mend the pipeline.",
     "We report the {measure} of {records} in `{report}`, with {columns}. But {controls}, and the report "
     "disagrees. {rules} Find what is wrong, and fix it.",
@@ -56,7 +57,8 @@ _QUESTIONS = (
     "{rules} Bring the pipeline into line with the rules. It must still have {columns}.",
 )
 _CONTROLS = (
-    "the ledger has {count} of these records, and a total of {total:.2f}, of which {group_total:.2f} is for the "
+    "the ledger has {count} of these records, and a total of {total:.2f}, of which "
+    "{group_total:.2f} is for the "
     "{group} {value}"
 )
 
@@ -162,7 +164,7 @@ class ReconcilePlan:
     def _coined(self) -> set[str]:
         """A repair may bring in fields and terms that the pipeline lacked, under names of its own."""
         subject, terms = self._subject, self._right.report.terms.values()
-        return {each.alias for each in (*subject.fields, *subject.links)} | {term.alias for term in terms}
+        return {each.alias for named in (subject.fields, subject.links, terms) for each in named}
 
     def _question(self, report: str, conventions: Sequence[str]) -> str:
         wording, controls, handbook = report_wording(self._graded), self._finder.controls, self._handbook
@@ -174,7 +176,7 @@ class ReconcilePlan:
             value=value_text(self._finder.group),
         )
         date, loading = handbook.library.reporting_date, "".join(f", and {n} on loading" for n in conventions)
-        rules = f"The rules are the handbook's for the reporting date {date}: see its guide {handbook.guide}{loading}."
+        rules = f"The reporting date is {date}. See {handbook.guide} on the handbook's rules{loading}."
         return self._rng.choice(_QUESTIONS).format(
             **vars(wording), report=report, controls=stated, rules=rules
         )

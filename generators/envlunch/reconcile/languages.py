@@ -22,8 +22,8 @@ the organisation's documents, which say what the pipeline should do. {running}
 
 Submit {answer} Your answer is applied to the pipeline as it was at the start, so it must hold every change. \
 The report is then run on this data, and on hidden versions in which rows and numbers differ. So it must \
-compute its result, and not repeat keys, means or totals that you found. Round nothing. The names and order of \
-the report's columns do not count, nor does the order of its rows."""
+compute its result, and not repeat keys, means or totals that you found. Round nothing. The names and \
+order of the report's columns do not count, nor does the order of its rows."""
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,8 @@ def add_conventions(library: Library, subject: Subject, staging: tuple[Staging, 
             )
         if step.in_cents:
             rules.append(
-                f"The sender has at times given `{step.amount}` in cents, always for a whole batch, and without "
+                f"The sender has at times given `{step.amount}` in cents, always for a "
+                "whole batch, and without "
                 "saying so. Such a batch must be divided by 100. No list of them is kept."
             )
     return library.add(

@@ -19,11 +19,13 @@ _RULES: dict[EventKind, str] = {
     "returned": "A payment that the bank returned counts as never made.",
     "waiver": "A waiver makes the balance 0. One that was revoked counts as never granted.",
     "transfer": "A transfer moves the whole case, with all that is in its file, to another account.",
-    "correction": "A correction replaces the amount billed, also for credits that came before it. It does not "
+    "correction": "A correction replaces the amount billed, also for credits that came "
+    "before it. It does not "
     "change which cases are under review.",
     "conditional": "A conditional credit counts only if the database shows its condition to be met. It is "
     "tested on the {party} first billed, over all of that {party}'s {records}.",
-    "misapplied": "A payment that was posted to the wrong case counts for the right one only. The right one's "
+    "misapplied": "A payment that was posted to the wrong case counts for the right one "
+    "only. The right one's "
     "file does not mention it.",
 }
 _TITLES: dict[EventKind, tuple[str, ...]] = {
@@ -73,15 +75,18 @@ _TEXTS: dict[EventKind, tuple[str, ...]] = {
     ),
     "transfer": (
         "This was billed to the wrong {party}. The case is transferred to the {party} of {noun} {record}.",
-        "The {party} of {noun} {record} has agreed to take this debt over. Transfer the case to that account.",
+        "The {party} of {noun} {record} has agreed to take this debt over. Transfer the "
+        "case to that account.",
     ),
     "correction": (
         "The amount billed was wrong. It is corrected to {money}.",
         "After a check against the contract, the correct amount billed is {money}.",
     ),
     "conditional": (
-        "A conditional credit of {money} is granted. The condition: the {party} has at least {least} {counted}.",
-        "We offer a conditional credit of {money}, provided that the {party} has no fewer than {least} {counted}.",
+        "A conditional credit of {money} is granted. The condition: the {party} has at "
+        "least {least} {counted}.",
+        "We offer a conditional credit of {money}, provided that the {party} has no fewer "
+        "than {least} {counted}.",
     ),
     "misapplied": (
         "The payment in {about} was posted here by mistake. It was meant for {noun} {record}.",
@@ -91,19 +96,24 @@ _TEXTS: dict[EventKind, tuple[str, ...]] = {
 
 
 def add_procedure(library: Library, ledger: Ledger, kinds: Collection[EventKind], limits: str) -> str:
-    """Adds the procedure, and returns its number. `limits` is that of the approval limits, if there are any."""
+    """Adds the procedure, and returns its number. `limits` is the approval limits' number, or empty."""
     noun, party, wording = ledger.subject.noun, ledger.party.noun, Wording(ledger.subject.noun, {})
     records, count = plural(noun), len(ledger.cases)
     chosen = "largest amounts billed" if ledger.by_amount else f"highest `{ledger.key.column}`"
     scope = (
-        f"Each {noun} is billed to the account of its {party}. The amount billed is {wording.phrase(ledger.billed)}"
-        f"{'' if ledger.money else ', which is the tariff'}. {capitalised(with_article(noun))} is in scope if "
-        f"{wording.clause(ledger.scope)}. A test on a missing value is not met, unless it says otherwise. The "
+        f"Each {noun} is billed to the account of its {party}. The amount billed is "
+        f"{wording.phrase(ledger.billed)}"
+        f"{'' if ledger.money else ', which is the tariff'}. "
+        f"{capitalised(with_article(noun))} is in scope if "
+        f"{wording.clause(ledger.scope)}. A test on a missing value is not met, unless it "
+        "says otherwise. The "
         f"cases under review are the {count} {records} in scope with the {chosen}."
     )
     files = (
-        f"What happened after billing is not in the database, but in each case's file. To find one, search for "
-        f"“case file” and the `{ledger.key.column}`. Each document gives the number of the next, if there is one."
+        "What happened after billing is not in the database, but in each case's file. To "
+        "find one, search for "
+        f"“case file” and the `{ledger.key.column}`. Each document gives the number of the "
+        "next, if there is one."
     )
     rules = [
         "A balance starts at the amount billed. Documents dated after the reporting date do not count.",
@@ -140,7 +150,7 @@ def add_file(library: Library, ledger: Ledger, events: Sequence[Event], rng: ran
 
 def _text(ledger: Ledger, event: Event, rng: random.Random) -> str:
     noun = ledger.subject.noun
-    counted = f"of the {Wording(noun, {}).records(event.condition)}" if event.condition else ""
+    counted = Wording(noun, {}).records(event.condition) if event.condition else ""
     return rng.choice(_TEXTS[event.kind]).format(
         money=f"{event.amount:.2f}",
         percent=number_text(event.amount),

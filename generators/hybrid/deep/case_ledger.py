@@ -6,18 +6,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from taskmill.engines.results.records import Cell
 from taskmill.generators.common.deep.source import DeepSource, choose_subject
 from taskmill.generators.common.literals import sql_name
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.base_amounts import BaseAmount, base_amounts
 from taskmill.generators.common.rules.evaluate import Evaluator
-from taskmill.generators.common.rules.sample_conditions import ConditionSampler, round_figure
+from taskmill.generators.common.rules.sample_conditions import ConditionSampler, round_figure, unlike
 from taskmill.generators.common.rules.steps import join_step
 from taskmill.generators.common.rules.subject import Subject
 from taskmill.generators.common.rules.to_sql import expression_sql, query_sql
 from taskmill.schemas.rejection import Reject, Unsupported
 
-MIN_BILLED = 0.5  # so that a part payment is some whole cents
+MIN_BILLED = 2.5  # nobody keeps a file on less
 MIN_ACCOUNTS = 4
 
 # It chooses who reads as a payer. The procedure names the party, so no grade depends on it.
@@ -41,8 +42,8 @@ class Ledger:
     def amount(self, record: int) -> float:
         return float(self.values(self.billed)[self.rows[record]])
 
-    def account(self, record: int) -> object:
-        return self.values.records.name(self.values(self.party)[self.rows[record]])
+    def account(self, record: int) -> Cell:
+        return self.values.records.name(self.values.records.columns[self.party][self.rows[record]])
 
     def query(self, select: str, *reading: x.Expression) -> str:
         """A query in which `records` has every record, and `cases` the key, account and `billed` of each."""
@@ -50,7 +51,8 @@ class Ledger:
         join = replace(join_step(self.subject, fields), name="records")
         key, party = sql_name(self.key.alias), sql_name(self.party.alias)
         cases = (
-            f", cases AS (\n  SELECT {key}, {party}, {expression_sql(self.billed, {})} AS billed\n  FROM records\n"
+            f", cases AS (\n  SELECT {key}, {party}, {expression_sql(self.billed, {})} AS "
+            "billed\n  FROM records\n"
             f"  WHERE {expression_sql(self.scope, {})}\n"
             f"  ORDER BY {'billed' if self.by_amount else key} DESC\n  LIMIT {len(self.cases)}\n)\n"
         )
@@ -75,7 +77,7 @@ def draw_ledger(source: DeepSource, count: int, rng: random.Random) -> Ledger:
     conditions = ConditionSampler(subject, values, rng)
     fields = [each for each in subject.fields if each not in x.fields_in(billed)]
     wide = conditions.draw(0.75, fields=fields)
-    others = [each for each in fields if each not in x.fields_in(wide)]
+    others = unlike(fields, wide)
     narrow = conditions.draw(0.4, values(wide), others)
     scope = x.all_of(narrow, wide)
     [key] = subject.primary_key

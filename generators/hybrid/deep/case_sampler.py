@@ -103,10 +103,12 @@ class CaseSampler:
         return approver.limit if day >= self.limits_since else approver.earlier_limit
 
     def _other_account(self, case: int) -> int:
-        """A record of another account. Its key is not among the cases, so it takes a query."""
+        """A record of another account. It has no file, so only a query shows its account."""
         ledger = self._ledger
         for record in self._rng.choices(list(ledger.rows), k=50):
-            if record not in ledger.cases and ledger.account(record) != ledger.account(case):
+            if record not in (*ledger.cases, *ledger.near_misses) and ledger.account(
+                record
+            ) != ledger.account(case):
                 return record
         raise Reject("too few records to review")
 

@@ -51,7 +51,8 @@ LEVELS = {
 _QUESTIONS = (
     "What is still owed on each of the open cases at {date}, the reporting date, and on whose account? {how} "
     "Give {columns}.",
-    "Credit control needs the schedule of {records} under review, with {date} as the reporting date. {how} It "
+    "Credit control needs the schedule of {records} under review, with {date} as the "
+    "reporting date. {how} It "
     "has {columns}.",
     "{how} Please work through the open cases for the reporting date {date}, and give me {columns}.",
     "We are closing the books at {date}, which is the reporting date. Bring the balances of the disputed "

@@ -35,12 +35,12 @@ class Level:
 
 
 LEVELS = {
-    5: Level(3, 7, rates=False),
-    6: Level(4, 9),
-    7: Level(5, 11, other_notices=0.4),
-    8: Level(7, 14, other_notices=0.5),
-    9: Level(8, 16, other_notices=0.5),
-    10: Level(10, 20, other_notices=0.6),
+    5: Level(3, 9, rates=False),
+    6: Level(4, 12),
+    7: Level(5, 15, other_notices=0.4),
+    8: Level(7, 21, other_notices=0.5),
+    9: Level(8, 24, other_notices=0.5),
+    10: Level(10, 30, other_notices=0.6),
 }
 
 _COSTS = (
@@ -51,18 +51,21 @@ _COSTS = (
     "the audit fee",
 )
 _QUESTIONS = (
-    "A cost of {cost} for {what} was posted to the {first} on {date}. Which cost centres end up bearing it, and "
+    "A cost of {cost} for {what} was posted to the cost centre of the {first} on {date}. Which cost centres "
+    "end up bearing it, and "
     "how much does each? {how} Give {columns}.",
-    "{how} Please prepare the recharge journal for {what}: {cost}, posted on {date} to the {first}. It needs "
+    "{how} Please prepare the recharge journal for {what}: {cost}, posted on {date} to the cost centre of "
+    "the {first}. It needs "
     "{columns}.",
-    "The {first} was charged {cost} for {what}, with the posting date {date}. Its manager asks where the cost "
+    "The cost centre of the {first} was charged {cost} for {what}, with the posting date {date}. Its manager "
+    "asks where the cost "
     "finally lands. {how} Trace it, and give {columns}.",
 )
 _HOW = (
     "Recharges follow {policy}, and {dictionary} describes the tables.",
     "See {policy} for the policy and {dictionary} for the data.",
 )
-_COLUMNS = "one row for each centre that it reaches, with the centre's code and the amount that it keeps"
+_COLUMNS = "one row for each centre that it reaches, with its code and the amount that it keeps"
 
 
 class ChainPlan:
@@ -151,15 +154,7 @@ class ChainPlan:
         def rows(rules: Mapping[Centre, Rule]) -> list[Row]:
             return [(codes[centre], kept) for centre, kept in self._traced(rules)]
 
-        calls, rests_on = [call("open_document", id=number) for number in (policy, dictionary)], {}
-        for place, centre in enumerate(self._path):
-            calls.append(call("search", query=notice_title(centre)))
-            calls += [
-                call("open_document", id=number) for number in sorted(n.number for n in notices[centre])
-            ]
-            for query in self._queries(place):
-                rests_on[len(calls)] = [notices[centre][0].number]
-                calls.append(query)
+        calls, rests_on = self._reference([policy, dictionary], notices)
         slips = [(f"without {part}", c, r) for c in self._path[:-1] for part, r in self._slips(c).items()]
         slips += [("a notice not in force", c, n.rule) for c in self._path[:-1] for n in notices[c][1:]]
         wrong = {f"{name} at {c}": rows(self._rules | {c: r}) for name, c, r in rng.sample(slips, 4)}
@@ -192,6 +187,21 @@ class ChainPlan:
         for notice, (_, days) in zip(notices, dated, strict=True):
             add_notice(library, self._centres.subject.noun, centre, code, notice, days, self._rng)
         return notices
+
+    def _reference(
+        self, first: Sequence[str], notices: Mapping[Centre, Sequence[Notice]]
+    ) -> tuple[list[Call], dict[int, list[int]]]:
+        """The calls, and what decides them: a notice its centre's queries, and those the next search."""
+        calls = [call("open_document", id=number) for number in first]
+        rests_on: dict[int, list[int]] = {}
+        deciding: list[int] = []
+        for place, centre in enumerate(self._path):
+            opens = [call("open_document", id=n) for n in sorted(each.number for each in notices[centre])]
+            for step in ([call("search", query=notice_title(centre))], opens, list(self._queries(place))):
+                places = list(range(len(calls), len(calls) + len(step)))
+                rests_on |= dict.fromkeys(places, deciding)
+                calls, deciding = [*calls, *step], places
+        return calls, rests_on
 
     def _queries(self, place: int) -> Iterator[Call]:
         """The reference's queries at one centre: its ranking, and the count that a rate needs."""

@@ -19,8 +19,8 @@ centre. {keys}
 - The notice gives the centre's code, what it keeps of a cost, and which centre takes all the rest.
 - A percentage is of the amount that reached the centre.
 - No centre is charged twice. Leave those that the cost has already reached out of any ranking.
-- If the amount that reaches a centre is below {threshold}, it keeps all of it, and the recharge ends. So does \
-a centre that has none to pass it to.
+- If the amount that reaches a centre is below {threshold}, it keeps all of it, and the recharge ends. \
+So does a centre that has none to pass it to.
 - A test on a missing value is not met, unless the notice says otherwise. Nothing is rounded."""
 _DATED = " Where it has several, the one that took effect last on or before the posting date applies."
 

@@ -89,7 +89,7 @@ class Centres:
     def ranking(self, centre: Centre, rule: Rule, charged: Collection[Centre]) -> list[tuple[Centre, float]]:
         """The centres that could take the cost, each with its driver's total, the highest first."""
         totals = self.values.totals(rule.driver, counted_by(centre, rule), rule.to)
-        found = [(Centre(rule.to, value), float(total)) for value, _, total in totals]
+        found = [(Centre(rule.to, value), total) for value, _, total in totals]
         return sorted((each for each in found if each[0] not in charged), key=lambda each: -each[1])
 
     def next(self, centre: Centre, rule: Rule, charged: Collection[Centre]) -> Centre | None:
@@ -108,8 +108,9 @@ def _enough(fields: dict[x.Field, list[str | int]], least: int) -> bool:
 
 
 def _fields(source: DeepSource, subject: Subject) -> dict[x.Field, list[str | int]]:
-    """The fields whose values can be cost centres, with those values. A table gives one, its name if it can."""
-    records, found = source.visible.records(subject), {}
+    """The fields whose values can be cost centres, with those values. A name is preferred to a key."""
+    records = source.visible.records(subject)
+    found: dict[x.Field, list[str | int]] = {}
     wholes = [each for each in subject.of_sort("category", "key") if not each.name]
     parts = [each for each in subject.of_sort("category") if each.name and each.name.endswith(_UNITS)]
     for field in (*sorted(wholes, key=lambda each: len(each.link.path)), *parts):

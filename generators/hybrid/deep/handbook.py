@@ -42,7 +42,8 @@ LEVELS = {
 }
 
 _QUESTIONS = (
-    "What is the total {measure} of {records}, by {group}? The reporting date is {date}. {guide} Give {columns}.",
+    "What is the total {measure} of {records}, by {group}? The reporting date is {date}. "
+    "{guide} Give {columns}.",
     "For the management pack of {date}, I need {records} broken down by {group}, with their total {measure}. "
     "That day is the reporting date. {guide} The table should have {columns}.",
     "{guide} With {date} as the reporting date, how does the {measure} of {records} split by {group}? Show "

@@ -31,6 +31,7 @@ class Script:
     query: str  # empty if it ends in none
 
 
+@lru_cache(maxsize=64)  # every episode of a task starts from the same pipeline
 def parse_script(text: str) -> Script | Failure:
     """Splits any number of `CREATE VIEW` statements, and one last query."""
     if len(text) > MAX_QUERY_LENGTH:
