@@ -75,6 +75,14 @@ def _bits(cell: Cell) -> int:
     return math.floor(len(f"{abs(cell):.12g}".replace(".", "").strip("0")) * math.log2(10))
 
 
+@gate("hidden_choice")
+def hidden_choice(candidate: EnvLunchCandidate) -> Json:
+    """From level 3, rejects a task whose whole program can be read off its result and its notes."""
+    if candidate.must_hide_a_choice and not candidate.hidden_choices:
+        raise Reject("nothing to find", "every value that chose the rows is shown")
+    return {"columns": candidate.hidden_choices}
+
+
 @gate("deterministic")
 def deterministic(candidate: EnvLunchCandidate) -> Json:
     """Rejects a plan whose result, on any dataset, could change with row order or with a rounding error."""

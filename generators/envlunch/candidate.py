@@ -1,5 +1,6 @@
 """A finished query plan as a candidate: what the gates ask about it, and the task that it becomes."""
 
+import random
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,20 +8,23 @@ from functools import cached_property
 from taskmill.engines.compare.tables import SHOWN_DECIMALS
 from taskmill.engines.results.records import Cell, Row
 from taskmill.families.envlunch import SPEC_VERSION
-from taskmill.generators.envlunch import output_columns
 from taskmill.generators.envlunch.determinism import instabilities
 from taskmill.generators.envlunch.dialects import Dialect
+from taskmill.generators.envlunch.hidden_choices import hidden_choices
 from taskmill.generators.envlunch.levels import LEVELS
+from taskmill.generators.envlunch.notes import headers_may_hide, notes
 from taskmill.generators.envlunch.numpy_frame import Frame
 from taskmill.generators.envlunch.operators import Filter, GroupBy, Rank, RunningTotal, SelectsRows, TopK
 from taskmill.generators.envlunch.origin import origin
 from taskmill.generators.envlunch.prompt import write_prompt
 from taskmill.generators.envlunch.query_plan import QueryPlan
+from taskmill.generators.envlunch.reference_calls import reference_calls
 from taskmill.generators.envlunch.variants.base import Variant
 from taskmill.generators.envlunch.variants.drop_one_step import omissions
 from taskmill.generators.envlunch.variants.key_list_cheats import key_lists, plainest_key_list
-from taskmill.generators.envlunch.variants.near_equivalents import twins
-from taskmill.schemas.task import Asset, Json, Task, draft_task, submit
+from taskmill.generators.envlunch.variants.near_equivalents import twins, twins_without_headers
+from taskmill.schemas.hashing import digest
+from taskmill.schemas.task import Asset, Json, Task, draft_task
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class EnvLunchCandidate:
     environment: str
     level: int
     plan: QueryPlan
-    hides_headers: bool = False
+    wants_hidden_headers: bool = False
 
     @property
     def assets(self) -> Mapping[str, Asset]:
@@ -101,12 +105,34 @@ class EnvLunchCandidate:
         """Each twin, and the first dataset on which it fails, or None. The visible data is tried first."""
         return (self._with_failure(variant, range(len(self.assets))) for variant in twins(self.plan))
 
+    @property
+    def must_hide_a_choice(self) -> bool:
+        return LEVELS[self.level].hides_choice
+
+    @property
+    def hidden_choices(self) -> list[str]:
+        """The columns that are tested for a value or a period which the prompt shows nowhere."""
+        return [str(choice.field) for choice in hidden_choices(self.plan)]
+
+    @cached_property
+    def hides_headers(self) -> bool:
+        """Whether that is wanted and fair: the columns can be traced, and none could be taken for another."""
+        if not (self.wants_hidden_headers and headers_may_hide(self.plan, LEVELS[self.level])):
+            return False
+        datasets, visible = range(len(self.assets)), next(iter(self.assets))
+        others = twins_without_headers(self.plan)
+        return all(self._with_failure(other, datasets)[1] in (None, visible) for other in others)
+
     @cached_property
     def task(self) -> Task:
         dialect, plan = self.dialect, self.plan
-        fields = plan.frame().fields
+        level, fields = LEVELS[self.level], plan.frame().fields
         headers = [f"col_{n}" if self.hides_headers else plan.name(f) for n, f in enumerate(fields, 1)]
-        notes = output_columns.notes(plan, names_columns=LEVELS[self.level].names_columns)
+        hidden_headers = dict(zip(fields, headers, strict=True)) if self.hides_headers else {}
+        # Seeded by the result, so that two programs which give it are still known by their one prompt.
+        lines = notes(plan, level, hidden_headers, random.Random(digest(self.shown)))
+        reference = reference_calls(dialect, plan, self.program, lists_tables=not level.shows_schema)
+        turns = max(dialect.max_turns, 2 * len(reference))
         cheats = {"echo": dialect.echo(self.shown)}
         if listing := plainest_key_list(plan):
             cheats["key_list"] = dialect.write(listing)
@@ -117,13 +143,15 @@ class EnvLunchCandidate:
             environment=self.environment,
             level=self.level,
             skeleton=dialect.skeleton(plan),
-            prompt=write_prompt(dialect, plan.db, headers, self.shown, notes),
+            prompt=write_prompt(
+                dialect, plan.db if level.shows_schema else None, headers, self.shown, lines, turns
+            ),
             tools=dialect.tools,
-            reference=[submit(self.program)],
+            reference=reference,
             assets=self.assets,
             spec={
                 "version": SPEC_VERSION,
-                "max_turns": dialect.max_turns,
+                "max_turns": turns,
                 "operators": operators,
                 "expected": list(self.results.values()),
                 "cheats": cheats,

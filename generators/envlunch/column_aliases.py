@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from taskmill.generators.common.plain_names import plain_name
 from taskmill.generators.envlunch.numpy_frame import Field, Frame
 
 _MOST_WORDS = 5
@@ -23,8 +24,8 @@ def snake_case(name: str) -> str:
 
 
 def alias_stem(field: Field) -> str:
-    """What stands for a field within a longer alias: `unit_price` for the stored column `UnitPrice`."""
-    return snake_case(field.name) if field.table else field.name
+    """What stands for a field within a longer alias: `net_amount` for the stored column `NetAmt`."""
+    return snake_case(plain_name(field.name)) if field.table else field.name
 
 
 def unused_name(name: str, frame: Frame) -> str:

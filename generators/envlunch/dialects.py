@@ -1,36 +1,61 @@
 """What differs between the SQL and the pandas family."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from taskmill.engines.results.records import Row
 from taskmill.families.envlunch import PANDAS_TOOLS, SQL_TOOLS
+from taskmill.generators.common.literals import python_literal, python_rows, sql_name, sql_rows
 from taskmill.generators.envlunch import to_pandas, to_sql
 from taskmill.generators.envlunch.query_plan import QueryPlan
-from taskmill.generators.envlunch.step_samplers import PANDAS_SAMPLERS, SQL_SAMPLERS
-from taskmill.generators.envlunch.walk_state import StepSampler
-from taskmill.schemas.task import Json
+from taskmill.schemas.task import Call, Json
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """One family's sources, limits, steps and tools, and how it writes a plan as code."""
+    """One family's sources, limits and tools, and how it writes a plan as code."""
 
     family: str
     source_kinds: tuple[str, str]  # the kind that it prefers, and the one that it falls back on
     thinned_copies: int
-    max_turns: int
-    samplers: Mapping[StepSampler, float]  # with their weights
+    max_turns: int  # or twice the reference's calls, if that is more
     tools: list[Json]
     write: Callable[[QueryPlan], str]
     skeleton: Callable[[QueryPlan], str]  # a hash of the code without its names and literals
     echo: Callable[[Sequence[Row]], str]  # code that returns these rows as constants
     column_name: Callable[[str], str]  # as code must spell it
     instructions: str  # the start of the system prompt
+    finding_tables: str  # said in place of a hidden schema
+    list_tables: Call
+    look_at: Callable[[str], Call]  # shows a table's columns and first rows
+    run: Callable[[str], Call]  # shows the result of a program that `write` wrote
 
     @property
     def pandas(self) -> bool:
-        return self.samplers is PANDAS_SAMPLERS
+        return self.tools is PANDAS_TOOLS
+
+
+def _sql(query: str) -> Call:
+    return {"tool": "run_sql", "arguments": {"query": query}}
+
+
+def _python(code: str) -> Call:
+    return {"tool": "run_python", "arguments": {"code": code}}
+
+
+def _look_at_sql(table: str) -> Call:
+    return _sql(f"SELECT * FROM {sql_name(table)} LIMIT 3")
+
+
+def _look_at_pandas(table: str) -> Call:
+    return _python(f"print({table}.head(3).to_csv(index=False))")
+
+
+def _run_pandas(program: str) -> Call:
+    """Printing a frame itself would leave out the middle of a wide one."""
+    is_frame = re.fullmatch(r"result = (df|df\[\[.*\]\]|pd\.DataFrame.*)", program.rpartition("\n")[2])
+    return _python(f"{program}\nprint({'result.to_string(index=False)' if is_frame else 'result'})")
 
 
 SQL = Dialect(
@@ -38,32 +63,42 @@ SQL = Dialect(
     source_kinds=("database", "table"),
     thinned_copies=2,
     max_turns=16,
-    samplers=SQL_SAMPLERS,
     tools=SQL_TOOLS,
     write=to_sql.to_sql,
     skeleton=to_sql.skeleton,
-    echo=to_sql.echo,
-    column_name=to_sql.quoted,
+    echo=sql_rows,
+    column_name=sql_name,
     instructions=(
         "Someone ran a query on a DuckDB database and kept only its result. Explore the database with "
         "`run_sql`, work out what the query did, and `submit` one SELECT that does the same."
     ),
+    finding_tables="The tables are not listed here: `information_schema` has them.",
+    list_tables=_sql(
+        "SELECT string_agg(table_name, ', ' ORDER BY table_name) AS tables FROM information_schema.tables"
+    ),
+    look_at=_look_at_sql,
+    run=_sql,
 )
 PANDAS = Dialect(
     family="envlunch_pandas",
     source_kinds=("table", "database"),
     thinned_copies=3,
     max_turns=48,
-    samplers=PANDAS_SAMPLERS,
     tools=PANDAS_TOOLS,
     write=to_pandas.to_pandas,
     skeleton=to_pandas.skeleton,
-    echo=to_pandas.echo,
-    column_name=to_pandas.literal,
+    echo=python_rows,
+    column_name=python_literal,
     instructions=(
         "Someone ran pandas code on some data and kept only its result. Explore the data with `run_python`,"
         " work out what the code did, and `submit` code that does the same. Each table is loaded as a "
         "DataFrame of its name, and `pd` and `np` are imported. Your answer runs in a fresh interpreter, "
         "and must set `result` to a DataFrame, a Series, a dict or a single value."
     ),
+    finding_tables="The tables are not listed here: they are the DataFrames in `globals()`.",
+    list_tables=_python(
+        "print({name: len(value) for name, value in globals().items() if isinstance(value, pd.DataFrame)})"
+    ),
+    look_at=_look_at_pandas,
+    run=_run_pandas,
 )

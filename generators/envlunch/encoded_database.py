@@ -16,7 +16,7 @@ from taskmill.schemas.database import ColumnType, Database, pack_tables
 
 EPOCH = datetime(1970, 1, 1)
 DAY = 86_400_000_000.0  # microseconds
-CASE_LABELS = (("high", "low"), ("large", "small"), ("above", "below"))
+CASE_LABELS = ("high", "low")
 _LARGEST_EXACT = 2**53
 
 Tables = Mapping[str, pa.Table]
@@ -30,7 +30,7 @@ class ValueCodec:
     """
 
     def __init__(self, datasets: Sequence[Tables]) -> None:
-        texts = {word for pair in CASE_LABELS for word in pair}
+        texts = set(CASE_LABELS)
         for table in (table for tables in datasets for table in tables.values()):
             for column in table.columns:
                 if column.type == pa.string():

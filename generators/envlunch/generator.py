@@ -4,7 +4,7 @@ import keyword
 import random
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from threading import Lock
 
 from cachetools import LRUCache, cached
@@ -19,23 +19,23 @@ from taskmill.generators.envlunch.candidate import EnvLunchCandidate
 from taskmill.generators.envlunch.column_aliases import alias_words
 from taskmill.generators.envlunch.dialects import Dialect
 from taskmill.generators.envlunch.encoded_database import EncodedDatabase
+from taskmill.generators.envlunch.first_tables import FirstTables
 from taskmill.generators.envlunch.levels import LEVELS
-from taskmill.generators.envlunch.output_columns import headers_may_hide
+from taskmill.generators.envlunch.outlines import Ending, endings
 from taskmill.generators.envlunch.query_plan import QueryPlan
 from taskmill.generators.envlunch.random_walk import walk
 from taskmill.generators.envlunch.reconcile.kind import PANDAS_RECONCILE, SQL_RECONCILE
-from taskmill.generators.envlunch.walk_start_points import StartPoints
 from taskmill.generators.envlunch.walk_state import WalkState
 from taskmill.schemas.database import Database
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.recipe import FamilyOptions
-from taskmill.schemas.rejection import Unsupported
 from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Task
 
 GATES = (
     envlunch.executes,
     envlunch.informative,
+    envlunch.hidden_choice,
     shared.load_bearing,
     envlunch.deterministic,
     envlunch.echo,
@@ -44,11 +44,6 @@ GATES = (
     shared.reference,
     shared.cheats,
 )
-KINDS = (
-    *("value_filter", "range_filter", "pattern_filter", "null_filter", "subquery", "having", "top_k"),
-    *("inner_join", "left_join", "anti_join", "semi_join", "group", "aggregate", "distinct"),
-    *("arithmetic", "date_part", "case", "window_rank", "running_total", "share"),
-)
 _LEVELS_BY_TARGET = {f"level {level}": level for level in LEVELS}
 _RESERVED = {"pd", "np", "df", "result", "len", "print"}
 _CACHE_BYTES = 48 << 20  # of packed assets
@@ -56,10 +51,17 @@ _CACHE_BYTES = 48 << 20  # of packed assets
 
 def _generator(dialect: Dialect) -> Generator:
     environments, proposer = partial(_environments, dialect), partial(_proposer, dialect)
-    kinds = KINDS if dialect.pandas else (*KINDS, "set_operation")
-    targets = tuple(Target(name, level, kinds) for name, level in _LEVELS_BY_TARGET.items())
-    # A long shard has more walks to branch from, and shares the cost of making the copies.
+    targets = tuple(
+        Target(name, level, tuple(dict.fromkeys(ending.kind for ending in _endings(dialect, level))))
+        for name, level in _LEVELS_BY_TARGET.items()
+    )
+    # A long shard shares the cost of making the copies.
     return Generator(environments, targets, proposer, GATES, patience=25, shard_tasks=100)
+
+
+def _endings(dialect: Dialect, level: int, kinds: Sequence[str] = ()) -> list[Ending]:
+    possible = endings(LEVELS[level], pandas=dialect.pandas)
+    return [ending for ending in possible if not kinds or ending.kind in kinds]
 
 
 def _environments(dialect: Dialect, sources: Sources, options: FamilyOptions) -> list[Environment]:
@@ -94,26 +96,21 @@ def _encode(dialect: Dialect, environment: Environment, seed: int) -> EncodedDat
 
 def _proposer(dialect: Dialect, shard: Shard) -> Propose:
     db = _encode(dialect, shard.environment, shard.seed)
-    start_points = StartPoints([QueryPlan(db, table) for table in db.fields], dialect.pandas)
-    last_path: list[WalkState] = []
-    known = 0  # accepted tasks that `start_points` has been told of
+    tables = [QueryPlan(db, table) for table in db.fields]
+    kinds = shard.options.kinds
+    first_tables = cache(lambda level: FirstTables(tables, LEVELS[level], _endings(dialect, level, kinds)))
+    known = 0  # accepted tasks that `first_tables` has been told of
 
-    def propose(target: str, rng: random.Random, accepted: Sequence[Task]) -> Candidate | None:
-        nonlocal last_path, known
-        if len(accepted) > known:
-            known = len(accepted)
-            start_points.note_accepted(last_path)
-        level = _LEVELS_BY_TARGET[target]
-        start = start_points.choose(level, rng)
-        if start is None:
-            raise Unsupported(f"no table has {LEVELS[level].least_rows} rows")
-        last_path = walk(start, dialect.samplers)
-        plan = last_path[-1].plan
-        hides = (
-            LEVELS[level].hiding_chance > 0
-            and rng.random() < LEVELS[level].hiding_chance
-            and headers_may_hide(plan)
-        )
+    def propose(target: str, rng: random.Random, accepted: Sequence[Task]) -> Candidate:
+        nonlocal known
+        for task in accepted[known:]:
+            if task.level in LEVELS:
+                first_tables(task.level).note_accepted(task.evidence["origin"]["tables"][0])
+        known, level = len(accepted), _LEVELS_BY_TARGET[target]
+        hides = rng.random() < LEVELS[level].hiding_chance
+        table = first_tables(level).choose(rng)
+        start = WalkState(table, rng, dialect.pandas, hides)
+        plan = walk(start, first_tables(level).outlines[table], LEVELS[level])
         return EnvLunchCandidate(dialect, shard.environment.name, level, plan, hides)
 
     return propose

@@ -2,31 +2,39 @@
 
 import math
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import numpy as np
 
 from taskmill.generators.envlunch.encoded_database import EPOCH
+from taskmill.generators.envlunch.hidden_choices import is_whole_years, moment, one_year, year_of
 from taskmill.generators.envlunch.numpy_frame import Field, Values
 from taskmill.generators.envlunch.row_conditions import Range
 from taskmill.generators.envlunch.walk_state import NoValidStep, WalkState, require
 from taskmill.schemas.database import Role
 
+ROUND_COUNTS = (3, 5, 10, 15, 20, 25)
 _TRIES = 5
 
 
 def pick_range(state: WalkState, field: Field, least: int, most: int, *, two_sided: bool = False) -> Range:
     """A range that keeps `least` to `most` visible rows, and some on every copy, or raises NoValidStep."""
-    visible, *copies = (frame.ordered(field) for frame in state.plan.frames())
+    visible = state.frame.ordered(field)
     most = min(most, len(visible) - 1)
     require(least <= most)
     for _ in range(_TRIES):
         keep = state.rng.randint(least, most)
         for condition in _round_ranges(state, field, visible, keep, two_sided):
-            if least <= _count(visible, condition) <= most and all(
-                _count(copy, condition) and _gaps_stay_empty(visible, copy, condition) for copy in copies
-            ):
-                return condition
+            if field.temporal and not state.is_last and not is_whole_years(condition):
+                continue  # later steps may hide the dates, and then only years are few enough to try
+            count = _count(visible, condition)
+            # A round number of rows would as well be a top-k.
+            if least <= count <= most and (field.role is not Role.MEASURE or count not in ROUND_COUNTS):
+                copies = (frame.ordered(field) for frame in state.plan.frames()[1:])
+                if all(
+                    _count(copy, condition) and _gaps_stay_empty(visible, copy, condition) for copy in copies
+                ):
+                    return condition
     raise NoValidStep
 
 
@@ -43,11 +51,13 @@ def _round_ranges(
     """Ranges with round bounds that keep about `keep` of these sorted values."""
     spread = visible[-1] - visible[0]
     require(spread > 0)
-    if two_sided:
+    if two_sided and field.temporal:
+        yield one_year(field, year_of(state.rng.choice(visible)))
+    elif two_sided:
         start = state.rng.randrange(len(visible) - keep)
         lows, highs = (_round(field, visible[index], spread) for index in (start, start + keep))
         yield from (Range(field, low, high) for low, high in zip(lows, highs, strict=True) if low < high)
-    elif state.chance(0.65):
+    elif state.chance(0.95 if field.additive else 0.8):
         strict = field.role is Role.MEASURE and state.chance(0.5)
         yield from (Range(field, low=low, strict=strict) for low in _round(field, visible[-keep], spread))
     else:
@@ -58,9 +68,8 @@ def _round_ranges(
 def _round(field: Field, value: float, spread: float) -> list[float]:
     """Round values near this one. For a date, they are the start of its year and of its month."""
     if field.temporal:
-        moment = EPOCH + timedelta(microseconds=value)
-        starts = datetime(moment.year, 1, 1), datetime(moment.year, moment.month, 1)
-        return [(start - EPOCH) / timedelta(microseconds=1) for start in starts]
+        time = EPOCH + timedelta(microseconds=value)
+        return [moment(time.year), moment(time.year, time.month)]
     numbers = round_numbers(value, spread)
     return [float(round(number)) for number in numbers] if field.type == "integer" else list(numbers)
 

@@ -26,18 +26,23 @@ keys, will fail.
 
 
 def write_prompt(
-    dialect: Dialect, db: EncodedDatabase, headers: Sequence[str], rows: Sequence[Row], notes: Sequence[str]
+    dialect: Dialect,
+    db: EncodedDatabase | None,
+    headers: Sequence[str],
+    rows: Sequence[Row],
+    notes: Sequence[str],
+    turns: int,
 ) -> list[Json]:
-    """The system message and the user message."""
+    """The system message and the user message. With no `db`, the schema is left for the agent to find."""
     parts = [
-        _schema(db, dialect.column_name),
+        _schema(db, dialect.column_name) if db else dialect.finding_tables,
         f"Result ({len(rows)} {'row' if len(rows) == 1 else 'rows'}):\n{show_rows(headers, rows)}",
         *(["Notes:\n" + "\n".join(f"- {note}" for note in notes)] if notes else []),
     ]
     return [
         {
             "role": "system",
-            "content": f"{dialect.instructions}\n\n{_RULES}\n\n{budget_sentence(dialect.max_turns)}",
+            "content": f"{dialect.instructions}\n\n{_RULES}\n\n{budget_sentence(turns)}",
         },
         {"role": "user", "content": "\n\n".join(parts)},
     ]

@@ -1,66 +1,66 @@
-"""Builds a random query plan by adding one valid step after another, backtracking from dead ends."""
+"""Builds a random query plan: draws an outline, and then a valid step for each of its samplers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from taskmill.generators.envlunch.operators import Filter, GroupBy, Join, PlanStep, SelectsRows, SetOperation
+from taskmill.generators.envlunch.hidden_choices import hidden_choices
+from taskmill.generators.envlunch.levels import Level
+from taskmill.generators.envlunch.operators import Filter, GroupBy, Join, PlanStep, SelectsRows
+from taskmill.generators.envlunch.outlines import KEEP_ROWS, Outline, Outlines
 from taskmill.generators.envlunch.output_columns import pick_columns
 from taskmill.generators.envlunch.query_plan import QueryPlan
-from taskmill.generators.envlunch.step_samplers import LATE_SAMPLERS
-from taskmill.generators.envlunch.walk_state import MAX_ROWS, NoValidStep, StepSampler, WalkState, require
+from taskmill.generators.envlunch.walk_state import MAX_ROWS, NoValidStep, WalkState, require
 from taskmill.schemas.rejection import Reject
 
-_SPARE_TRIES = 2  # for stepping back from dead ends
-_SET_OPERATION_DEPTH = 3
+_OUTLINES = 8  # tried on one table
+_DRAWS = 2  # for each step
 
 
-def walk(start: WalkState, samplers: Mapping[StepSampler, float]) -> list[WalkState]:
-    """Every state from `start` to the finished plan. Raises `Reject("dead end")` if it runs out of tries."""
-    path = [start]
-    for _ in range(start.depth_left + _SPARE_TRIES):
-        state = path[-1]
-        if ahead := _advance(state, samplers):
-            path.append(ahead)
+def walk(start: WalkState, outlines: Outlines, level: Level) -> QueryPlan:
+    """A finished plan that follows one of the outlines. Raises `Reject("dead end")` if none is found."""
+    for _ in range(_OUTLINES):
+        plan = _follow(start, outlines.draw(start.rng))
+        if plan and (not level.hides_choice or hidden_choices(plan)):
+            return plan
+    roles = sorted({field.role.value for field in start.frame.fields})
+    raise Reject(
+        "dead end", f"{start.plan.table} has {start.frame.size} rows, and the roles {', '.join(roles)}"
+    )
+
+
+def _follow(state: WalkState, outline: Outline) -> QueryPlan | None:
+    for index, sampler in enumerate(outline):
+        rest = outline[index + 1 :]
+        state = replace(state, is_last=not rest, must_fit=KEEP_ROWS.issuperset(rest))
+        for _ in range(_DRAWS):
+            try:
+                state = _take(state, sampler(state))
+                break
+            except NoValidStep:
+                continue
         else:
-            # The cause may be bad luck here, or may lie some steps back.
-            del path[max(1, len(path) - start.rng.randrange(3)) :]
-        if path[-1].depth_left == 0:
-            return path
-    raise Reject("dead end", f"{[step.operator for step in state.plan.steps]} on {state.plan.table}")
-
-
-def _advance(state: WalkState, samplers: Mapping[StepSampler, float]) -> WalkState | None:
-    """The next state, from the first sampler in a weighted random order that gives valid steps; or None."""
-
-    def weight(sampler: StepSampler) -> float:
-        too_early = sampler in LATE_SAMPLERS and state.depth_left > LATE_SAMPLERS[sampler]
-        return samplers[sampler] / 20 if too_early else samplers[sampler]
-
-    # Sorting by these draws orders the samplers as sampling by weight without replacement would.
-    for sampler in sorted(samplers, key=lambda sampler: state.rng.expovariate(weight(sampler))):
-        try:
-            return _take(state, sampler(state))
-        except NoValidStep:
-            continue
-    return None
+            return None
+    return state.plan
 
 
 def _take(state: WalkState, steps: Sequence[PlanStep]) -> WalkState:
     """The state after these steps. Raises NoValidStep if they change nothing or leave too few rows."""
-    ahead = replace(state, plan=state.plan.then(*steps), depth_left=state.depth_left - _depth(steps))
+    ahead = replace(state, plan=state.plan.then(*steps))
     frame, step = ahead.frame, steps[-1]
     fewest = min(len(step.keys) + 1, 2) if isinstance(step, GroupBy) and step.aggregates else 3
-    require(ahead.depth_left >= 0 and frame.size >= fewest and (ahead.depth_left or frame.size <= MAX_ROWS))
+    require(fewest <= frame.size <= MAX_ROWS if state.must_fit else frame.size >= 6)
+    # Ranks and shares of two rows say nothing.
+    require(state.is_last or frame.size >= 3)
     require(not isinstance(step, Filter) or frame.size < state.frame.size)
     require(all(len(frame.distinct(f)) >= min(frame.size, 2) for f in frame.fields if not f.table))
-    # Leave the later steps some rows to work on.
-    require(ahead.depth_left < 3 or frame.size >= 8)
     require(not isinstance(step, SelectsRows) or _keeps_unmatched_rows(ahead.plan))
-    require(all(copy.size for copy in ahead.plan.frames()))
+    finished = replace(ahead, plan=ahead.plan.then(pick_columns(ahead))) if state.is_last else ahead
+    # The copies come last, as they cost the most.
+    require(not state.is_last or all(copy.size for copy in (*state.plan.frames(), *ahead.plan.frames())))
     require(not (state.grouped and isinstance(step, SelectsRows)) or _keeps_other_groups(ahead.plan))
-    return ahead if ahead.depth_left else replace(ahead, plan=ahead.plan.then(pick_columns(ahead)))
+    return finished
 
 
 def _keeps_unmatched_rows(plan: QueryPlan) -> bool:
@@ -81,7 +81,3 @@ def _keeps_other_groups(plan: QueryPlan) -> bool:
         or any(copy.ordered(key).tolist() != visible.ordered(key).tolist() for key in group.keys)
         for copy in copies
     )
-
-
-def _depth(steps: Sequence[PlanStep]) -> int:
-    return sum(_SET_OPERATION_DEPTH if isinstance(step, SetOperation) else 1 for step in steps)

@@ -4,7 +4,8 @@ import ast
 import json
 from collections.abc import Sequence
 
-from taskmill.engines.results.records import Cell, Row
+from taskmill.engines.results.records import Cell
+from taskmill.generators.common.literals import python_literal as literal
 from taskmill.generators.envlunch import operators as ops
 from taskmill.generators.envlunch import row_conditions as cond
 from taskmill.generators.envlunch.numpy_frame import Field
@@ -24,15 +25,6 @@ def skeleton(plan: QueryPlan) -> str:
     nodes = (node for node in ast.walk(ast.parse(to_pandas(plan))) if not isinstance(node, masked))
     shape = [node.attr if isinstance(node, ast.Attribute) else type(node).__name__ for node in nodes]
     return digest(shape)[:16]
-
-
-def echo(rows: Sequence[Row]) -> str:
-    """Code that returns these rows as constants."""
-    return f"result = pd.DataFrame([{', '.join(_list(row) for row in rows)}])"
-
-
-def literal(cell: Cell) -> str:
-    return json.dumps(cell, ensure_ascii=False) if isinstance(cell, str) else repr(cell)
 
 
 def _list(cells: Sequence[Cell]) -> str:
@@ -101,14 +93,19 @@ class _PandasWriter:
         """Merges only the columns that later steps read, under the names that the plan gives them."""
         needed = {field for step in self._plan.steps[index + 1 :] for field in step.uses}
         theirs = self._plan.db.fields[join.table].values()
-        names = {key.name: self._plan.name(ours) for key, ours in zip(join.theirs, join.uses, strict=True)}
+        # The two sides share one key column, unless a later step counts the rows that found a partner.
+        shared = needed.isdisjoint(join.theirs)
+        keys = zip(join.theirs, join.uses if shared else join.theirs, strict=True)
+        names = {key.name: self._plan.name(named_as) for key, named_as in keys}
         names |= {f.name: self._plan.name(f) for f in theirs if f in needed and f not in join.theirs}
         renames = {old: new for old, new in names.items() if old != new}
         right = f"{join.table}[{_list(list(names))}]"
         if renames:
             right += f".rename(columns={json.dumps(renames, ensure_ascii=False)})"
         how = ', how="left"' if join.left else ""
-        return f"{self._frame}.merge({right}, on={self._keys(join.uses)}{how})"
+        ours = self._keys(join.uses)
+        on = f"on={ours}" if shared else f"left_on={ours}, right_on={self._keys(join.theirs)}"
+        return f"{self._frame}.merge({right}, {on}{how})"
 
     def _named_aggregation(self, part: ops.Aggregate, key: Field) -> str:
         """The (column, method) pair of a named aggregation."""

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 from sqlglot import exp
 
-from taskmill.engines.results.records import Row
+from taskmill.generators.common.literals import sql_name
 from taskmill.generators.envlunch import operators as ops
 from taskmill.generators.envlunch import row_conditions as cond
 from taskmill.generators.envlunch.column_aliases import alias_words
@@ -36,29 +35,12 @@ def skeleton(plan: QueryPlan) -> str:
     return digest([node.key for node in _SqlWriter(plan).query().dfs() if not isinstance(node, masked)])[:16]
 
 
-def echo(rows: Sequence[Row]) -> str:
-    """A query that returns these rows as constants."""
-    values = exp.values([tuple(row) for row in rows], "shown")
-    return exp.Select(expressions=[exp.Star()]).from_(values, copy=False).sql("duckdb", copy=False)
-
-
-def quoted(name: str) -> str:
-    """The identifier, in double quotes unless it is plain ASCII and no keyword."""
-    return _name(name).sql("duckdb", copy=False)
-
-
-@cache
-def _keywords() -> frozenset[str]:
-    import duckdb  # no other family's worker needs it
-
-    with duckdb.connect(config={"threads": 1}) as connection:
-        query = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'"
-        return frozenset(keyword for (keyword,) in connection.execute(query).fetchall())
-
-
 def _name(name: str) -> exp.Identifier:
-    plain = name.isascii() and name.isidentifier() and name.lower() not in _keywords()
-    return exp.Identifier(this=name, quoted=not plain)
+    return exp.Identifier(this=name, quoted=sql_name(name) != name)
+
+
+def _is_keyword(word: str) -> bool:
+    return word.isascii() and sql_name(word) != word
 
 
 def _column(name: str, table: str | None = None) -> exp.Column:
@@ -134,7 +116,7 @@ class _SqlWriter:
     def _unique(self, name: str) -> str:
         """The name, numbered if a table, an alias or a keyword has it already."""
         options = (name + (str(number) if number > 1 else "") for number in range(1, len(self._taken) + 3))
-        name = next(option for option in options if option not in self._taken and option not in _keywords())
+        name = next(option for option in options if option not in self._taken and not _is_keyword(option))
         self._taken.add(name)
         return name
 

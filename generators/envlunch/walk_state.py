@@ -8,10 +8,17 @@ from types import UnionType
 from typing import TypeVar
 
 from taskmill.generators.envlunch.column_aliases import unused_name
+from taskmill.generators.envlunch.column_meanings import (
+    has_total,
+    is_birth_date,
+    is_stock,
+    naming_fields,
+    subjects,
+)
 from taskmill.generators.envlunch.numpy_frame import Field, Frame
-from taskmill.generators.envlunch.operators import AddsColumn, Filter, GroupBy, Join, PlanStep, TopK, Window
+from taskmill.generators.envlunch.operators import AddsColumn, Filter, GroupBy, Join, PlanStep
 from taskmill.generators.envlunch.query_plan import QueryPlan
-from taskmill.generators.envlunch.row_conditions import Condition
+from taskmill.generators.envlunch.row_conditions import Condition, InList
 from taskmill.schemas.database import ColumnType, Role
 
 MAX_ROWS = 30
@@ -25,29 +32,22 @@ class NoValidStep(Exception):
 
 @dataclass(frozen=True)
 class WalkState:
-    """The plan so far, and how much depth is left. Each `pick` raises NoValidStep if it has no options."""
+    """The plan so far, and the place of the next step. A `pick` with no options raises NoValidStep."""
 
     plan: QueryPlan
     rng: random.Random
-    depth_left: int  # depth still to spend, the next step's included
     pandas: bool
+    hides_headers: bool  # if the finished plan allows it
+    is_last: bool = False
+    must_fit: bool = False  # no later step drops rows, so at most MAX_ROWS may be left
 
     @cached_property
     def frame(self) -> Frame:
         return self.plan.frame()
 
-    @property
-    def is_last(self) -> bool:
-        return self.depth_left == 1
-
     @cached_property
     def grouped(self) -> bool:
         return self.has(GroupBy)
-
-    @cached_property
-    def ordered(self) -> bool:
-        """Whether a top-k or a window function has come since the last grouping."""
-        return self.has_since_group(TopK | Window)
 
     @cached_property
     def since_group(self) -> Sequence[PlanStep]:
@@ -79,11 +79,45 @@ class WalkState:
         foreign_keys = [fk for fk in self.plan.db.foreign_keys if fk.child == self.plan.table]
         return [fk.child_fields[0] for fk in foreign_keys if len(fk.child_fields) == 1]
 
+    @cached_property
+    def entities(self) -> list[tuple[Field, ...]]:
+        """What stands for a parent of the rows: its name if it is joined and unread, or else its id."""
+        if self.unread_tables:
+            return [
+                names
+                for names in [self.names_of(self.unread_tables[0])]
+                if names and not self.unread_tables[1:]
+            ]
+        joined = {field for _, join in self.plan.find(Join) for field in join.uses}
+        return [(field,) for field in self.fk_fields if field not in joined]
+
+    @cached_property
+    def dates(self) -> list[Field]:
+        """When the rows happened: the first table's dates and years, or failing those its parents'."""
+        fields = self.fields(Role.DATE, Role.YEAR)
+        parents = [join.table for _, join in self.plan.find(Join) if join.uses[0].table == self.plan.table]
+        # A parent with a year and no date is no event: the year is when it was founded or built.
+        events = {f.table for f in fields if f.table in parents and f.temporal and not is_birth_date(f)}
+        return self.own(fields) or [f for f in fields if f.table in events and not is_birth_date(f)]
+
+    @cached_property
+    def categories(self) -> list[Field]:
+        """What sorts the rows into kinds: categories, and the years in which the rows happened."""
+        return self.fields(Role.CATEGORY) + [field for field in self.dates if field.role is Role.YEAR]
+
+    def can_total(self, field: Field, keys: Sequence[Field] = ()) -> bool:
+        """Whether to sum it by these keys. A stock that is taken each year is summed within one year only."""
+        if not (is_stock(field) and self.dates and not self.names_of(self.plan.table)):
+            return has_total(field)
+        fixed = [test.field for test in self.conditions if isinstance(test, InList) and not test.negated]
+        return has_total(field) and any(f.table and f.role is Role.YEAR for f in (*keys, *fixed))
+
+    def names_of(self, table: str) -> tuple[Field, ...]:
+        """The columns that name a row of one of the plan's tables."""
+        return naming_fields(self.plan.db.fields[table].values())
+
     def has(self, step_type: type | UnionType) -> bool:
         return any(isinstance(step, step_type) for step in self.plan.steps)
-
-    def has_since_group(self, step_type: type | UnionType) -> bool:
-        return any(isinstance(step, step_type) for step in self.since_group)
 
     def fields(self, *roles: Role) -> list[Field]:
         """The frame's fields that have one of these roles."""
@@ -91,9 +125,10 @@ class WalkState:
 
     @cached_property
     def _usable_fields(self) -> list[Field]:
-        """The frame's fields, less each joined table's copy of the join key."""
+        """The frame's fields that a question could be about, less the joined tables' copies of join keys."""
         copies = {field for step in self.since_group if isinstance(step, Join) for field in step.theirs}
-        return [field for field in self.frame.fields if field not in copies]
+        stored = subjects(self.plan.db)
+        return [f for f in self.frame.fields if f not in copies and (f in stored or not f.table)]
 
     def own(self, fields: Sequence[Field]) -> list[Field]:
         """Those computed, or of the first table. A joined table's values repeat, so totals would mislead."""
@@ -104,12 +139,10 @@ class WalkState:
         return self.rng.choice(options)
 
     def pick_field(self, fields: Sequence[Field]) -> Field:
-        """A field that is not constant. Unread ones weigh more, so that steps build on each other."""
-        require(fields)
-        weights = [
-            6 if field in self.unread_fields or field.table in self.unread_tables else 1 for field in fields
-        ]
-        field = self.rng.choices(fields, weights)[0]
+        """A field that is not constant. Unread ones come first, so that steps build on each other."""
+        computed = [field for field in fields if field in self.unread_fields]
+        joined = [field for field in fields if field.table in self.unread_tables]
+        field = self.pick(computed or [*fields, *joined * 7])
         require(len(self.frame.distinct(field)) > 1 or self.frame.has_null(field))
         return field
 
@@ -119,11 +152,10 @@ class WalkState:
     def rows_to_keep(self) -> tuple[int, int]:
         """The least and the most rows that a selecting step should leave."""
         size = self.frame.size
-        least, most = 3 if self.is_last else 4, int(size * 0.8)
-        if self.is_last or (self.depth_left == 2 and self.chance(0.4)):
-            most = min(most, MAX_ROWS)
+        if self.must_fit:
+            least, most = 3, min(int(size * 0.8), MAX_ROWS)
         else:
-            least = max(least, min(size // 10, 200))
+            least, most = max(6, min(size // 20, 200)), int(size * 0.95)
         require(least <= most)
         return least, most
 

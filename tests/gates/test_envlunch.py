@@ -17,7 +17,7 @@ from taskmill.generators.envlunch.operators import (
     SetOperation,
     TopK,
 )
-from taskmill.generators.envlunch.row_conditions import ComparedToAverage, IsReferenced, Like, Range
+from taskmill.generators.envlunch.row_conditions import ComparedToAverage, InList, IsReferenced, Like, Range
 from tests.generators.envlunch.tiny import ITEMS, SHOPS, Tiny, computed, total
 from tests.verdicts import verdict
 
@@ -46,6 +46,18 @@ def ranked(t):
 def dear_colours(t):
     average = total("avg", t.price)
     return t.candidate(GroupBy((t.colour,), (average,)), Filter(Range(average.out, low=45.0)))
+
+
+def busier_than_average(t):
+    """Most shops have no item, so the average count is under 1."""
+    count = total("count", t.shop_id, "integer")
+    join = Join("items", (t.shop,), (t.shop_id,), left=True)
+    busy = Filter(ComparedToAverage(count.out, True))
+    return t.candidate(join, GroupBy((t.town,), (count,)), busy, table="shops")
+
+
+def red_of_shop_1(t, *steps, **more):
+    return t.candidate(t.coloured("red"), Filter(InList(t.shop_id, (1.0,))), *steps, **more)
 
 
 def with_items(changes):
@@ -111,6 +123,42 @@ REJECTIONS = [
         lambda t: t.candidate(Filter(Range(t.weight, low=15.0)), t.coloured("red"), show=[t.name]),
     ),
     (shared.load_bearing, "idle step", Tiny(), lambda t: by_town(t, left=True)),
+    (
+        shared.load_bearing,
+        "idle step",
+        Tiny(shops=[*SHOPS, *((n, f"town {n}") for n in range(4, 15))]),
+        busier_than_average,
+    ),
+    (
+        envlunch.hidden_choice,
+        "nothing to find",
+        Tiny(),
+        lambda t: t.candidate(t.coloured("red"), TopK(t.price, True, 2), show=[t.name, t.colour], level=3),
+    ),
+    (
+        # Shop 1's red items cost as much as shop 2's blue ones, and neither change alone gives that sum.
+        envlunch.twins,
+        "other values",
+        Tiny(items=with_items({5: (5, "easel", "blue", 37.0, 40, 2)}), add=[(*NEW_BLUE[:5], 2)]),
+        lambda t: red_of_shop_1(t, GroupBy((), (total("sum", t.price),))),
+    ),
+    (
+        # No one filter picks the two, but they are the only items that are both cheap and light.
+        envlunch.twins,
+        "two other filters",
+        Tiny(
+            items=[
+                (1, "anvil", "red", 12.25, 11, 1),
+                (2, "broom", "red", 13.5, 12, 1),
+                (3, "chisel", "red", 81.75, 5, 2),
+                (4, "drill", "blue", 3.5, 78, 1),
+                (5, "easel", "blue", 95.25, 90, 1),
+                (6, "awl", "red", 2.25, 95, 2),
+            ],
+            add=[(11, "kettle", "blue", 1.25, 1, 2)],
+        ),
+        lambda t: red_of_shop_1(t, show=[t.name, t.price, t.weight]),
+    ),
     (shared.load_bearing, "idle step", Tiny(), lambda t: t.candidate(Filter(Range(t.price, 50.0, 500.0)))),
     (
         envlunch.deterministic,

@@ -1,19 +1,22 @@
 """Samplers of steps that change what a row is: joins and groupings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from taskmill.generators.envlunch.column_aliases import alias_stem, snake_case
 from taskmill.generators.envlunch.encoded_database import ForeignKeyFields
+from taskmill.generators.envlunch.hidden_choices import is_whole_years
 from taskmill.generators.envlunch.numpy_frame import Field
-from taskmill.generators.envlunch.operators import Aggregate, CaseWhen, GroupBy, Join, PlanStep, TopK, Window
-from taskmill.generators.envlunch.row_conditions import ComparedToAverage, Condition, Like, Range
+from taskmill.generators.envlunch.operators import Aggregate, CaseWhen, GroupBy, Join, PlanStep
+from taskmill.generators.envlunch.row_conditions import Condition, InList, Range
 from taskmill.generators.envlunch.walk_state import MAX_ROWS, WalkState, require
 from taskmill.schemas.database import ColumnType, Role
 
-MAX_JOINS = 3
 MAX_HIDDEN_CHOICES = 2  # each multiplies the agent's search
+MAX_HIDDEN_VALUES = 50  # of a column whose filter an aggregate hides: one reply lists them all
+_FEW_GROUPS = 12
 _FUNCTION_WORDS = {"sum": "total", "count_distinct": "distinct"}
 _RESULT_TYPES: dict[str, ColumnType] = {
     "avg": "real",
@@ -21,6 +24,8 @@ _RESULT_TYPES: dict[str, ColumnType] = {
     "std": "real",
     "count_distinct": "integer",
 }
+
+Keys = tuple[Field, ...]
 
 
 def inner_join(state: WalkState) -> Sequence[PlanStep]:
@@ -38,67 +43,63 @@ def left_join(state: WalkState) -> Sequence[PlanStep]:
 
 def count_children(state: WalkState) -> Sequence[PlanStep]:
     """Each row with the number of its children, which is 0 for some."""
-    plan = state.plan
-    require(state.depth_left >= 2 and _can_join(state) and not (state.unread_fields or state.has(Join)))
+    plan, keys = state.plan, state.names_of(state.plan.table)
+    require(keys and not state.has(Join))
     fk = state.pick([fk for fk in plan.db.foreign_keys if fk.parent == plan.table])
     fk_field, children = fk.child_fields[0], plan.db.visible.tables[fk.child]
     require(not np.isin(state.frame[fk.parent_fields[0]], children[fk_field]).all())
     join = Join(fk.child, fk.parent_fields, fk.child_fields, left=True)
-    joined = WalkState(plan.then(join), state.rng, state.depth_left - 1, state.pandas)
+    joined = replace(state, plan=plan.then(join))
     count = joined.new_field(f"num_{snake_case(fk.child)}", "integer", Role.MEASURE, (), additive=True)
     parts = [Aggregate(count, "count", fk_field)]
     measures = [field for field in joined.fields(Role.MEASURE) if field.table == fk.child]
     if measures and state.chance(0.4):
         parts.append(_summary(joined, state.pick(measures)))
-    key = state.pick_field(state.fields(Role.LABEL))
-    return [join, GroupBy((key,), tuple(parts + _bound_hints(joined, _hidden_choices(joined, (key,)))))]
+    return [join, GroupBy(keys, tuple(parts + _bound_hints(joined, _covered_conditions(joined, keys))))]
 
 
 def group(state: WalkState) -> Sequence[PlanStep]:
-    require(not state.grouped)
-    keys = _keys(state)
-    return [GroupBy(keys, _aggregates(state, keys), drops_null_keys=state.pandas)]
+    """Figures for each value of one dimension."""
+    return [_grouping(state, _dimensions(state, 1)[0])]
+
+
+def cross_group(state: WalkState) -> Sequence[PlanStep]:
+    """Figures for each pair of values of two dimensions. The first is one column, of a few values."""
+    frame = state.frame
+    coarse, fine = sorted(_dimensions(state, 2), key=lambda keys: len(frame.grouped(keys).first))
+    require(len(coarse) == 1 and len(frame.distinct(coarse[0])) <= _FEW_GROUPS)
+    require(len(frame.grouped(coarse + fine).first) > 1.3 * len(frame.grouped(fine).first))
+    return [_grouping(state, coarse + fine)]
 
 
 def aggregate_all(state: WalkState) -> Sequence[PlanStep]:
     """Aggregates over all rows, which gives one row."""
-    require(state.is_last and not state.grouped and not state.unread_tables)
-    require(len(state.conditions) < 2)  # one row cannot give more away
-    require(all(field.role is Role.MEASURE for field in state.unread_fields))
+    require(not state.unread_tables and len(state.conditions) < 2)  # one row cannot give more away
     return [GroupBy((), _aggregates(state, ()))]
 
 
 def regroup(state: WalkState) -> Sequence[PlanStep]:
-    """Aggregates groups of two keys again, by one of them: the average of monthly totals, for each shop."""
-    first, *later = [step for _, step in state.plan.find(GroupBy)] or [GroupBy(())]
-    require(len(first.keys) == 2 and first.aggregates and not later and not state.since_group)
-    require(all(isinstance(step, Join) for step in state.plan.steps[:-1]))
-    kept, dropped = state.rng.sample(first.keys, 2)
+    """Aggregates groups of two keys again, by one of them: the average of yearly totals, for each shop."""
+    [(_, first)] = state.plan.find(GroupBy)
+    require(len(first.keys) == 2 and not any(step.operator.endswith("filter") for step in state.plan.steps))
+    dropped = state.pick([key for key in first.keys if key.role in (Role.YEAR, Role.LABEL)])
+    [kept] = (key for key in first.keys if key is not dropped)
     field = state.pick([part.out for part in first.aggregates if part.function in ("count", "sum")])
-    function = state.pick(["avg", "max"])
-    name = f"{function}_{field.name}_per_{alias_stem(dropped)}"
-    out = state.new_field(name, "real" if function == "avg" else field.type, Role.MEASURE, (field, dropped))
-    return [GroupBy((kept,), (Aggregate(out, function, field),), state.pandas)]
+    name = f"avg_{field.name}_per_{alias_stem(dropped)}"
+    out = state.new_field(name, "real", Role.MEASURE, (field, dropped))
+    return [GroupBy((kept,), (Aggregate(out, "avg", field),), state.pandas)]
 
 
 def distinct(state: WalkState) -> Sequence[PlanStep]:
-    """The distinct values of a name or foreign key. Those of a category tend to be the same on every copy."""
-    require(state.is_last and not (state.grouped or state.ordered or state.unread_fields))
-    key = state.pick_field(state.fields(Role.LABEL) + state.fk_fields)
-    require(len(_hidden_choices(state, (key,))) == 1 and set(state.unread_tables) <= {key.table})
-    require(len(state.frame.distinct(key)) < state.frame.size)
-    return [GroupBy((key,))]
-
-
-def _can_join(state: WalkState) -> bool:
-    """Whether no step has looked across rows yet. Joins must come before those."""
-    averaged = any(isinstance(condition, ComparedToAverage) for condition in state.conditions)
-    return not (state.grouped or state.ordered or averaged)
+    """Who or what is behind some rows. The values of a category tend to be the same on every copy."""
+    keys = state.pick([keys for keys in state.entities if keys[0].type == "text"])
+    require(len(_covered_conditions(state, keys)) == 1)
+    require(len(state.frame.grouped(keys).first) < state.frame.size)
+    return [GroupBy(keys)]
 
 
 def _keys_to_parents(state: WalkState) -> list[ForeignKeyFields]:
     plan = state.plan
-    require(_can_join(state) and len(plan.tables) <= MAX_JOINS)
     foreign_keys = [
         fk for fk in plan.db.foreign_keys if fk.child in plan.tables and fk.parent not in plan.tables
     ]
@@ -107,84 +108,101 @@ def _keys_to_parents(state: WalkState) -> list[ForeignKeyFields]:
     return onward if onward and state.chance(0.7) else foreign_keys
 
 
-def _keys(state: WalkState) -> tuple[Field, ...]:
-    """One or two grouping keys, which use up the computed categories and joined tables that are unread."""
+def _dimensions(state: WalkState, count: int) -> list[Keys]:
+    """What to group by. It uses up the computed categories and the joined tables that are unread."""
     plan = state.plan
-    options = state.fields(Role.CATEGORY, Role.YEAR)
-    options += [field for field in state.fields(Role.LABEL) if field.table != plan.table] * 3
-    if state.chance(0.2):
-        options += state.fk_fields or state.own(state.fields(Role.KEY))
-    keys = [field for field in state.unread_fields if field.role is not Role.MEASURE]
+    filtered = {condition.field for condition in state.conditions if not isinstance(condition, Range)}
+    options: list[Keys] = [(f,) for f in state.categories if f not in filtered]
+    options += [names for table in plan.tables[1:] if (names := state.names_of(table))] * 3
+    options = options or [(field,) for field in state.fk_fields if field.type == "text"]
+    chosen: list[Keys] = [(field,) for field in state.unread_fields if field.role is not Role.MEASURE]
     for table in state.unread_tables:
-        keys.append(state.pick([field for field in options if field.table == table]))
-    while not keys or (len(keys) == 1 and state.chance(0.25)):
-        keys.append(state.pick([field for field in options if field not in keys]))
-    require(len(keys) <= 2 and all(len(state.frame.distinct(key)) > 1 for key in keys))
-    groups = len(state.frame.grouped(tuple(keys)).first)
-    require(groups <= state.frame.size * 0.75 and (groups <= MAX_ROWS or not state.is_last))
-    return tuple(keys)
+        chosen.append(state.pick([keys for keys in options if keys[0].table == table]))
+    require(len(chosen) <= count)
+    while len(chosen) < count:
+        chosen.append(state.pick([keys for keys in options if keys not in chosen]))
+    require(all(len(state.frame.distinct(keys[-1])) > 1 for keys in chosen))
+    return chosen
 
 
-def _hidden_choices(state: WalkState, keys: tuple[Field, ...]) -> list[Condition | TopK]:
-    """The conditions and top-k steps that grouping by `keys` hides from the agent.
+def _grouping(state: WalkState, keys: Keys) -> GroupBy:
+    groups = len(state.frame.grouped(keys).first)
+    require(groups <= state.frame.size * 0.6 and (groups <= MAX_ROWS or not state.must_fit))
+    return GroupBy(keys, _aggregates(state, keys), drops_null_keys=state.pandas)
 
-    Raises NoValidStep if there are more than two, more than one cut-off, or a pattern.
+
+def _covered_conditions(state: WalkState, keys: Keys) -> list[Condition]:
+    """The conditions that grouping by `keys` hides from the agent.
+
+    Raises NoValidStep if there are more than two, more than one cut-off, or one value among very many.
     """
-    hidden: list[Condition | TopK] = [c for c in state.conditions if c.field not in keys]
-    hidden += [step for step in state.since_group if isinstance(step, TopK)]
+    hidden = [condition for condition in state.conditions if condition.field not in keys]
     hidden += [step.condition for step in state.since_group if isinstance(step, CaseWhen)]
-    # No aggregate gives a pattern away.
-    require(not any(isinstance(choice, Like) for choice in hidden))
-    require(len(hidden) <= MAX_HIDDEN_CHOICES)
-    require(sum(isinstance(choice, Range | ComparedToAverage | TopK) for choice in hidden) <= 1)
+    require(len(hidden) <= MAX_HIDDEN_CHOICES and sum(isinstance(choice, Range) for choice in hidden) <= 1)
+    tables = state.plan.db.visible.tables
+    listed = [choice.field for choice in hidden if isinstance(choice, InList)]
+    require(all(len(tables[str(field.table)].distinct(field)) <= MAX_HIDDEN_VALUES for field in listed))
     return hidden
 
 
-def _aggregates(state: WalkState, keys: tuple[Field, ...]) -> tuple[Aggregate, ...]:
-    """A few aggregates, with the hints that the agent needs to find the hidden choices."""
-    require(not state.has(Window))
-    hidden = _hidden_choices(state, keys)
-    measures = state.own(state.fields(Role.MEASURE))
-    parts = [_summary(state, field) for field in state.unread_fields if field.role is Role.MEASURE]
+def _aggregates(state: WalkState, keys: Keys) -> tuple[Aggregate, ...]:
+    """The figure that is asked for, at times a second, and the hints that lead to the hidden choices."""
+    hidden = _covered_conditions(state, keys)
+    measures = [field for field in state.unread_fields if field.role is Role.MEASURE]
+    banded = [step.condition.field for step in state.since_group if isinstance(step, CaseWhen)]
+    if not measures and state.chance(0.75 if keys and _is_countable(state) else 1):
+        measures = [field for field in state.own(state.fields(Role.MEASURE)) if field not in banded]
+    require(measures or keys or hidden)  # nobody needs a query for a table's size
+    if measures:
+        field = state.pick(measures)
+        parts = [_summary(state, field, keys)]
+    else:
+        parts = [_distinct_count(state, keys) if state.chance(0.2) else _row_count(state)]
     # pandas' scalars and mappings have no room for a hint, so they get what a plain search can find.
-    searchable = len(hidden) < 2 and all(c.field.table and not isinstance(c, TopK) for c in hidden)
-    alone = state.pandas and state.is_last and searchable and state.chance(0.6)
-    for _ in range((1 if alone else state.pick([1, 1, 2, 2, 3])) - len(parts)):
-        if measures and state.chance(0.7 if keys else 0.95):
-            parts.append(_summary(state, state.pick(measures)))
-        else:
-            parts.append(_distinct_count(state, keys) if state.chance(0.25) else _row_count(state))
-    if hidden and not alone:
-        parts += [_row_count(state)] * (not searchable or state.chance(0.5))
+    searchable = len(hidden) < 2 and not state.hides_headers
+    if not (state.pandas and state.is_last and searchable and state.chance(0.6)):
+        if measures and state.chance(0.3):
+            parts.append(_aggregate(state, state.pick(["avg", "max", "median"]), field))
+        if state.chance(0.5) or (hidden and not searchable):
+            parts.append(_row_count(state))
         parts += _bound_hints(state, hidden)
     return tuple({part.out.name: part for part in parts}.values())
 
 
-def _bound_hints(state: WalkState, hidden: list[Condition | TopK]) -> list[Aggregate]:
-    """The MIN or MAX of each hidden cut-off's column, which shows roughly where the cut-off lies."""
-    return [_aggregate(state, function, choice.field) for choice in hidden for function in _extremes(choice)]
+def _is_countable(state: WalkState) -> bool:
+    """Whether a row is a thing or an event. A row of dated figures, with no key of its own, is a reading."""
+    return len(state.plan.db.primary_keys[state.plan.table]) == 1 or not state.own(state.dates)
 
 
-def _extremes(choice: Condition | TopK) -> list[str]:
-    match choice:
-        case Range(_, low, high):
-            return ["min"] * (low is not None) + ["max"] * (high is not None)
-        case ComparedToAverage(_, keeps_high) | TopK(_, keeps_high):
-            return ["min" if keeps_high else "max"]
-    return []
+def _bound_hints(state: WalkState, hidden: list[Condition]) -> list[Aggregate]:
+    """The MIN or MAX of each hidden cut-off's column, which shows roughly where the cut-off lies.
+
+    Their role keeps later steps from ranking or filtering by them.
+    """
+    bounds = [
+        _aggregate(state, function, choice.field)
+        for choice in hidden
+        if isinstance(choice, Range) and not is_whole_years(choice)
+        for function, bound in (("min", choice.low), ("max", choice.high))
+        if bound is not None
+    ]
+    return [replace(part, out=replace(part.out, role=Role.OTHER)) for part in bounds]
 
 
-def _summary(state: WalkState, field: Field) -> Aggregate:
-    """A random aggregate of a measure. Only an additive one is summed."""
-    functions = ["avg"] * 4 + ["sum"] * 4 * field.additive + ["max", "max", "min", "median"]
-    return _aggregate(state, state.pick(functions + ["std"] * state.pandas), field)
+def _summary(state: WalkState, field: Field, keys: Keys = ()) -> Aggregate:
+    """A random aggregate of a measure. Only one that has a total is summed."""
+    functions = (
+        ["avg"] * 8 + ["sum"] * (16 if field.table else 40) * state.can_total(field, keys) + ["max", "median"]
+    )
+    return _aggregate(state, state.pick(functions + ["std"] * (state.pandas and state.is_last)), field)
 
 
-def _distinct_count(state: WalkState, keys: tuple[Field, ...]) -> Aggregate:
-    fields = [field for field in state.own(state.fields(Role.KEY, Role.CATEGORY)) if field not in keys]
+def _distinct_count(state: WalkState, keys: Keys) -> Aggregate:
+    """How many different parents the rows point at: the customers behind some orders."""
     frame = state.frame
-    field = state.pick([field for field in fields if 3 < len(frame.distinct(field)) < frame.size])
-    require(len(frame.grouped((*keys, field)).first) < frame.size)
+    fields = [field for field in state.fk_fields if field not in keys]
+    field = state.pick([field for field in fields if 8 < len(frame.distinct(field)) < frame.size])
+    require(len(frame.grouped(keys).first) < len(frame.grouped((*keys, field)).first) < frame.size)
     return _aggregate(state, "count_distinct", field)
 
 
@@ -194,7 +212,9 @@ def _row_count(state: WalkState) -> Aggregate:
 
 
 def _aggregate(state: WalkState, function: str, field: Field) -> Aggregate:
-    name = f"{_FUNCTION_WORDS.get(function, function)}_{alias_stem(field)}"
+    name = f"{_FUNCTION_WORDS.get(function, function)}_{alias_stem(field)}".replace(
+        "total_total", "sum_total"
+    )
     role = Role.MEASURE if field.role is Role.MEASURE or function == "count_distinct" else Role.OTHER
     type = _RESULT_TYPES.get(function, field.type)
     out = state.new_field(name, type, role, (field,), additive=function == "sum")

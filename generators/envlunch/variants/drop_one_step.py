@@ -1,9 +1,9 @@
-"""Variants with one step, or part of one, left out. Each must change the visible result."""
+"""Variants without a step, part of one, or two that may cancel. Each must change the visible result."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from taskmill.generators.envlunch.operators import Filter, GroupBy, Join, PlanStep, SetOperation
+from taskmill.generators.envlunch.operators import Filter, GroupBy, Join, PlanStep, SelectsRows, SetOperation
 from taskmill.generators.envlunch.query_plan import QueryPlan
 from taskmill.generators.envlunch.row_conditions import InList, Range
 from taskmill.generators.envlunch.variants.base import Variant
@@ -14,6 +14,11 @@ def omissions(plan: QueryPlan) -> Iterator[Variant]:
         yield Variant("step", step.operator, plan.swap(index))
         for part, rest in _halves(step):
             yield Variant("step", f"{part} of {step.operator}", plan.swap(index, *rest))
+    # A selection that drops just the unmatched rows undoes a left join.
+    for index, join in plan.find(Join):
+        for later in (later for later in plan.indexes(SelectsRows) if join.left and later > index):
+            inner = plan.swap(later).swap(index, replace(join, left=False))
+            yield Variant("step", f"the unmatched rows and {plan.steps[later].operator}", inner)
 
 
 def _halves(step: PlanStep) -> Iterator[tuple[str, Sequence[PlanStep]]]:

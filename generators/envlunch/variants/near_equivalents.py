@@ -1,9 +1,9 @@
-"""Twins: plans that differ from the reference in one way, and that an agent could as fairly write.
+"""Twins: plans that differ from the reference in one or two ways, and that an agent could as fairly write.
 
 A twin that gives the visible result must be right on every hidden copy too.
 """
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +23,7 @@ from taskmill.generators.envlunch.variants.other_filters import (
 )
 from taskmill.generators.envlunch.variants.other_groupings import other_groupings
 from taskmill.generators.envlunch.variants.other_set_operations import other_sides
+from taskmill.generators.envlunch.variants.other_values import other_values
 from taskmill.schemas.database import Role
 
 _OPERANDS: dict[type, tuple[str, ...]] = {
@@ -47,8 +48,28 @@ def twins(plan: QueryPlan) -> Iterator[Variant]:
         _sibling_operands,
         other_groupings,
         conditions_on_other_columns,
+        other_values,
+        _other_first_tables,
     ):
         yield from maker(plan)
+
+
+def twins_without_headers(plan: QueryPlan) -> Iterator[Variant]:
+    """The twins that only a header rules out: those that show a column of a parent which is not joined."""
+    end = min(plan.indexes(ops.GroupBy | ops.SetOperation | ops.Projection))
+    for fk in plan.db.foreign_keys:
+        if fk.child in plan.tables and fk.parent not in plan.tables:
+            join = ops.Join(fk.parent, fk.child_fields, fk.parent_fields, left=True)
+            yield from _sibling_outputs(plan.insert(end, join), set(plan.db.fields[fk.parent].values()))
+
+
+def _other_first_tables(plan: QueryPlan) -> Iterator[Variant]:
+    """The same steps on another table that has columns of the same names."""
+    used = list(dict.fromkeys(f for step in plan.steps for f in step.uses if f.table == plan.table))
+    for table, fields in plan.db.fields.items():
+        if table not in plan.tables and all(f.name in fields and fields[f.name].type == f.type for f in used):
+            aliases = [_alias(field, fields[field.name]) for field in used]
+            yield Variant("another table", table, QueryPlan(plan.db, table).then(*aliases, *plan.steps))
 
 
 def _habits(plan: QueryPlan) -> Iterator[Variant]:
@@ -124,13 +145,13 @@ def _other_orders(plan: QueryPlan) -> Iterator[Variant]:
                 yield Variant("another order of steps", crossed.operator, moved)
 
 
-def _sibling_outputs(plan: QueryPlan) -> Iterator[Variant]:
+def _sibling_outputs(plan: QueryPlan, among: Container[Field] | None = None) -> Iterator[Variant]:
     """Another column that holds the same visible values as one that is shown or grouped by."""
     for index in plan.indexes(ops.Projection | ops.GroupBy | ops.SetOperation):
         step = plan.steps[index]
         rows = plan.before(index).frame().take(np.flatnonzero(plan.contributing_rows(index))[:50])
         for field in step.keys if isinstance(step, ops.GroupBy | ops.SetOperation) else step.uses:
-            for other in rows.fields:
+            for other in (other for other in rows.fields if among is None or other in among):
                 if other is not field and _look_alike(rows, field, other):
                     aliased = plan.insert(index, _alias(field, other))
                     yield Variant("sibling column", f"{other} for {field}", aliased)

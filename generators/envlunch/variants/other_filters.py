@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import product, takewhile
+from itertools import combinations, product, takewhile
 from typing import get_args
 
 import numpy as np
@@ -10,11 +10,10 @@ import numpy as np
 from taskmill.generators.envlunch import row_conditions as cond
 from taskmill.generators.envlunch.numpy_frame import Frame, Mask, Values, is_among
 from taskmill.generators.envlunch.operators import CaseWhen, Filter, GroupBy, SetOperation, TopK
+from taskmill.generators.envlunch.pick_thresholds import ROUND_COUNTS
 from taskmill.generators.envlunch.query_plan import QueryPlan
 from taskmill.generators.envlunch.variants.base import ORDERED_ROLES, Variant, filter_barriers, plain_filters
 from taskmill.schemas.database import Role
-
-_ROUND_COUNTS = (3, 5, 10, 15, 20, 25)
 
 Rewrite = Callable[[cond.Condition], QueryPlan]
 
@@ -36,7 +35,7 @@ def reworded_conditions(plan: QueryPlan) -> Iterator[Variant]:
 
 
 def conditions_on_other_columns(plan: QueryPlan) -> Iterator[Variant]:
-    """A condition on any other column, for one filter or for all of them at once."""
+    """A condition on any other column, for one filter or for all at once; or two, for all."""
     plain = plain_filters(plan)
     skips = [[index] for index in plain] + [plain] * (len(plain) > 1)
     for barrier in filter_barriers(plan) if skips else ():
@@ -45,6 +44,8 @@ def conditions_on_other_columns(plan: QueryPlan) -> Iterator[Variant]:
             loose, index = plan.without(skipped), barrier - sum(index < barrier for index in skipped)
             for other in _selective(loose.before(index), others):
                 yield Variant("another filter", other.field, loose.insert(index, Filter(other)))
+        if len(plain) > 1:
+            yield from _pairs_of_conditions(plan, loose, index, others)
     for index, condition, rewrite in _conditions(plan):
         step, before = plan.steps[index], plan.before(index)
         if not isinstance(step, Filter):
@@ -56,6 +57,18 @@ def conditions_on_other_columns(plan: QueryPlan) -> Iterator[Variant]:
                 if isinstance(step, SetOperation):
                     one_filter = plan.swap(index, Filter(other), GroupBy(step.keys))
                     yield Variant("another filter", other.field, one_filter)
+
+
+def _pairs_of_conditions(
+    plan: QueryPlan, loose: QueryPlan, index: int, others: list[cond.Condition]
+) -> Iterator[Variant]:
+    """Two of the conditions, on columns that the result shows or that the reference tests."""
+    tested = {field for _, step in plan.find(Filter) for field in step.uses}
+    named = [other for other in others if other.field in tested or other.field in plan.frame().fields]
+    for first, second in combinations(_selective(loose.before(index), named), 2):
+        if first.field is not second.field:
+            both = loose.insert(index, Filter(first), Filter(second))
+            yield Variant("two other filters", f"{first.field} and {second.field}", both)
 
 
 def _conditions(plan: QueryPlan) -> Iterator[tuple[int, cond.Condition, Rewrite]]:
@@ -107,7 +120,7 @@ def _relative_cuts(plan: QueryPlan, index: int, condition: cond.Range, rewrite: 
     field, above = condition.field, condition.high is None
     yield Variant("average for a cut", field, rewrite(cond.ComparedToAverage(field, above)))
     count = plan.before(index + 1).frame().size
-    if isinstance(plan.steps[index], Filter) and count in _ROUND_COUNTS:
+    if isinstance(plan.steps[index], Filter) and count in ROUND_COUNTS:
         yield Variant("top-k for a cut", field, plan.swap(index, TopK(field, above, count)))
 
 

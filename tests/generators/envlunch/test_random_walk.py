@@ -7,15 +7,22 @@ from collections import Counter
 import pyarrow as pa
 import pytest
 
+from taskmill.episodes.episode import Episode
 from taskmill.gates import envlunch, shared
 from taskmill.generators.base import Environment, Shard
+from taskmill.generators.envlunch.encoded_database import EncodedDatabase
+from taskmill.generators.envlunch.first_tables import FirstTables
 from taskmill.generators.envlunch.generator import PANDAS, SQL
+from taskmill.generators.envlunch.hidden_choices import hidden_choices
+from taskmill.generators.envlunch.levels import LEVELS
 from taskmill.generators.envlunch.operators import Arithmetic, GroupBy, Projection
+from taskmill.generators.envlunch.outlines import ENDINGS
+from taskmill.generators.envlunch.query_plan import QueryPlan
 from taskmill.generators.envlunch.variants.near_equivalents import twins
 from taskmill.generators.sources.synthetic import built_in_worlds
 from taskmill.schemas.database import Column, Database, ForeignKey, Role, Table
 from taskmill.schemas.recipe import FamilyOptions
-from taskmill.schemas.rejection import Reject
+from taskmill.schemas.rejection import Reject, Unsupported
 from tests.verdicts import verdict
 
 WORLDS = {source.name: source.content for source in built_in_worlds()}
@@ -93,24 +100,64 @@ def test_a_twin_that_is_not_run_to_its_end_would_have_agreed(walked):
     assert cut_short > 20
 
 
-def test_a_prompt_tells_what_a_result_cannot_and_shallow_ones_may_hide_headers(walked):
+def test_a_prompt_tells_what_a_result_cannot_and_hides_more_from_level_3(walked):
     hidden = Counter()
     assert {"top_k", "subquery"} <= {name for candidate in walked[SQL] for name in candidate.operators}
     for candidate in walked[SQL]:
         text = candidate.task.prompt[1]["content"]
-        assert ("fixed number of rows" in text) == ("LIMIT" in candidate.program)
+        assert ("fixed number" in text) == ("LIMIT" in candidate.program)
         assert ("computed from the data" in text) == ("subquery" in candidate.operators)
-        assert not re.search(r"\bSELECT\b", text)
+        assert ("Foreign keys:" in text) == (candidate.level < 3)
+        assert not re.search(r"\bSELECT\b|from \.", text)
+        assert candidate.level < 3 or candidate.hidden_choices
         hidden[candidate.level < 3, "\ncol_1" in text] += 1
-    assert hidden[False, True] == 0
+    assert hidden[False, True] / (hidden[False, True] + hidden[False, False]) > 0.85
     assert 0.2 < hidden[True, True] / (hidden[True, True] + hidden[True, False]) < 0.4
+
+
+@pytest.mark.parametrize("generator", [SQL, PANDAS], ids=["sql", "pandas"])
+def test_a_reference_sees_each_name_and_value_before_it_uses_it(walked, generator):
+    deeper = [candidate for candidate in walked[generator] if candidate.level > 2]
+    for candidate in deeper[:: len(deeper) // (40 if generator is SQL else 8)]:
+        task, plan = candidate.task, candidate.plan
+        assert task.spec["max_turns"] >= 2 * len(task.reference)
+        with Episode(task, candidate.assets, trusted=True) as episode:
+            listing, *looks = (episode.call(c["tool"], **c["arguments"]) for c in task.reference[:-2])
+        assert all(table in listing for table in plan.tables)
+        seen = "\n".join(looks)
+        assert not re.search("Error|Traceback", seen)
+        assert all(field.name in seen for step in plan.steps for field in step.uses if field.table)
+        for choice in hidden_choices(plan):
+            values = plan.db.codec.decode_all(choice.field, getattr(choice, "values", ()))
+            assert all(str(value).lower() in seen.lower() for value in values), candidate.program
+
+
+def test_tables_get_tasks_by_their_weight():
+    db, rng, made = EncodedDatabase(WORLDS["shop"], {}), random.Random(1), Counter()
+    tables = FirstTables([QueryPlan(db, table) for table in db.fields], LEVELS[2], ENDINGS)
+    for _ in range(100):
+        made[table := tables.choose(rng).table] += 1
+        tables.note_accepted(table)
+    assert [table for table, _ in made.most_common(2)] == ["order_items", "orders"]
+    assert len(made) > 3
+
+
+def test_a_source_that_cannot_give_a_level_says_why():
+    data = pa.table({"price": [n * 1.25 for n in range(60)]})
+    prices = Database((Table("prices", (Column("price", "real", Role.MEASURE),), data),))
+    propose = SQL.proposer(
+        Shard("any", Environment("any", "prices", prices), 0, 0, FamilyOptions(count=1), {})
+    )
+    with pytest.raises(Unsupported, match="categories, dates or keys"):
+        propose("level 3", random.Random(1), [])
 
 
 def test_shards_of_one_environment_share_its_copies_unless_the_seed_differs():
     def encoded(number, seed):
         environment = Environment("shared", "fingerprint", WORLDS["library"])
         propose = SQL.proposer(Shard("any", environment, number, seed, FamilyOptions(count=1), {}))
-        return propose("level 1", random.Random(1), []).plan.db
+        proposed = (verdict(propose, "level 2", random.Random(n), []) for n in range(20))
+        return next(each for each in proposed if not isinstance(each, Reject)).plan.db
 
     assert encoded(0, seed=1) is encoded(1, seed=1)
     assert encoded(0, seed=1).assets["grown"] != encoded(0, seed=2).assets["grown"]
@@ -138,7 +185,7 @@ def awkward():
 
 @pytest.mark.parametrize("generator", [SQL, PANDAS], ids=["sql", "pandas"])
 def test_awkward_names_and_values_stay_text(generator):
-    found = candidates(generator, awkward(), 32)
+    found = candidates(generator, awkward(), 40)
     assert len(found) > 15
     for candidate in found:
         assert not isinstance(verdict(shared.reference, candidate), Reject), candidate.program

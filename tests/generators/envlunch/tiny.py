@@ -61,11 +61,24 @@ class Tiny:
     def coloured(self, colour):
         return Filter(InList(self.colour, (self.db.codec.codes[colour],)))
 
-    def candidate(self, *steps, show=None, table="items", dialect=dialects.SQL):
+    def candidate(self, *steps, show=None, table="items", dialect=dialects.SQL, level=2, hide=False):
         plan = QueryPlan(self.db, table).then(*steps)
-        return EnvLunchCandidate(
-            dialect, "tiny", 2, plan.then(Projection(tuple(show or plan.frame().fields)))
-        )
+        plan = plan.then(Projection(tuple(show or plan.frame().fields)))
+        return EnvLunchCandidate(dialect, "tiny", level, plan, hide)
+
+
+def one_copy(tables, copy=None, keys=()):
+    """An encoded database of `{table: {Column: values}}`. `copy` holds the tables that its copy changes."""
+
+    def arrow(columns):
+        return pa.table({c.name: pa.array(values, ARROW_TYPES[c.type]) for c, values in columns.items()})
+
+    listed = [
+        Table(name, tuple(columns), arrow(columns), tuple(c.name for c in columns if c.name == "id"))
+        for name, columns in tables.items()
+    ]
+    changed = {name: arrow(columns) for name, columns in (tables | (copy or {})).items()}
+    return EncodedDatabase(Database(tuple(listed), tuple(keys)), {"copy": changed})
 
 
 def computed(name, type="real"):

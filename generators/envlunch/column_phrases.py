@@ -1,0 +1,44 @@
+"""How a note speaks of a stored column: in plain words, as long as they fit no other column."""
+
+from collections import Counter
+from functools import lru_cache
+
+from taskmill.generators.common.column_names import word_set, words
+from taskmill.generators.common.plain_names import plain_name, row_noun
+from taskmill.generators.envlunch.encoded_database import EncodedDatabase
+from taskmill.generators.envlunch.numpy_frame import Field
+
+_MOST_WORDS = 6  # a longer name, such as a survey's question, reads better quoted
+_FLAG_WORDS = word_set("is has yn")
+
+
+@lru_cache(maxsize=1)
+def column_phrases(db: EncodedDatabase) -> dict[Field, str]:
+    """`customers.acct_type` is "the customer's account type". Where that is unclear, it is the exact name."""
+    plain = {field: _phrase(db, field) for fields in db.fields.values() for field in fields.values()}
+    uses = Counter(plain.values())
+    return {
+        field: phrase if phrase and uses[phrase] == 1 else f"`{field if len(db.fields) > 1 else field.name}`"
+        for field, phrase in plain.items()
+    }
+
+
+def table_phrase(db: EncodedDatabase, table: str) -> str:
+    """`order_items` is "the order items table"."""
+    plain = plain_name(table)
+    alone = sum(plain_name(other) == plain for other in db.fields) == 1
+    return f"the {plain} table" if alone else f"the table `{table}`"
+
+
+def _phrase(db: EncodedDatabase, field: Field) -> str | None:
+    table, name = str(field.table), plain_name(field.name)
+    if len(name) < 3 or len(name.split()) > _MOST_WORDS:
+        return None
+    if not _FLAG_WORDS.isdisjoint(words(field.name)):
+        name = f'"{name}" flag'
+    noun = row_noun(table)
+    if len(db.fields) == 1 or name.startswith(f"{noun} "):
+        return f"the {name}"
+    # Only a table with a key of its own holds things that its name stands for.
+    is_entity = len(db.primary_keys[table]) == 1 and name != noun
+    return f"the {noun}'s {name}" if is_entity else f"the {name} in {table_phrase(db, table)}"
