@@ -124,10 +124,10 @@ def _write(contents: VersionContents, splits: SplitRecord, writer: VersionWriter
         causes = "; ".join(
             f"{c.gate}: {c.reason} ({c.count:,})" for c in _leading_causes(writer, contents.wanted)
         )
-        why = [each.obstacles[:LEADING_REASONS] for each in contents.shortfalls.values()]
-        lines = "".join(f"\n  {obstacle.sentence}" for obstacles in why for obstacle in obstacles)
+        widest = [each.obstacles[0].sentence for each in contents.shortfalls.values() if each.obstacles]
+        why = f"\nThere was no {widest[0]}. `taskmill preview` gives each source's reason." if widest else ""
         raise TaskmillError(
-            f"No task was accepted, so nothing was released. {causes or 'Check the sources.'}{lines}"
+            f"No task was accepted, so nothing was released. {causes or 'Check the sources.'}{why}"
         )
 
     filled = defaultdict(list)
