@@ -7,7 +7,7 @@ from functools import partial
 from taskmill.gates import shared, shellops
 from taskmill.generators.base import Environment, Generator, Propose, Shard, Target
 from taskmill.generators.shellops.candidate import ShellOpsCandidate
-from taskmill.generators.shellops.levels import LEVELS, LOWEST_PRO_LEVEL, clauses_for, level_of
+from taskmill.generators.shellops.levels import LEVELS, LOWEST_PRO_LEVEL, level_of
 from taskmill.generators.shellops.project import Project
 from taskmill.generators.shellops.prune_workspace import prune_workspace
 from taskmill.generators.shellops.repos.sample_files import RepositorySampler
@@ -74,7 +74,7 @@ class _Proposer:
         pro, target = self._tier == "pro", TARGETS.get(name)
         kind = target.kinds[0] if target else name
         # A pro plan has joins and second edits, which are pieces too, so it needs no more clauses.
-        clauses = clauses_for(kind, target.level) if target and not pro else ()
+        clauses = LEVELS[target.level].clauses if target and not pro else ()
         if self._project is None or self._plans == PLANS_PER_PROJECT or self._tasks < len(accepted):
             self._project, self._plans, self._tasks = self._make(rng, pro), 0, len(accepted)
         self._plans += 1

@@ -12,17 +12,12 @@ class Level:
 
 
 LEVELS = {
-    1: Level(0, (1, 1, 1, 2)),
-    2: Level(4, (1, 2, 2)),
-    3: Level(5, (2, 3, 3)),
+    1: Level(0, (1, 1, 2)),
+    2: Level(4, (2, 2, 3)),
+    3: Level(5, (3, 3, 4)),
     4: Level(7, (4, 4, 5)),
 }
 LOWEST_PRO_LEVEL = 3
-
-
-def clauses_for(kind: str, level: int) -> tuple[int, ...]:
-    """A mixed task has both an edit and a question, so it needs one clause fewer."""
-    return tuple(max(1, number - (kind == "mixed")) for number in LEVELS[level].clauses)
 
 
 def level_of(plan: TaskPlan) -> int:
