@@ -52,8 +52,9 @@ class Plan(Protocol):
     def outline(self) -> Sequence[str]:
         """Its parts, without their names and figures."""
 
-    def omissions(self) -> Iterable[tuple[str, bool]]:
-        """Each rule in force, or each repair, and whether the grade is the same without it."""
+    @property
+    def omissions(self) -> Callable[[], Iterable[tuple[str, bool]]]:
+        """Gives each rule in force, or each repair, and whether the grade is the same without it."""
 
     def write(self) -> Draft: ...
 

@@ -1,16 +1,45 @@
 """Writes the data dictionary, which ties the plain names in a task's documents to tables and columns."""
 
+from collections.abc import Iterator, Sequence
+
 from taskmill.generators.common.deep.library import Library
 from taskmill.generators.common.english import capitalised, listed, plural, with_article
 from taskmill.generators.common.rules.expressions import Link
+from taskmill.generators.common.rules.steps import IS_CURRENT, LOAD_BATCH, CurrentRows, Staging
 from taskmill.generators.common.rules.subject import Subject
 
+_ISSUER = "Data Office"
 
-def add_dictionary(library: Library, subject: Subject) -> str:
-    """Adds the document, and returns its number."""
+
+def add_dictionary(library: Library, subject: Subject, staging: Sequence[Staging] = ()) -> list[str]:
+    """Adds the dictionary and, if tables need cleaning, the loading conventions. Returns their numbers."""
+    number, issued = library.number("DD"), library.day(-1500, -1100)
+    rules = [rule for step in staging for rule in _conventions(subject, step)]
+    others = (
+        [library.add(library.number("DD"), "Loading conventions", _ISSUER, issued, *rules)] if rules else []
+    )
+    opening = f"A name with no owner, in any document, is the {subject.noun}'s own."
+    opening += "".join(f" The tables are read as {each} says." for each in others)
     sections = [_section(subject, link) for link in subject.links]
     title = f"Data dictionary: {plural(subject.noun)}"
-    return library.add(library.number("DD"), title, "Data Office", library.day(-1500, -1100), *sections)
+    return [library.add(number, title, _ISSUER, issued, opening, *sections), *others]
+
+
+def _conventions(subject: Subject, step: Staging) -> Iterator[str]:
+    """What dirt a table may hold, but not where."""
+    if isinstance(step, CurrentRows):
+        yield f"`{step.table}` keeps old versions of its rows. Only those with `{IS_CURRENT}` set count."
+        return
+    yield f"`{step.table}` arrives in numbered batches: see `{LOAD_BATCH}`. No further batch is due."
+    if step.key:
+        one = capitalised(with_article(subject.noun))
+        yield f"{one} that was corrected is loaded again. Only its row with the highest batch number counts."
+    if step.in_cents:
+        yield (
+            f"The sender has at times given `{step.amount}` in cents, for a whole batch "
+            "and without saying so. "
+            "Such amounts must be divided by 100. No list of those batches is kept."
+        )
 
 
 def _section(subject: Subject, link: Link) -> str:

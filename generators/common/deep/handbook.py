@@ -4,7 +4,7 @@ The terms in force come first. What a definition said before each amendment is w
 """
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
@@ -19,6 +19,7 @@ from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.edits import Edit, omissions, other_figures
 from taskmill.generators.common.rules.evaluate import Evaluator
 from taskmill.generators.common.rules.sample_report import ReportSampler, Shape
+from taskmill.generators.common.rules.steps import Staging
 from taskmill.generators.common.rules.to_english import Wording, definition
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Call
@@ -39,7 +40,7 @@ Each term in capitals has a definition in this handbook. Search for the term to 
 which tables and columns the definitions mean.
 
 Which documents count
-- Only documents issued by Finance count. Other departments use some of the same names for their own ends.
+- Only Finance defines terms. Other departments use some of the same names for their own ends.
 - A report follows the documents in force on its reporting date. They apply to all {records}, of whatever \
 date, unless they say otherwise.
 - A proposal has no force. Nor has an edition that was replaced, or an amendment that was withdrawn, on or \
@@ -99,13 +100,18 @@ class Handbook:
     """The documents of one report, among those of another that nobody asks for."""
 
     def __init__(
-        self, graded: GradedReport, sampler: ReportSampler, revisions: Revisions, rng: random.Random
+        self,
+        graded: GradedReport,
+        staging: Sequence[Staging],
+        sampler: ReportSampler,
+        revisions: Revisions,
+        rng: random.Random,
     ) -> None:
         subject = graded.subject
         self.library = Library(subject, graded.visible.records, rng)
-        self.dictionary = add_dictionary(self.library, subject)
+        self._on_data = add_dictionary(self.library, subject, staging)
         guide = _GUIDE.format(
-            dictionary=self.dictionary, records=plural(subject.noun), one=with_article(subject.noun)
+            dictionary=self._on_data[0], records=plural(subject.noun), one=with_article(subject.noun)
         )
         self.guide = self.library.add(
             self.library.number("HB"), "How to use the handbook", OWNER, self.library.day(-1500, -1100), guide
@@ -114,22 +120,24 @@ class Handbook:
         if own.write(revisions) < revisions.amendments:
             raise Reject("too few amendments change the result")
         self._entries, self.missed, self.trusted = own.entries, own.missed, own.trusted
+        published = set(graded.report.terms)  # reports on one subject share their base amount
         for _ in range(2):
             with suppress(Reject):
                 other = sampler.report(Shape(2, (0,), period=True))
                 values = Evaluator(graded.visible.records, other.terms)
-                _Chapter(self.library, subject.noun, other, values, lambda _: True, rng).write(
-                    Revisions(5, 3)
-                )
+                chapter = _Chapter(self.library, subject.noun, other, values, lambda _: True, rng)
+                chapter.entries = [each for each in chapter.entries if each.term.name not in published]
+                published.update(other.terms)
+                chapter.write(Revisions(5, 3))
 
     @property
     def needed(self) -> list[str]:
         """The documents that the report rests on."""
-        return [self.dictionary, *(n for entry in self._entries for n in (entry.number, *entry.binding))]
+        return [*self._on_data, *(n for entry in self._entries for n in (entry.number, *entry.binding))]
 
     def reading(self) -> Iterator[Call]:
         """The calls of a careful reader, who takes each term after one that cites it."""
-        yield from (call("open_document", id=number) for number in (self.guide, self.dictionary))
+        yield from (call("open_document", id=number) for number in (self.guide, *self._on_data))
         for entry in reversed(self._entries):
             yield call("search", query=entry.term.name)
             yield from (

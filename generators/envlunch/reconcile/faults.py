@@ -1,4 +1,4 @@
-"""A pipeline as a record, the silent faults that it can have, and a set of them that mask one another."""
+"""The silent faults that a pipeline can have, and a set of them that mask one another."""
 
 import math
 import random
@@ -7,25 +7,18 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import combinations
 
-from taskmill.generators.common.deep.graded_report import GradedReport, same_rows
+from taskmill.generators.common.deep.drawn_report import DrawnReport, Program
+from taskmill.generators.common.deep.graded_report import same_rows
 from taskmill.generators.common.deep.handbook import Misreading
-from taskmill.generators.common.deep.source import Dataset
+from taskmill.generators.common.deep.loaded_data import staging_slips
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.edits import Edit, omissions, slips
-from taskmill.generators.common.rules.evaluate import Evaluator, Group
-from taskmill.generators.common.rules.steps import CurrentRows, Staging
+from taskmill.generators.common.rules.evaluate import Group
 from taskmill.schemas.rejection import Reject
 
 MAX_DATA_FAULTS = 2
 _TRIES = 12  # at a set of faults
 _LEAST_GAP = 0.02  # from a control total, which is given to two decimals
-
-
-@dataclass(frozen=True)
-class Program:
-    report: x.Report
-    staging: tuple[Staging, ...] = ()
-    inner: tuple[x.Link, ...] = ()  # optional links that are joined as if they were not
 
 
 @dataclass(frozen=True)
@@ -64,18 +57,14 @@ def with_faults(program: Program, faults: Sequence[Fault]) -> Program:
 class FaultFinder:
     """Chooses faults for the right program, by what they do on the visible data."""
 
-    def __init__(self, right: Program, graded: GradedReport, visible: Dataset) -> None:
-        self._right, self._graded, self._visible = right, graded, visible
+    def __init__(self, drawn: DrawnReport) -> None:
+        self._drawn, self._right, self._graded = drawn, drawn.right, drawn.graded
         self.group = max(self.rows([]), key=lambda row: row[1])[0]
         self.controls = Controls.of(self.rows([]), self.group)
 
     def rows(self, faults: Sequence[Fault]) -> list[Group]:
         """The report on the visible data, with these faults in the program."""
-        program = with_faults(self._right, faults)
-        if not any(fault.in_data for fault in faults):
-            return self._graded.visible.result(program.report)
-        records = self._visible.records(self._graded.subject, program.staging, program.inner)
-        return Evaluator(records, program.report.terms).result(program.report)
+        return self._drawn.rows(with_faults(self._right, faults))
 
     def choose(self, count: int, misreadings: Sequence[Misreading], rng: random.Random) -> list[Fault]:
         """Faults of which one masks another, and of which no part meets the controls. Raises `Reject`."""
@@ -117,20 +106,9 @@ class FaultFinder:
         for link in self._graded.links:
             if link.optional:
                 yield Fault("lost NULLs", f"the join to {link.noun}", partial(_joined, link), True)
-        for step in self._right.staging:
-            wrong: dict[str, Staging] = {}
-            if isinstance(step, CurrentRows):
-                wrong["a join that multiplies rows"] = replace(step, filtered=False)
-            else:
-                if step.key:
-                    wrong["the earliest load"] = replace(step, latest=False)
-                    wrong["rows loaded twice"] = replace(step, key=())
-                for batch in step.in_cents:
-                    known = tuple(each for each in step.in_cents if each != batch)
-                    wrong[f"batch {batch} left in cents"] = replace(step, in_cents=known)
-            yield from (
-                Fault(label, step.table, partial(_staged, each), True) for label, each in wrong.items()
-            )
+        for step in self._drawn.staging:
+            for label, wrong in staging_slips(step).items():
+                yield Fault(label, step.table, partial(Program.staged, step=wrong), True)
 
 
 def _in_term(change: Misreading | Edit) -> Fault:
@@ -139,12 +117,6 @@ def _in_term(change: Misreading | Edit) -> Fault:
 
 def _joined(link: x.Link, program: Program) -> Program:
     return replace(program, inner=(*program.inner, link))
-
-
-def _staged(step: Staging, program: Program) -> Program:
-    return replace(
-        program, staging=tuple(step if each.name == step.name else each for each in program.staging)
-    )
 
 
 def _mixed(sources: Sequence[Sequence[Fault]], rng: random.Random) -> Iterator[Fault]:

@@ -9,6 +9,7 @@ from taskmill.episodes.pipelines import READ_STEP, RUN_SQL_SCRIPT
 from taskmill.episodes.tool_schemas import tool
 from taskmill.families.envlunch import PANDAS_TOOLS
 from taskmill.generators.common.deep.candidate import call
+from taskmill.generators.common.deep.loaded_data import batch_means_sql
 from taskmill.generators.common.literals import python_literal, python_rows, sql_name, sql_rows
 from taskmill.generators.common.rules.expressions import Terms
 from taskmill.generators.common.rules.steps import LOAD_BATCH, LatestLoads, Step
@@ -41,13 +42,6 @@ def _tools(run: Json, answer: str) -> list[Json]:
     return [run, READ_STEP, SEARCH_ALL_WORDS, OPEN_BY_NUMBER, submit]
 
 
-def _sql_by_batch(step: LatestLoads) -> Call:
-    query = (
-        f"SELECT {LOAD_BATCH}, avg({sql_name(step.amount)}) FROM {sql_name(step.table)} GROUP BY 1 ORDER BY 1"
-    )
-    return call("run_sql", query=query)
-
-
 def _pandas_by_batch(step: LatestLoads) -> Call:
     means = f"{step.table}.groupby({python_literal(LOAD_BATCH)})[{python_literal(step.amount)}].mean()"
     return call("run_python", code=f"print({means})")
@@ -64,7 +58,7 @@ SQL = Language(
     tools=_tools(RUN_SQL_SCRIPT, "CREATE OR REPLACE VIEW statements, DuckDB dialect."),
     source=lambda step, terms: f"CREATE OR REPLACE VIEW {sql_name(step.name)} AS\n{step_sql(step, terms)};",
     run=lambda report, steps: call("run_sql", query=f"{steps}\n\nSELECT * FROM {sql_name(report)}".lstrip()),
-    by_batch=_sql_by_batch,
+    by_batch=lambda step: call("run_sql", query=batch_means_sql(step)),
     literals=sql_rows,
 )
 PANDAS = Language(

@@ -24,12 +24,14 @@ _RULES: dict[EventKind, str] = {
     "change which cases are under review.",
     "conditional": "A conditional credit counts only if the database shows its condition to be met. It is "
     "tested on the {party} first billed, over all of that {party}'s {records}.",
+    "repeat": "One payment may be advised twice. Documents with the same bank reference are one payment.",
     "misapplied": "A payment that was posted to the wrong case counts for the right one "
     "only. The right one's "
     "file does not mention it.",
 }
 _TITLES: dict[EventKind, tuple[str, ...]] = {
     "payment": ("Receipt", "Remittance advice"),
+    "repeat": ("Receipt", "Remittance advice"),
     "credit": ("Credit note",),
     "fee": ("Notice of fee", "Reminder"),
     "note": ("Correspondence", "Call log", "Remittance advice"),
@@ -151,7 +153,13 @@ def add_file(library: Library, ledger: Ledger, events: Sequence[Event], rng: ran
 def _text(ledger: Ledger, event: Event, rng: random.Random) -> str:
     noun = ledger.subject.noun
     counted = Wording(noun, {}).records(event.condition) if event.condition else ""
-    return rng.choice(_TEXTS[event.kind]).format(
+    paid = event.kind in ("payment", "repeat")
+    text = (
+        f"{rng.choice(_TEXTS['payment'])} Bank reference: {event.bank_reference}."
+        if paid
+        else rng.choice(_TEXTS[event.kind])
+    )
+    return text.format(
         money=f"{event.amount:.2f}",
         percent=number_text(event.amount),
         approval=f" Approved by the {event.approver.post}." if event.approver else "",

@@ -9,10 +9,11 @@ from taskmill.generators.common.rules import expressions as x
 
 EventKind = Literal[
     "payment", "credit", "fee", "note", "returned", "waiver", "revoked", "transfer", "correction",
-    "conditional", "misapplied",
+    "conditional", "misapplied", "repeat",
 ]  # fmt: skip
 
 BILLED = x.Cited("billed")
+_IDLE = ("note", "repeat")  # a repeat advises a payment that an earlier document has advised
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Event:
     amount: float = 0  # money, or a percentage for a credit
     about: str = ""  # the number of the document that it undoes or moves
     record: int = 0  # the record whose account takes the case over, or the case that a payment was for
+    bank_reference: str = ""  # of a payment
     approver: Approver | None = None
     condition: x.Expression | None = None  # which of the account's records a conditional credit counts
     least: int = 0  # how many of them it needs
@@ -49,7 +51,9 @@ class Settlement:
 
 def in_force(events: Sequence[Event], reporting_date: date) -> list[Event]:
     """The events that are dated in time, are valid, and have not been undone."""
-    counted = [each for each in events if each.day <= reporting_date and each.valid and each.kind != "note"]
+    counted = [
+        each for each in events if each.day <= reporting_date and each.valid and each.kind not in _IDLE
+    ]
     undone = {each.about for each in counted if each.kind in ("returned", "revoked")}
     return [each for each in counted if each.number not in undone]
 

@@ -13,7 +13,14 @@ from taskmill.schemas.rejection import Reject
 
 _POSTS = ("Credit Controller", "Account Manager", "Billing Supervisor", "Service Desk Lead")
 _PERCENTAGES = (5, 8, 10, 12, 15, 20, 25)
-_WEIGHTS: dict[EventKind, float] = {"payment": 3, "credit": 2.5, "returned": 2, "misapplied": 2, "waiver": 2}
+_WEIGHTS: dict[EventKind, float] = {
+    "payment": 3,
+    "credit": 2.5,
+    "returned": 2,
+    "misapplied": 2,
+    "waiver": 2,
+    "repeat": 3,
+}
 _LATE_CHANCE = 0.15  # that a file's last document is dated after the reporting date
 
 
@@ -69,14 +76,27 @@ class CaseSampler:
         if "waiver" in had and "revoked" not in had:
             return ["revoked"] if had[-1] == "note" else ["revoked", "revoked", "note"]
         kinds: list[EventKind] = ["credit", "fee", "note", "transfer", "correction", "conditional"]
-        kinds += ["returned", "misapplied"] if _standing_payments(events) else [] if events else ["waiver"]
+        kinds += (
+            ["returned", "misapplied", "repeat"]
+            if _standing_payments(events)
+            else []
+            if events
+            else ["waiver"]
+        )
         return ["payment", *(kind for kind in kinds if kind not in had)]
 
     def _event(self, event: Event, earlier: Sequence[Event]) -> Event:
         rng, billed = self._rng, self._ledger.amount(event.case)
         match event.kind:
             case "payment" | "note":
-                return replace(event, amount=round(billed * rng.uniform(0.1, 0.24), 2))
+                # Instalments are often equal, so only the bank's reference tells a second from a repeat.
+                paid = [each.amount for each in earlier if each.kind == "payment" and rng.random() < 0.6]
+                amount = paid[0] if paid else round(billed * rng.uniform(0.1, 0.24), 2)
+                return replace(event, amount=amount, bank_reference=self._library.number("TX"))
+            case "repeat":
+                number = rng.choice(_standing_payments(earlier))
+                [first] = [each for each in earlier if each.number == number]
+                return replace(event, about=number, amount=first.amount, bank_reference=first.bank_reference)
             case "fee":
                 return replace(event, amount=_small_sum(billed, rng))
             case "correction":

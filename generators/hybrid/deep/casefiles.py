@@ -44,8 +44,8 @@ LEVELS = {
     6: Level(8, (1, 2, 3), _UNDOING, 6, limits=False),
     7: Level(12, (2, 3), (*_UNDOING, "transfer"), 6),
     8: Level(16, (2, 3, 4, 4), _FORKING, 7),
-    9: Level(18, (3, 4), (*_FORKING, "misapplied"), 7),
-    10: Level(20, (3, 4, 5), (*_FORKING, "misapplied"), 8),
+    9: Level(18, (3, 4), (*_FORKING, "misapplied", "repeat"), 7),
+    10: Level(20, (3, 4, 5), (*_FORKING, "misapplied", "repeat"), 8),
 }
 
 _QUESTIONS = (
@@ -94,7 +94,7 @@ class CasefilesPlan:
             case_documents.add_limits(library, approvers, self._sampler.limits_since) if approvers else ""
         )
         procedure = case_documents.add_procedure(library, ledger, self._level.kinds, limits)
-        dictionary = add_dictionary(library, ledger.subject)
+        [dictionary] = add_dictionary(library, ledger.subject)
         decoys = self._sampler.files(ledger.near_misses, self._level.lengths)
         for events in (*self._files.values(), *decoys.values()):
             case_documents.add_file(library, ledger, events, rng)
@@ -112,7 +112,7 @@ class CasefilesPlan:
             ),
             tools=TOOLS,
             assets={VISIBLE: self._source.visible.asset, DOCUMENTS: library.packed()},
-            spec=deep_spec(self._source, {VISIBLE: self._rows(self._events)}),
+            spec=deep_spec(self._source.visible, {VISIBLE: self._rows(self._events)}),
             calls=[*(call("open_document", id=number) for number in opened), *self._reading()],
             answer=self._sql(self._events),
             trial=run_sql,
@@ -145,6 +145,7 @@ class CasefilesPlan:
             "every credit counts": [replace(each, valid=True) for each in events],
             "nothing is undone": [each for each in events if not each.about],
             "promises count": [replace(e, kind="payment") if e.kind == "note" else e for e in events],
+            "repeats count": [replace(e, kind="payment") if e.kind == "repeat" else e for e in events],
             "payments only": [each for each in events if each.kind == "payment"],
             "no files": [],
         }

@@ -10,6 +10,7 @@ from taskmill.generators.common.deep.candidate import DeepKind, Draft, call
 from taskmill.generators.common.deep.dictionary import add_dictionary
 from taskmill.generators.common.deep.graded_report import same_rows
 from taskmill.generators.common.deep.library import Library
+from taskmill.generators.common.deep.loaded_data import batch_means_sql, in_cents
 from taskmill.generators.common.deep.source import VISIBLE, DeepSource
 from taskmill.generators.common.literals import number_text, sql_literal, sql_name, sql_rows
 from taskmill.generators.common.rules import expressions as x
@@ -32,6 +33,7 @@ class Level:
     least_chain: int
     rates: bool = True  # what a centre keeps may depend on its records
     other_notices: float = 0  # the chance that a centre also has a notice that is not in force
+    dirt: bool = False  # the tables are as a careless loader left them
 
 
 LEVELS = {
@@ -39,8 +41,8 @@ LEVELS = {
     6: Level(4, 12),
     7: Level(5, 15, other_notices=0.4),
     8: Level(7, 21, other_notices=0.5),
-    9: Level(8, 24, other_notices=0.5),
-    10: Level(10, 30, other_notices=0.6),
+    9: Level(8, 24, other_notices=0.5, dirt=True),
+    10: Level(10, 30, other_notices=0.6, dirt=True),
 }
 
 _COSTS = (
@@ -70,9 +72,9 @@ _COLUMNS = "one row for each centre that it reaches, with its code and the amoun
 
 class ChainPlan:
     def __init__(self, source: DeepSource, level: Level, rng: random.Random) -> None:
-        self._source, self._level, self._rng = source, level, rng
+        self._level, self._rng = level, rng
         self._cost = rng.randrange(120, 960) * 500
-        self._centres = Centres(source, level.centres, self._cost, rng)
+        self._centres = Centres(source, level.centres, self._cost, level.dirt, rng)
         self._path, self._rules = [rng.choice(self._centres.all)], dict[Centre, Rule]()
         while len(self._path) < level.centres:
             self._extend()
@@ -147,29 +149,29 @@ class ChainPlan:
         centres, rng = self._centres, self._rng
         library = Library(centres.subject, centres.values.records, rng)
         policy = add_policy(library, centres, self._threshold, self._level.other_notices > 0)
-        dictionary = add_dictionary(library, centres.subject)
+        on_data = add_dictionary(library, centres.subject, centres.staging)
         codes = {centre: library.number("CC") for centre in centres.all}
         notices = {centre: self._add_notices(library, centre, codes[centre]) for centre in centres.all}
 
         def rows(rules: Mapping[Centre, Rule]) -> list[Row]:
             return [(codes[centre], kept) for centre, kept in self._traced(rules)]
 
-        calls, rests_on = self._reference([policy, dictionary], notices)
+        calls, rests_on = self._reference([policy, *on_data], notices)
         slips = [(f"without {part}", c, r) for c in self._path[:-1] for part, r in self._slips(c).items()]
         slips += [("a notice not in force", c, n.rule) for c in self._path[:-1] for n in notices[c][1:]]
         wrong = {f"{name} at {c}": rows(self._rules | {c: r}) for name, c, r in rng.sample(slips, 4)}
-        how = rng.choice(_HOW).format(policy=policy, dictionary=dictionary)
+        how = rng.choice(_HOW).format(policy=policy, dictionary=on_data[0])
         facts = {"cost": self._cost, "what": rng.choice(_COSTS), "first": self._path[0], "how": how}
         return Draft(
             brief=STATED,
             question=rng.choice(_QUESTIONS).format(**facts, date=library.reporting_date, columns=_COLUMNS),
             tools=TOOLS,
-            assets={VISIBLE: self._source.visible.asset, DOCUMENTS: library.packed()},
-            spec=deep_spec(self._source, {VISIBLE: rows(self._rules)}),
+            assets={VISIBLE: centres.visible.asset, DOCUMENTS: library.packed()},
+            spec=deep_spec(centres.visible, {VISIBLE: rows(self._rules)}),
             calls=calls,
             answer=self._journal([codes[centre] for centre in self._path]),
             trial=run_sql,
-            needed=[policy, dictionary, *(notices[centre][0].number for centre in self._path)],
+            needed=[policy, *on_data, *(notices[centre][0].number for centre in self._path)],
             traps={
                 name: sql_rows(each) for name, each in wrong.items() if not same_rows(each, rows(self._rules))
             },
@@ -193,6 +195,7 @@ class ChainPlan:
     ) -> tuple[list[Call], dict[int, list[int]]]:
         """The calls, and what decides them: a notice its centre's queries, and those the next search."""
         calls = [call("open_document", id=number) for number in first]
+        calls += [run_sql(batch_means_sql(step)) for step in in_cents(self._centres.staging)]
         rests_on: dict[int, list[int]] = {}
         deciding: list[int] = []
         for place, centre in enumerate(self._path):
@@ -211,10 +214,12 @@ class ChainPlan:
         rule, charged = self._rules[centre], self._path[: place + 1]
 
         def query(columns: Sequence[x.Expression], where: x.Expression, ending: str = "") -> Call:
-            join = join_step(subject, x.fields_in(*columns, where))
+            join = join_step(subject, x.fields_in(*columns, where), self._centres.staging)
+            tables = {link.table for link in join.links}
+            staging = [step for step in self._centres.staging if step.table in tables]
             shown = ", ".join(expression_sql(column, {}) for column in columns)
             select = f"SELECT {shown}\nFROM {sql_name(join.name)}\nWHERE {expression_sql(where, {})}{ending}"
-            return run_sql(query_sql([join], {}, select))
+            return run_sql(query_sql([*staging, join], {}, select))
 
         skipped = tuple(each.value for each in charged if each.field is rule.to)
         where = x.all_of(counted_by(centre, rule), *[x.Not(x.OneOf(rule.to, skipped))] * bool(skipped))

@@ -7,7 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from taskmill.generators.common.deep.source import DeepSource, choose_subject
+from taskmill.generators.common.deep.loaded_data import LoadedData, draw_data
+from taskmill.generators.common.deep.source import VISIBLE, DeepSource, choose_subject
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.base_amounts import base_amounts
 from taskmill.generators.common.rules.evaluate import Evaluator
@@ -50,12 +51,15 @@ class Rule:
 class Centres:
     """The centres of one subject, with random rules for them. Raises `Reject` or `Unsupported`."""
 
-    def __init__(self, source: DeepSource, least: int, cost: float, rng: random.Random) -> None:
+    def __init__(self, source: DeepSource, least: int, cost: float, dirt: bool, rng: random.Random) -> None:
         subjects = [each for each in source.subjects if _enough(_fields(source, each), least)]
         if not subjects:
             raise Unsupported("too few cost centres", f"no table reaches two fields with {2 * least} values")
         self.subject = subject = choose_subject(subjects, rng)
-        self.values, self._cost, self._rng = Evaluator(source.visible.records(subject), {}), cost, rng
+        data = draw_data(source, subject, dirt, rng) if dirt else LoadedData({VISIBLE: source.visible})
+        self.visible, self.staging = data.datasets[VISIBLE], data.staging
+        self.values = Evaluator(self.visible.records(subject, self.staging), {})
+        self._cost, self._rng = cost, rng
         names = _fields(source, subject)
         self.fields = list(names)
         self.all = [Centre(field, value) for field, values in names.items() for value in values]

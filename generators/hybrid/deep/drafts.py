@@ -8,7 +8,7 @@ from taskmill.episodes.shared_tools import RUN_SQL
 from taskmill.episodes.tool_schemas import tool
 from taskmill.families.hybrid import DEEP_SPEC_VERSION
 from taskmill.generators.common.deep.candidate import call
-from taskmill.generators.common.deep.source import DeepSource
+from taskmill.generators.common.deep.source import Dataset
 from taskmill.generators.hybrid.prompt import SELECT_ANSWER
 from taskmill.schemas.task import Call, Json
 
@@ -33,11 +33,11 @@ COMPUTED = _BRIEF.format(
 STATED = _BRIEF.format("It is run on this database alone, and may hold the values that you found.")
 
 
-def deep_spec(source: DeepSource, expected: Mapping[str, Sequence[Row]]) -> Json:
+def deep_spec(visible: Dataset, expected: Mapping[str, Sequence[Row]]) -> Json:
     """The spec of a task whose answer must give these rows on the datasets of these names."""
     return {
         "version": DEEP_SPEC_VERSION,
-        "tables": list(source.visible.tables),
+        "tables": list(visible.tables),
         "expected": {name: {"rows": [list(row) for row in rows]} for name, rows in expected.items()},
     }
 

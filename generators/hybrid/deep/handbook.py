@@ -1,44 +1,33 @@
 """The kind `handbook`: a business question whose terms are defined, amended and superseded in documents."""
 
 import random
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 
-from taskmill.episodes.document_tools import DOCUMENTS
 from taskmill.generators.common.deep.candidate import DeepKind, Draft
-from taskmill.generators.common.deep.graded_report import GradedReport
-from taskmill.generators.common.deep.handbook import Handbook, Revisions
+from taskmill.generators.common.deep.drawn_report import DrawnReport, Program, ReportLevel
+from taskmill.generators.common.deep.handbook import Revisions
+from taskmill.generators.common.deep.loaded_data import batch_means_sql, in_cents
 from taskmill.generators.common.deep.report_wording import report_wording
-from taskmill.generators.common.deep.source import DeepSource, choose_subject
+from taskmill.generators.common.deep.source import VISIBLE, DeepSource
 from taskmill.generators.common.literals import sql_name, sql_rows
-from taskmill.generators.common.rules import expressions as x
-from taskmill.generators.common.rules.sample_report import ReportSampler, Shape
-from taskmill.generators.common.rules.steps import report_steps
+from taskmill.generators.common.rules.sample_report import Shape
 from taskmill.generators.common.rules.to_sql import query_sql
 from taskmill.generators.hybrid.deep.drafts import COMPUTED, TOOLS, deep_spec, run_sql
 
 MAX_TRAPS = 4
 
 
-@dataclass(frozen=True)
-class Level:
-    shape: Shape
-    revisions: Revisions
-    least_chain: int
-
-
 LEVELS = {
-    1: Level(Shape(1), Revisions(), 3),
-    2: Level(Shape(1, period=True), Revisions(0, 1), 3),
-    3: Level(Shape(1, grouping=1, period=True), Revisions(0, 2), 3),
-    4: Level(Shape(1, grouping=1), Revisions(1, 2), 4),
-    5: Level(Shape(1, grouping=1, period=True), Revisions(2, 2), 4),
-    6: Level(Shape(2, (0,), period=True), Revisions(4, 3), 6),
-    7: Level(Shape(3, (1,), 1, period=True), Revisions(6, 5), 8),
-    8: Level(Shape(4, (1, 2), 1, period=True, revised=True), Revisions(9, 7), 10),
-    9: Level(Shape(5, (1, 2), 2, period=True, revised=True), Revisions(12, 9), 12),
-    10: Level(Shape(6, (1, 2, 3), 2, period=True, revised=True), Revisions(15, 12), 14),
+    1: ReportLevel(Shape(1), Revisions(), 3),
+    2: ReportLevel(Shape(1, period=True), Revisions(0, 1), 3),
+    3: ReportLevel(Shape(1, grouping=1, period=True), Revisions(0, 2), 3),
+    4: ReportLevel(Shape(1, grouping=1), Revisions(1, 2), 4),
+    5: ReportLevel(Shape(1, grouping=1, period=True), Revisions(2, 2), 4),
+    6: ReportLevel(Shape(2, (0,), period=True), Revisions(4, 3), 6),
+    7: ReportLevel(Shape(3, (1,), 1, period=True), Revisions(6, 5), 8),
+    8: ReportLevel(Shape(4, (1, 2), 1, True, True), Revisions(9, 7), 10),
+    9: ReportLevel(Shape(5, (1, 2), 2, True, True), Revisions(12, 9), 12, True),
+    10: ReportLevel(Shape(6, (1, 2, 3), 2, True, True), Revisions(15, 12), 14, True),
 }
 
 _QUESTIONS = (
@@ -59,56 +48,48 @@ _GUIDES = (
 
 
 class HandbookPlan:
-    def __init__(self, source: DeepSource, level: Level, rng: random.Random) -> None:
-        self._source, self._level, self._rng = source, level, rng
-        self._subject = subject = choose_subject(source.subjects, rng)
-        self._sampler = ReportSampler(subject, source.visible.records(subject), rng)
-        self._report = self._sampler.report(level.shape)
-        records = [dataset.records(subject) for dataset in source.datasets.values()]
-        self._graded = GradedReport(subject, self._report, records, counts=rng.random() < 0.4)
-        self.tables, self.outline = self._graded.tables, self._graded.outline
-
-    @cached_property
-    def _handbook(self) -> Handbook:
-        return Handbook(self._graded, self._sampler, self._level.revisions, self._rng)
-
-    def omissions(self) -> Iterator[tuple[str, bool]]:
-        yield from self._graded.omissions()
-        for missed in self._handbook.missed:
-            yield str(missed), self._graded.accepts(missed.applied(self._report))
+    def __init__(self, source: DeepSource, level: ReportLevel, rng: random.Random) -> None:
+        self._rng = rng
+        self._drawn = drawn = DrawnReport(source, level, rng.random() < 0.4, rng)
+        self.tables, self.outline, self.omissions = drawn.graded.tables, drawn.graded.outline, drawn.omissions
 
     def write(self) -> Draft:
-        graded, handbook, datasets = self._graded, self._handbook, self._source.datasets
-        memorised = {name: self._sql(report) for name, report in graded.memorised().items()}
-        misreadings = [*handbook.missed, *handbook.trusted]
-        traps = self._rng.sample(misreadings, min(MAX_TRAPS, len(misreadings)))
-        question = self._rng.choice(_QUESTIONS).format(
+        drawn, rng = self._drawn, self._rng
+        graded, handbook = drawn.graded, drawn.handbook
+        question = rng.choice(_QUESTIONS).format(
             **vars(report_wording(graded)),
             date=handbook.library.reporting_date,
-            guide=self._rng.choice(_GUIDES).format(handbook.guide),
+            guide=rng.choice(_GUIDES).format(handbook.guide),
         )
+        looks = [
+            f"SELECT * FROM {sql_name(self.tables[0])} LIMIT 1",
+            *map(batch_means_sql, in_cents(drawn.staging)),
+        ]
+        memorised = {name: self._sql(program) for name, program in drawn.memorised().items()}
         return Draft(
             brief=COMPUTED,
             question=question,
             tools=TOOLS,
-            assets={
-                **{name: each.asset for name, each in datasets.items()},
-                DOCUMENTS: handbook.library.packed(),
-            },
-            spec=deep_spec(self._source, dict(zip(datasets, graded.expected, strict=True))),
-            calls=[
-                *handbook.reading(),
-                run_sql(f"SELECT * FROM {sql_name(self._subject.own.table)} LIMIT 1"),
-            ],
-            answer=self._sql(self._report),
+            assets=drawn.assets,
+            spec=deep_spec(
+                drawn.data.datasets[VISIBLE], dict(zip(drawn.data.datasets, graded.expected, strict=True))
+            ),
+            calls=[*handbook.reading(), *map(run_sql, looks)],
+            answer=self._sql(drawn.right),
             trial=run_sql,
             needed=handbook.needed,
-            traps={str(trap): self._sql(trap.applied(self._report)) for trap in traps},
+            traps={name: self._sql(program) for name, program in self._traps().items()},
             cheats={"literals": sql_rows(graded.expected[0]), **memorised},
         )
 
-    def _sql(self, report: x.Report) -> str:
-        return query_sql(report_steps(self._subject, report, counts=self._graded.counts), report.terms)
+    def _traps(self) -> dict[str, Program]:
+        right, handbook = self._drawn.right, self._drawn.handbook
+        misreadings = [*handbook.missed, *handbook.trusted]
+        chosen = self._rng.sample(misreadings, min(MAX_TRAPS, len(misreadings)))
+        return {str(each): replace(right, report=each.applied(right.report)) for each in chosen}
+
+    def _sql(self, program: Program) -> str:
+        return query_sql(self._drawn.steps(program), program.report.terms)
 
 
 HANDBOOK = DeepKind("handbook", LEVELS, HandbookPlan)

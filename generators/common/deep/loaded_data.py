@@ -1,16 +1,16 @@
 """A subject's tables as a careless loader leaves them: rows loaded twice, batches in cents, old versions."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from taskmill.generators.common.deep.library import Library
 from taskmill.generators.common.deep.source import Dataset, DeepSource
-from taskmill.generators.common.english import with_article
+from taskmill.generators.common.literals import sql_name
 from taskmill.generators.common.plain_names import identifier
 from taskmill.generators.common.rules.expressions import Field
 from taskmill.generators.common.rules.steps import IS_CURRENT, LOAD_BATCH, CurrentRows, LatestLoads, Staging
@@ -29,8 +29,13 @@ class LoadedData:
     staging: tuple[Staging, ...] = ()  # the steps that give the clean tables back
 
 
-@lru_cache(maxsize=8)
-def loaded_data(source: DeepSource, subject: Subject, variant: int) -> LoadedData:
+def draw_data(source: DeepSource, subject: Subject, dirt: bool, rng: random.Random) -> LoadedData:
+    """The source's own datasets, or with `dirt` one variant of the subject's tables."""
+    return _with_dirt(source, subject, rng.randrange(VARIANTS)) if dirt else LoadedData(source.datasets)
+
+
+@lru_cache(maxsize=16)
+def _with_dirt(source: DeepSource, subject: Subject, variant: int) -> LoadedData:
     """The subject's tables with their dirt. The same batches are in cents in every dataset."""
     seed = *source.seed, subject.own.table, variant
     rng, tables = stream(*seed), {table.name: table.data for table in source.database.tables}
@@ -44,9 +49,9 @@ def loaded_data(source: DeepSource, subject: Subject, variant: int) -> LoadedDat
     money = [field.column for field in subject.amounts if is_money(field)]
     key = tuple(field.column for field in subject.primary_key)
     if (key or money) and subject.own.table in free:
-        in_cents = tuple(sorted(rng.sample(BATCHES, 2))) if money else ()
+        batches = tuple(sorted(rng.sample(BATCHES, 2))) if money else ()
         name = f"{identifier(subject.own.table)}_latest"
-        staging.append(LatestLoads(name, subject.own.table, key, True, money[0] if money else "", in_cents))
+        staging.append(LatestLoads(name, subject.own.table, key, True, money[0] if money else "", batches))
     once = [
         f for f in subject.of_sort("category") if f.name and f.link.child and linked.count(f.link.table) == 1
     ]
@@ -69,30 +74,31 @@ def loaded_data(source: DeepSource, subject: Subject, variant: int) -> LoadedDat
     return LoadedData(datasets, tuple(staging))
 
 
-def add_conventions(library: Library, subject: Subject, staging: tuple[Staging, ...]) -> str:
-    """Adds the document that says what dirt there may be, but not where, and returns its number."""
-    rules = []
-    for step in staging:
-        if isinstance(step, CurrentRows):
-            rules.append(
-                f"`{step.table}` keeps old versions of its rows. Reports use those with `{IS_CURRENT}` set."
-            )
-            continue
-        rules.append(f"`{step.table}` arrives in numbered batches: see `{LOAD_BATCH}`.")
-        if step.key:
-            rules.append(
-                f"{with_article(subject.noun).capitalize()} that was corrected is loaded again. Only its row "
-                "with the highest batch number counts."
-            )
-        if step.in_cents:
-            rules.append(
-                f"The sender has at times given `{step.amount}` in cents, always for a "
-                "whole batch, and without "
-                "saying so. Such a batch must be divided by 100. No list of them is kept."
-            )
-    return library.add(
-        library.number("DD"), "Loading conventions", "Data Office", library.day(-900, -300), *rules
-    )
+def staging_slips(step: Staging) -> dict[str, Staging]:
+    """The ways to get a cleaning step wrong without any error, by name."""
+    if isinstance(step, CurrentRows):
+        return {"a join that multiplies rows": replace(step, filtered=False)}
+    slips: dict[str, Staging] = {
+        f"batch {batch} left in cents": replace(step, in_cents=tuple(n for n in step.in_cents if n != batch))
+        for batch in step.in_cents
+    }
+    if step.key:
+        slips |= {
+            "the earliest load": replace(step, latest=False),
+            "rows loaded twice": replace(step, key=()),
+        }
+    return slips
+
+
+def batch_means_sql(step: LatestLoads) -> str:
+    """A query that shows which batches are in cents."""
+    means = f"SELECT {LOAD_BATCH}, avg({sql_name(step.amount)}) FROM {sql_name(step.table)}"
+    return f"{means} GROUP BY 1 ORDER BY 1"
+
+
+def in_cents(staging: Sequence[Staging]) -> list[LatestLoads]:
+    """The steps that have batches to find."""
+    return [step for step in staging if isinstance(step, LatestLoads) and step.in_cents]
 
 
 def _loaded(
@@ -106,8 +112,8 @@ def _loaded(
         rows = pl.concat([rows, stale.with_columns(*wrong, pl.col(LOAD_BATCH) - 1)])
     if step.in_cents:
         amount = pl.col(step.amount)
-        in_cents = pl.when(pl.col(LOAD_BATCH).is_in(step.in_cents)).then((amount * 100).round(6))
-        rows = rows.with_columns(in_cents.otherwise(amount).alias(step.amount))
+        scaled = pl.when(pl.col(LOAD_BATCH).is_in(step.in_cents)).then((amount * 100).round(6))
+        rows = rows.with_columns(scaled.otherwise(amount).alias(step.amount))
     return rows
 
 
