@@ -94,6 +94,8 @@ def _is_subject(db: EncodedDatabase, field: Field) -> bool:
     if field.role is Role.MEASURE:
         is_amount = _words(field.name).isdisjoint(_PLACES) and head_word(field.name) not in _PLACE_ENDINGS
         return is_amount and len(frame.distinct(field)) > 2
+    if field.role is Role.YEAR:  # beside a date, `record_high_year` is a remark and not when a row happened
+        return len(words(field.name)) <= 2 or not any(other.temporal for other in frame.fields)
     if field.role is not Role.CATEGORY:
         return True
     if _words(field.name) & _FREE_TEXT or _is_part_of_name(field, _FIRST_NAMES | _LAST_NAMES):
@@ -101,7 +103,7 @@ def _is_subject(db: EncodedDatabase, field: Field) -> bool:
     if len(frame.ordered(field)) < frame.size * _LEAST_FILLED:
         return False
     if field.type != "text":
-        return len(frame.distinct(field)) <= 2 or not _words(field.name).isdisjoint(_GRADES)
+        return len(frame.distinct(field)) <= 2 or singular(head_word(field.name)) in _GRADES
     # Figures that had to stay text, such as lap times, sort nothing into kinds.
     codes = frame.distinct(field)[:20]
     return 2 * sum(bool(re.search(r"[^\W\d_]", db.codec.texts[int(code)])) for code in codes) > len(codes)

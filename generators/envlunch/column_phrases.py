@@ -1,5 +1,6 @@
 """How a note speaks of a stored column: in plain words, as long as they fit no other column."""
 
+import re
 from collections import Counter
 from functools import lru_cache
 
@@ -23,6 +24,12 @@ def column_phrases(db: EncodedDatabase) -> dict[Field, str]:
     }
 
 
+def reads_plainly(name: str) -> bool:
+    """Whether plain words lose nothing of a name. They would of `Year?` or `C-3P0`."""
+    is_words = all(part.isalpha() for part in re.split("[_ ]", name))
+    return is_words and len(name) > 2 and len(words(name)) <= _MOST_WORDS
+
+
 def table_phrase(db: EncodedDatabase, table: str) -> str:
     """`order_items` is "the order items table"."""
     plain = plain_name(table)
@@ -32,12 +39,14 @@ def table_phrase(db: EncodedDatabase, table: str) -> str:
 
 def _phrase(db: EncodedDatabase, field: Field) -> str | None:
     table, name = str(field.table), plain_name(field.name)
-    if len(name) < 3 or len(name.split()) > _MOST_WORDS:
+    if not reads_plainly(field.name):
         return None
     if not _FLAG_WORDS.isdisjoint(words(field.name)):
         name = f'"{name}" flag'
     noun = row_noun(table)
-    if len(db.fields) == 1 or name.startswith(f"{noun} "):
+    if len(db.fields) == 1:
+        return f"the {name}" if name.endswith(" flag") else f"the {name} column"
+    if name.startswith(f"{noun} "):
         return f"the {name}"
     # Only a table with a key of its own holds things that its name stands for.
     is_entity = len(db.primary_keys[table]) == 1 and name != noun

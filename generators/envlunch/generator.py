@@ -99,6 +99,7 @@ def _proposer(dialect: Dialect, shard: Shard) -> Propose:
     tables = [QueryPlan(db, table) for table in db.fields]
     kinds = shard.options.kinds
     first_tables = cache(lambda level: FirstTables(tables, LEVELS[level], _endings(dialect, level, kinds)))
+    tried: set[str] = set()
     known = 0  # accepted tasks that `first_tables` has been told of
 
     def propose(target: str, rng: random.Random, accepted: Sequence[Task]) -> Candidate:
@@ -110,7 +111,7 @@ def _proposer(dialect: Dialect, shard: Shard) -> Propose:
         hides = rng.random() < LEVELS[level].hiding_chance
         table = first_tables(level).choose(rng)
         start = WalkState(table, rng, dialect.pandas, hides)
-        plan = walk(start, first_tables(level).outlines[table], LEVELS[level])
+        plan = walk(start, first_tables(level).outlines[table], LEVELS[level], tried)
         return EnvLunchCandidate(dialect, shard.environment.name, level, plan, hides)
 
     return propose

@@ -8,7 +8,7 @@ from taskmill.generators.common.english import listed
 from taskmill.generators.common.plain_names import plain_name
 from taskmill.generators.envlunch import operators as ops
 from taskmill.generators.envlunch import row_conditions as cond
-from taskmill.generators.envlunch.column_phrases import column_phrases, table_phrase
+from taskmill.generators.envlunch.column_phrases import column_phrases, reads_plainly, table_phrase
 from taskmill.generators.envlunch.hidden_choices import hidden_choices
 from taskmill.generators.envlunch.levels import Level
 from taskmill.generators.envlunch.note_wordings import sentence
@@ -69,7 +69,8 @@ def _phrase(plan: QueryPlan, field: Field, hidden_headers: Mapping[Field, str]) 
     if field in plan.frame().fields:
         names = [plain_name(plan.name(shown)) for shown in plan.frame().fields]
         name = plain_name(plan.name(field))
-        return f"the {name} column" if names.count(name) == 1 else f"`{plan.name(field)}`"
+        is_plain = names.count(name) == 1 and reads_plainly(plan.name(field))
+        return f"the {name} column" if is_plain else f"`{plan.name(field)}`"
     if field.table:
         return column_phrases(plan.db)[field]
     sources = [_phrase(plan, part, hidden_headers) for part in field.inputs]

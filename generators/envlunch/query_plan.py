@@ -12,7 +12,7 @@ from taskmill.generators.envlunch.encoded_database import EncodedDatabase
 from taskmill.generators.envlunch.numpy_frame import Field, Frame, Mask, Values
 from taskmill.generators.envlunch.operators import Join, PlanStep
 
-_CACHED_JOINS = 2  # plans made of up to this many joins, and nothing else, are cached
+_CACHED_JOINS = 3  # plans made of up to this many joins, and nothing else, are cached
 
 S = TypeVar("S", bound=PlanStep)
 

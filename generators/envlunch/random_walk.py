@@ -18,11 +18,14 @@ _OUTLINES = 8  # tried on one table
 _DRAWS = 2  # for each step
 
 
-def walk(start: WalkState, outlines: Outlines, level: Level) -> QueryPlan:
-    """A finished plan that follows one of the outlines. Raises `Reject("dead end")` if none is found."""
+def walk(start: WalkState, outlines: Outlines, level: Level, tried: set[str]) -> QueryPlan:
+    """A plan that follows one of the outlines, and that is new to `tried`. Or raises `Reject("dead end")`."""
     for _ in range(_OUTLINES):
         plan = _follow(start, outlines.draw(start.rng))
-        if plan and (not level.hides_choice or hidden_choices(plan)):
+        if not plan or (level.hides_choice and not hidden_choices(plan)):
+            continue
+        if (text := repr((plan.table, plan.steps))) not in tried:
+            tried.add(text)
             return plan
     roles = sorted({field.role.value for field in start.frame.fields})
     raise Reject(

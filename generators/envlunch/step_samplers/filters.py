@@ -32,7 +32,8 @@ def value_filter(state: WalkState) -> Sequence[ops.PlanStep]:
     field = _filter_field(state, _categories(state))
     least, most = state.rows_to_keep()
     counts, size = _value_counts(state, field), state.frame.size
-    if field.type == "text" and len(counts) > 2 and not state.frame.has_null(field) and state.chance(0.4):
+    is_kind = field.type == "text" and 2 < len(counts) <= _SET_VALUES
+    if is_kind and not state.frame.has_null(field) and state.chance(0.4):
         texts = state.plan.db.codec.texts
         unwanted = [v for v, count in counts.items() if count > size / 2 or _UNWANTED.search(texts[int(v)])]
         if fitting := [value for value in unwanted if least <= size - counts[value] <= most]:

@@ -127,7 +127,7 @@ def _dimensions(state: WalkState, count: int) -> list[Keys]:
 
 def _grouping(state: WalkState, keys: Keys) -> GroupBy:
     groups = len(state.frame.grouped(keys).first)
-    require(groups <= state.frame.size * 0.6 and (groups <= MAX_ROWS or not state.must_fit))
+    require(groups <= state.frame.size * 0.5 and (groups <= MAX_ROWS or not state.must_fit))
     return GroupBy(keys, _aggregates(state, keys), drops_null_keys=state.pandas)
 
 
