@@ -54,7 +54,9 @@ def count_children(state: WalkState) -> Sequence[PlanStep]:
     parts = [Aggregate(count, "count", fk_field)]
     measures = [field for field in joined.fields(Role.MEASURE) if field.table == fk.child]
     if measures and state.chance(0.4):
-        parts.append(_summary(joined, state.pick(measures)))
+        field = state.pick(measures)
+        # The sum of no rows is NULL in a plan, as in SQL, but 0 in pandas.
+        parts.append(_aggregate(joined, "avg", field) if state.pandas else _summary(joined, field))
     return [join, GroupBy(keys, tuple(parts + _bound_hints(joined, _covered_conditions(joined, keys))))]
 
 
