@@ -19,7 +19,7 @@ from prompt_solving.read_documents import Search, name_in_documents, value_in_do
 from prompt_solving.read_prompt import shown_result
 from prompt_solving.visible_data import open_data
 
-import taskmill
+from taskmill.corpora.read.corpus import load
 from taskmill.engines.results.format_as_text import show_cell
 from taskmill.episodes.episode import Episode
 from taskmill.generators.envlunch.encoded_database import EncodedDatabase
@@ -161,7 +161,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.every < 1:
         parser.error("--every must be at least 1")
-    corpus = taskmill.load(options.corpus)
+    corpus = load(options.corpus)
     tasks = sorted(
         filter(is_data_task, corpus.tasks()), key=lambda task: (task.environment, task.family, task.id)
     )
