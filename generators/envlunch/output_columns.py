@@ -48,10 +48,13 @@ def _identifying_fields(state: WalkState) -> list[Field]:
     names, key = list(state.names_of(plan.table)), list(plan.db.primary_keys[plan.table])
     if names and not any(map(frame.has_null, names)):
         return key * (len(key) == 1 and state.chance(0.2)) + names
+    when = [field for field in state.own(state.dates) if field.table and field.temporal][:1]
     if 0 < len(key) <= 2:
-        return key
+        return key + when
     stored = [field for field in state.own(state.fields(Role.KEY, Role.LABEL, *_FACTS)) if field.table]
-    return sorted(stored, key=lambda field: -len(frame.distinct(field)))[:2]
+    hidden = {condition.field for condition in state.conditions}
+    stored = [field for field in stored if field not in hidden]
+    return sorted(stored, key=lambda field: (field.role is Role.MEASURE, -len(frame.distinct(field))))[:2]
 
 
 def _used_fields(state: WalkState) -> list[Field]:

@@ -14,7 +14,7 @@ from taskmill.generators.envlunch.step_samplers.filters import figures, largest_
 from taskmill.generators.envlunch.walk_state import WalkState, require
 from taskmill.schemas.database import ColumnType, Role
 
-_LEAST_RANKED = 5
+_LEAST_RANKED = 6
 _SIGN_WORDS: dict[ops.Sign, str] = {"+": "plus", "-": "minus", "*": "times", "/": "per"}
 
 
@@ -45,7 +45,8 @@ def days_between(state: WalkState) -> Sequence[ops.PlanStep]:
 def date_part(state: WalkState) -> Sequence[ops.PlanStep]:
     """The year in which something happened; or, to group by, its quarter, month or hour."""
     dates = [field for field in state.dates if field.temporal and not is_birth_date(field)]
-    field = state.pick_field(dates + dates[:1] * 3)  # the first is most often when the thing happened
+    limited = [condition.field for condition in state.conditions if condition.field in dates]
+    field = state.pick_field(limited or dates + dates[:1] * 3)  # the first is most often when it happened
     parts: list[ops.Part] = ["year"] * 3
     if not state.is_last:
         parts += ["month", "month", "quarter"]
@@ -83,7 +84,7 @@ def running_total(state: WalkState) -> Sequence[ops.PlanStep]:
     field = state.pick_field(_totals(state))
     require(not state.frame.has_null(field))
     times = [time for time in state.dates if _runs_forward(state, time)]
-    orders = times if state.dates or not state.grouped else [field]
+    orders = times if state.dates or not state.grouped else [field] * (state.frame.size >= _LEAST_RANKED)
     order = state.pick([order for order in orders if _is_unique(state, order)])
     out = state.new_field(f"running_{alias_stem(field)}", field.type, Role.OTHER, (field, order))
     return [ops.RunningTotal(out, field, order, descending=order is field)]

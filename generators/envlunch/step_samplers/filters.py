@@ -167,7 +167,7 @@ def figures(state: WalkState) -> list[Field]:
 
 def largest_first(state: WalkState, field: Field) -> bool:
     """Whether to rank from the top. The least of a count or an amount is seldom wanted, and often 0."""
-    return state.chance(1 if field.additive else 0.85)
+    return state.chance(1 if field.additive else 0.9)
 
 
 def _referenced(state: WalkState, *, negated: bool) -> Sequence[ops.PlanStep]:

@@ -163,7 +163,7 @@ def _aggregates(state: WalkState, keys: Keys) -> tuple[Aggregate, ...]:
     # pandas' scalars and mappings have no room for a hint, so they get what a plain search can find.
     searchable = len(hidden) < 2 and not state.hides_headers
     if not (state.pandas and state.is_last and searchable and state.chance(0.6)):
-        if measures and state.chance(0.3):
+        if measures and state.chance(0.15):
             parts.append(_aggregate(state, state.pick(["avg", "max", "median"]), field))
         if state.chance(0.5) or (hidden and not searchable):
             parts.append(_row_count(state))
