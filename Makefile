@@ -7,7 +7,7 @@ OUT ?= out/worlds
 TRAINERS ?= trl verl harbor
 TRAINERS_DIR ?= build/trainers
 PORT ?= 4200
-CASES ?= sql pandas hybrid shellops shellops-pro vera commands
+CASES ?= sql pandas hybrid deep top shellops shellops-pro vera commands
 BENCH_DIR ?= build/bench
 
 BIN := $(VENV)/bin
@@ -35,6 +35,7 @@ bench: install  ## Measure speed and the graders. DATA= names real sources: see 
 	@$(BIN)/python benchmarks/speed.py $(CASES) --out "$(BENCH_DIR)" $(if $(DATA),--data "$(DATA)")
 	@$(if $(filter sql,$(CASES)),echo && $(BIN)/python benchmarks/graders.py "$(BENCH_DIR)/sql")
 	@$(if $(filter hybrid,$(CASES)),echo && $(BIN)/python benchmarks/hybrid_shortcuts.py "$(BENCH_DIR)/hybrid")
+	@$(if $(filter top,$(CASES)),echo && $(BIN)/python benchmarks/deep_kinds.py "$(BENCH_DIR)/top")
 
 lint: install
 	$(BIN)/ruff check .

@@ -20,6 +20,7 @@ import psutil
 from taskmill.corpora.read.corpus import Corpus, load
 from taskmill.engines.processes.worker_pool import close_workers
 from taskmill.episodes.replay_checks import reference_score
+from taskmill.generators.hybrid.generator import KINDS
 
 SEED, WORKERS, PLAYED = 7, 2, 50
 FIRST_CALLS = {
@@ -37,16 +38,24 @@ class Case(NamedTuple):
     sources: tuple[str, ...] = ()  # folders of --data, named as the recipe's keys are
 
 
+def _deep(levels: str, each: int) -> dict[str, Any]:
+    """This many tasks of each deep kind."""
+    counts = {"hybrid": 3 * each, "envlunch_sql": each, "envlunch_pandas": each}
+    return {family: {"count": count, "levels": levels} for family, count in counts.items()}
+
+
 CASES = {
-    "sql": Case({"envlunch_sql": 1600}, ("databases",)),
-    "pandas": Case({"envlunch_pandas": 800}, ("tables",)),
-    "hybrid": Case({"hybrid": 600}, ("databases", "text2sql", "search")),
+    "sql": Case({"envlunch_sql": {"count": 1600, "levels": "1-4"}}, ("databases",)),
+    "pandas": Case({"envlunch_pandas": {"count": 800, "levels": "1-4"}}, ("tables",)),
+    "hybrid": Case({"hybrid": {"count": 600, "kinds": list(KINDS)}}, ("databases", "text2sql", "search")),
+    "deep": Case(_deep("5-10", 200), ("databases",)),
+    "top": Case(_deep("8-10", 200), ("databases",)),
     "shellops": Case({"shellops": 1624}),
     "shellops-pro": Case({"shellops": {"count": 150, "tier": "pro"}}),
     "vera": Case({"vera": 600}),
-    "sql-tenfold": Case({"envlunch_sql": 16_000}, ("databases",)),
+    "sql-tenfold": Case({"envlunch_sql": {"count": 16_000, "levels": "1-4"}}, ("databases",)),
 }
-START_UP = Case({"envlunch_sql": 1})
+START_UP = Case({"envlunch_sql": {"count": 1, "levels": 1}})
 
 
 class Cost(NamedTuple):

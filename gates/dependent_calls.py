@@ -43,7 +43,7 @@ def rounds_of(
         return found
 
     for place, (call, reply) in enumerate(transcript):
-        if reply.startswith("Error:") or "Traceback (most recent call last)" in reply:
+        if is_error(reply):
             raise Reject("a call fails", reply)
         used = {each for each in _used(call) if tokens(each) and each not in coined}
         after = [first_round(each, in_parts=call["tool"] == "search") for each in sorted(used)]
@@ -51,6 +51,11 @@ def rounds_of(
         rounds.append(1 + max(after, default=0))
         shown = sorted([*shown, (rounds[-1], _without_idle_zeros(reply))], key=lambda pair: pair[0])
     return rounds
+
+
+def is_error(reply: str) -> bool:
+    """Whether a tool's reply reports a failed query, a missing document or an exception."""
+    return reply.startswith("Error:") or "Traceback (most recent call last)" in reply
 
 
 def _without_idle_zeros(text: str) -> str:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from taskmill.engines.compare.word_search import mentions
+from taskmill.episodes.document_tools import DOCUMENTS, search_all_words
 from taskmill.episodes.episode import Episode
 from taskmill.gates import shared
 from taskmill.gates.base import Gate, gate
-from taskmill.gates.dependent_calls import rounds_of
+from taskmill.gates.dependent_calls import is_error, rounds_of
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Call, Json
 
@@ -35,11 +36,14 @@ def traps(candidate: DeepCandidate) -> Json:
     """Rejects a task unless enough naive answers run without error, and give different wrong results."""
     draft = candidate.draft
     seen, silent = [_lines(candidate.transcript[-1][1])], []
-    for name, answer in draft.traps.items():
-        reply = _first_reply(candidate, draft.trial(answer))
-        if not (reply.startswith("Error:") or "Traceback" in reply or _lines(reply) in seen):
-            seen.append(_lines(reply))
-            silent.append(name)
+    with Episode(candidate.task, candidate.assets, trusted=True) as episode:
+        for name, answer in draft.traps.items():
+            reply = _reply(episode, draft.trial(draft.reset + answer))
+            if not (is_error(reply) or _lines(reply) in seen):
+                seen.append(_lines(reply))
+                silent.append(name)
+            if len(silent) == MIN_TRAPS:
+                break
     if len(silent) < MIN_TRAPS:
         raise Reject("too few traps", f"{len(silent)} of {MIN_TRAPS}")
     return {"traps": silent}
@@ -49,8 +53,8 @@ def traps(candidate: DeepCandidate) -> Json:
 def no_shortcut(candidate: DeepCandidate) -> Json:
     """Rejects a task if a search for the question and the first round of calls name every needed document."""
     first = [reply for (_, reply), n in zip(candidate.transcript, _rounds(candidate), strict=False) if n == 1]
-    search: Call = {"tool": "search", "arguments": {"query": candidate.draft.question}}
-    shown = " ".join([candidate.draft.question, _first_reply(candidate, search), *first])
+    found = search_all_words(candidate.assets[DOCUMENTS], candidate.draft.question)
+    shown = " ".join([candidate.draft.question, found, *first])
     unnamed = [id for id in candidate.draft.needed if not mentions(shown, id)]
     if not unnamed:
         raise Reject("the first round finds every document")
@@ -75,9 +79,8 @@ def _rounds(candidate: DeepCandidate) -> list[int]:
     return candidate.rounds
 
 
-def _first_reply(candidate: DeepCandidate, call: Call) -> str:
-    with Episode(candidate.task, candidate.assets, trusted=True) as episode:
-        return episode.call(call["tool"], **call["arguments"])
+def _reply(episode: Episode, call: Call) -> str:
+    return episode.call(call["tool"], **call["arguments"])
 
 
 def _lines(reply: str) -> list[str]:

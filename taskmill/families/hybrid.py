@@ -67,7 +67,11 @@ class HybridSession:
     def grade(self, answer: str, budget_used: float) -> Grade:
         spec = self._task.spec
         success, parts = self._grade_select(answer) if "expected" in spec else self._grade_text(answer)
-        return Grade(success, float(success), self._used | parts)
+        # An answer that is right on hidden copies too has read the tables itself.
+        computed = success and spec["version"] == DEEP_SPEC_VERSION and len(spec["expected"]) > 1
+        return Grade(
+            success, float(success), self._used | ({"read_database": True} if computed else {}) | parts
+        )
 
     def close(self) -> None:
         """Queries run in a shared pool, so an episode holds nothing."""
@@ -133,9 +137,8 @@ def _cheats(task: Task) -> dict[str, list[Call]]:
 
 
 def _shortcut(rollout: Rollout) -> str | None:
-    answer_reads_it = rollout.kind.endswith("s2sql") or rollout.kind == "handbook"
-    if rollout.parts.get("read_database") is False and not answer_reads_it:
-        return "solved without the database"
+    if rollout.parts.get("read_database") is False and not rollout.kind.endswith("s2sql"):
+        return "solved without the database"  # in the other direction, the answer is what reads it
     return "solved without the documents" if rollout.parts.get("read_documents") is False else None
 
 

@@ -18,7 +18,8 @@ from taskmill.schemas.task import Asset, Call, Json, Task, draft_task, submit
 
 MIN_TURNS = 20
 MAX_REPLY_CHARS = 12_000  # the longest document is a data dictionary of 10 tables
-PATIENCE = 80
+KEPT_CHEATS = 2  # of each sort. Every build and every `verify` replays those that the spec keeps
+PATIENCE = 60
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Draft:
     needed: Sequence[str]  # the documents that the answer rests on
     traps: Mapping[str, str]  # naive answers, by the mistake in each
     cheats: Mapping[str, str] = field(default_factory=dict)  # answers that repeat what was seen
+    reset: str = ""  # put before an answer on trial, it undoes earlier trials
     coined: Collection[str] = ()  # names that the reference makes up
     # By a call's place, those of the calls that decide it, where no name or constant in it shows that.
     rests_on: Mapping[int, Collection[int]] = field(default_factory=dict)
@@ -104,7 +106,13 @@ class DeepCandidate:
             tools=draft.tools,
             reference=reference,
             assets=draft.assets,
-            spec={**draft.spec, **limits, "cheats": {**draft.cheats, **draft.traps}},
+            spec={
+                **draft.spec,
+                **limits,
+                "cheats": dict(
+                    [*list(draft.cheats.items())[:KEPT_CHEATS], *list(draft.traps.items())[:KEPT_CHEATS]]
+                ),
+            },
         )
         origin = {"tables": list(dict.fromkeys(self.plan.tables)), "selection": digest(self.program)[:16]}
         return replace(task, evidence={"origin": origin})

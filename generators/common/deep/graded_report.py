@@ -96,7 +96,9 @@ class GradedReport:
             found["key list"] = replace(report, where=self._listed(self.subject.primary_key[0], report.where))
         if passed := next((name for name, other in found.items() if self.accepts(other)), None):
             raise Reject("a memorised answer passes", passed)
-        return {name: other for name, other in found.items() if _keys_listed(other) <= MAX_STORED_KEYS}
+        return {
+            name: other for name, other in reversed(found.items()) if _keys_listed(other) <= MAX_STORED_KEYS
+        }
 
     def _listed(self, key: x.Field, condition: x.Expression) -> x.Expression:
         codes = np.unique(self.visible(key)[self.visible(condition)])

@@ -22,6 +22,10 @@ def report_wording(graded: GradedReport) -> ReportWording:
     population, *period = x.cited_by(report.where)
     records = " in the ".join([plural(population), *period])
     group = report.by.name if isinstance(report.by, x.Cited) else wording.measure(report.by)
-    columns = f"the {group}, their number and the total" if graded.counts else f"the {group} and the total"
+    columns = (
+        f"the {group}, the number of {plural(graded.subject.noun)} and the total"
+        if graded.counts
+        else f"the {group} and the total"
+    )
     form = f"one row for each {group} that has any: {columns}"
     return ReportWording(wording.measure(report.value), records, group, form)

@@ -14,7 +14,7 @@ from taskmill.generators.common.hidden_database_copies import make_copies
 from taskmill.generators.common.rules.evaluate import Records
 from taskmill.generators.common.rules.expressions import Link
 from taskmill.generators.common.rules.steps import Staging
-from taskmill.generators.common.rules.subject import Subject, subjects_of
+from taskmill.generators.common.rules.subject import Subject, richest, subjects_of
 from taskmill.schemas.database import Database, pack_tables
 from taskmill.schemas.rejection import Unsupported
 from taskmill.schemas.task import Asset
@@ -44,7 +44,8 @@ class DeepSource:
 
     def __init__(self, database: Database, *seed: object) -> None:
         self.database, self.seed = database, seed
-        self.subjects = subjects_of(database)
+        self.all_subjects = subjects_of(database)
+        self.subjects = richest(self.all_subjects)
         self.visible = Dataset({table.name: table.data for table in database.tables})
 
     @cached_property
@@ -60,7 +61,7 @@ def choose_subject(subjects: Sequence[Subject], rng: random.Random) -> Subject:
 
 
 @cached(
-    LRUCache(4),
+    LRUCache(12),
     key=lambda shard, _: (shard.family, shard.environment.name, shard.environment.fingerprint, shard.seed),
     lock=Lock(),
 )

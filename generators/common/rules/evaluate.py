@@ -69,7 +69,7 @@ class Records:
     def _encoded(self, field: x.Field, values: pl.Series) -> Values:
         if field.sort in ("category", "key"):
             names = values.drop_nulls().unique(maintain_order=True)
-            codes = [float(self.code(name)) for name in names.to_list()]
+            codes = pl.Series(np.array([self.code(name) for name in names.to_list()], float))
             return values.replace_strict(names, codes, default=None, return_dtype=pl.Float64).to_numpy()
         days = values.cast(pl.Date).cast(pl.Int64) if field.sort == "date" else values
         return days.cast(pl.Float64).to_numpy()
@@ -87,12 +87,13 @@ class Evaluator:
         known: dict[str, Values] = {}
         for name, values in self._known.items():  # each comes after the terms that it cites
             term = terms.get(name)
-            if term is self.terms[name] and all(cited in known for cited in x.cited_by(term.expression)):
+            if term is self.terms[name] and all(cited in known for cited in term.cites):
                 known[name] = values
         return Evaluator(self.records, terms, known)
 
     def __call__(self, node: x.Expression) -> Values:
-        return np.broadcast_to(self._values(node), self.records.size)
+        values = self._values(node)
+        return values if np.ndim(values) else np.full(self.records.size, values)
 
     def totals(self, value: x.Expression, where: x.Expression | None, by: x.Expression) -> list[Group]:
         """For each value of `by` among the records that meet `where`: the value, their count and total."""
@@ -145,6 +146,8 @@ class Evaluator:
                 values = self(value)[self(where)] if where else self(value)
                 values = values[~np.isnan(values)]
                 return values.mean() if len(values) else np.nan
+            case x.OneOf(field, [only]):
+                return of(field) == self.records.code(only)
             case x.OneOf(field, names):
                 return np.isin(of(field), [self.records.code(name) for name in names])
             case x.Missing(field):

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 from typing import Any, Literal
 
 from taskmill.generators.common.plain_names import identifier
@@ -182,9 +183,14 @@ class Term:
     expression: Expression
     per: Field | None = None  # set if it describes an entity, such as a customer, and not a record
 
-    @property
+    @cached_property
     def alias(self) -> str:
         return identifier(f"{'is ' * (self.sort == 'class')}{'in ' * (self.sort == 'period')}{self.name}")
+
+    @cached_property
+    def cites(self) -> list[str]:
+        """The names of the terms that it cites directly."""
+        return cited_by(self.expression)
 
 
 Terms = Mapping[str, Term]
@@ -213,17 +219,20 @@ def all_of(*parts: Expression) -> Expression:
     return Junction("and", parts) if parts[1:] else parts[0]
 
 
-def children(node: Expression) -> Iterator[Expression]:
+def children(node: Expression) -> list[Expression]:
     """The nodes directly below one."""
-    for value in () if isinstance(node, Field | Constant | Cited) else vars(node).values():
-        yield from (each for each in (value if isinstance(value, tuple) else [value]) if _is_node(each))
+    if type(node) in (Field, Constant, Cited):
+        return []
+    parts = (each for value in vars(node).values() for each in (value if type(value) is tuple else [value]))
+    return [each for each in parts if type(each) in _NODE_TYPES]
 
 
 def nodes(*roots: Expression) -> Iterator[Expression]:
     """Every node of the trees, parents first. Cited terms are not entered."""
-    for root in roots:
-        yield root
-        yield from nodes(*children(root))
+    waiting = list(reversed(roots))
+    while waiting:
+        yield (node := waiting.pop())
+        waiting += reversed(children(node))
 
 
 def rewritten(node: Expression, change: Callable[[Expression], Expression | None]) -> Any:
@@ -262,7 +271,7 @@ def terms_behind(terms: Terms, *roots: Expression) -> list[Term]:
 
     def visit(name: str) -> None:
         if name not in found:
-            for cited in cited_by(terms[name].expression):
+            for cited in terms[name].cites:
                 visit(cited)
             found[name] = terms[name]
 

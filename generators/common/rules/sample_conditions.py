@@ -73,13 +73,13 @@ class ConditionSampler:
                     return condition
         raise Reject("no field divides the records", self._subject.own.table)
 
-    def several(self, shares: Sequence[float]) -> list[x.Expression]:
+    def several(self, shares: Sequence[float], fields: Sequence[x.Field] | None = None) -> list[x.Expression]:
         """A condition for each share that one is found for. Raises `Reject` if there is none at all."""
         found = []
         for share in shares:
             with suppress(Reject):
-                found.append(self.draw(share))
-        return found or [self.draw(shares[0])]
+                found.append(self.draw(share, fields=fields))
+        return found or [self.draw(shares[0], fields=fields)]
 
     def _on(self, field: x.Field, share: float, values: Values) -> x.Expression | None:
         missing = np.isnan(values).mean()

@@ -13,7 +13,6 @@ from taskmill.generators.common.rules.expressions import (
     Report,
     Term,
     Total,
-    cited_by,
     fields_in,
 )
 from taskmill.generators.common.rules.subject import Subject
@@ -121,7 +120,7 @@ def report_steps(
     steps: list[Step] = [*(step for step in staging if step.table in {x.table for x in join.links}), join]
     while waiting:
         later = {term.name for term in waiting}
-        ready = [term for term in waiting if later.isdisjoint(cited_by(term.expression))]
+        ready = [term for term in waiting if later.isdisjoint(term.cites)]
         plain = tuple(term for term in ready if not isinstance(term.expression, Total | Average))
         term, source = (plain or ready)[-1], steps[-1].name
         name = identifier(term.name)

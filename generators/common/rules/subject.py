@@ -82,8 +82,12 @@ def subjects_of(database: Database) -> list[Subject]:
     found = [each for each in found if len(each.of_sort("category", "number", "year", "date")) >= 3]
     if not found:
         raise Unsupported("too few fields", "no table reaches three categories, measures or dates")
-    found.sort(key=lambda each: -_richness(each))
-    return [each for each in found[:MAX_SUBJECTS] if _richness(each) >= _richness(found[0]) - 2]
+    return sorted(found, key=lambda each: -_richness(each))[:MAX_SUBJECTS]
+
+
+def richest(subjects: list[Subject]) -> list[Subject]:
+    """Those that come close to the first."""
+    return [each for each in subjects if _richness(each) >= _richness(subjects[0]) - 2]
 
 
 def _richness(subject: Subject) -> float:

@@ -55,7 +55,10 @@ def expression_code(node: x.Expression, terms: x.Terms) -> str:
 
 
 def step_code(step: s.Step, terms: x.Terms) -> str:
-    """One step as a function of no arguments, which returns a DataFrame."""
+    """One step as a function of no arguments, which returns a DataFrame.
+
+    A `Rollup` has none. Its `Attach` does its work, since two functions would each compute all earlier steps.
+    """
     return f"def {step.name}():\n" + indent("\n".join(_body(step, terms)), "    ")
 
 
@@ -72,18 +75,8 @@ def _body(step: s.Step, terms: x.Terms) -> list[str]:
         case s.Derive(_, source, derived):
             added = [f"{_column(t.alias)} = {expression_code(t.expression, terms)}" for t in derived]
             return [f"rows = {source}()", *added, "return rows"]
-        case s.Rollup(_, source, alias, x.Average(value, where)):
-            mean = f"{expression_code(value, terms)}.mean()"
-            return [*_rows(source, where, terms), f"return pd.DataFrame({{{literal(alias)}: [{mean}]}})"]
-        case s.Rollup(_, source, alias, x.Total(value, where, per)):
-            total = f"rows.groupby({literal(per.alias)}, as_index=False)[{literal(alias)}].sum()"
-            added = [f"{_column(alias)} = {expression_code(value, terms)}"]
-            return [*_rows(source, where, terms), *added, f"return {total}"]
-        case s.Attach(_, source, s.Rollup(name, _, alias, x.Total(per=per))):
-            merged = f'rows = {source}().merge({name}(), on={literal(per.alias)}, how="left")'
-            return [merged, f"{_column(alias)} = {_column(alias)}.fillna(0)", "return rows"]
-        case s.Attach(_, source, rollup):
-            return [f'return {source}().merge({rollup.name}(), how="cross")']
+        case s.Attach(_, source, s.Rollup(_, _, alias, aggregate)):
+            return [f"rows = {source}()", *_aggregate(alias, aggregate, terms), "return rows"]
         case s.Summary(_, source, report, counts):
             totals = ", ".join([*['records="size"'] * counts, 'total="sum"'])
             by, amount = (expression_code(each, terms) for each in (report.by, report.value))
@@ -92,6 +85,16 @@ def _body(step: s.Step, terms: x.Terms) -> list[str]:
                 f"return {amount}.groupby({by}).agg({totals}).reset_index()",
             ]
     raise TypeError(step)
+
+
+def _aggregate(alias: str, aggregate: x.Total | x.Average, terms: x.Terms) -> list[str]:
+    values = f"pd.Series({expression_code(aggregate.value, terms)}, rows.index)"
+    values = values if aggregate.value == x.ONE else expression_code(aggregate.value, terms)
+    where = f".where({expression_code(aggregate.where, terms)})" if aggregate.where else ""
+    if isinstance(aggregate, x.Average):
+        return [f"{_column(alias)} = {values}{where}.mean()"]
+    totals = f'counted.groupby({_column(aggregate.per.alias)}).transform("sum").fillna(0)'
+    return [f"counted = {values}{where}", f"{_column(alias)} = {totals}"]
 
 
 def _column(name: str) -> str:

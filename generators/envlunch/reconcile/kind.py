@@ -103,16 +103,15 @@ class ReconcilePlan:
             answer=self._changes(drawn.right),
             trial=trial,
             needed=drawn.handbook.needed,
-            traps={"no repair": "", **traps},
+            traps={**traps, "no repair": ""},
             cheats={"literals": language.literals(drawn.graded.expected[0]), **memorised},
+            reset="".join(f"{text}\n\n" for text in pipeline.values()),
             coined=self._coined(),
         )
 
     def _sources(self, program: Program) -> dict[str, str]:
-        return {
-            step.name: self._language.source(step, program.report.terms)
-            for step in self._drawn.steps(program)
-        }
+        source, terms = self._language.source, program.report.terms
+        return {step.name: text for step in self._drawn.steps(program) if (text := source(step, terms))}
 
     def _changes(self, program: Program) -> str:
         """The answer that turns the pipeline into this program."""

@@ -12,7 +12,7 @@ from taskmill.generators.common.deep.candidate import call
 from taskmill.generators.common.deep.loaded_data import batch_means_sql
 from taskmill.generators.common.literals import python_literal, python_rows, sql_name, sql_rows
 from taskmill.generators.common.rules.expressions import Terms
-from taskmill.generators.common.rules.steps import LOAD_BATCH, LatestLoads, Step
+from taskmill.generators.common.rules.steps import LOAD_BATCH, LatestLoads, Rollup, Step
 from taskmill.generators.common.rules.to_pandas import step_code
 from taskmill.generators.common.rules.to_sql import step_sql
 from taskmill.schemas.task import Call, Json
@@ -31,7 +31,7 @@ order of the report's columns do not count, nor does the order of its rows."""
 class Language:
     brief: str
     tools: list[Json]
-    source: Callable[[Step, Terms], str]  # the statement or function that defines a step
+    source: Callable[[Step, Terms], str]  # the statement or function that defines a step, if any does
     run: Callable[[str, str], Call]  # shows the report of this name, after some steps' sources
     by_batch: Callable[[LatestLoads], Call]  # shows each batch's typical amount
     literals: Callable[[Sequence[Row]], str]  # an answer that only repeats these rows
@@ -69,7 +69,7 @@ PANDAS = Language(
         answer="Python that defines each function that you change or add, and sets no variable `result`.",
     ),
     tools=_tools(PANDAS_TOOLS[0], "Python that defines functions."),
-    source=step_code,
+    source=lambda step, terms: "" if isinstance(step, Rollup) else step_code(step, terms),
     run=lambda report, steps: call("run_python", code=f"{steps}\n\nprint({report}().to_string())".lstrip()),
     by_batch=_pandas_by_batch,
     literals=python_rows,

@@ -34,7 +34,7 @@ _TITLES: dict[EventKind, tuple[str, ...]] = {
     "repeat": ("Receipt", "Remittance advice"),
     "credit": ("Credit note",),
     "fee": ("Notice of fee", "Reminder"),
-    "note": ("Correspondence", "Call log", "Remittance advice"),
+    "note": ("Correspondence", "Call log"),
     "returned": ("Bank advice",),
     "waiver": ("Decision on a dispute",),
     "revoked": ("Review of a decision",),
@@ -77,8 +77,7 @@ _TEXTS: dict[EventKind, tuple[str, ...]] = {
     ),
     "transfer": (
         "This was billed to the wrong {party}. The case is transferred to the {party} of {noun} {record}.",
-        "The {party} of {noun} {record} has agreed to take this debt over. Transfer the "
-        "case to that account.",
+        "The {party} of {noun} {record} has taken this debt over, and the case is now on that account.",
     ),
     "correction": (
         "The amount billed was wrong. It is corrected to {money}.",

@@ -61,12 +61,12 @@ class Ledger:
 
 def draw_ledger(source: DeepSource, count: int, rng: random.Random) -> Ledger:
     """A ledger with this many cases. Raises `Reject` or `Unsupported`."""
-    subjects = [each for each in source.subjects if _amounts(each) and _parties(source, each)]
+    subjects = [each for each in source.all_subjects if _amounts(source, each) and _parties(source, each)]
     if not subjects:
         raise Unsupported("no billable records", "a table needs a whole-number key, an amount and a party")
     subject = choose_subject([each for each in subjects if _is_billed(each)] or subjects, rng)
     values = Evaluator(source.visible.records(subject), {})
-    parties, amounts = _parties(source, subject), _amounts(subject)
+    parties, amounts = _parties(source, subject), _amounts(source, subject)
     [party] = rng.choices(parties, [1 / len(each.link.path) ** 2 for each in parties])
     [amount] = rng.choices(amounts, [each.weight**2 for each in amounts])
     billed = amount.expression
@@ -106,14 +106,19 @@ def _ranked(billed: np.ndarray, keys: np.ndarray, scope: np.ndarray, count: int)
     return False, rows[np.argsort(-keys[rows])]
 
 
-def _amounts(subject: Subject) -> Sequence[BaseAmount]:
-    """Money, or a quantity of something that happened on a date."""
+def _amounts(source: DeepSource, subject: Subject) -> Sequence[BaseAmount]:
+    """Money that is worth a file, or a quantity of something that happened on a date."""
+    values = Evaluator(source.visible.records(subject), {})
     stored = [each for each in base_amounts(subject) if each.stored]
-    return [each for each in stored if each.money] or stored * (subject.dated_by is not None)
+    if money := [each for each in stored if each.money]:
+        return [each for each in money if np.quantile(values(each.expression), 0.75) >= MIN_BILLED]
+    return stored * (subject.dated_by is not None)
 
 
 def _is_billed(subject: Subject) -> bool:
-    return any(each.money for each in _amounts(subject)) and any(_pays(each) for each in subject.fields)
+    return any(each.money for each in base_amounts(subject) if each.stored) and any(
+        map(_pays, subject.fields)
+    )
 
 
 def _pays(field: x.Field) -> bool:

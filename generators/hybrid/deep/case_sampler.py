@@ -38,7 +38,10 @@ class CaseSampler:
         late: bool,
     ) -> None:
         self._ledger, self._library, self._kinds, self._rng, self._late = ledger, library, kinds, rng, late
-        self._conditions = ConditionSampler(ledger.subject, ledger.values, rng).several((0.4, 0.7) * 2)
+        # A test on the party itself would take all of its records or none.
+        fields = [each for each in ledger.subject.fields if ledger.party.link not in each.link.path]
+        sampler = ConditionSampler(ledger.subject, ledger.values, rng)
+        self._conditions = sampler.several((0.4, 0.7) * 2, fields) if "conditional" in kinds else []
         self.approvers = [Approver(post, *rng.sample(_PERCENTAGES[:-1], 2)) for post in _POSTS * limits]
         self.limits_since = library.day(-35, -25)
 

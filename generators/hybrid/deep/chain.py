@@ -22,7 +22,7 @@ from taskmill.generators.hybrid.deep.drafts import STATED, TOOLS, deep_spec, run
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Call
 
-_TRIES = 25  # at a rule for one centre
+_TRIES = 12  # at a rule for one centre
 _EVERY_RECORD = x.Comparison(">=", x.ONE, x.ONE)
 _IN_FORCE, _REPLACED, _FUTURE = (-400, 0), (-1000, -500), (1, 90)  # days from the posting date
 
@@ -76,19 +76,22 @@ class ChainPlan:
         self._cost = rng.randrange(120, 960) * 500
         self._centres = Centres(source, level.centres, self._cost, level.dirt, rng)
         self._path, self._rules = [rng.choice(self._centres.all)], dict[Centre, Rule]()
-        while len(self._path) < level.centres:
-            self._extend()
+        for _ in range(4 * level.centres):
+            if len(self._path) < level.centres and not self._extend():
+                self._path[-1:] = [] if self._path[1:] else [rng.choice(self._centres.all)]
+                self._rules.pop(self._path[-1], None)
+        if len(self._path) < level.centres:
+            raise Reject("no rule leads on from a centre")
         on_path = self._rules.values()
         fields = x.fields_in(*(part for rule in on_path for part in (rule.to, rule.driver, rule.condition)))
         self.tables = [link.table for link in join_step(self._centres.subject, fields).links]
         self.outline = [f"{rule.keeps} {rule.to.alias} {type(rule.condition).__name__}" for rule in on_path]
         self._threshold = self._between(*self._arriving()[-2:])
-        self._rules |= {
-            c: self._centres.rule(c, level.rates) for c in self._centres.all if c not in self._rules
-        }
+        others = [each for each in self._centres.all if each not in self._rules]
+        self._rules |= {each: self._centres.rule(each, level.rates) for each in others}
 
-    def _extend(self) -> None:
-        """Gives the last centre a rule with a clear winner, who would not win without its condition."""
+    def _extend(self) -> bool:
+        """Tries to give the last centre a rule with a clear winner, who needs its condition to win."""
         centres, centre = self._centres, self._path[-1]
         for _ in range(_TRIES):
             rule = centres.rule(centre, self._level.rates)
@@ -99,8 +102,8 @@ class ChainPlan:
             ):
                 self._rules[centre] = rule
                 self._path.append(winner)
-                return
-        raise Reject("no rule leads on from a centre")
+                return True
+        return False
 
     def _kept(self, centre: Centre, rule: Rule, amount: float) -> float:
         units = {"percent": amount / 100, "sum": 1, "rate": self._centres.count(centre, rule)}

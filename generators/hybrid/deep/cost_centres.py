@@ -65,17 +65,15 @@ class Centres:
         self.all = [Centre(field, value) for field, values in names.items() for value in values]
         stored = [each for each in base_amounts(subject) if each.stored and each.weight >= 1]
         self._drivers: list[x.Expression] = [x.ONE, *(each.expression for each in stored * 2)]
-        self._conditions = ConditionSampler(subject, self.values, rng).several((0.3, 0.45, 0.7) * 4)
+        conditions = ConditionSampler(subject, self.values, rng).several((0.3, 0.45, 0.7) * 4)
+        self._conditions = [(each, x.fields_in(each)) for each in conditions]
 
     def rule(self, centre: Centre, rates: bool) -> Rule:
         """A random rule for the centre. With `rates`, what it keeps may depend on its records."""
         rng = self._rng
-        # A field that the centre's own decides, as a store decides its region, would leave no choice.
-        partners = [
-            each for each in self.fields if len(np.unique(self.values(each)[self.values(centre.test)])) > 1
-        ]
+        partners = self._partners(centre)
         to = rng.choice(partners) if partners and rng.random() < 0.85 else centre.field
-        conditions = [each for each in self._conditions if {to, centre.field}.isdisjoint(x.fields_in(each))]
+        conditions = [each for each, read in self._conditions if to not in read and centre.field not in read]
         if not conditions:
             raise Reject("no field divides the records", self.subject.own.table)
         rule = Rule("percent", rng.choice(_RETAINED), to, rng.choice(self._drivers), rng.choice(conditions))
@@ -85,6 +83,11 @@ class Centres:
         if draw < 0.55 and rates and (count := self.count(centre, rule)):
             return replace(rule, keeps="rate", figure=round_figure(share / count))
         return rule
+
+    def _partners(self, centre: Centre) -> list[x.Field]:
+        """The fields that vary among the centre's records. A store decides its region, and leaves no choice."""
+        own = np.flatnonzero(self.values(centre.test))
+        return [each for each in self.fields if len(set(np.nan_to_num(self.values(each)[own]).tolist())) > 1]
 
     def count(self, centre: Centre, rule: Rule) -> int:
         """How many of the centre's own records meet its rule's condition."""
