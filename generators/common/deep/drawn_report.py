@@ -7,7 +7,8 @@ from functools import cached_property
 
 from taskmill.episodes.document_tools import DOCUMENTS
 from taskmill.generators.common.deep.graded_report import GradedReport
-from taskmill.generators.common.deep.handbook import Handbook, Revisions
+from taskmill.generators.common.deep.handbook import Handbook
+from taskmill.generators.common.deep.handbook_chapter import Revisions
 from taskmill.generators.common.deep.loaded_data import draw_data
 from taskmill.generators.common.deep.source import VISIBLE, DeepSource, choose_subject
 from taskmill.generators.common.rules import expressions as x
@@ -60,10 +61,10 @@ class DrawnReport:
         tables = self.graded.tables
         return [step for step in self.data.staging if step.table in tables]
 
-    @property
+    @cached_property
     def assets(self) -> dict[str, Asset]:
         datasets = {name: each.asset for name, each in self.data.datasets.items()}
-        return {**datasets, DOCUMENTS: self.handbook.library.packed()}
+        return {**datasets, DOCUMENTS: self.handbook.packed()}
 
     def rows(self, program: Program) -> list[Group]:
         """What a program gives on the visible data."""

@@ -3,13 +3,13 @@
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import partial, reduce
 from itertools import combinations
 
 from taskmill.generators.common.deep.drawn_report import DrawnReport, Program
 from taskmill.generators.common.deep.graded_report import same_rows
-from taskmill.generators.common.deep.handbook import Misreading
+from taskmill.generators.common.deep.handbook_chapter import Misreading
 from taskmill.generators.common.deep.loaded_data import staging_slips
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.edits import Edit, omissions, slips
@@ -70,6 +70,7 @@ class FaultFinder:
         """Faults of which one masks another, and of which no part meets the controls. Raises `Reject`."""
         sources = [list(self._data_faults()), [_in_term(each) for each in misreadings], list(self._slips())]
         shows: dict[Fault, bool] = {}
+        tried: set[frozenset[Fault]] = set()
         for _ in range(_TRIES):
             chosen: list[Fault] = []
             for fault in _mixed(sources, rng):
@@ -83,17 +84,24 @@ class FaultFinder:
                 chosen += [fault] * shows[fault]
             if len(chosen) < count:
                 raise Reject("too few faults change the result", f"{len(chosen)} of {count}")
+            if frozenset(chosen) in tried:
+                continue
+            tried.add(frozenset(chosen))
             if self._masks(chosen) and not any(self._meets(part) for part in _parts(chosen)):
                 return chosen
         raise Reject("no faults mask one another")
 
-    def _gap(self, faults: Sequence[Fault]) -> float:
-        return abs(Controls.of(self.rows(faults), self.group).total - self.controls.total)
+    def _gaps(self, faults: Sequence[Fault]) -> list[float]:
+        pairs = zip(astuple(Controls.of(self.rows(faults), self.group)), astuple(self.controls), strict=True)
+        return [abs(ours - theirs) for ours, theirs in pairs]
 
     def _masks(self, faults: Sequence[Fault]) -> bool:
-        """Whether some right repair takes the total further from its control."""
-        gap = self._gap(faults)
-        return any(self._gap(rest) > gap + _LEAST_GAP for rest in combinations(faults, len(faults) - 1))
+        """Whether some right repair takes a total further from its control."""
+        before = self._gaps(faults)
+        repaired = (self._gaps(rest) for rest in combinations(faults, len(faults) - 1))
+        return any(
+            new > old + _LEAST_GAP for after in repaired for old, new in zip(before, after, strict=True)
+        )
 
     def _meets(self, faults: Sequence[Fault]) -> bool:
         return self.controls.met_by(Controls.of(self.rows(faults), self.group))

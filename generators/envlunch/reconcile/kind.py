@@ -9,7 +9,7 @@ from taskmill.families.envlunch import PIPELINE_SPEC_VERSION
 from taskmill.generators.common.deep.candidate import DeepKind, Draft, call
 from taskmill.generators.common.deep.drawn_report import DrawnReport, Program, ReportLevel
 from taskmill.generators.common.deep.graded_report import same_rows
-from taskmill.generators.common.deep.handbook import Revisions
+from taskmill.generators.common.deep.handbook_chapter import Revisions
 from taskmill.generators.common.deep.loaded_data import in_cents
 from taskmill.generators.common.deep.report_wording import report_wording
 from taskmill.generators.common.deep.source import VISIBLE, DeepSource
@@ -32,9 +32,9 @@ LEVELS = {
     5: Level(Shape(1, grouping=1, period=True), Revisions(1, 1), 4),
     6: Level(Shape(2, (0,), period=True), Revisions(3, 2), 6),
     7: Level(Shape(3, (1,), 1, period=True), Revisions(4, 3), 7, dirt=True, faults=3),
-    8: Level(Shape(4, (1,), 1, period=True, revised=True), Revisions(6, 5), 9, dirt=True, faults=4),
-    9: Level(Shape(4, (1, 2), 1, period=True, revised=True), Revisions(8, 6), 10, dirt=True, faults=5),
-    10: Level(Shape(5, (1, 2), 2, period=True, revised=True), Revisions(10, 8), 11, dirt=True, faults=6),
+    8: Level(Shape(4, (1,), 1, True, True), Revisions(6, 5, True), 9, dirt=True, faults=4),
+    9: Level(Shape(4, (1, 2), 1, True, True), Revisions(8, 6, True), 10, dirt=True, faults=5),
+    10: Level(Shape(5, (1, 2), 2, True, True), Revisions(10, 8, True), 11, dirt=True, faults=6),
 }
 
 _QUESTIONS = (

@@ -96,11 +96,17 @@ _TEXTS: dict[EventKind, tuple[str, ...]] = {
 }
 
 
-def add_procedure(library: Library, ledger: Ledger, kinds: Collection[EventKind], limits: str) -> str:
+def add_procedure(
+    library: Library, ledger: Ledger, kinds: Collection[EventKind], limits: str, lenient: bool
+) -> str:
     """Adds the procedure, and returns its number. `limits` is the approval limits' number, or empty."""
     noun, party, wording = ledger.subject.noun, ledger.party.noun, Wording(ledger.subject.noun, {})
     records, count = plural(noun), len(ledger.cases)
-    chosen = "largest amounts billed" if ledger.by_amount else f"highest `{ledger.key.column}`"
+    chosen = (
+        f"largest amounts billed, and on a tie the lowest `{ledger.key.column}`"
+        if ledger.by_amount
+        else f"highest `{ledger.key.column}`"
+    )
     scope = (
         f"Each {noun} is billed to the account of its {party}. The amount billed is "
         f"{wording.phrase(ledger.billed)}"
@@ -120,6 +126,7 @@ def add_procedure(library: Library, ledger: Ledger, kinds: Collection[EventKind]
         "A balance starts at the amount billed. Documents dated after the reporting date do not count.",
         *(text.format(party=party, records=records) for kind, text in _RULES.items() if kind in kinds),
         *[f"A percentage credit is void if it is above its approver's limit in {limits}."] * bool(limits),
+        *["A fee is void if a payment that counts for the case is dated before it."] * lenient,
         "Nothing is rounded, and a balance may be below 0.",
     ]
     title, listing = "Procedure for the review of open cases", "\n".join(f"- {rule}" for rule in rules)

@@ -1,7 +1,7 @@
 """What can happen to a billed record, and the account and balance that a run of such events leaves."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
@@ -40,6 +40,7 @@ class Event:
     approver: Approver | None = None
     condition: x.Expression | None = None  # which of the account's records a conditional credit counts
     least: int = 0  # how many of them it needs
+    lenient: bool = False  # a fee that is void if something had been paid by then
     valid: bool = True  # false for a credit over its approver's limit, or whose condition is not met
 
 
@@ -50,22 +51,25 @@ class Settlement:
 
 
 def in_force(events: Sequence[Event], reporting_date: date) -> list[Event]:
-    """The events that are dated in time, are valid, and have not been undone."""
+    """The events that are dated in time, are valid and are not undone, each with its right case."""
     counted = [
         each for each in events if each.day <= reporting_date and each.valid and each.kind not in _IDLE
     ]
     undone = {each.about for each in counted if each.kind in ("returned", "revoked")}
-    return [each for each in counted if each.number not in undone]
+    moved = {each.about: each.record for each in counted if each.kind == "misapplied"}
+    standing = [replace(e, case=moved.get(e.number, e.case)) for e in counted if e.number not in undone]
+    payments = [each for each in standing if each.kind == "payment"]
+    return [
+        each
+        for each in standing
+        if not (each.lenient and any(paid.case == each.case and paid.day < each.day for paid in payments))
+    ]
 
 
 def settle(cases: Collection[int], events: Sequence[Event], reporting_date: date) -> dict[int, Settlement]:
     """Each case's settlement, from the events of all the files."""
     events = in_force(events, reporting_date)
-    moved = {each.about: each.record for each in events if each.kind == "misapplied"}
-    return {
-        case: _settled(case, [each for each in events if moved.get(each.number, each.case) == case])
-        for case in cases
-    }
+    return {case: _settled(case, [each for each in events if each.case == case]) for case in cases}
 
 
 def _settled(case: int, events: Sequence[Event]) -> Settlement:

@@ -2,7 +2,8 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from textwrap import indent
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from taskmill.generators.common.rules.evaluate import Evaluator
 from taskmill.generators.common.rules.sample_conditions import ConditionSampler, round_figure, unlike
 from taskmill.generators.common.rules.steps import join_step
 from taskmill.generators.common.rules.subject import Subject
-from taskmill.generators.common.rules.to_sql import expression_sql, query_sql
+from taskmill.generators.common.rules.to_sql import expression_sql, step_sql
 from taskmill.schemas.rejection import Reject, Unsupported
 
 MIN_BILLED = 2.5  # nobody keeps a file on less
@@ -48,15 +49,15 @@ class Ledger:
     def query(self, select: str, *reading: x.Expression) -> str:
         """A query in which `records` has every record, and `cases` the key, account and `billed` of each."""
         fields = x.fields_in(self.key, self.party, self.billed, self.scope, *reading)
-        join = replace(join_step(self.subject, fields), name="records")
+        join = join_step(self.subject, fields)
         key, party = sql_name(self.key.alias), sql_name(self.party.alias)
+        order = f"billed DESC, {key}" if self.by_amount else f"{key} DESC"
         cases = (
-            f", cases AS (\n  SELECT {key}, {party}, {expression_sql(self.billed, {})} AS "
-            "billed\n  FROM records\n"
-            f"  WHERE {expression_sql(self.scope, {})}\n"
-            f"  ORDER BY {'billed' if self.by_amount else key} DESC\n  LIMIT {len(self.cases)}\n)\n"
+            f"SELECT {key}, {party}, {expression_sql(self.billed, {})} AS billed\nFROM records\n"
+            f"WHERE {expression_sql(self.scope, {})}\nORDER BY {order}\nLIMIT {len(self.cases)}"
         )
-        return query_sql([join], {}, cases + select).replace(")\n, cases", "), cases")
+        records, cases = indent(step_sql(join, {}), "  "), indent(cases, "  ")
+        return f"WITH records AS (\n{records}\n), cases AS (\n{cases}\n)\n{select}"
 
 
 def draw_ledger(source: DeepSource, count: int, rng: random.Random) -> Ledger:
@@ -82,7 +83,7 @@ def draw_ledger(source: DeepSource, count: int, rng: random.Random) -> Ledger:
     scope = x.all_of(narrow, wide)
     [key] = subject.primary_key
     keys = np.array([values.records.name(code) for code in values(key)])
-    by_amount, ranked = _ranked(values(billed), keys, values(scope), count)
+    by_amount, ranked = _ranked(values(billed), isinstance(billed, x.Field), keys, values(scope), count)
     cases = keys[ranked[:count]].tolist()
     if len(ranked) <= count or (values(billed)[ranked[:count]] < MIN_BILLED).any():
         raise Reject("too few records to review")
@@ -97,11 +98,16 @@ def draw_ledger(source: DeepSource, count: int, rng: random.Random) -> Ledger:
     return Ledger(subject, values, key, party, billed, amount.money, scope, by_amount, rows, cases, near)
 
 
-def _ranked(billed: np.ndarray, keys: np.ndarray, scope: np.ndarray, count: int) -> tuple[bool, np.ndarray]:
-    """Whether amounts tell the last case from the next record, and the records in scope from the first on."""
+def _ranked(
+    billed: np.ndarray, exact: bool, keys: np.ndarray, scope: np.ndarray, count: int
+) -> tuple[bool, np.ndarray]:
+    """Whether amounts can choose the cases, and the records in scope in their order.
+
+    A computed amount is not `exact`, so no tie between two of them may decide a case.
+    """
     rows = np.flatnonzero(scope)
-    largest = rows[np.argsort(-billed[rows], kind="stable")]
-    if len(rows) > count and billed[largest[count - 1]] - billed[largest[count]] > 0.004:
+    largest = rows[np.lexsort((keys[rows], -billed[rows]))]
+    if len(rows) > count and (exact or billed[largest[count - 1]] - billed[largest[count]] > 0.004):
         return True, largest
     return False, rows[np.argsort(-keys[rows])]
 

@@ -20,12 +20,13 @@ _WEIGHTS: dict[EventKind, float] = {
     "misapplied": 2,
     "waiver": 2,
     "repeat": 3,
+    "fee": 2,
 }
 _LATE_CHANCE = 0.15  # that a file's last document is dated after the reporting date
 
 
 class CaseSampler:
-    """`limits` gives credits an approver, and `late` lets a file run past the reporting date."""
+    """`limits` adds approvers, `late` lets files pass the reporting date, and `lenient` voids fees."""
 
     def __init__(
         self,
@@ -36,8 +37,10 @@ class CaseSampler:
         *,
         limits: bool,
         late: bool,
+        lenient: bool,
     ) -> None:
         self._ledger, self._library, self._kinds, self._rng, self._late = ledger, library, kinds, rng, late
+        self._lenient = lenient
         # A test on the party itself would take all of its records or none.
         fields = [each for each in ledger.subject.fields if ledger.party.link not in each.link.path]
         sampler = ConditionSampler(ledger.subject, ledger.values, rng)
@@ -101,7 +104,7 @@ class CaseSampler:
                 [first] = [each for each in earlier if each.number == number]
                 return replace(event, about=number, amount=first.amount, bank_reference=first.bank_reference)
             case "fee":
-                return replace(event, amount=_small_sum(billed, rng))
+                return replace(event, amount=_small_sum(billed, rng), lenient=self._lenient)
             case "correction":
                 return replace(event, amount=round(billed * rng.choice([0.85, 0.9, 0.95, 1.1, 1.2]), 2))
             case "credit":

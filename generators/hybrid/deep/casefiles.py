@@ -33,6 +33,7 @@ class Level:
     kinds: tuple[EventKind, ...]
     least_chain: int
     late: bool = True  # some documents are dated after the reporting date
+    lenient: bool = False  # a fee is void after a payment
     limits: bool = True  # a credit needs an approver with a high enough limit
 
 
@@ -44,8 +45,8 @@ LEVELS = {
     6: Level(8, (1, 2, 3), _UNDOING, 6, limits=False),
     7: Level(12, (2, 3), (*_UNDOING, "transfer"), 6),
     8: Level(16, (2, 3, 4, 4), _FORKING, 7),
-    9: Level(18, (3, 4), (*_FORKING, "misapplied", "repeat"), 7),
-    10: Level(20, (3, 4, 5), (*_FORKING, "misapplied", "repeat"), 8),
+    9: Level(18, (3, 4), (*_FORKING, "misapplied", "repeat"), 7, lenient=True),
+    10: Level(20, (3, 4, 5), (*_FORKING, "misapplied", "repeat"), 8, lenient=True),
 }
 
 _QUESTIONS = (
@@ -70,7 +71,13 @@ class CasefilesPlan:
         self._ledger = ledger = draw_ledger(source, level.cases, rng)
         self._library = Library(ledger.subject, ledger.values.records, rng)
         self._sampler = CaseSampler(
-            ledger, self._library, level.kinds, rng, limits=level.limits, late=level.late
+            ledger,
+            self._library,
+            level.kinds,
+            rng,
+            limits=level.limits,
+            late=level.late,
+            lenient=level.lenient,
         )
         self._files = self._sampler.files(ledger.cases, level.lengths)
         self._events = [event for events in self._files.values() for event in events]
@@ -84,7 +91,7 @@ class CasefilesPlan:
     def omissions(self) -> Iterator[tuple[str, bool]]:
         right = self._rows(self._events)
         for event in in_force(self._events, self._date):
-            others = [each for each in self._events if each is not event]
+            others = [each for each in self._events if each.number != event.number]
             yield f"the {event.kind} in {event.number}", same_rows(right, self._rows(others))
 
     def write(self) -> Draft:
@@ -93,7 +100,9 @@ class CasefilesPlan:
         limits = (
             case_documents.add_limits(library, approvers, self._sampler.limits_since) if approvers else ""
         )
-        procedure = case_documents.add_procedure(library, ledger, self._level.kinds, limits)
+        procedure = case_documents.add_procedure(
+            library, ledger, self._level.kinds, limits, self._level.lenient
+        )
         [dictionary] = add_dictionary(library, ledger.subject)
         decoys = self._sampler.files(ledger.near_misses, self._level.lengths)
         for events in (*self._files.values(), *decoys.values()):

@@ -16,7 +16,13 @@ from taskmill.generators.common.literals import number_text, sql_literal, sql_na
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.steps import join_step
 from taskmill.generators.common.rules.to_sql import expression_sql, query_sql
-from taskmill.generators.hybrid.deep.chain_documents import Notice, add_notice, add_policy, notice_title
+from taskmill.generators.hybrid.deep.chain_documents import (
+    Notice,
+    add_notice,
+    add_policy,
+    add_variation,
+    notice_title,
+)
 from taskmill.generators.hybrid.deep.cost_centres import Centre, Centres, Rule, counted_by
 from taskmill.generators.hybrid.deep.drafts import STATED, TOOLS, deep_spec, run_sql
 from taskmill.schemas.rejection import Reject
@@ -24,7 +30,7 @@ from taskmill.schemas.task import Call
 
 _TRIES = 12  # at a rule for one centre
 _EVERY_RECORD = x.Comparison(">=", x.ONE, x.ONE)
-_IN_FORCE, _REPLACED, _FUTURE = (-400, 0), (-1000, -500), (1, 90)  # days from the posting date
+_IN_FORCE, _REPLACED, _FUTURE = (-400, -45), (-1000, -500), (1, 90)  # days from the posting date
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class Level:
     least_chain: int
     rates: bool = True  # what a centre keeps may depend on its records
     other_notices: float = 0  # the chance that a centre also has a notice that is not in force
+    variations: float = 0  # the chance that the notice in force has been varied
     dirt: bool = False  # the tables are as a careless loader left them
 
 
@@ -40,9 +47,9 @@ LEVELS = {
     5: Level(3, 9, rates=False),
     6: Level(4, 12),
     7: Level(5, 15, other_notices=0.4),
-    8: Level(7, 21, other_notices=0.5),
-    9: Level(8, 24, other_notices=0.5, dirt=True),
-    10: Level(10, 30, other_notices=0.6, dirt=True),
+    8: Level(7, 21, other_notices=0.5, variations=0.25),
+    9: Level(8, 24, other_notices=0.5, variations=0.3, dirt=True),
+    10: Level(10, 30, other_notices=0.6, variations=0.35, dirt=True),
 }
 
 _COSTS = (
@@ -151,7 +158,9 @@ class ChainPlan:
     def write(self) -> Draft:
         centres, rng = self._centres, self._rng
         library = Library(centres.subject, centres.values.records, rng)
-        policy = add_policy(library, centres, self._threshold, self._level.other_notices > 0)
+        policy = add_policy(
+            library, centres, self._threshold, self._level.other_notices > 0, self._level.variations > 0
+        )
         on_data = add_dictionary(library, centres.subject, centres.staging)
         codes = {centre: library.number("CC") for centre in centres.all}
         notices = {centre: self._add_notices(library, centre, codes[centre]) for centre in centres.all}
@@ -161,7 +170,12 @@ class ChainPlan:
 
         calls, rests_on = self._reference([policy, *on_data], notices)
         slips = [(f"without {part}", c, r) for c in self._path[:-1] for part, r in self._slips(c).items()]
-        slips += [("a notice not in force", c, n.rule) for c in self._path[:-1] for n in notices[c][1:]]
+        slips += [
+            ("a notice not in force", c, n.rule)
+            for c in self._path[:-1]
+            for n in notices[c]
+            if n.rule != self._rules[c]
+        ]
         wrong = {f"{name} at {c}": rows(self._rules | {c: r}) for name, c, r in rng.sample(slips, 4)}
         how = rng.choice(_HOW).format(policy=policy, dictionary=on_data[0])
         facts = {"cost": self._cost, "what": rng.choice(_COSTS), "first": self._path[0], "how": how}
@@ -174,7 +188,12 @@ class ChainPlan:
             calls=calls,
             answer=self._journal([codes[centre] for centre in self._path]),
             trial=run_sql,
-            needed=[policy, *on_data, *(notices[centre][0].number for centre in self._path)],
+            needed=[
+                policy,
+                *on_data,
+                *(notices[centre][0].number for centre in self._path),
+                *self._variations(notices),
+            ],
             traps={
                 name: sql_rows(each) for name, each in wrong.items() if not same_rows(each, rows(self._rules))
             },
@@ -189,9 +208,19 @@ class ChainPlan:
                 (self._centres.rule(centre, self._level.rates), self._rng.choice([_REPLACED, _FUTURE]))
             )
         notices = [Notice(library.number("RN"), rule) for rule, _ in dated]
+        if self._rng.random() < self._level.variations:
+            right = self._rules[centre]
+            if (earlier := self._centres.condition(centre, right.to)) != right.condition:
+                notices[0] = Notice(
+                    notices[0].number, replace(right, condition=earlier), library.number("RN")
+                )
+                add_variation(library, self._centres.subject.noun, notices[0], right.condition)
         for notice, (_, days) in zip(notices, dated, strict=True):
             add_notice(library, self._centres.subject.noun, centre, code, notice, days, self._rng)
         return notices
+
+    def _variations(self, notices: Mapping[Centre, Sequence[Notice]]) -> list[str]:
+        return [number for centre in self._path[:-1] if (number := notices[centre][0].variation)]
 
     def _reference(
         self, first: Sequence[str], notices: Mapping[Centre, Sequence[Notice]]
@@ -203,7 +232,10 @@ class ChainPlan:
         deciding: list[int] = []
         for place, centre in enumerate(self._path):
             opens = [call("open_document", id=n) for n in sorted(each.number for each in notices[centre])]
-            for step in ([call("search", query=notice_title(centre))], opens, list(self._queries(place))):
+            notice, queries = notices[centre][0], list(self._queries(place))
+            opens += [call("search", query=notice.number)] * bool(queries and self._level.variations)
+            varied = [call("open_document", id=notice.variation)] * bool(queries and notice.variation)
+            for step in filter(None, ([call("search", query=notice_title(centre))], opens, varied, queries)):
                 places = list(range(len(calls), len(calls) + len(step)))
                 rests_on |= dict.fromkeys(places, deciding)
                 calls, deciding = [*calls, *step], places

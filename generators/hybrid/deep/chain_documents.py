@@ -16,22 +16,27 @@ A shared cost is stepped down from one cost centre to the next. Every {kinds} th
 centre. {keys}
 
 - Each centre has a recharge notice. To find it, search for “recharge notice” and the centre.{dated}
-- The notice gives the centre's code, what it keeps of a cost, and which centre takes all the rest.
+- The notice gives the centre's code, what it keeps of a cost, and which centre takes all the rest.{varied}
 - A percentage is of the amount that reached the centre.
 - No centre is charged twice. Leave those that the cost has already reached out of any ranking.
 - If the amount that reaches a centre is below {threshold}, it keeps all of it, and the recharge ends. \
 So does a centre that has none to pass it to.
 - A test on a missing value is not met, unless the notice says otherwise. Nothing is rounded."""
 _DATED = " Where it has several, the one that took effect last on or before the posting date applies."
+_VARIED = (
+    " A variation may since have changed which records count for it. It gives only the notice's number, so "
+    "search for that too."
+)
 
 
 @dataclass(frozen=True)
 class Notice:
     number: str
-    rule: Rule
+    rule: Rule  # as the notice states it
+    variation: str = ""  # the number of the document that replaces its condition
 
 
-def add_policy(library: Library, centres: Centres, threshold: float, dated: bool) -> str:
+def add_policy(library: Library, centres: Centres, threshold: float, dated: bool, varied: bool) -> str:
     """Adds the policy, and returns its number."""
     keys = [f"{capitalised(with_article(each.noun))} goes by its `{each.column}`." for each in centres.fields]
     text = _POLICY.format(
@@ -39,6 +44,7 @@ def add_policy(library: Library, centres: Centres, threshold: float, dated: bool
         records=plural(centres.subject.noun),
         keys=" ".join(keys),
         dated=_DATED * dated,
+        varied=_VARIED * varied,
         threshold=number_text(threshold),
     )
     return library.add(library.number("PR"), "Recharge policy", _ISSUER, library.day(-1500, -1100), text)
@@ -69,6 +75,15 @@ def add_notice(
     library.add(
         notice.number, notice_title(centre), _ISSUER, issued, opening, _terms(noun, centre, notice.rule, rng)
     )
+
+
+def add_variation(library: Library, noun: str, notice: Notice, condition: x.Expression) -> None:
+    """Adds the variation that gives a notice this condition, in time for the posting date."""
+    text = (
+        f"From today, the basis in {notice.number} is replaced: {with_article(noun)} counts only if "
+        f"{Wording(noun, {}).clause(condition)}. The rest of the notice stands."
+    )
+    library.add(notice.variation, f"Variation of {notice.number}", _ISSUER, library.day(-40, -1), text)
 
 
 def _terms(noun: str, centre: Centre, rule: Rule, rng: random.Random) -> str:

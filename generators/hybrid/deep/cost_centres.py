@@ -73,10 +73,9 @@ class Centres:
         rng = self._rng
         partners = self._partners(centre)
         to = rng.choice(partners) if partners and rng.random() < 0.85 else centre.field
-        conditions = [each for each, read in self._conditions if to not in read and centre.field not in read]
-        if not conditions:
-            raise Reject("no field divides the records", self.subject.own.table)
-        rule = Rule("percent", rng.choice(_RETAINED), to, rng.choice(self._drivers), rng.choice(conditions))
+        rule = Rule(
+            "percent", rng.choice(_RETAINED), to, rng.choice(self._drivers), self.condition(centre, to)
+        )
         share, draw = self._cost * rng.uniform(0.02, 0.05), rng.random()
         if draw < 0.25:
             return replace(rule, keeps="sum", figure=round_figure(share))
@@ -84,8 +83,15 @@ class Centres:
             return replace(rule, keeps="rate", figure=round_figure(share / count))
         return rule
 
+    def condition(self, centre: Centre, to: x.Field) -> x.Expression:
+        """A random condition that tests neither the centre nor those that it ranks."""
+        conditions = [each for each, read in self._conditions if to not in read and centre.field not in read]
+        if not conditions:
+            raise Reject("no field divides the records", self.subject.own.table)
+        return self._rng.choice(conditions)
+
     def _partners(self, centre: Centre) -> list[x.Field]:
-        """The fields that vary among the centre's records. A store decides its region, and leaves no choice."""
+        """The fields that vary among the centre's records. A store leaves no choice of region."""
         own = np.flatnonzero(self.values(centre.test))
         return [each for each in self.fields if len(set(np.nan_to_num(self.values(each)[own]).tolist())) > 1]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from taskmill.generators.common.deep.candidate import DeepKind, Draft
 from taskmill.generators.common.deep.drawn_report import DrawnReport, Program, ReportLevel
-from taskmill.generators.common.deep.handbook import Revisions
+from taskmill.generators.common.deep.handbook_chapter import Revisions
 from taskmill.generators.common.deep.loaded_data import batch_means_sql, in_cents
 from taskmill.generators.common.deep.report_wording import report_wording
 from taskmill.generators.common.deep.source import VISIBLE, DeepSource
@@ -25,9 +25,9 @@ LEVELS = {
     5: ReportLevel(Shape(1, grouping=1, period=True), Revisions(2, 2), 4),
     6: ReportLevel(Shape(2, (0,), period=True), Revisions(4, 3), 6),
     7: ReportLevel(Shape(3, (1,), 1, period=True), Revisions(6, 5), 8),
-    8: ReportLevel(Shape(4, (1, 2), 1, True, True), Revisions(9, 7), 10),
-    9: ReportLevel(Shape(5, (1, 2), 2, True, True), Revisions(12, 9), 12, True),
-    10: ReportLevel(Shape(6, (1, 2, 3), 2, True, True), Revisions(15, 12), 14, True),
+    8: ReportLevel(Shape(4, (1, 2), 1, True, True), Revisions(9, 7, True), 10),
+    9: ReportLevel(Shape(5, (1, 2), 2, True, True), Revisions(12, 9, True), 12, True),
+    10: ReportLevel(Shape(6, (1, 2, 3), 2, True, True), Revisions(15, 12, True), 14, True),
 }
 
 _QUESTIONS = (
