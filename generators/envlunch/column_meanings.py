@@ -93,7 +93,8 @@ def _is_subject(db: EncodedDatabase, field: Field) -> bool:
     frame = db.visible.tables[str(field.table)]
     if field.role is Role.MEASURE:
         is_amount = _words(field.name).isdisjoint(_PLACES) and head_word(field.name) not in _PLACE_ENDINGS
-        return is_amount and len(frame.distinct(field)) > 2
+        is_current = _words(str(field.table)).isdisjoint(_RUNNING_TABLES)
+        return is_amount and is_current and len(frame.distinct(field)) > 2
     if field.role is Role.YEAR:  # beside a date, `record_high_year` is a remark and not when a row happened
         return len(words(field.name)) <= 2 or not any(other.temporal for other in frame.fields)
     if field.role is not Role.CATEGORY:
@@ -142,8 +143,6 @@ def has_total(field: Field) -> bool:
     """Whether its sum is a figure that someone wants: money, or a count of things such as `goals`."""
     if not field.additive or not field.table:
         return field.additive
-    if not _words(field.table).isdisjoint(_RUNNING_TABLES):
-        return False
     named = _words(field.name)
     counted = field.type == "integer" and any(singular(word) != word for word in words(field.name))
     return named.isdisjoint(_NEVER_TOTALS | _UNITS) and (counted or bool(named & _TOTALS))

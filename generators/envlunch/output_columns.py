@@ -20,7 +20,7 @@ def pick_columns(state: WalkState) -> ops.Projection:
         hidden = {condition.field for condition in state.conditions}
         spare = [field for field in state.own(state.fields(*_FACTS)) if field not in {*shown, *hidden}]
         spare = [field for field in spare if len(state.frame.distinct(field)) > 1]
-        wanted = max(state.pick([0, 0, 1, 1]), 2 - len(shown))
+        wanted = max(state.pick([0, 0, 0, 1]), 2 - len(shown))
         shown += state.rng.sample(spare, max(0, min(wanted, len(spare), MAX_COLUMNS - len(shown))))
         # Computed columns come last, as a person would write them.
         shown.sort(key=lambda field: field.table is None)

@@ -22,6 +22,7 @@ from taskmill.generators.envlunch.row_conditions import Condition, InList
 from taskmill.schemas.database import ColumnType, Role
 
 MAX_ROWS = 30
+MAX_HIDDEN_VALUES = 50  # of a column whose filter an aggregate hides: one reply lists them all
 
 T = TypeVar("T")
 
@@ -111,6 +112,13 @@ class WalkState:
             return has_total(field)
         fixed = [test.field for test in self.conditions if isinstance(test, InList) and not test.negated]
         return has_total(field) and any(f.table and f.role is Role.YEAR for f in (*keys, *fixed))
+
+    def has_few_options(self, condition: Condition) -> bool:
+        """Whether an agent could try each value in its place, if no shown row gives the value away."""
+        if not isinstance(condition, InList):
+            return True
+        stored = self.plan.db.visible.tables[str(condition.field.table)]
+        return len(stored.distinct(condition.field)) <= MAX_HIDDEN_VALUES
 
     def names_of(self, table: str) -> tuple[Field, ...]:
         """The columns that name a row of one of the plan's tables."""

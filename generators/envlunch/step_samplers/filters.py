@@ -128,6 +128,7 @@ def top_k(state: WalkState) -> Sequence[ops.PlanStep]:
 def set_operation(state: WalkState) -> Sequence[ops.PlanStep]:
     """Those who have rows of both of two kinds, of one and not the other, or of either."""
     require(len(state.conditions) <= 1 and not any(map(_is_threshold, state.conditions)))
+    require(all(map(state.has_few_options, state.conditions)))
     keys, frame = state.pick(state.entities), state.frame
     require(5 < len(frame.grouped(keys).first) < frame.size / 1.5 and not any(map(frame.has_null, keys)))
     filtered = [*keys, *(condition.field for condition in state.conditions)]

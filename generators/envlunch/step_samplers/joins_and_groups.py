@@ -10,12 +10,11 @@ from taskmill.generators.envlunch.encoded_database import ForeignKeyFields
 from taskmill.generators.envlunch.hidden_choices import is_whole_years
 from taskmill.generators.envlunch.numpy_frame import Field
 from taskmill.generators.envlunch.operators import Aggregate, CaseWhen, GroupBy, Join, PlanStep
-from taskmill.generators.envlunch.row_conditions import Condition, InList, Range
+from taskmill.generators.envlunch.row_conditions import Condition, Range
 from taskmill.generators.envlunch.walk_state import MAX_ROWS, WalkState, require
 from taskmill.schemas.database import ColumnType, Role
 
 MAX_HIDDEN_CHOICES = 2  # each multiplies the agent's search
-MAX_HIDDEN_VALUES = 50  # of a column whose filter an aggregate hides: one reply lists them all
 _FEW_GROUPS = 12
 _FUNCTION_WORDS = {"sum": "total", "count_distinct": "distinct"}
 _RESULT_TYPES: dict[str, ColumnType] = {
@@ -141,9 +140,7 @@ def _covered_conditions(state: WalkState, keys: Keys) -> list[Condition]:
     hidden = [condition for condition in state.conditions if condition.field not in keys]
     hidden += [step.condition for step in state.since_group if isinstance(step, CaseWhen)]
     require(len(hidden) <= MAX_HIDDEN_CHOICES and sum(isinstance(choice, Range) for choice in hidden) <= 1)
-    tables = state.plan.db.visible.tables
-    listed = [choice.field for choice in hidden if isinstance(choice, InList)]
-    require(all(len(tables[str(field.table)].distinct(field)) <= MAX_HIDDEN_VALUES for field in listed))
+    require(all(map(state.has_few_options, hidden)))
     return hidden
 
 
@@ -165,7 +162,7 @@ def _aggregates(state: WalkState, keys: Keys) -> tuple[Aggregate, ...]:
     if not (state.pandas and state.is_last and searchable and state.chance(0.6)):
         if measures and state.chance(0.15):
             parts.append(_aggregate(state, state.pick(["avg", "max", "median"]), field))
-        if state.chance(0.5) or (hidden and not searchable):
+        if state.chance(0.5) or not keys or (hidden and not searchable):
             parts.append(_row_count(state))
         parts += _bound_hints(state, hidden)
     return tuple({part.out.name: part for part in parts}.values())
@@ -194,7 +191,7 @@ def _bound_hints(state: WalkState, hidden: list[Condition]) -> list[Aggregate]:
 def _summary(state: WalkState, field: Field, keys: Keys = ()) -> Aggregate:
     """A random aggregate of a measure. Only one that has a total is summed."""
     functions = (
-        ["avg"] * 8 + ["sum"] * (16 if field.table else 40) * state.can_total(field, keys) + ["max", "median"]
+        ["avg"] * 8 + ["sum"] * (16 if field.table else 40) * state.can_total(field, keys) + ["median"]
     )
     return _aggregate(state, state.pick(functions + ["std"] * (state.pandas and state.is_last)), field)
 
@@ -204,7 +201,7 @@ def _distinct_count(state: WalkState, keys: Keys) -> Aggregate:
     frame = state.frame
     fields = [field for field in state.fk_fields if field not in keys]
     field = state.pick([field for field in fields if 8 < len(frame.distinct(field)) < frame.size])
-    require(len(frame.grouped(keys).first) < len(frame.grouped((*keys, field)).first) < frame.size)
+    require(2 * len(frame.grouped(keys).first) < len(frame.grouped((*keys, field)).first) < frame.size)
     return _aggregate(state, "count_distinct", field)
 
 

@@ -41,14 +41,15 @@ def test_a_line_is_priced_by_its_own_price_and_not_its_products():
 
 
 def test_only_money_and_counts_of_things_are_summed():
-    fields = [*map(measure, ("net_amt", "goals", "dept", "credit_limit")), measure("wins", "standings")]
+    fields = map(measure, ("net_amt", "goals", "dept", "credit_limit"))
     assert [field.name for field in fields if has_total(field)] == ["net_amt", "goals"]
 
 
 def test_codes_places_and_settings_are_no_subject_of_a_question():
     measures = [Column(name, "integer", Role.MEASURE) for name in ("amount", "department", "gl_acct", "lat")]
     categories = [Column(name, "integer", Role.CATEGORY) for name in ("grade", "reorder_level")]
-    db = one_copy({"t": {column: [1, 2, 3] for column in measures + categories}})
+    standings = {Column("wins", "integer", Role.MEASURE): [1, 2, 3]}
+    db = one_copy({"t": {column: [1, 2, 3] for column in measures + categories}, "standings": standings})
     assert {field.name for field in subjects(db)} == {"amount", "grade"}
 
 

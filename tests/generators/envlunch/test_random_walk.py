@@ -33,9 +33,10 @@ SHARED_OPERATORS = {
 }
 
 
-def candidates(generator, database, count):
+def candidates(generator, database, count, kinds=()):
     """Those that are well defined, whether or not they would make fair tasks."""
-    shard = Shard("any", Environment("any", repr(database), database), 0, 0, FamilyOptions(count=count), {})
+    options = FamilyOptions(count=count).model_copy(update={"kinds": kinds})
+    shard = Shard("any", Environment("any", repr(database), database), 0, 0, options, {})
     propose, rng = generator.proposer(shard), random.Random(1)
     proposed = (verdict(propose, f"level {n % 4 + 1}", rng, []) for n in range(count))
     sound = (envlunch.executes, envlunch.deterministic)
@@ -59,7 +60,10 @@ def walked():
 )
 def test_the_real_engine_agrees_on_every_operator(walked, generator, operators):
     checked = Counter()
-    for candidate in walked[generator]:
+    rare = ("semi_join", "left_join", "case", "pattern_filter")
+    asked = [candidate for kind in rare for candidate in candidates(generator, WORLDS["shop"], 8, (kind,))]
+    assert {candidate.task.kind for candidate in asked} <= set(rare)
+    for candidate in walked[generator] + asked:
         if min(checked[operator] for operator in candidate.operators) < 6:
             assert not isinstance(verdict(shared.reference, candidate), Reject), candidate.program
             checked.update(candidate.operators)
