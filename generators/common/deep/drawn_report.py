@@ -47,7 +47,7 @@ class DrawnReport:
         self.subject = subject = choose_subject(source.subjects, rng)
         self.data = draw_data(source, subject, level.dirt, rng)
         records = [each.records(subject, self.data.staging) for each in self.data.datasets.values()]
-        self._sampler = ReportSampler(subject, records[0], rng)
+        self._sampler = ReportSampler(subject, records[0], rng, money=bool(level.shape.adjustments))
         self.right = Program(self._sampler.report(level.shape), self.data.staging)
         self.graded = GradedReport(subject, self.right.report, records, counts)
 

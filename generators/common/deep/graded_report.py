@@ -118,15 +118,15 @@ def _require_no_near_tie(report: x.Report, values: Evaluator) -> None:
         for node in x.nodes(term.expression):
             if isinstance(node, x.Comparison) and x.cited_by(node):
                 left, right = values(node.left), values(node.right)
-                if np.isclose(left, right, rtol=1e-9, atol=0).any() and not _whole(node, values):
+                if np.isclose(left, right, rtol=1e-9, atol=0).any() and not _exact(node, values):
                     raise Reject("a computed value lies on a threshold", term.name)
 
 
-def _whole(node: x.Comparison, values: Evaluator) -> bool:
-    """Whether the comparison is exact: of a stored value with a constant, or of sums of whole numbers."""
+def _exact(node: x.Comparison, values: Evaluator) -> bool:
+    """Whether the comparison is exact: of a stored value with a constant, or of sums of quarters."""
     right = values.terms[node.right.name].expression if isinstance(node.right, x.Cited) else node.right
     left = values.terms[node.left.name].expression if isinstance(node.left, x.Cited) else node.left
     if not isinstance(right, x.Constant):
         return False
     parts = values(left.value if isinstance(left, x.Total) else left)
-    return isinstance(left, x.Field | x.OrZero) or bool((np.nan_to_num(parts) % 1 == 0).all())
+    return isinstance(left, x.Field | x.OrZero) or bool((np.nan_to_num(parts) % 0.25 == 0).all())

@@ -56,8 +56,10 @@ class DeepSource:
 
 
 def choose_subject(subjects: Sequence[Subject], rng: random.Random) -> Subject:
-    """One of them, the richer ones more often."""
-    return rng.choices(subjects, [1 / (1 + place) for place in range(len(subjects))])[0]
+    """One of them, and more often the richer ones and those that are events."""
+    return rng.choices(
+        subjects, [(4 if each.dated_by else 1) / (1 + place) for place, each in enumerate(subjects)]
+    )[0]
 
 
 @cached(

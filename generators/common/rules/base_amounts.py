@@ -1,9 +1,11 @@
 """Finds the amounts of a record that a business would add up: a fee, a quantity times its price."""
 
+import random
 from dataclasses import dataclass
 
 from taskmill.generators.common.column_names import head_word, singular, word_set, words
 from taskmill.generators.common.rules import expressions as x
+from taskmill.generators.common.rules.sample_conditions import round_figure
 from taskmill.generators.common.rules.subject import Subject, is_money
 
 FLAT_CHARGE = 40
@@ -38,15 +40,23 @@ def base_amounts(subject: Subject) -> list[BaseAmount]:
         noun = " ".join(word for word in field.name.split() if word not in _IDLE_WORDS) or "amount"
         money, minor = is_money(field), _MINOR & set(words(field.column)) or head_word(field.name) == "price"
         income = money and field not in costs and not minor
-        weight = 0.1 if minor else 3 if money else 1
+        weight = 0.1 if minor else 6 if money else 1
         found.append(BaseAmount(_present(field), noun, money, weight, cost if income else None))
         if price := _price_of(field, subject):
             value = x.Arithmetic("*", _present(field), _present(price))
-            found.append(BaseAmount(value, "sales value", True, 6, cost))
+            found.append(BaseAmount(value, "sales value", True, 12, cost))
     prices = [each for each in subject.of_sort("number") if each.link is subject.own and is_money(each)]
     if not found and prices:
-        return [BaseAmount(_present(prices[0]), prices[0].name, True, 1)]
+        return [BaseAmount(_present(prices[0]), "sales value" if subject.dated_by else "price", True, 1)]
     return found or [BaseAmount(x.Constant(FLAT_CHARGE), "handling charge", True, 1)]
+
+
+def priced(amount: BaseAmount, typical: float, rng: random.Random) -> BaseAmount:
+    """A charge on a quantity of this typical size. Its rate is in quarters, which floats hold exactly."""
+    rate = round_figure(rng.uniform(80, 400) / max(typical, 1))
+    rate = round(rate) if rate >= 2 else max(0.25, round(rate * 4) / 4)
+    value = x.Arithmetic("*", amount.expression, x.Constant(1.5 if rate == 1 else rate))
+    return BaseAmount(value, rng.choice(["levy", "charge"]), True, amount.weight)
 
 
 def _present(field: x.Field) -> x.Expression:

@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from typing import Any
 
 import numpy as np
 
@@ -67,7 +68,7 @@ def other_figures(term: x.Term, values: Evaluator, rng: random.Random) -> Iterat
         else:
             other = round_figure(node.value * rng.choice([1.25, 1.5]) ** step)
             other = round(other) if isinstance(node.value, int) else other
-        if other and x.Constant(other) not in constants:
+        if other and x.Constant(other) not in constants and not _crosses(term, node, other):
             yield Edit("another figure", term.name, node, x.Constant(other))
     lists = [node for node in x.nodes(term.expression) if isinstance(node, x.OneOf)]
     for listed in lists:
@@ -109,6 +110,18 @@ def slips(term: x.Term, subject: Subject) -> Iterator[Edit]:
                 for other in subject.of_sort(node.sort):
                     if other is not node and _alike(node, other):
                         yield Edit("the wrong route", term.name, node, other)
+
+
+def _crosses(term: x.Term, figure: x.Constant, other: Any) -> bool:
+    """Whether the other figure would pass a second bound on the same value, as of the next tier."""
+    tests = [node for node in x.nodes(term.expression) if isinstance(node, x.Comparison)]
+    tested = [test.left for test in tests if test.right == figure]
+    bounds: list[Any] = [
+        test.right.value
+        for test in tests
+        if test.left in tested and isinstance(test.right, x.Constant) and test.right != figure
+    ]
+    return any((figure.value < bound) != (other < bound) for bound in bounds)
 
 
 def _is_year(node: x.Expression) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from taskmill.generators.common.column_names import word_set, words
 from taskmill.generators.common.rules import expressions as x
-from taskmill.generators.common.rules.base_amounts import BaseAmount, base_amounts
+from taskmill.generators.common.rules.base_amounts import BaseAmount, base_amounts, priced
 from taskmill.generators.common.rules.evaluate import Evaluator, Records
 from taskmill.generators.common.rules.sample_conditions import ConditionSampler, cut_off, month_start, unlike
 from taskmill.generators.common.rules.subject import Subject
@@ -39,9 +39,12 @@ class Shape:
 
 
 class ReportSampler:
-    """Draws reports on one subject. Its reports have no term's name in common."""
+    """Draws reports on one subject. Its reports have no term's name in common.
 
-    def __init__(self, subject: Subject, records: Records, rng: random.Random) -> None:
+    With `money`, a quantity is charged for, so that rebates and surcharges on it make sense.
+    """
+
+    def __init__(self, subject: Subject, records: Records, rng: random.Random, money: bool = False) -> None:
         self._subject, self._rng = subject, rng
         self._terms: dict[str, x.Term] = {}
         self._values = Evaluator(records, self._terms)
@@ -50,6 +53,8 @@ class ReportSampler:
         self._entity_uses: Counter[x.Field] = Counter()
         amounts = base_amounts(subject)
         [self.amount] = rng.choices(amounts, [each.weight for each in amounts])
+        if money and not self.amount.money:
+            self.amount = priced(self.amount, float(np.median(self._values(self.amount.expression))), rng)
         self._base = self._base_value(self.amount)
 
     def report(self, shape: Shape) -> x.Report:

@@ -28,7 +28,8 @@ _MONEY = word_set("""
     sale spend subsidy tax total value wage
 """)
 _NO_BUSINESS_USE = word_set("""
-    address alt altitude birth blood colour courtesy description dob elevation email first forename gender
+    address alt altitude birth blood bytes colour courtesy description dob elevation email first forename
+    gender milliseconds round
     head height last lat latitude lng lon long longitude max min note old ref reorder sex smoker street
     surname text url
 """)
@@ -164,6 +165,7 @@ class _SubjectReader:
             if column is not label and (useless or (sort == "category" and head_word(name) == "name")):
                 continue
             if _usable(sort, column, values):
+                name = "amount" if name == "total" and not names["amount"] else name  # not "the total total"
                 field = self._field(link, column.name, "" if column is label else name, sort)
                 yield replace(field, additive=column.additive)
 

@@ -8,7 +8,7 @@ from taskmill.generators.common.deep.library import Library
 from taskmill.generators.common.english import capitalised, plural, with_article
 from taskmill.generators.common.literals import number_text
 from taskmill.generators.common.rules.to_english import Wording
-from taskmill.generators.hybrid.deep.case_events import Approver, Event, EventKind
+from taskmill.generators.hybrid.deep.case_events import Approver, Event, EventKind, Key
 from taskmill.generators.hybrid.deep.case_ledger import Ledger
 
 _ISSUER = "Accounts Receivable"
@@ -25,9 +25,8 @@ _RULES: dict[EventKind, str] = {
     "conditional": "A conditional credit counts only if the database shows its condition to be met. It is "
     "tested on the {party} first billed, over all of that {party}'s {records}.",
     "repeat": "One payment may be advised twice. Documents with the same bank reference are one payment.",
-    "misapplied": "A payment that was posted to the wrong case counts for the right one "
-    "only. The right one's "
-    "file does not mention it.",
+    "misapplied": "A payment that was posted to the wrong case counts for the right one only. Both cases are "
+    "under review, and only the wrong one's file has the correction.",
 }
 _TITLES: dict[EventKind, tuple[str, ...]] = {
     "payment": ("Receipt", "Remittance advice"),
@@ -108,13 +107,11 @@ def add_procedure(
         else f"highest `{ledger.key.column}`"
     )
     scope = (
-        f"Each {noun} is billed to the account of its {party}. The amount billed is "
-        f"{wording.phrase(ledger.billed)}"
-        f"{'' if ledger.money else ', which is the tariff'}. "
-        f"{capitalised(with_article(noun))} is in scope if "
-        f"{wording.clause(ledger.scope)}. A test on a missing value is not met, unless it "
-        "says otherwise. The "
-        f"cases under review are the {count} {records} in scope with the {chosen}."
+        f"{capitalised(ledger.charge)} is billed to its {party}, on whose account it stands. "
+        "The amount billed is "
+        f"{wording.phrase(ledger.billed)}. {capitalised(with_article(noun))} is in scope if "
+        f"{wording.clause(ledger.scope)}. A test on a missing value is not met, unless it says otherwise. "
+        f"The cases under review are the {count} {records} in scope with the {chosen}."
     )
     files = (
         "What happened after billing is not in the database, but in each case's file. To "
@@ -143,7 +140,7 @@ def add_limits(library: Library, approvers: Sequence[Approver], since: date) -> 
     return library.add(library.number("PR"), "Approval limits", "Finance", since, opening, "\n".join(lines))
 
 
-def file_query(ledger: Ledger, case: int) -> str:
+def file_query(ledger: Ledger, case: Key) -> str:
     """The search that finds a case's first document, which has this as its title."""
     return f"Case file: {ledger.subject.noun} {case}"
 

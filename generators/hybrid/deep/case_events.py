@@ -12,6 +12,8 @@ EventKind = Literal[
     "conditional", "misapplied", "repeat",
 ]  # fmt: skip
 
+Key = int | str  # of a record
+
 BILLED = x.Cited("billed")
 _IDLE = ("note", "repeat")  # a repeat advises a payment that an earlier document has advised
 
@@ -31,11 +33,11 @@ class Event:
 
     kind: EventKind
     number: str
-    case: int
+    case: Key
     day: date
     amount: float = 0  # money, or a percentage for a credit
     about: str = ""  # the number of the document that it undoes or moves
-    record: int = 0  # the record whose account takes the case over, or the case that a payment was for
+    record: Key = 0  # the record whose account takes the case over, or the case that a payment was for
     bank_reference: str = ""  # of a payment
     approver: Approver | None = None
     condition: x.Expression | None = None  # which of the account's records a conditional credit counts
@@ -47,7 +49,7 @@ class Event:
 @dataclass(frozen=True)
 class Settlement:
     balance: x.Expression  # of `BILLED`
-    account_of: int  # the record whose account the case is on
+    account_of: Key  # the record whose account the case is on
 
 
 def in_force(events: Sequence[Event], reporting_date: date) -> list[Event]:
@@ -66,13 +68,13 @@ def in_force(events: Sequence[Event], reporting_date: date) -> list[Event]:
     ]
 
 
-def settle(cases: Collection[int], events: Sequence[Event], reporting_date: date) -> dict[int, Settlement]:
+def settle(cases: Collection[Key], events: Sequence[Event], reporting_date: date) -> dict[Key, Settlement]:
     """Each case's settlement, from the events of all the files."""
     events = in_force(events, reporting_date)
     return {case: _settled(case, [each for each in events if each.case == case]) for case in cases}
 
 
-def _settled(case: int, events: Sequence[Event]) -> Settlement:
+def _settled(case: Key, events: Sequence[Event]) -> Settlement:
     last = {each.kind: each for each in events}
     billed = x.Constant(last["correction"].amount) if "correction" in last else BILLED
     balance: x.Expression = billed

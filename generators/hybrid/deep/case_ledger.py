@@ -8,22 +8,30 @@ from textwrap import indent
 import numpy as np
 
 from taskmill.engines.results.records import Cell
+from taskmill.generators.common.column_names import head_word, word_set
 from taskmill.generators.common.deep.source import DeepSource, choose_subject
+from taskmill.generators.common.english import with_article
 from taskmill.generators.common.literals import sql_name
 from taskmill.generators.common.rules import expressions as x
-from taskmill.generators.common.rules.base_amounts import BaseAmount, base_amounts
+from taskmill.generators.common.rules.base_amounts import BaseAmount, base_amounts, priced
 from taskmill.generators.common.rules.evaluate import Evaluator
-from taskmill.generators.common.rules.sample_conditions import ConditionSampler, round_figure, unlike
+from taskmill.generators.common.rules.sample_conditions import ConditionSampler, unlike
 from taskmill.generators.common.rules.steps import join_step
 from taskmill.generators.common.rules.subject import Subject
 from taskmill.generators.common.rules.to_sql import expression_sql, step_sql
+from taskmill.generators.hybrid.deep.case_events import Key
 from taskmill.schemas.rejection import Reject, Unsupported
 
 MIN_BILLED = 2.5  # nobody keeps a file on less
 MIN_ACCOUNTS = 4
 
-# It chooses who reads as a payer. The procedure names the party, so no grade depends on it.
-_PAYERS = ("customer", "client", "member", "guest", "patient", "passenger", "account", "tenant", "student")
+# These choose what reads naturally. The procedure names party and amount, so no grade depends on them.
+_PAYERS = word_set("account client customer guest member passenger patient student tenant")
+_ORGANISATIONS = word_set("""
+    agency airline branch campus club company constructor department maker manufacturer plant publisher school
+    station store supplier team vendor
+""")
+_RECHARGED = word_set("charge cost fee fine freight salary tax wage")
 
 
 @dataclass(frozen=True)
@@ -33,17 +41,17 @@ class Ledger:
     key: x.Field
     party: x.Field
     billed: x.Expression
-    money: bool  # or else `billed` is a tariff on a stored quantity
+    charge: str  # what is billed: the record, its cost, or a levy on it
     scope: x.Expression
     by_amount: bool  # the cases are the largest in scope, or else those with the highest keys
-    rows: dict[int, int]  # each record's place among the values, by its key
-    cases: list[int]
-    near_misses: list[int]  # records that a slightly wrong query would take for cases
+    rows: dict[Key, int]  # each record's place among the values, by its key
+    cases: list[Key]
+    near_misses: list[Key]  # records that a slightly wrong query would take for cases
 
-    def amount(self, record: int) -> float:
+    def amount(self, record: Key) -> float:
         return float(self.values(self.billed)[self.rows[record]])
 
-    def account(self, record: int) -> Cell:
+    def account(self, record: Key) -> Cell:
         return self.values.records.name(self.values.records.columns[self.party][self.rows[record]])
 
     def query(self, select: str, *reading: x.Expression) -> str:
@@ -64,27 +72,24 @@ def draw_ledger(source: DeepSource, count: int, rng: random.Random) -> Ledger:
     """A ledger with this many cases. Raises `Reject` or `Unsupported`."""
     subjects = [each for each in source.all_subjects if _amounts(source, each) and _parties(source, each)]
     if not subjects:
-        raise Unsupported("no billable records", "a table needs a whole-number key, an amount and a party")
-    subject = choose_subject([each for each in subjects if _is_billed(each)] or subjects, rng)
+        raise Unsupported("no billable records", "a table needs a key of one column, an amount and a party")
+    best = min(_standing(_parties(source, each)[0]) for each in subjects)
+    subject = choose_subject([each for each in subjects if _standing(_parties(source, each)[0]) == best], rng)
     values = Evaluator(source.visible.records(subject), {})
-    parties, amounts = _parties(source, subject), _amounts(source, subject)
-    [party] = rng.choices(parties, [1 / len(each.link.path) ** 2 for each in parties])
+    party, amounts = rng.choice(_parties(source, subject)), _amounts(source, subject)
     [amount] = rng.choices(amounts, [each.weight**2 for each in amounts])
-    billed = amount.expression
-    if not amount.money:
-        typical = float(np.median(values(billed)))
-        tariff = round_figure(rng.uniform(80, 400) / typical) if typical > 0 else 0
-        billed = x.Arithmetic("*", billed, x.Constant(tariff))
+    billed, charge = _billed(subject, party, amount, values, rng)
     conditions = ConditionSampler(subject, values, rng)
     fields = [each for each in subject.fields if each not in x.fields_in(billed)]
     wide = conditions.draw(0.75, fields=fields)
     others = unlike(fields, wide)
-    narrow = conditions.draw(0.4, values(wide), others)
-    scope = x.all_of(narrow, wide)
+    narrow = conditions.draw(0.4 if values.records.size > 8 * count else 0.75, values(wide), others)
+    scope = x.all_of(narrow, wide, *[x.Not(x.Missing(party))] * party.link.optional)
     [key] = subject.primary_key
-    keys = np.array([values.records.name(code) for code in values(key)])
+    names = [values.records.name(code) for code in values(key)]
+    keys = np.argsort(np.argsort(names))  # each key's place in their order
     by_amount, ranked = _ranked(values(billed), isinstance(billed, x.Field), keys, values(scope), count)
-    cases = keys[ranked[:count]].tolist()
+    cases = [names[row] for row in ranked[:count]]
     if len(ranked) <= count or (values(billed)[ranked[:count]] < MIN_BILLED).any():
         raise Reject("too few records to review")
     order = np.argsort(-(values(billed) if by_amount else keys), kind="stable")
@@ -92,10 +97,10 @@ def draw_ledger(source: DeepSource, count: int, rng: random.Random) -> Ledger:
         *ranked[count:][:3],
         *(row for part in (wide, narrow) for row in order[values(part)[order]][:count]),
     ]
-    near = [int(keys[row]) for row in dict.fromkeys(missed) if values(billed)[row] >= MIN_BILLED]
-    rows = {int(each): row for row, each in enumerate(keys)}
+    near = [names[row] for row in dict.fromkeys(missed) if values(billed)[row] >= MIN_BILLED]
+    rows = {name: row for row, name in enumerate(names)}
     near = [each for each in near if each not in cases][:count]
-    return Ledger(subject, values, key, party, billed, amount.money, scope, by_amount, rows, cases, near)
+    return Ledger(subject, values, key, party, billed, charge, scope, by_amount, rows, cases, near)
 
 
 def _ranked(
@@ -121,25 +126,37 @@ def _amounts(source: DeepSource, subject: Subject) -> Sequence[BaseAmount]:
     return stored * (subject.dated_by is not None)
 
 
-def _is_billed(subject: Subject) -> bool:
-    return any(each.money for each in base_amounts(subject) if each.stored) and any(
-        map(_pays, subject.fields)
-    )
+def _billed(
+    subject: Subject, party: x.Field, amount: BaseAmount, values: Evaluator, rng: random.Random
+) -> tuple[x.Expression, str]:
+    """What each record is billed, and the words for that. Only a payer is billed for a whole sale."""
+    one = with_article(subject.noun)
+    if not amount.money:
+        amount = priced(amount, float(np.median(values(amount.expression))), rng)
+        return amount.expression, f"the {amount.noun} on {one}"
+    if head_word(party.noun) in _PAYERS:
+        return amount.expression, one
+    if head_word(amount.noun) in _RECHARGED:
+        return amount.expression, f"the {amount.noun} of {one}"
+    return x.Percent(x.Constant(rng.choice([2, 4, 5])), amount.expression), f"the levy on {one}"
 
 
-def _pays(field: x.Field) -> bool:
-    return field.sort == "key" and not field.name and field.noun.endswith(_PAYERS)
+def _standing(party: x.Field) -> int:
+    """How readily a party is billed: 0 for a payer, 1 for an organisation, 2 for any other."""
+    return 0 if head_word(party.noun) in _PAYERS else 1 if head_word(party.noun) in _ORGANISATIONS else 2
 
 
 def _parties(source: DeepSource, subject: Subject) -> list[x.Field]:
-    """The keys of linked tables that every record reaches, if each record has a whole-number key."""
+    """The keys of the likeliest linked tables to bill, if the records have a key of one column."""
     records = source.visible.records(subject)
-    if (
-        len(subject.primary_key) != 1
-        or type(records.name(records.columns[subject.primary_key[0]][0])) is not int
-    ):
+
+    def names(field: x.Field) -> int:
+        codes = np.unique(records.columns[field])
+        return len(codes) if type(records.name(codes[0])) in (int, str) else 0
+
+    if len(subject.primary_key) != 1 or names(subject.primary_key[0]) < records.size:
         return []
-    keys = [each for each in subject.of_sort("key") if each.link.child and not each.link.optional]
-    named = [each for each in keys if type(records.name(records.columns[each][0])) in (int, str)]
-    many = [each for each in named if len(np.unique(records.columns[each])) >= MIN_ACCOUNTS]
-    return [each for each in many if _pays(each)] or [each for each in many if len(each.link.path) == 2]
+    keys = [each for each in subject.of_sort("key") if each.link.child]
+    shared = [each for each in keys if MIN_ACCOUNTS <= names(each) <= records.size / 2]
+    best = min(((_standing(each), len(each.link.path)) for each in shared), default=None)
+    return [each for each in shared if (_standing(each), len(each.link.path)) == best]

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 from taskmill.generators.common.deep.library import Library
 from taskmill.generators.common.rules.sample_conditions import ConditionSampler, round_figure
-from taskmill.generators.hybrid.deep.case_events import Approver, Event, EventKind
+from taskmill.generators.hybrid.deep.case_events import Approver, Event, EventKind, Key
 from taskmill.generators.hybrid.deep.case_ledger import Ledger
 from taskmill.schemas.rejection import Reject
 
@@ -48,7 +48,7 @@ class CaseSampler:
         self.approvers = [Approver(post, *rng.sample(_PERCENTAGES[:-1], 2)) for post in _POSTS * limits]
         self.limits_since = library.day(-35, -25)
 
-    def files(self, cases: Sequence[int], lengths: Sequence[int]) -> dict[int, list[Event]]:
+    def files(self, cases: Sequence[Key], lengths: Sequence[int]) -> dict[Key, list[Event]]:
         """Each case's events, the earliest first. A payment only moves among these cases."""
         files = {case: self._file(case, self._rng.choice(lengths)) for case in cases}
         # What a payment does to a waived charge is more than the procedure says.
@@ -64,7 +64,7 @@ class CaseSampler:
                     )
         return files
 
-    def _file(self, case: int, length: int) -> list[Event]:
+    def _file(self, case: Key, length: int) -> list[Event]:
         days = [
             self._library.reporting_date - timedelta(n) for n in sorted(self._rng.sample(range(55), length))
         ]
@@ -94,7 +94,9 @@ class CaseSampler:
     def _event(self, event: Event, earlier: Sequence[Event]) -> Event:
         rng, billed = self._rng, self._ledger.amount(event.case)
         match event.kind:
-            case "payment" | "note":
+            case "note":
+                return replace(event, amount=round(billed * rng.uniform(0.26, 0.4), 2))  # unlike any payment
+            case "payment":
                 # Instalments are often equal, so only the bank's reference tells a second from a repeat.
                 paid = [each.amount for each in earlier if each.kind == "payment" and rng.random() < 0.6]
                 amount = paid[0] if paid else round(billed * rng.uniform(0.1, 0.24), 2)
@@ -128,7 +130,7 @@ class CaseSampler:
     def _limit(self, approver: Approver, day: date) -> int:
         return approver.limit if day >= self.limits_since else approver.earlier_limit
 
-    def _other_account(self, case: int) -> int:
+    def _other_account(self, case: Key) -> Key:
         """A record of another account. It has no file, so only a query shows its account."""
         ledger = self._ledger
         for record in self._rng.choices(list(ledger.rows), k=50):

@@ -56,7 +56,7 @@ _QUESTIONS = (
     "reporting date. {how} It "
     "has {columns}.",
     "{how} Please work through the open cases for the reporting date {date}, and give me {columns}.",
-    "We are closing the books at {date}, which is the reporting date. Bring the balances of the disputed "
+    "We are closing the books at {date}, which is the reporting date. Bring the balances on the disputed "
     "{records} up to date from their files: {columns}. {how}",
 )
 _HOW = (
@@ -109,7 +109,8 @@ class CasefilesPlan:
             case_documents.add_file(library, ledger, events, rng)
         opened = [number for number in (procedure, dictionary, limits) if number]
         columns = (
-            f"one row for each case, with its `{ledger.key.column}`, the `{ledger.party.column}` of the "
+            f"one row for each case, with the {ledger.subject.noun}'s `{ledger.key.column}`, the "
+            f"`{ledger.party.column}` of the "
             f"{ledger.party.noun} whose account it is now on, and its balance"
         )
         how = rng.choice(_HOW).format(procedure=procedure, dictionary=dictionary)
@@ -136,7 +137,7 @@ class CasefilesPlan:
         for case, events in self._files.items():
             yield call("search", query=case_documents.file_query(ledger, case))
             yield from (call("open_document", id=event.number) for event in events)
-        if records := [str(event.record) for event in self._events if event.kind == "transfer"]:
+        if records := [sql_literal(event.record) for event in self._events if event.kind == "transfer"]:
             yield run_sql(
                 ledger.query(f"SELECT {key}, {party} FROM records WHERE {key} IN ({', '.join(records)})")
             )
@@ -173,13 +174,14 @@ class CasefilesPlan:
         ledger, settled = self._ledger, settle(self._ledger.cases, events, self._date)
         key, account = sql_name(ledger.key.alias), sql_name(ledger.party.alias)
         moves = [
-            f"\n    WHEN {case} THEN {sql_literal(ledger.account(each.account_of))}"
+            f"\n    WHEN {sql_literal(case)} THEN {sql_literal(ledger.account(each.account_of))}"
             for case, each in settled.items()
             if each.account_of != case
         ]
         account = f"CASE {key}{''.join(moves)}\n    ELSE {account} END" if moves else account
         sums = [
-            f"\n    WHEN {case} THEN {expression_sql(e.balance, self._terms)}" for case, e in settled.items()
+            f"\n    WHEN {sql_literal(case)} THEN {expression_sql(e.balance, self._terms)}"
+            for case, e in settled.items()
         ]
         balance = f"CASE {key}{''.join(sums)}\n  END"
         return ledger.query(f"SELECT {key},\n  {account} AS account,\n  {balance} AS balance\nFROM cases")

@@ -18,7 +18,8 @@ centre. {keys}
 - Each centre has a recharge notice. To find it, search for “recharge notice” and the centre.{dated}
 - The notice gives the centre's code, what it keeps of a cost, and which centre takes all the rest.{varied}
 - A percentage is of the amount that reached the centre.
-- No centre is charged twice. Leave those that the cost has already reached out of any ranking.
+- No centre is charged twice. Leave those that the cost has already reached out of any ranking; their \
+records still count for others.
 - If the amount that reaches a centre is below {threshold}, it keeps all of it, and the recharge ends. \
 So does a centre that has none to pass it to.
 - A test on a missing value is not met, unless the notice says otherwise. Nothing is rounded."""
