@@ -5,6 +5,7 @@ As in graders.py, the answers are made from each reference's text, by other code
     python benchmarks/deep_kinds.py CORPUS
 """
 
+import re
 import statistics
 import sys
 from collections import Counter, defaultdict
@@ -67,12 +68,17 @@ def pandas_answers(task: taskmill.Task, corpus: taskmill.Corpus) -> Answers:
         yield "equivalent", f"{answer}\nresult = {report}(){change}"
     rows: Sequence[Row] = task.spec["expected"][0]
     yield "hard-coded", f"def {report}():\n    return pd.DataFrame({rows!r})"
+    source = f"{Pipeline.of(task.spec).source}\n\n{answer}"
+    totals = dict(re.findall(r'(rows\["\w+"\]) = counted\.groupby\((rows\["\w+"\])\)', source))
     with corpus.episode(task) as episode:
-        episode.call("run_python", code=answer)
-        for name in episode.call("run_python", code="print(*[n for n in dir() if '_rollup' in n])").split():
-            seen = episode.call("run_python", code=f"print({name}().to_dict('list'))")
-            if name in answer + Pipeline.of(task.spec).source and seen.endswith("]}"):
-                yield "key list", f"{answer}\ndef {name}():\n    return pd.DataFrame({seen})"
+        for total, key in totals.items():
+            # Each entity's total as it was seen, in place of the sum.
+            line = re.compile(rf"(?m)^    {re.escape(total)} = counted.*$")
+            noting = line.sub(rf"\g<0>\n    seen.update(zip({key}.astype(str), {total}.tolist()))", source)
+            seen = episode.call("run_python", code=f"seen = {{}}\n{noting}\n{report}()\nprint(seen)")
+            if seen.endswith("}") and seen != "{}":
+                frozen = line.sub(f"    {total} = {key}.astype(str).map(seen).fillna(0)", source)
+                yield "key list", f"nan = np.nan\nseen = {seen}\n{frozen}"
 
 
 def grader_row(corpus: taskmill.Corpus, tasks: Sequence[taskmill.Task]) -> str:

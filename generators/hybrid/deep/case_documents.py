@@ -13,7 +13,8 @@ from taskmill.generators.hybrid.deep.case_ledger import Ledger
 
 _ISSUER = "Accounts Receivable"
 _RULES: dict[EventKind, str] = {
-    "payment": "A payment lowers the balance once it is received. A promise or a request changes nothing.",
+    "payment": "A payment lowers the balance once it is received, and has a bank reference of its own. A "
+    "promise or a request changes nothing.",
     "fee": "A fee raises the balance.",
     "credit": "A credit lowers it. A percentage is of the amount billed, never of the balance.",
     "returned": "A payment that the bank returned counts as never made.",

@@ -134,9 +134,8 @@ class CaseSampler:
         """A record of another account. It has no file, so only a query shows its account."""
         ledger = self._ledger
         for record in self._rng.choices(list(ledger.rows), k=50):
-            if record not in (*ledger.cases, *ledger.near_misses) and ledger.account(
-                record
-            ) != ledger.account(case):
+            taken = record in (*ledger.cases, *ledger.near_misses)
+            if not taken and ledger.account(record) not in (None, ledger.account(case)):
                 return record
         raise Reject("too few records to review")
 

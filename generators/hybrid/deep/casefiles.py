@@ -111,7 +111,7 @@ class CasefilesPlan:
         columns = (
             f"one row for each case, with the {ledger.subject.noun}'s `{ledger.key.column}`, the "
             f"`{ledger.party.column}` of the "
-            f"{ledger.party.noun} whose account it is now on, and its balance"
+            f"{ledger.party.noun} whose account it is on, and its balance"
         )
         how = rng.choice(_HOW).format(procedure=procedure, dictionary=dictionary)
         records = plural(ledger.subject.noun)

@@ -35,9 +35,11 @@ _QUESTIONS = (
     "{guide} Give {columns}.",
     "For the management pack of {date}, I need {records} broken down by {group}, with their total {measure}. "
     "That day is the reporting date. {guide} The table should have {columns}.",
-    "{guide} With {date} as the reporting date, how does the {measure} of {records} split by {group}? Show "
+    "{guide} With {date} as the reporting date, how does the total {measure} of {records} "
+    "split by {group}? Show "
     "{columns}.",
-    "The auditors have asked for {measure} by {group}, for {records} only. Please prepare it as at the "
+    "The auditors have asked for the total {measure} by {group}, for {records} only. Please "
+    "prepare it as at the "
     "reporting date of {date}, with {columns}. {guide}",
 )
 _GUIDES = (
