@@ -177,12 +177,12 @@ SQL = Family(
     spec_versions=(SPEC_VERSION, PIPELINE_SPEC_VERSION),
     cheats=_cheats,
     generator="taskmill.generators.envlunch.generator:SQL",
-    default_counts={BUILT_IN: 400, "databases": 400},
+    default_counts={BUILT_IN: 80, "databases": 400},
 )
 PANDAS = Family(
     session=_pandas_session,
     spec_versions=(SPEC_VERSION, PIPELINE_SPEC_VERSION),
     cheats=_cheats,
     generator="taskmill.generators.envlunch.generator:PANDAS",
-    default_counts={BUILT_IN: 200, "tables": 200},
+    default_counts={BUILT_IN: 50, "tables": 200},
 )

@@ -90,7 +90,7 @@ def add_variation(library: Library, noun: str, notice: Notice, condition: x.Expr
 def _terms(noun: str, centre: Centre, rule: Rule, rng: random.Random) -> str:
     wording, figure, records = Wording(noun, {}), number_text(rule.figure), plural(noun)
     keeps = {
-        "percent": f"{figure}% of the cost",
+        "percent": f"{figure}% of what reaches it",
         "sum": f"a fixed {figure}",
         "rate": f"{figure} for each of its own {records} that counts",
     }[rule.keeps]
