@@ -30,7 +30,7 @@ def _conventions(subject: Subject, step: Staging) -> Iterator[str]:
     if isinstance(step, CurrentRows):
         yield f"`{step.table}` keeps old versions of its rows. Only those with `{IS_CURRENT}` set count."
         return
-    yield f"`{step.table}` arrives in numbered batches: see `{LOAD_BATCH}`. No further batch is due."
+    yield f"`{step.table}` arrives in numbered batches: see `{LOAD_BATCH}`."
     if step.key:
         one = capitalised(with_article(subject.noun))
         yield f"{one} that was corrected is loaded again. Only its row with the highest batch number counts."
@@ -38,7 +38,8 @@ def _conventions(subject: Subject, step: Staging) -> Iterator[str]:
         yield (
             f"The sender has at times given `{step.amount}` in cents, for a whole batch "
             "and without saying so. "
-            "Such amounts must be divided by 100. No list of those batches is kept."
+            "Such amounts must be divided by 100. They are the same batches in every copy, "
+            "but no list is kept."
         )
 
 

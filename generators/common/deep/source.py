@@ -11,6 +11,7 @@ from cachetools import LRUCache, cached
 
 from taskmill.generators.base import Shard
 from taskmill.generators.common.hidden_database_copies import make_copies
+from taskmill.generators.common.rules.base_amounts import base_amounts
 from taskmill.generators.common.rules.evaluate import Records
 from taskmill.generators.common.rules.expressions import Link
 from taskmill.generators.common.rules.steps import Staging
@@ -56,10 +57,13 @@ class DeepSource:
 
 
 def choose_subject(subjects: Sequence[Subject], rng: random.Random) -> Subject:
-    """One of them, and more often the richer ones and those that are events."""
-    return rng.choices(
-        subjects, [(4 if each.dated_by else 1) / (1 + place) for place, each in enumerate(subjects)]
-    )[0]
+    """One of them, and far more often one of events, or with money."""
+
+    def weight(subject: Subject) -> int:
+        money = any(each.money and each.stored for each in base_amounts(subject))
+        return (4 if subject.dated_by else 1) * (8 if money else 1)
+
+    return rng.choices(subjects, [weight(each) / (1 + place) for place, each in enumerate(subjects)])[0]
 
 
 @cached(

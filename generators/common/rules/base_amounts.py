@@ -1,7 +1,7 @@
 """Finds the amounts of a record that a business would add up: a fee, a quantity times its price."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from taskmill.generators.common.column_names import head_word, singular, word_set, words
 from taskmill.generators.common.rules import expressions as x
@@ -13,6 +13,15 @@ FLAT_CHARGE = 40
 _QUANTITIES = word_set("quantity qty unit case")
 _OUTGOINGS = word_set("cost discount refund")
 _MINOR = word_set("discount tax refund")
+_TARIFFS = {
+    "duration": "usage charge",
+    "hour": "service charge",
+    "distance mile km": "mileage charge",
+    "weight": "duty",
+    "point": "entry fee",
+    "attendance": "gate levy",
+    "credit": "teaching fee",
+}
 _IDLE_WORDS = word_set("total net gross")
 
 
@@ -40,23 +49,33 @@ def base_amounts(subject: Subject) -> list[BaseAmount]:
         noun = " ".join(word for word in field.name.split() if word not in _IDLE_WORDS) or "amount"
         money, minor = is_money(field), _MINOR & set(words(field.column)) or head_word(field.name) == "price"
         income = money and field not in costs and not minor
-        weight = 0.1 if minor else 6 if money else 1
-        found.append(BaseAmount(_present(field), noun, money, weight, cost if income else None))
+        amount = BaseAmount(_present(field), noun, money, 1, cost if income else None)
+        found.append(
+            replace(amount, weight=0.1 if minor else 12 if money else 4 if tariff_name(amount) else 1)
+        )
         if price := _price_of(field, subject):
             value = x.Arithmetic("*", _present(field), _present(price))
-            found.append(BaseAmount(value, "sales value", True, 12, cost))
+            found.append(BaseAmount(value, "sales value", True, 24, cost))
     prices = [each for each in subject.of_sort("number") if each.link is subject.own and is_money(each)]
     if not found and prices:
         return [BaseAmount(_present(prices[0]), "sales value" if subject.dated_by else "price", True, 1)]
     return found or [BaseAmount(x.Constant(FLAT_CHARGE), "handling charge", True, 1)]
 
 
+def tariff_name(amount: BaseAmount) -> str | None:
+    """What a charge on a quantity is called, if it is one that organisations charge for."""
+    names = (name for counted, name in _TARIFFS.items() if word_set(counted) & set(words(amount.noun)))
+    return None if amount.money else next(names, None)
+
+
 def priced(amount: BaseAmount, typical: float, rng: random.Random) -> BaseAmount:
-    """A charge on a quantity of this typical size. Its rate is in quarters, which floats hold exactly."""
+    """The charge on a quantity of this typical size, or the amount itself if it has no tariff."""
+    if (name := tariff_name(amount)) is None:
+        return amount
     rate = round_figure(rng.uniform(80, 400) / max(typical, 1))
-    rate = round(rate) if rate >= 2 else max(0.25, round(rate * 4) / 4)
+    rate = round(rate) if rate >= 2 else max(0.25, round(rate * 4) / 4)  # floats hold quarters exactly
     value = x.Arithmetic("*", amount.expression, x.Constant(1.5 if rate == 1 else rate))
-    return BaseAmount(value, rng.choice(["levy", "charge"]), True, amount.weight)
+    return BaseAmount(value, name, True, amount.weight)
 
 
 def _present(field: x.Field) -> x.Expression:

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from taskmill.generators.common.rules.term_names import TermNames
 from taskmill.schemas.rejection import Reject
 
 MAX_GROUPS = 25
+RECENT_YEARS, MIN_RECENT_RECORDS = 3, 900
 _RATES = (2, 2.5, 3, 4, 5, 6, 7.5, 8, 10, 12, 15, 20)
 _FACTORS = (0.5, 0.6, 0.75, 0.8, 0.9, 1.1, 1.2, 1.25, 1.4, 1.5)
 _GROUPINGS = {"Desk": "ABC", "Portfolio": "123", "Unit": "ABC"}
@@ -41,7 +43,7 @@ class Shape:
 class ReportSampler:
     """Draws reports on one subject. Its reports have no term's name in common.
 
-    With `money`, a quantity is charged for, so that rebates and surcharges on it make sense.
+    With `money`, a quantity that has a tariff is charged for, so that rebates on it make sense.
     """
 
     def __init__(self, subject: Subject, records: Records, rng: random.Random, money: bool = False) -> None:
@@ -93,11 +95,21 @@ class ReportSampler:
         field = self._subject.dated_by
         if field is None:
             return []
-        days, reaching = self._values(field), (self._rng.uniform(0.75, 0.9), self._rng.uniform(0.1, 0.25))
+        days, reaching = (
+            self._values(field),
+            (
+                self._rng.uniform(0.75, 0.9),
+                self._rng.uniform(0.1, 0.25) * (0.3 if self._values.records.size > 5_000 else 1),
+            ),
+        )
         start, end = (
             month_start(days, share) if field.sort == "date" else int(np.quantile(days, 1 - share))
             for share in reaching
         )
+        recent = date(end.year - RECENT_YEARS, end.month, 1) if isinstance(end, date) else end - RECENT_YEARS
+        since = x.Comparison(">=", field, x.Constant(recent))
+        if self._values(since).mean() < reaching[0] and self._values(since).sum() >= MIN_RECENT_RECORDS:
+            start = recent  # nobody reports on decades at once
         if start == end:
             return []
         span = x.Comparison(">=", field, x.Constant(start)), x.Comparison("<", field, x.Constant(end))
@@ -206,7 +218,7 @@ class ReportSampler:
         return self._define("adjustment", noun, "value", x.Choice(self._branches(depth, shares), x.ZERO))
 
     def _deduction(self, value: x.Expression, depth: int, revised: bool) -> x.Expression:
-        noun = self._rng.choice(["rebate", "provision"] if self.amount.money else ["allowance", "deduction"])
+        noun = self._rng.choice(["rebate", "provision"] if self.amount.money else ["exclusion", "correction"])
         less = x.Arithmetic("-", value, self._share_of(value, depth, revised, noun))
         return self._define("less", self.amount.noun, "value", less)
 

@@ -42,11 +42,11 @@ _QUESTIONS = (
     "{controls}. {rules} Please mend the pipeline.",
     "We report the {measure} of {records} in `{report}`, with {columns}. But {controls}, and the report "
     "disagrees. {rules} Find what is wrong, and fix it.",
-    "Finance will not sign off `{report}`, our report of {measure} for {records}. They say that {controls}. "
+    "Finance will not accept `{report}`, our report of {measure} for {records}. They say that {controls}. "
     "{rules} Bring the pipeline into line with the rules. It must still have {columns}.",
 )
 _CONTROLS = (
-    "the ledger has {records} of these records, and a total of {total:.2f}, of which "
+    "the signed-off return has {records} of these records, and a total of {total:.2f}, of which "
     "{group_total:.2f} is for "
     "the {group} {value}"
 )

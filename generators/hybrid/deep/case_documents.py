@@ -26,8 +26,8 @@ _RULES: dict[EventKind, str] = {
     "conditional": "A conditional credit counts only if the database shows its condition to be met. It is "
     "tested on the {party} first billed, over all of that {party}'s {records}.",
     "repeat": "One payment may be advised twice. Documents with the same bank reference are one payment.",
-    "misapplied": "A payment that was posted to the wrong case counts for the right one only. Both cases are "
-    "under review, and only the wrong one's file has the correction.",
+    "misapplied": "A payment that was posted to the wrong case counts for the right one only, with its own "
+    "date. Both cases are under review, and only the wrong one's file has the correction.",
 }
 _TITLES: dict[EventKind, tuple[str, ...]] = {
     "payment": ("Receipt", "Remittance advice"),

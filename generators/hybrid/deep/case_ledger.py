@@ -13,7 +13,7 @@ from taskmill.generators.common.deep.source import DeepSource, choose_subject
 from taskmill.generators.common.english import with_article
 from taskmill.generators.common.literals import sql_name
 from taskmill.generators.common.rules import expressions as x
-from taskmill.generators.common.rules.base_amounts import BaseAmount, base_amounts, priced
+from taskmill.generators.common.rules.base_amounts import BaseAmount, base_amounts, priced, tariff_name
 from taskmill.generators.common.rules.evaluate import Evaluator
 from taskmill.generators.common.rules.sample_conditions import ConditionSampler, unlike
 from taskmill.generators.common.rules.steps import join_step
@@ -28,10 +28,11 @@ MIN_ACCOUNTS = 4
 # These choose what reads naturally. The procedure names party and amount, so no grade depends on them.
 _PAYERS = word_set("account client customer guest member passenger patient student tenant")
 _ORGANISATIONS = word_set("""
-    agency airline branch campus club company constructor department maker manufacturer plant publisher school
-    station store supplier team vendor
+    agency airline appellation branch campus club company constructor department maker manufacturer plant
+    publisher school station store supplier team vendor
 """)
-_RECHARGED = word_set("charge cost fee fine freight salary tax wage")
+_RECHARGED = word_set("charge cost fee fine freight tax")
+_PAY = word_set("salary wage")
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def draw_ledger(source: DeepSource, count: int, rng: random.Random) -> Ledger:
     best = min(_standing(_parties(source, each)[0]) for each in subjects)
     subject = choose_subject([each for each in subjects if _standing(_parties(source, each)[0]) == best], rng)
     values = Evaluator(source.visible.records(subject), {})
-    party, amounts = rng.choice(_parties(source, subject)), _amounts(source, subject)
+    party, amounts = _parties(source, subject)[0], _amounts(source, subject)
     [amount] = rng.choices(amounts, [each.weight**2 for each in amounts])
     billed, charge = _billed(subject, party, amount, values, rng)
     conditions = ConditionSampler(subject, values, rng)
@@ -118,12 +119,12 @@ def _ranked(
 
 
 def _amounts(source: DeepSource, subject: Subject) -> Sequence[BaseAmount]:
-    """Money that is worth a file, or a quantity of something that happened on a date."""
+    """Money that is worth a file, or a quantity that has a tariff."""
     values = Evaluator(source.visible.records(subject), {})
     stored = [each for each in base_amounts(subject) if each.stored]
     if money := [each for each in stored if each.money]:
         return [each for each in money if np.quantile(values(each.expression), 0.75) >= MIN_BILLED]
-    return stored * (subject.dated_by is not None)
+    return [each for each in stored if tariff_name(each)]
 
 
 def _billed(
@@ -134,11 +135,15 @@ def _billed(
     if not amount.money:
         amount = priced(amount, float(np.median(values(amount.expression))), rng)
         return amount.expression, f"the {amount.noun} on {one}"
+    if head_word(amount.noun) in _PAY:
+        return x.Percent(
+            x.Constant(rng.choice([10, 15, 20])), amount.expression
+        ), f"the agency's fee for recruiting {one}"
     if head_word(party.noun) in _PAYERS:
         return amount.expression, one
     if head_word(amount.noun) in _RECHARGED:
         return amount.expression, f"the {amount.noun} of {one}"
-    return x.Percent(x.Constant(rng.choice([2, 4, 5])), amount.expression), f"the levy on {one}"
+    return x.Percent(x.Constant(rng.choice([2, 4, 5])), amount.expression), f"the commission on {one}"
 
 
 def _standing(party: x.Field) -> int:

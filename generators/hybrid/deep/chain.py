@@ -1,4 +1,4 @@
-"""The kind `chain`: a cost is recharged from centre to centre. A notice gives each query, and it the next."""
+"""The kind `chain`: an audit goes from unit to unit. A notice gives each query, and that the next unit."""
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +16,7 @@ from taskmill.generators.common.literals import number_text, sql_literal, sql_na
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.steps import join_step
 from taskmill.generators.common.rules.to_sql import expression_sql, query_sql
+from taskmill.generators.hybrid.deep.audit_units import Rule, Unit, Units, counted_by
 from taskmill.generators.hybrid.deep.chain_documents import (
     Notice,
     add_notice,
@@ -23,22 +24,21 @@ from taskmill.generators.hybrid.deep.chain_documents import (
     add_variation,
     notice_title,
 )
-from taskmill.generators.hybrid.deep.cost_centres import Centre, Centres, Rule, counted_by
 from taskmill.generators.hybrid.deep.drafts import STATED, TOOLS, deep_spec, run_sql
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Call
 
-_TRIES = 12  # at a rule for one centre
+_TRIES = 12  # at a rule for one unit
 _EVERY_RECORD = x.Comparison(">=", x.ONE, x.ONE)
-_IN_FORCE, _REPLACED, _FUTURE = (-400, -45), (-1000, -500), (1, 90)  # days from the posting date
+_IN_FORCE, _REPLACED, _FUTURE = (-400, -45), (-1000, -500), (1, 90)  # days from the planning date
 
 
 @dataclass(frozen=True)
 class Level:
-    centres: int  # that the cost reaches
+    units: int  # that are reviewed
     least_chain: int
-    rates: bool = True  # what a centre keeps may depend on its records
-    other_notices: float = 0  # the chance that a centre also has a notice that is not in force
+    rates: bool = True  # a unit's hours may depend on its records
+    other_notices: float = 0  # the chance that a unit also has a notice that is not in force
     variations: float = 0  # the chance that the notice in force has been varied
     dirt: bool = False  # the tables are as a careless loader left them
 
@@ -52,121 +52,115 @@ LEVELS = {
     10: Level(10, 30, other_notices=0.6, variations=0.35, dirt=True),
 }
 
-_COSTS = (
-    "a system outage",
-    "the insurance premium",
-    "a software licence",
-    "a legal settlement",
-    "the audit fee",
-)
+_REASONS = ("a complaint", "a failed spot check", "an unexplained variance", "a whistleblower's report")
 _QUESTIONS = (
-    "A cost of {cost} for {what} was posted to the cost centre of the {first} on {date}. Which cost centres "
-    "end up bearing it, and "
-    "how much does each? {how} Give {columns}.",
-    "{how} Please prepare the recharge journal for {what}: {cost}, posted on {date} to the cost centre of "
-    "the {first}. It needs "
-    "{columns}.",
-    "The cost centre of the {first} was charged {cost} for {what}, with the posting date {date}. Its manager "
-    "asks where the cost "
-    "finally lands. {how} Trace it, and give {columns}.",
+    "After {why}, Internal Audit has {hours} hours for a review that starts with the {first} and follows the "
+    "largest exposures from there. The planning date is {date}. Which units will it cover, and with how many "
+    "hours each? {how} Give {columns}.",
+    "{how} Please draw up the audit plan for the planning date {date}: {hours} hours, "
+    "beginning with the {first}, "
+    "where we had {why}. It needs {columns}.",
+    "The audit committee wants the {first} reviewed after {why}, with follow-up reviews as "
+    "far as {hours} hours "
+    "will go. {how} With {date} as the planning date, work out the schedule: {columns}.",
 )
 _HOW = (
-    "Recharges follow {policy}, and {dictionary} describes the tables.",
-    "See {policy} for the policy and {dictionary} for the data.",
+    "Follow-up reviews follow {policy}, and {dictionary} describes the tables.",
+    "See {policy} for the audit manual and {dictionary} for the data.",
 )
-_COLUMNS = "one row for each centre that it reaches, with its code and the amount that it keeps"
+_COLUMNS = "one row for each unit that is reviewed, with its code and its hours"
 
 
 class ChainPlan:
     def __init__(self, source: DeepSource, level: Level, rng: random.Random) -> None:
         self._level, self._rng = level, rng
-        self._cost = rng.randrange(120, 960) * 500
-        self._centres = Centres(source, level.centres, self._cost, level.dirt, rng)
-        self._path, self._rules = [rng.choice(self._centres.all)], dict[Centre, Rule]()
-        for _ in range(4 * level.centres):
-            if len(self._path) < level.centres and not self._extend():
-                self._path[-1:] = [] if self._path[1:] else [rng.choice(self._centres.all)]
+        self._hours = rng.randrange(24, 120) * 50
+        self._units = Units(source, level.units, self._hours, level.dirt, rng)
+        self._path, self._rules = [rng.choice(self._units.all)], dict[Unit, Rule]()
+        for _ in range(4 * level.units):
+            if len(self._path) < level.units and not self._extend():
+                self._path[-1:] = [] if self._path[1:] else [rng.choice(self._units.all)]
                 self._rules.pop(self._path[-1], None)
-        if len(self._path) < level.centres:
-            raise Reject("no rule leads on from a centre")
+        if len(self._path) < level.units:
+            raise Reject("no rule leads on from a unit")
         on_path = self._rules.values()
         fields = x.fields_in(*(part for rule in on_path for part in (rule.to, rule.driver, rule.condition)))
-        self.tables = [link.table for link in join_step(self._centres.subject, fields).links]
-        self.outline = [f"{rule.keeps} {rule.to.alias} {type(rule.condition).__name__}" for rule in on_path]
+        self.tables = [link.table for link in join_step(self._units.subject, fields).links]
+        self.outline = [f"{rule.takes} {rule.to.alias} {type(rule.condition).__name__}" for rule in on_path]
         self._threshold = self._between(*self._arriving()[-2:])
-        others = [each for each in self._centres.all if each not in self._rules]
-        self._rules |= {each: self._centres.rule(each, level.rates) for each in others}
+        others = [each for each in self._units.all if each not in self._rules]
+        self._rules |= {each: self._units.rule(each, level.rates) for each in others}
 
     def _extend(self) -> bool:
-        """Tries to give the last centre a rule with a clear winner, who needs its condition to win."""
-        centres, centre = self._centres, self._path[-1]
+        """Tries to give the last unit a rule with a clear winner, who needs its condition to win."""
+        units, unit = self._units, self._path[-1]
         for _ in range(_TRIES):
-            rule = centres.rule(centre, self._level.rates)
-            winner = centres.next(centre, rule, self._path)
-            if winner and centres.next(centre, replace(rule, condition=_EVERY_RECORD), self._path) not in (
+            rule = units.rule(unit, self._level.rates)
+            winner = units.next(unit, rule, self._path)
+            if winner and units.next(unit, replace(rule, condition=_EVERY_RECORD), self._path) not in (
                 winner,
                 None,
             ):
-                self._rules[centre] = rule
+                self._rules[unit] = rule
                 self._path.append(winner)
                 return True
         return False
 
-    def _kept(self, centre: Centre, rule: Rule, amount: float) -> float:
-        units = {"percent": amount / 100, "sum": 1, "rate": self._centres.count(centre, rule)}
-        return float(rule.figure * units[rule.keeps])
+    def _taken(self, unit: Unit, rule: Rule, amount: float) -> float:
+        units = {"percent": amount / 100, "sum": 1, "rate": self._units.count(unit, rule)}
+        return float(rule.figure * units[rule.takes])
 
     def _arriving(self) -> list[float]:
-        """What reaches each centre on the path."""
-        amounts = [float(self._cost)]
-        for centre in self._path[:-1]:
-            amounts.append(amounts[-1] - self._kept(centre, self._rules[centre], amounts[-1]))
+        """The hours that are left at each unit on the path."""
+        amounts = [float(self._hours)]
+        for unit in self._path[:-1]:
+            amounts.append(amounts[-1] - self._taken(unit, self._rules[unit], amounts[-1]))
         return amounts
 
     def _between(self, high: float, low: float) -> int:
-        """The roundest threshold that stops the cost at the last centre, and not before."""
-        for step in (50_000, 10_000, 5_000, 1_000):
+        """The roundest threshold that ends the audit at the last unit, and not before."""
+        for step in (500, 100, 50, 10, 5):
             if 0 < low + 1 < (threshold := int((high - 1) // step) * step):
                 return threshold
         raise Reject("no round threshold ends the chain")
 
-    def _traced(self, rules: Mapping[Centre, Rule]) -> list[tuple[Centre, float]]:
-        """Each centre that the cost reaches under these rules, with what it keeps."""
-        charged, kept, amount = self._path[:1], [], float(self._cost)
+    def _traced(self, rules: Mapping[Unit, Rule]) -> list[tuple[Unit, float]]:
+        """Each unit that is reviewed under these rules, with its hours."""
+        reviewed, taken, amount = self._path[:1], [], float(self._hours)
         while amount >= self._threshold:
-            centre = charged[-1]
-            if not (ranking := self._centres.ranking(centre, rules[centre], charged)):
+            unit = reviewed[-1]
+            if not (ranking := self._units.ranking(unit, rules[unit], reviewed)):
                 break
-            kept.append(self._kept(centre, rules[centre], amount))
-            amount -= kept[-1]
-            charged.append(ranking[0][0])
-        return list(zip(charged, [*kept, amount], strict=True))
+            taken.append(self._taken(unit, rules[unit], amount))
+            amount -= taken[-1]
+            reviewed.append(ranking[0][0])
+        return list(zip(reviewed, [*taken, amount], strict=True))
 
     def omissions(self) -> Iterator[tuple[str, bool]]:
         right = self._traced(self._rules)
-        for centre in self._path[:-1]:
-            for part, rule in self._slips(centre).items():
-                yield f"{part} at {centre}", same_rows(right, self._traced(self._rules | {centre: rule}))
+        for unit in self._path[:-1]:
+            for part, rule in self._slips(unit).items():
+                yield f"{part} at {unit}", same_rows(right, self._traced(self._rules | {unit: rule}))
 
-    def _slips(self, centre: Centre) -> dict[str, Rule]:
-        rule = self._rules[centre]
+    def _slips(self, unit: Unit) -> dict[str, Rule]:
+        rule = self._rules[unit]
         return {
             "the condition": replace(rule, condition=_EVERY_RECORD),
-            "the retention": replace(rule, figure=0),
+            "the hours": replace(rule, figure=0),
         }
 
     def write(self) -> Draft:
-        centres, rng = self._centres, self._rng
-        library = Library(centres.subject, centres.values.records, rng)
+        units, rng = self._units, self._rng
+        library = Library(units.subject, units.values.records, rng)
         policy = add_policy(
-            library, centres, self._threshold, self._level.other_notices > 0, self._level.variations > 0
+            library, units, self._threshold, self._level.other_notices > 0, self._level.variations > 0
         )
-        on_data = add_dictionary(library, centres.subject, centres.staging)
-        codes = {centre: library.number("CC") for centre in centres.all}
-        notices = {centre: self._add_notices(library, centre, codes[centre]) for centre in centres.all}
+        on_data = add_dictionary(library, units.subject, units.staging)
+        codes = {unit: library.number("AU") for unit in units.all}
+        notices = {unit: self._add_notices(library, unit, codes[unit]) for unit in units.all}
 
-        def rows(rules: Mapping[Centre, Rule]) -> list[Row]:
-            return [(codes[centre], kept) for centre, kept in self._traced(rules)]
+        def rows(rules: Mapping[Unit, Rule]) -> list[Row]:
+            return [(codes[unit], taken) for unit, taken in self._traced(rules)]
 
         calls, rests_on = self._reference([policy, *on_data], notices)
         slips = [(f"without {part}", c, r) for c in self._path[:-1] for part, r in self._slips(c).items()]
@@ -178,20 +172,20 @@ class ChainPlan:
         ]
         wrong = {f"{name} at {c}": rows(self._rules | {c: r}) for name, c, r in rng.sample(slips, 4)}
         how = rng.choice(_HOW).format(policy=policy, dictionary=on_data[0])
-        facts = {"cost": self._cost, "what": rng.choice(_COSTS), "first": self._path[0], "how": how}
+        facts = {"hours": self._hours, "why": rng.choice(_REASONS), "first": self._path[0], "how": how}
         return Draft(
             brief=STATED,
             question=rng.choice(_QUESTIONS).format(**facts, date=library.reporting_date, columns=_COLUMNS),
             tools=TOOLS,
-            assets={VISIBLE: centres.visible.asset, DOCUMENTS: library.packed()},
-            spec=deep_spec(centres.visible, {VISIBLE: rows(self._rules)}),
+            assets={VISIBLE: units.visible.asset, DOCUMENTS: library.packed()},
+            spec=deep_spec(units.visible, {VISIBLE: rows(self._rules)}),
             calls=calls,
-            answer=self._journal([codes[centre] for centre in self._path]),
+            answer=self._schedule([codes[unit] for unit in self._path]),
             trial=run_sql,
             needed=[
                 policy,
                 *on_data,
-                *(notices[centre][0].number for centre in self._path),
+                *(notices[unit][0].number for unit in self._path),
                 *self._variations(notices),
             ],
             traps={
@@ -200,83 +194,81 @@ class ChainPlan:
             rests_on=rests_on,
         )
 
-    def _add_notices(self, library: Library, centre: Centre, code: str) -> list[Notice]:
-        """Adds the centre's notices, and returns them with the one in force first."""
-        dated = [(self._rules[centre], _IN_FORCE)]
+    def _add_notices(self, library: Library, unit: Unit, code: str) -> list[Notice]:
+        """Adds the unit's notices, and returns them with the one in force first."""
+        dated = [(self._rules[unit], _IN_FORCE)]
         if self._rng.random() < self._level.other_notices:
-            dated.append(
-                (self._centres.rule(centre, self._level.rates), self._rng.choice([_REPLACED, _FUTURE]))
-            )
+            dated.append((self._units.rule(unit, self._level.rates), self._rng.choice([_REPLACED, _FUTURE])))
         notices = [Notice(library.number("RN"), rule) for rule, _ in dated]
         if self._rng.random() < self._level.variations:
-            right = self._rules[centre]
-            if (earlier := self._centres.condition(centre, right.to)) != right.condition:
+            right = self._rules[unit]
+            if (earlier := self._units.condition(unit, right.to)) != right.condition:
                 notices[0] = Notice(
                     notices[0].number, replace(right, condition=earlier), library.number("RN")
                 )
-                add_variation(library, self._centres.subject.noun, notices[0], right.condition)
+                add_variation(library, self._units.subject.noun, notices[0], right.condition)
         for notice, (_, days) in zip(notices, dated, strict=True):
-            add_notice(library, self._centres.subject.noun, centre, code, notice, days, self._rng)
+            add_notice(library, self._units.subject.noun, unit, code, notice, days, self._rng)
         return notices
 
-    def _variations(self, notices: Mapping[Centre, Sequence[Notice]]) -> list[str]:
-        return [number for centre in self._path[:-1] if (number := notices[centre][0].variation)]
+    def _variations(self, notices: Mapping[Unit, Sequence[Notice]]) -> list[str]:
+        return [number for unit in self._path[:-1] if (number := notices[unit][0].variation)]
 
     def _reference(
-        self, first: Sequence[str], notices: Mapping[Centre, Sequence[Notice]]
+        self, first: Sequence[str], notices: Mapping[Unit, Sequence[Notice]]
     ) -> tuple[list[Call], dict[int, list[int]]]:
-        """The calls, and what decides them: a notice its centre's queries, and those the next search."""
+        """The calls, and what decides them: a notice its unit's queries, and those the next search."""
         calls = [call("open_document", id=number) for number in first]
-        calls += [run_sql(batch_means_sql(step)) for step in in_cents(self._centres.staging)]
+        calls += [run_sql(batch_means_sql(step)) for step in in_cents(self._units.staging)]
         rests_on: dict[int, list[int]] = {}
         deciding: list[int] = []
-        for place, centre in enumerate(self._path):
-            opens = [call("open_document", id=n) for n in sorted(each.number for each in notices[centre])]
-            notice, queries = notices[centre][0], list(self._queries(place))
+        for place, unit in enumerate(self._path):
+            opens = [call("open_document", id=n) for n in sorted(each.number for each in notices[unit])]
+            notice, queries = notices[unit][0], list(self._queries(place))
             opens += [call("search", query=notice.number)] * bool(queries and self._level.variations)
             varied = [call("open_document", id=notice.variation)] * bool(queries and notice.variation)
-            for step in filter(None, ([call("search", query=notice_title(centre))], opens, varied, queries)):
+            for step in filter(None, ([call("search", query=notice_title(unit))], opens, varied, queries)):
                 places = list(range(len(calls), len(calls) + len(step)))
                 rests_on |= dict.fromkeys(places, deciding)
                 calls, deciding = [*calls, *step], places
         return calls, rests_on
 
     def _queries(self, place: int) -> Iterator[Call]:
-        """The reference's queries at one centre: its ranking, and the count that a rate needs."""
+        """The reference's queries at one unit: its ranking, and the count that a rate needs."""
         if place == len(self._path) - 1:
             return
-        centre, subject = self._path[place], self._centres.subject
-        rule, charged = self._rules[centre], self._path[: place + 1]
+        unit, subject = self._path[place], self._units.subject
+        rule, reviewed = self._rules[unit], self._path[: place + 1]
 
         def query(columns: Sequence[x.Expression], where: x.Expression, ending: str = "") -> Call:
-            join = join_step(subject, x.fields_in(*columns, where), self._centres.staging)
+            join = join_step(subject, x.fields_in(*columns, where), self._units.staging)
             tables = {link.table for link in join.links}
-            staging = [step for step in self._centres.staging if step.table in tables]
+            staging = [step for step in self._units.staging if step.table in tables]
             shown = ", ".join(expression_sql(column, {}) for column in columns)
             select = f"SELECT {shown}\nFROM {sql_name(join.name)}\nWHERE {expression_sql(where, {})}{ending}"
             return run_sql(query_sql([*staging, join], {}, select))
 
-        skipped = tuple(each.value for each in charged if each.field is rule.to)
-        where = x.all_of(counted_by(centre, rule), *[x.Not(x.OneOf(rule.to, skipped))] * bool(skipped))
+        skipped = tuple(each.value for each in reviewed if each.field is rule.to)
+        where = x.all_of(counted_by(unit, rule), *[x.Not(x.OneOf(rule.to, skipped))] * bool(skipped))
         where = x.all_of(where, x.Not(x.Missing(rule.to))) if rule.to.nullable else where
         yield query([rule.to, x.Total(rule.driver, None, rule.to)], where, "\nGROUP BY 1\nORDER BY 2 DESC")
-        if rule.keeps == "rate":
-            yield query([x.Total(x.ONE, None, centre.field)], x.all_of(centre.test, rule.condition))
+        if rule.takes == "rate":
+            yield query([x.Total(x.ONE, None, unit.field)], x.all_of(unit.test, rule.condition))
 
-    def _journal(self, codes: Sequence[str]) -> str:
-        """The answer: a step for each centre, which works out what it keeps and what is left."""
-        steps = [f"step_0 AS (SELECT {self._cost}::DOUBLE AS rest)"]
-        for place, centre in enumerate(self._path[:-1]):
-            rule = self._rules[centre]
-            figure, count = number_text(rule.figure), self._centres.count(centre, rule)
-            kept = {"percent": f"rest * {figure} / 100", "sum": figure, "rate": f"{figure} * {count}"}[
-                rule.keeps
+    def _schedule(self, codes: Sequence[str]) -> str:
+        """The answer: a step for each unit, which works out its hours and those that are left."""
+        steps = [f"step_0 AS (SELECT {self._hours}::DOUBLE AS rest)"]
+        for place, unit in enumerate(self._path[:-1]):
+            rule = self._rules[unit]
+            figure, count = number_text(rule.figure), self._units.count(unit, rule)
+            taken = {"percent": f"rest * {figure} / 100", "sum": figure, "rate": f"{figure} * {count}"}[
+                rule.takes
             ]
             steps.append(
-                f"step_{place + 1} AS (SELECT {kept} AS kept, rest - {kept} AS rest FROM step_{place})"
+                f"step_{place + 1} AS (SELECT {taken} AS taken, rest - {taken} AS rest FROM step_{place})"
             )
         lines = [
-            f"SELECT {sql_literal(code)} AS code, kept FROM step_{n}" for n, code in enumerate(codes[:-1], 1)
+            f"SELECT {sql_literal(code)} AS code, taken FROM step_{n}" for n, code in enumerate(codes[:-1], 1)
         ]
         lines.append(f"SELECT {sql_literal(codes[-1])}, rest FROM step_{len(codes) - 1}")
         return "WITH " + ",\n".join(steps) + "\n" + "\nUNION ALL ".join(lines)

@@ -61,7 +61,7 @@ def test_case_files_are_graded_on_accounts_as_well_as_balances():
     assert not succeeds(candidate, f"SELECT c, min(a) OVER (), b FROM ({candidate.draft.answer}) t(c, a, b)")
 
 
-def test_the_centres_keep_the_whole_cost_between_them():
+def test_the_units_take_all_the_hours_between_them():
     candidate = accepted("chain", 10)
     rows = candidate.task.spec["expected"]["data"]["rows"]
     assert len({code for code, _ in rows}) == 10
@@ -102,14 +102,14 @@ def test_a_source_that_cannot_give_a_level_says_why(tables, reason):
 
 
 @pytest.mark.parametrize(
-    ("name", "reason"), [("casefiles", "no billable records"), ("chain", "too few cost centres")]
+    ("name", "reason"), [("casefiles", "no billable records"), ("chain", "too few audit units")]
 )
 def test_a_kind_names_what_the_source_lacks(name, reason):
     shop = source().database
     tables = tuple(replace(table, primary_key=()) for table in shop.tables)
     lacking = DeepSource(replace(shop, tables=tables))
     kind = KINDS[name][1]
-    level = replace(kind.levels[10], centres=500) if name == "chain" else kind.levels[10]
+    level = replace(kind.levels[10], units=500) if name == "chain" else kind.levels[10]
     with pytest.raises(Unsupported, match=reason):
         kind.plan(lacking, level, random.Random(0))
 
