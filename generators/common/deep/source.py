@@ -57,13 +57,11 @@ class DeepSource:
 
 
 def choose_subject(subjects: Sequence[Subject], rng: random.Random) -> Subject:
-    """One of them, and far more often one of events, or with money."""
-
-    def weight(subject: Subject) -> int:
-        money = any(each.money and each.stored for each in base_amounts(subject))
-        return (4 if subject.dated_by else 1) * (8 if money else 1)
-
-    return rng.choices(subjects, [weight(each) / (1 + place) for place, each in enumerate(subjects)])[0]
+    """One of them: one with money or a tariff if there is any, and more often one of events."""
+    worth = {each: max(amount.weight for amount in base_amounts(each)) for each in subjects}
+    chosen = [each for each in subjects if worth[each] > 1] or subjects
+    weights = [worth[each] * (4 if each.dated_by else 1) / (1 + place) for place, each in enumerate(chosen)]
+    return rng.choices(chosen, weights)[0]
 
 
 @cached(

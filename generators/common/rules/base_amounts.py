@@ -14,13 +14,14 @@ _QUANTITIES = word_set("quantity qty unit case")
 _OUTGOINGS = word_set("cost discount refund")
 _MINOR = word_set("discount tax refund")
 _TARIFFS = {
-    "duration": "usage charge",
+    "duration": "time charge",
     "hour": "service charge",
     "distance mile km": "mileage charge",
     "weight": "duty",
     "point": "entry fee",
     "attendance": "gate levy",
     "credit": "teaching fee",
+    "degree enrollment enrolment fte": "funding",
 }
 _IDLE_WORDS = word_set("total net gross")
 
@@ -58,7 +59,9 @@ def base_amounts(subject: Subject) -> list[BaseAmount]:
             found.append(BaseAmount(value, "sales value", True, 24, cost))
     prices = [each for each in subject.of_sort("number") if each.link is subject.own and is_money(each)]
     if not found and prices:
-        return [BaseAmount(_present(prices[0]), "sales value" if subject.dated_by else "price", True, 1)]
+        noun, weight = ("sales value", 12) if subject.dated_by else ("price", 1)
+        return [BaseAmount(_present(prices[0]), noun, True, weight)]
+    found = [each for each in found if each.weight > 1] or found  # goals and pages, only for want of better
     return found or [BaseAmount(x.Constant(FLAT_CHARGE), "handling charge", True, 1)]
 
 

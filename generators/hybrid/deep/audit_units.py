@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from taskmill.generators.common.column_names import head_word, word_set
 from taskmill.generators.common.deep.loaded_data import LoadedData, draw_data
 from taskmill.generators.common.deep.source import VISIBLE, DeepSource, choose_subject
 from taskmill.generators.common.rules import expressions as x
@@ -20,6 +21,9 @@ from taskmill.schemas.rejection import Reject, Unsupported
 MIN_VALUES, MAX_VALUES = 5, 100  # of one field, so that each can have a notice
 MAX_FIELDS = 4
 MIN_MARGIN = 1.001  # of the first over the second, so that no order of summing changes the winner
+# These choose what reads as part of a business. A notice names its field, so no grade depends on them.
+_PLACES = word_set("building category channel city country county department district region state")
+_SELDOM_AUDITED = word_set("author genre grape job model plan season status technology type")
 _PERCENTAGES = (4, 5, 6, 7.5, 8, 9, 10, 12, 12.5, 14, 15, 16, 18, 20)
 
 
@@ -52,7 +56,7 @@ class Units:
     """The units of one subject, with random rules for them. Raises `Reject` or `Unsupported`."""
 
     def __init__(self, source: DeepSource, least: int, hours: float, dirt: bool, rng: random.Random) -> None:
-        subjects = [each for each in source.subjects if _enough(_fields(source, each), least)]
+        subjects = [each for each in source.subjects if _enough(_fields(source, each, least), least)]
         if not subjects:
             raise Unsupported("too few audit units", f"no table reaches two fields with {2 * least} values")
         self.subject = subject = choose_subject(subjects, rng)
@@ -60,13 +64,17 @@ class Units:
         self.visible, self.staging = data.datasets[VISIBLE], data.staging
         self.values = Evaluator(self.visible.records(subject, self.staging), {})
         self._hours, self._rng = hours, rng
-        names = _fields(source, subject)
+        names = _fields(source, subject, least)
         self.fields = list(names)
         self.all = [Unit(field, value) for field, values in names.items() for value in values]
-        stored = [each for each in base_amounts(subject) if each.stored and each.weight >= 1]
+        stored = [each for each in base_amounts(subject) if each.stored and each.weight > 1]
         self._drivers: list[x.Expression] = [x.ONE, *(each.expression for each in stored * 2)]
         conditions = ConditionSampler(subject, self.values, rng).several((0.3, 0.45, 0.7) * 4)
         self._conditions = [(each, x.fields_in(each)) for each in conditions]
+
+    def first(self) -> Unit:
+        """A random unit for an audit to start with."""
+        return self._rng.choice([each for each in self.all if not _seldom_audited(each.field)] or self.all)
 
     def rule(self, unit: Unit, rates: bool) -> Rule:
         """A random rule for the unit. With `rates`, its hours may depend on its records."""
@@ -116,17 +124,24 @@ def counted_by(unit: Unit, rule: Rule) -> x.Expression:
     return rule.condition if rule.to is unit.field else x.all_of(unit.test, rule.condition)
 
 
+def _seldom_audited(field: x.Field) -> bool:
+    return head_word(field.noun) in _SELDOM_AUDITED
+
+
 def _enough(fields: dict[x.Field, list[str | int]], least: int) -> bool:
     return len(fields) >= 2 and sum(map(len, fields.values())) >= 2 * least
 
 
-def _fields(source: DeepSource, subject: Subject) -> dict[x.Field, list[str | int]]:
+def _fields(source: DeepSource, subject: Subject, least: int) -> dict[x.Field, list[str | int]]:
     """The fields whose values can be audit units, with those values. A name is preferred to a key."""
     records = source.visible.records(subject)
     found: dict[x.Field, list[str | int]] = {}
     wholes = [each for each in subject.of_sort("category", "key") if not each.name]
-    parts = [each for each in subject.of_sort("category") if each.name and each.name.endswith(_PLACES)]
-    for field in (*sorted(wholes, key=lambda each: len(each.link.path)), *parts):
+    parts = [each for each in subject.of_sort("category") if each.name and head_word(each.name) in _PLACES]
+    nearest = [*sorted(wholes, key=lambda each: len(each.link.path)), *parts]
+    for field in sorted(nearest, key=_seldom_audited):
+        if _seldom_audited(field) and _enough(found, least):
+            break
         codes = np.unique(records.columns[field])
         values = [records.name(code) for code in codes[~np.isnan(codes)]]
         taken = any((each.link.table, each.name) == (field.link.table, field.name) for each in found)
@@ -134,18 +149,3 @@ def _fields(source: DeepSource, subject: Subject) -> dict[x.Field, list[str | in
         if plain and not taken and MIN_VALUES <= len(values) <= MAX_VALUES and len(found) < MAX_FIELDS:
             found[field] = sorted(values)
     return found
-
-
-# Categories that read as parts of a business. A notice names its field, so no grade depends on this list.
-_PLACES = (
-    "country",
-    "city",
-    "region",
-    "state",
-    "county",
-    "district",
-    "category",
-    "department",
-    "channel",
-    "building",
-)

@@ -13,19 +13,18 @@ from taskmill.generators.hybrid.deep.case_ledger import Ledger
 
 _ISSUER = "Accounts Receivable"
 _RULES: dict[EventKind, str] = {
-    "payment": "A payment lowers the balance once it is received, and has a bank reference of its own. A "
+    "payment": "A payment lowers the balance once it is received, and has a reference of its own. A "
     "promise or a request changes nothing.",
     "fee": "A fee raises the balance.",
     "credit": "A credit lowers it. A percentage is of the amount billed, never of the balance.",
-    "returned": "A payment that the bank returned counts as never made.",
+    "returned": "A payment that was returned or reversed counts as never made.",
     "waiver": "A waiver makes the balance 0. One that was revoked counts as never granted.",
     "transfer": "A transfer moves the whole case, with all that is in its file, to another account.",
-    "correction": "A correction replaces the amount billed, also for credits that came "
-    "before it. It does not "
-    "change which cases are under review.",
+    "correction": "A correction replaces the amount billed, also for credits that came before it. It does "
+    "not change which cases are under review.",
     "conditional": "A conditional credit counts only if the database shows its condition to be met. It is "
     "tested on the {party} first billed, over all of that {party}'s {records}.",
-    "repeat": "One payment may be advised twice. Documents with the same bank reference are one payment.",
+    "repeat": "One payment may be advised twice. Documents with the same reference are one payment.",
     "misapplied": "A payment that was posted to the wrong case counts for the right one only, with its own "
     "date. Both cases are under review, and only the wrong one's file has the correction.",
 }
@@ -35,7 +34,7 @@ _TITLES: dict[EventKind, tuple[str, ...]] = {
     "credit": ("Credit note",),
     "fee": ("Notice of fee", "Reminder"),
     "note": ("Correspondence", "Call log"),
-    "returned": ("Bank advice",),
+    "returned": ("Advice of reversal",),
     "waiver": ("Decision on a dispute",),
     "revoked": ("Review of a decision",),
     "transfer": ("Change of account",),
@@ -47,11 +46,11 @@ _TEXTS: dict[EventKind, tuple[str, ...]] = {
     "payment": (
         "We received {money} against this charge.",
         "Part payment by bank transfer. Amount received: {money}.",
-        "The {party} has paid {money}, and asks for time to pay the rest.",
+        "The debtor has paid {money}, and asks for time to pay the rest.",
     ),
     "credit": (
         "A credit of {percent}% is granted, after a complaint about service.{approval}",
-        "The {party} disputed part of the charge. We settled on a credit of {percent}%.{approval}",
+        "The debtor disputed part of the charge. We settled on a credit of {percent}%.{approval}",
         "Credit granted: {percent}%. Reason: agreed terms were not applied.{approval}",
     ),
     "fee": (
@@ -59,9 +58,9 @@ _TEXTS: dict[EventKind, tuple[str, ...]] = {
         "Collection costs of {money} are added to this case as a fee.",
     ),
     "note": (
-        "The {party} promises to pay {money} next month. Nothing has arrived.",
-        "The {party} asked for a credit of {money}. The request was refused.",
-        "The {party} says that {money} was sent, but the bank has no trace of it. It was not received.",
+        "The debtor promises to pay {money} next month. Nothing has arrived.",
+        "The debtor asked for a credit of {money}. The request was refused.",
+        "The debtor says that {money} was sent, but the bank has no trace of it. It was not received.",
     ),
     "returned": (
         "The bank has returned the payment in {about} unpaid.",
@@ -77,22 +76,37 @@ _TEXTS: dict[EventKind, tuple[str, ...]] = {
     ),
     "transfer": (
         "This was billed to the wrong {party}. The case is transferred to the {party} of {noun} {record}.",
-        "The {party} of {noun} {record} has taken this debt over, and the case is now on that account.",
+        "By agreement, this case is now on the account of the {party} of {noun} {record}.",
     ),
     "correction": (
         "The amount billed was wrong. It is corrected to {money}.",
         "After a check against the contract, the correct amount billed is {money}.",
     ),
     "conditional": (
-        "A conditional credit of {money} is granted. The condition: the {party} has at "
-        "least {least} {counted}.",
-        "We offer a conditional credit of {money}, provided that the {party} has no fewer "
-        "than {least} {counted}.",
+        "A conditional credit of {money} is granted, if the {party} has at least {least} {counted}.",
+        "We offer a conditional credit of {money}. The {party} needs no fewer than {least} {counted}.",
     ),
     "misapplied": (
         "The payment in {about} was posted here by mistake. It was meant for {noun} {record}.",
         "The payer's reference shows that the payment in {about} belongs to the case of {noun} {record}.",
     ),
+}
+_INTERNAL_TEXTS = _TEXTS | {
+    "payment": (
+        "The {party} has paid {money} of this recharge from its budget, by journal.",
+        "Journal posted. Payment received from the {party}'s budget: {money}.",
+    ),
+    "credit": (
+        "A credit of {percent}% is granted, since the service was provided for only part of "
+        "the period.{approval}",
+        "The budget holder queried the recharge. We agreed on a credit of {percent}%.{approval}",
+    ),
+    "fee": ("A fee of {money} is added for extra work that the {party} asked for.",),
+    "note": (
+        "The budget holder promises to pay {money} next month. No journal has been posted.",
+        "The budget holder asked for a credit of {money}. The request was refused.",
+    ),
+    "returned": ("The payment in {about} was not authorised, and its journal has been reversed.",),
 }
 
 
@@ -108,17 +122,14 @@ def add_procedure(
         else f"highest `{ledger.key.column}`"
     )
     scope = (
-        f"{capitalised(ledger.charge)} is billed to its {party}, on whose account it stands. "
-        "The amount billed is "
-        f"{wording.phrase(ledger.billed)}. {capitalised(with_article(noun))} is in scope if "
-        f"{wording.clause(ledger.scope)}. A test on a missing value is not met, unless it says otherwise. "
-        f"The cases under review are the {count} {records} in scope with the {chosen}."
+        f"{capitalised(ledger.charge)} is billed to {ledger.debtor}. There is one account for each {party}. "
+        f"The amount billed is {wording.phrase(ledger.billed)}. {capitalised(with_article(noun))} is in "
+        f"scope if {wording.clause(ledger.scope)}. A test on a missing value is not met, unless it says "
+        f"otherwise. The cases under review are the {count} {records} in scope with the {chosen}."
     )
     files = (
-        "What happened after billing is not in the database, but in each case's file. To "
-        "find one, search for "
-        f"“case file” and the `{ledger.key.column}`. Each document gives the number of the "
-        "next, if there is one."
+        "What happened after billing is not in the database, but in each case's file. To find one, search "
+        f"for “case file” and the `{ledger.key.column}`. Each document gives the number of the next, if any."
     )
     rules = [
         "A balance starts at the amount billed. Documents dated after the reporting date do not count.",
@@ -157,12 +168,9 @@ def add_file(library: Library, ledger: Ledger, events: Sequence[Event], rng: ran
 def _text(ledger: Ledger, event: Event, rng: random.Random) -> str:
     noun = ledger.subject.noun
     counted = Wording(noun, {}).records(event.condition) if event.condition else ""
-    paid = event.kind in ("payment", "repeat")
-    text = (
-        f"{rng.choice(_TEXTS['payment'])} Bank reference: {event.bank_reference}."
-        if paid
-        else rng.choice(_TEXTS[event.kind])
-    )
+    texts = _INTERNAL_TEXTS if ledger.internal else _TEXTS
+    text = rng.choice(texts["payment" if event.kind == "repeat" else event.kind])
+    text += f" Payment reference: {event.reference}." if event.kind in ("payment", "repeat") else ""
     return text.format(
         money=f"{event.amount:.2f}",
         percent=number_text(event.amount),

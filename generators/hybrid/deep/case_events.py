@@ -38,7 +38,7 @@ class Event:
     amount: float = 0  # money, or a percentage for a credit
     about: str = ""  # the number of the document that it undoes or moves
     record: Key = 0  # the record whose account takes the case over, or the case that a payment was for
-    bank_reference: str = ""  # of a payment
+    reference: str = ""  # of a payment
     approver: Approver | None = None
     condition: x.Expression | None = None  # which of the account's records a conditional credit counts
     least: int = 0  # how many of them it needs

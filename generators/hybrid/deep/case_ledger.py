@@ -27,10 +27,9 @@ MIN_ACCOUNTS = 4
 
 # These choose what reads naturally. The procedure names party and amount, so no grade depends on them.
 _PAYERS = word_set("account client customer guest member passenger patient student tenant")
-_ORGANISATIONS = word_set("""
-    agency airline appellation branch campus club company constructor department maker manufacturer plant
-    publisher school station store supplier team vendor
-""")
+_FIRMS = word_set("agency airline club company constructor maker manufacturer publisher supplier team vendor")
+_DIVISIONS = word_set("branch campus department division office school store")
+_SITES = word_set("appellation plant site station")  # someone else runs them, and pays
 _RECHARGED = word_set("charge cost fee fine freight tax")
 _PAY = word_set("salary wage")
 
@@ -48,6 +47,17 @@ class Ledger:
     rows: dict[Key, int]  # each record's place among the values, by its key
     cases: list[Key]
     near_misses: list[Key]  # records that a slightly wrong query would take for cases
+
+    @property
+    def internal(self) -> bool:
+        """Whether the party is part of the organisation, and so settles by journal and not through a bank."""
+        return head_word(self.party.noun) in _DIVISIONS
+
+    @property
+    def debtor(self) -> str:
+        """Who is billed for a record: "its customer", "the company that runs its station"."""
+        pays = self.internal or head_word(self.party.noun) in _PAYERS | _FIRMS
+        return f"its {self.party.noun}" if pays else f"the company that runs its {self.party.noun}"
 
     def amount(self, record: Key) -> float:
         return float(self.values(self.billed)[self.rows[record]])
@@ -121,7 +131,8 @@ def _ranked(
 def _amounts(source: DeepSource, subject: Subject) -> Sequence[BaseAmount]:
     """Money that is worth a file, or a quantity that has a tariff."""
     values = Evaluator(source.visible.records(subject), {})
-    stored = [each for each in base_amounts(subject) if each.stored]
+    # A payment is what came in, and not what was billed.
+    stored = [each for each in base_amounts(subject) if each.stored and head_word(each.noun) != "payment"]
     if money := [each for each in stored if each.money]:
         return [each for each in money if np.quantile(values(each.expression), 0.75) >= MIN_BILLED]
     return [each for each in stored if tariff_name(each)]
@@ -136,9 +147,8 @@ def _billed(
         amount = priced(amount, float(np.median(values(amount.expression))), rng)
         return amount.expression, f"the {amount.noun} on {one}"
     if head_word(amount.noun) in _PAY:
-        return x.Percent(
-            x.Constant(rng.choice([10, 15, 20])), amount.expression
-        ), f"the agency's fee for recruiting {one}"
+        share = x.Percent(x.Constant(rng.choice([10, 15, 20])), amount.expression)
+        return share, f"the central overhead for {one}"
     if head_word(party.noun) in _PAYERS:
         return amount.expression, one
     if head_word(amount.noun) in _RECHARGED:
@@ -148,7 +158,13 @@ def _billed(
 
 def _standing(party: x.Field) -> int:
     """How readily a party is billed: 0 for a payer, 1 for an organisation, 2 for any other."""
-    return 0 if head_word(party.noun) in _PAYERS else 1 if head_word(party.noun) in _ORGANISATIONS else 2
+    return (
+        0
+        if head_word(party.noun) in _PAYERS
+        else 1
+        if head_word(party.noun) in _FIRMS | _DIVISIONS | _SITES
+        else 2
+    )
 
 
 def _parties(source: DeepSource, subject: Subject) -> list[x.Field]:

@@ -97,14 +97,14 @@ class CaseSampler:
             case "note":
                 return replace(event, amount=round(billed * rng.uniform(0.26, 0.4), 2))  # unlike any payment
             case "payment":
-                # Instalments are often equal, so only the bank's reference tells a second from a repeat.
+                # Instalments are often equal, so only the reference tells a second from a repeat.
                 paid = [each.amount for each in earlier if each.kind == "payment" and rng.random() < 0.6]
                 amount = paid[0] if paid else round(billed * rng.uniform(0.1, 0.24), 2)
-                return replace(event, amount=amount, bank_reference=self._library.number("TX"))
+                return replace(event, amount=amount, reference=self._library.number("TX"))
             case "repeat":
                 number = rng.choice(_standing_payments(earlier))
                 [first] = [each for each in earlier if each.number == number]
-                return replace(event, about=number, amount=first.amount, bank_reference=first.bank_reference)
+                return replace(event, about=number, amount=first.amount, reference=first.reference)
             case "fee":
                 return replace(event, amount=_small_sum(billed, rng), lenient=self._lenient)
             case "correction":

@@ -76,10 +76,10 @@ class ChainPlan:
         self._level, self._rng = level, rng
         self._hours = rng.randrange(24, 120) * 50
         self._units = Units(source, level.units, self._hours, level.dirt, rng)
-        self._path, self._rules = [rng.choice(self._units.all)], dict[Unit, Rule]()
+        self._path, self._rules = [self._units.first()], dict[Unit, Rule]()
         for _ in range(4 * level.units):
             if len(self._path) < level.units and not self._extend():
-                self._path[-1:] = [] if self._path[1:] else [rng.choice(self._units.all)]
+                self._path[-1:] = [] if self._path[1:] else [self._units.first()]
                 self._rules.pop(self._path[-1], None)
         if len(self._path) < level.units:
             raise Reject("no rule leads on from a unit")
