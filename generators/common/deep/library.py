@@ -47,7 +47,7 @@ class Library:
 
 def _last_day(subject: Subject, records: Records) -> date:
     if field := subject.dated_by:
-        last = int(np.nanmax(records.columns[field]))
+        last = int(np.nanquantile(records.columns[field], 0.99))  # a mistyped year is no reporting date
         year = last if field.sort == "year" else 1970 + last // 365
         if year in _YEARS:
             return date(last, 12, 31) if field.sort == "year" else EPOCH + timedelta(last)

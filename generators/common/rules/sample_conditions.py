@@ -131,4 +131,4 @@ def _relevance(field: x.Field, subject: Subject) -> float:
     hops = len(field.link.path) - 1
     if field.sort == "key" or field is subject.dated_by:
         return 0.0 if field.sort == "key" else 0.1
-    return 3 / (1 + hops) if field.sort == "category" else (2.0, 0.3, 0.02)[min(hops, 2)]
+    return 3 / (1 + hops) ** 2 if field.sort == "category" else (2.0, 0.3, 0.02)[min(hops, 2)]

@@ -243,7 +243,9 @@ class ReportSampler:
         fields = many if many and (depth or not few) else few
         if not fields:
             raise Reject("no field to group by", self._subject.own.table)
-        [field] = self._rng.choices(fields, [min(sizes[each], 5) / len(each.link.path) for each in fields])
+        [field] = self._rng.choices(
+            fields, [min(sizes[each], 5) / len(each.link.path) ** 2 for each in fields]
+        )
         if fields is few:
             self._conditions.uses[field] += 2
             return field

@@ -28,10 +28,9 @@ _MONEY = word_set("""
     sale spend subsidy tax total value wage
 """)
 _NO_BUSINESS_USE = word_set("""
-    address alt altitude birth blood bytes colour courtesy description dob elevation email first forename
-    gender milliseconds round
-    head height last lat latitude lng lon long longitude max min note old ref reorder sex smoker street
-    surname text url
+    address alt altitude birth blood bytes colour contact courtesy description diastolic dob elevation email
+    first forename gender head height last lat latitude lng lon long longitude max milliseconds min note old
+    ref reorder round sex smoker street surname systolic text url
 """)
 _LEVELS = word_set("available capacity stock")  # they add up over things, but not over time
 _STANDING_DATES = word_set("commissioning created founded hire installation join opened signup")

@@ -74,7 +74,7 @@ _COLUMNS = "one row for each unit that is reviewed, with its code and its hours"
 class ChainPlan:
     def __init__(self, source: DeepSource, level: Level, rng: random.Random) -> None:
         self._level, self._rng = level, rng
-        self._hours = rng.randrange(24, 120) * 50
+        self._hours = rng.randrange(24, 90) * 10
         self._units = Units(source, level.units, self._hours, level.dirt, rng)
         self._path, self._rules = [self._units.first()], dict[Unit, Rule]()
         for _ in range(4 * level.units):
@@ -119,7 +119,7 @@ class ChainPlan:
 
     def _between(self, high: float, low: float) -> int:
         """The roundest threshold that ends the audit at the last unit, and not before."""
-        for step in (500, 100, 50, 10, 5):
+        for step in (100, 50, 10, 5, 1):
             if 0 < low + 1 < (threshold := int((high - 1) // step) * step):
                 return threshold
         raise Reject("no round threshold ends the chain")
