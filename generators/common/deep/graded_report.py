@@ -9,7 +9,7 @@ import numpy as np
 from taskmill.engines.results.records import Row
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.edits import omissions
-from taskmill.generators.common.rules.evaluate import Evaluator, Records
+from taskmill.generators.common.rules.evaluate import Evaluator, Group, Records
 from taskmill.generators.common.rules.steps import Join, report_steps
 from taskmill.generators.common.rules.subject import Subject
 from taskmill.schemas.rejection import Reject
@@ -64,8 +64,7 @@ class GradedReport:
 
     def rows(self, report: x.Report, place: int = 0) -> list[Row]:
         """A report's rows on one dataset, with the columns that the task asks for."""
-        rows = self._evaluators[place].result(report)
-        return list(rows) if self.counts else [(group, total) for group, _, total in rows]
+        return self._columns(self._evaluators[place].result(report))
 
     def shows(self, other: x.Report) -> bool:
         """Whether another report gives other rows on the visible data."""
@@ -88,6 +87,10 @@ class GradedReport:
             cited = x.Cited(term.name)
             if isinstance(term.expression, x.Average):
                 found[f"fixed {term.name}"] = report.redefined(term.name, x.Constant(float(values(cited)[0])))
+            elif isinstance(term.expression, x.Total) and self._accepts_as_seen(
+                term.name, term.expression.per
+            ):
+                raise Reject("a memorised answer passes", f"fixed {term.name}")
             elif term.sort == "class" and term.per:
                 found[f"key list for {term.name}"] = report.redefined(
                     term.name, self._listed(term.per, cited)
@@ -99,6 +102,20 @@ class GradedReport:
         return {
             name: other for name, other in reversed(found.items()) if _keys_listed(other) <= MAX_STORED_KEYS
         }
+
+    def _accepts_as_seen(self, name: str, per: x.Field) -> bool:
+        """Whether the report is accepted with each entity's total as it is on the visible data."""
+        entities = map(self.visible.records.name, self.visible(per))
+        seen = dict(zip(entities, self.visible(x.Cited(name)), strict=True))
+        for values, rows in zip(self._evaluators[1:], self.expected[1:], strict=True):
+            totals = np.array([seen.get(values.records.name(code), 0) for code in values(per)])
+            found = Evaluator(values.records, self.report.terms, {name: totals}).result(self.report)
+            if not same_rows(rows, self._columns(found)):
+                return False
+        return True
+
+    def _columns(self, groups: Sequence[Group]) -> list[Row]:
+        return list(groups) if self.counts else [(group, total) for group, _, total in groups]
 
     def _listed(self, key: x.Field, condition: x.Expression) -> x.Expression:
         codes = np.unique(self.visible(key)[self.visible(condition)])

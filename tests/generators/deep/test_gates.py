@@ -50,6 +50,13 @@ def test_a_report_is_rejected_if_a_memorised_mean_passes():
         graded(mean, x.Term("Any", "class", at_least(0, x.Cited("Mean")))).memorised()
 
 
+def test_a_report_is_rejected_if_memorised_totals_pass():
+    subject = source().subjects[0]
+    total = x.Term("Volume", "value", x.Total(x.ONE, None, subject.entities[0]), subject.entities[0])
+    with pytest.raises(Reject, match="fixed Volume"):
+        graded(total, x.Term("Any", "class", at_least(0, x.Cited("Volume")))).memorised()
+
+
 @pytest.mark.parametrize(
     ("tool", "reason"), [("search", "uses what was not shown"), ("open_document", "is not opened")]
 )
