@@ -3,7 +3,9 @@
 The answers are made from each reference's text alone, by other code than the gates use. The baseline is set
 equality on the one visible database, as BIRD and SkyRL grade.
 
-    python benchmarks/graders.py CORPUS
+    python benchmarks/graders.py CORPUS [N]
+
+With N it takes every Nth task. deep_kinds.py does the same for `reconcile`.
 """
 
 import sys
@@ -172,5 +174,6 @@ def table(counts: Counter[tuple[str, str]]) -> str:
 
 if __name__ == "__main__":
     loaded = taskmill.load(sys.argv[1])
-    by_database = sorted(loaded.tasks(family="envlunch_sql"), key=lambda task: task.environment)
+    lower = [task for task in loaded.tasks(family="envlunch_sql") if "pipeline" not in task.spec]
+    by_database = sorted(lower[:: int(sys.argv[2]) if sys.argv[2:] else 1], key=lambda task: task.environment)
     print(table(mistakes(loaded, by_database)))
