@@ -36,6 +36,7 @@ bench: install  ## Measure speed and the graders. DATA= names real sources: see 
 	@$(if $(filter sql,$(CASES)),echo && $(BIN)/python benchmarks/graders.py "$(BENCH_DIR)/sql")
 	@$(if $(filter hybrid,$(CASES)),echo && $(BIN)/python benchmarks/hybrid_shortcuts.py "$(BENCH_DIR)/hybrid")
 	@$(if $(filter top,$(CASES)),echo && $(BIN)/python benchmarks/deep_kinds.py "$(BENCH_DIR)/top")
+	@$(if $(filter deep,$(CASES)),echo && $(BIN)/python benchmarks/prompt_solver.py "$(BENCH_DIR)/deep" --search --every 10)
 
 lint: install
 	$(BIN)/ruff check .
