@@ -23,12 +23,14 @@ def rounds_of(
     prompt: str,
     coined: Collection[str] = (),
     rests_on: Mapping[int, Collection[int]] | None = None,
+    *,
+    by_word: bool = False,
 ) -> list[int]:
     """For each call with its reply, the earliest round in which it can be made, counting from 1.
 
     A call comes after whatever first showed each name and constant in it, but for the names in `coined`,
-    and after the calls whose places `rests_on` lists for its own. Raises `Reject` for a call
-    that fails, or that uses what nothing has shown.
+    and after the calls whose places `rests_on` lists for its own. With `by_word`, a search may join words
+    that were shown apart. Raises `Reject` for a call that fails, or that uses what nothing has shown.
     """
     numbers = [str(n) for n, word in enumerate(_NUMBER_WORDS.split()) if word in terms(prompt)]
     shown = [(0, " ".join([_COMMON_KNOWLEDGE, _without_idle_zeros(prompt), *numbers]))]  # by round
@@ -46,7 +48,7 @@ def rounds_of(
         if is_error(reply):
             raise Reject("a call fails", reply)
         used = {each for each in _used(call) if tokens(each) and each not in coined}
-        after = [first_round(each, in_parts=call["tool"] == "search") for each in sorted(used)]
+        after = [first_round(each, in_parts=by_word and call["tool"] == "search") for each in sorted(used)]
         after += [rounds[earlier] for earlier in (rests_on or {}).get(place, ())]
         rounds.append(1 + max(after, default=0))
         shown = sorted([*shown, (rounds[-1], _without_idle_zeros(reply))], key=lambda pair: pair[0])

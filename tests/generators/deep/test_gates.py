@@ -90,8 +90,10 @@ def test_a_call_comes_one_round_after_what_first_showed_its_words():
         (call("open_document", id="HB3300"), ""),
         (call("run_sql", query="SELECT fee * 12.5 FROM sales"), ""),
     ]
-    assert rounds_of(transcript, "The rebate on the tariff") == [1, 2, 3, 1, 2, 3]
-    assert rounds_of(transcript, "The rebate on the tariff", rests_on={5: [2]})[-1] == 4
+    assert rounds_of(transcript, "The rebate on the tariff", by_word=True) == [1, 2, 3, 1, 2, 3]
+    assert rounds_of(transcript, "The rebate on the tariff", rests_on={5: [2]}, by_word=True)[-1] == 4
+    with pytest.raises(Reject, match="fee rebate"):
+        rounds_of(transcript, "The rebate on the tariff")
 
 
 def test_traps_counts_no_error_no_right_answer_and_no_result_twice():
