@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from taskmill.engines.results.records import Row
+from taskmill.episodes.tool_schemas import call
 from taskmill.families.envlunch import PANDAS_TOOLS, SQL_TOOLS
 from taskmill.generators.common.literals import python_literal, python_rows, sql_name, sql_rows
 from taskmill.generators.envlunch import to_pandas, to_sql
@@ -37,11 +38,11 @@ class Dialect:
 
 
 def _sql(query: str) -> Call:
-    return {"tool": "run_sql", "arguments": {"query": query}}
+    return call("run_sql", query=query)
 
 
 def _python(code: str) -> Call:
-    return {"tool": "run_python", "arguments": {"code": code}}
+    return call("run_python", code=code)
 
 
 def _look_at_sql(table: str) -> Call:

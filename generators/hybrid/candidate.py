@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from taskmill.engines.bm25_search import Document, pack_documents
 from taskmill.engines.llm import ChatModel
-from taskmill.episodes.episode import Episode
+from taskmill.episodes.replay_checks import reference_transcript
 from taskmill.families.hybrid import DATA, DOCUMENTS, HIDDEN, SPEC_VERSION, tools
 from taskmill.generators.hybrid.origin import origin
 from taskmill.generators.hybrid.prompt import SELECT_ANSWER, TEXT_ANSWER, write_prompt
@@ -87,10 +87,7 @@ class HybridCandidate:
 
     @cached_property
     def transcript(self) -> list[tuple[Call, str]]:
-        """The reference's calls up to its answer, each with its reply."""
-        calls = self.task.reference[:-1]
-        with Episode(self.task, self.assets, trusted=True) as episode:
-            return [(call, episode.call(call["tool"], **call["arguments"])) for call in calls]
+        return reference_transcript(self.task, self.assets)
 
     def column_values(self) -> list[str]:
         """Every cell of the bridge's column but the NULLs, as text."""

@@ -3,6 +3,7 @@
 from sqlglot import exp
 
 from taskmill.engines.compare.word_search import mentions
+from taskmill.episodes.tool_schemas import call
 from taskmill.generators.hybrid.sqlite_to_duckdb import comparisons, stored_column, tables_used, to_sql
 from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
 from taskmill.schemas.database import Database
@@ -16,7 +17,7 @@ _COLUMNS = exp.select(
 
 
 def search_call(query: str) -> Call:
-    return {"tool": "search", "arguments": {"query": query}}
+    return call("search", query=query)
 
 
 def hop_calls(entity: DocumentEntity) -> list[Call]:
@@ -37,4 +38,4 @@ def sql_calls(tree: exp.Query, database: Database, known: str) -> list[Call]:
         if stored and literal.is_string and not mentions(known, literal.name):
             table, name = exp.table_(stored[0].name, quoted=True), exp.column(stored[1].name, quoted=True)
             queries.append(to_sql(exp.select(name).distinct().from_(table).order_by("1", dialect="duckdb")))
-    return [{"tool": "run_sql", "arguments": {"query": query}} for query in [*queries, to_sql(tree)]]
+    return [call("run_sql", query=query) for query in [*queries, to_sql(tree)]]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from taskmill.episodes.episode import replay
+from taskmill.episodes.episode import Episode, replay
 from taskmill.schemas.errors import EngineError
 from taskmill.schemas.family_registry import family_of
 from taskmill.schemas.score import Score
@@ -19,6 +19,12 @@ def cheat_scores(task: Task, assets: Mapping[str, Asset], *, trusted: bool) -> d
     return {
         name: _graded(task, assets, calls, trusted) for name, calls in family_of(task).cheats(task).items()
     }
+
+
+def reference_transcript(task: Task, assets: Mapping[str, Asset]) -> list[tuple[Call, str]]:
+    """The calls of a reference that taskmill wrote, up to its answer, each with its reply."""
+    with Episode(task, assets, trusted=True) as episode:
+        return [(call, episode.call(call["tool"], **call["arguments"])) for call in task.reference[:-1]]
 
 
 def _graded(task: Task, assets: Mapping[str, Asset], calls: list[Call], trusted: bool) -> Score:

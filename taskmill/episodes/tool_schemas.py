@@ -13,9 +13,14 @@ def tool(name: str, description: str, /, **arguments: str) -> Json:
     }
 
 
+def call(tool: str, /, **arguments: str) -> Call:
+    """One call, for a reference or a cheat."""
+    return {"tool": tool, "arguments": arguments}
+
+
 def bash(command: str) -> Call:
     """A call of the `bash` tool, for a reference or a cheat."""
-    return {"tool": "bash", "arguments": {"command": command}}
+    return call("bash", command=command)
 
 
 def budget_sentence(turns: int) -> str:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, Protocol
 
-from taskmill.episodes.episode import MAX_CALLS_PER_TURN, Episode
+from taskmill.episodes.episode import MAX_CALLS_PER_TURN
+from taskmill.episodes.replay_checks import reference_transcript
 from taskmill.episodes.tool_schemas import budget_sentence
 from taskmill.gates.base import Candidate
 from taskmill.gates.depth import gates_at
@@ -119,10 +120,7 @@ class DeepCandidate:
 
     @cached_property
     def transcript(self) -> list[tuple[Call, str]]:
-        """The reference's calls up to its answer, each with its reply."""
-        with Episode(self.task, self.assets, trusted=True) as episode:
-            calls = self.task.reference[:-1]
-            return [(call, episode.call(call["tool"], **call["arguments"])) for call in calls]
+        return reference_transcript(self.task, self.assets)
 
     def describe(self) -> Json:
         plan = {"tables": list(self.plan.tables), "outline": list(self.plan.outline)}
@@ -168,8 +166,3 @@ def with_deep_kinds(
     names = {kind.name for kind in kinds}
     targets = (*generator.targets, *(target for kind in kinds for target in kind.targets))
     return replace(generator, targets=targets, proposer=proposer)
-
-
-def call(tool: str, /, **arguments: str) -> Call:
-    """One call of a reference."""
-    return {"tool": tool, "arguments": arguments}

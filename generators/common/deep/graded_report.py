@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class GradedReport:
     def tables(self) -> list[str]:
         return [link.table for link in self.links]
 
-    @property
+    @cached_property
     def links(self) -> list[x.Link]:
         """Those that the report reads, its records' own first."""
         steps = report_steps(self.subject, self.report)

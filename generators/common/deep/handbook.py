@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from taskmill.generators.common.deep.candidate import call
+from taskmill.episodes.tool_schemas import call
 from taskmill.generators.common.deep.dictionary import add_dictionary
 from taskmill.generators.common.deep.graded_report import GradedReport
 from taskmill.generators.common.deep.handbook_chapter import OWNER, Chapter, Revisions

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+from taskmill.episodes.tool_schemas import call
 from taskmill.families.envlunch import PIPELINE_SPEC_VERSION
-from taskmill.generators.common.deep.candidate import DeepKind, Draft, call
+from taskmill.generators.common.deep.candidate import DeepKind, Draft
 from taskmill.generators.common.deep.drawn_report import DrawnReport, Program, ReportLevel
 from taskmill.generators.common.deep.graded_report import same_rows
 from taskmill.generators.common.deep.handbook_chapter import Revisions

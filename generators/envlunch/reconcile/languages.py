@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from taskmill.engines.results.records import Row
 from taskmill.episodes.document_tools import OPEN_BY_NUMBER, SEARCH_ALL_WORDS
 from taskmill.episodes.pipelines import READ_STEP, RUN_SQL_SCRIPT
-from taskmill.episodes.tool_schemas import tool
+from taskmill.episodes.tool_schemas import call, tool
 from taskmill.families.envlunch import PANDAS_TOOLS
-from taskmill.generators.common.deep.candidate import call
 from taskmill.generators.common.deep.loaded_data import batch_means_sql
 from taskmill.generators.common.literals import python_literal, python_rows, sql_name, sql_rows
 from taskmill.generators.common.rules.expressions import Terms

@@ -7,7 +7,8 @@ from datetime import date
 
 from taskmill.engines.results.records import Row
 from taskmill.episodes.document_tools import DOCUMENTS
-from taskmill.generators.common.deep.candidate import DeepKind, Draft, call
+from taskmill.episodes.tool_schemas import call
+from taskmill.generators.common.deep.candidate import DeepKind, Draft
 from taskmill.generators.common.deep.dictionary import add_dictionary
 from taskmill.generators.common.deep.graded_report import same_rows
 from taskmill.generators.common.deep.library import Library

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from taskmill.engines.results.records import Row
 from taskmill.episodes.document_tools import DOCUMENTS
-from taskmill.generators.common.deep.candidate import DeepKind, Draft, call
+from taskmill.episodes.tool_schemas import call
+from taskmill.generators.common.deep.candidate import DeepKind, Draft
 from taskmill.generators.common.deep.dictionary import add_dictionary
 from taskmill.generators.common.deep.graded_report import same_rows
 from taskmill.generators.common.deep.library import Library
@@ -107,8 +108,9 @@ class ChainPlan:
         return False
 
     def _taken(self, unit: Unit, rule: Rule, amount: float) -> float:
-        units = {"percent": amount / 100, "sum": 1, "rate": self._units.count(unit, rule)}
-        return float(rule.figure * units[rule.takes])
+        if rule.takes == "rate":
+            return float(rule.figure * self._units.count(unit, rule))
+        return float(rule.figure * (amount / 100 if rule.takes == "percent" else 1))
 
     def _arriving(self) -> list[float]:
         """The hours that are left at each unit on the path."""

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from taskmill.engines.results.records import Row
 from taskmill.episodes.document_tools import OPEN_BY_NUMBER, SEARCH_ALL_WORDS
 from taskmill.episodes.shared_tools import RUN_SQL
-from taskmill.episodes.tool_schemas import tool
+from taskmill.episodes.tool_schemas import call, tool
 from taskmill.families.hybrid import DEEP_SPEC_VERSION
-from taskmill.generators.common.deep.candidate import call
 from taskmill.generators.common.deep.source import Dataset
 from taskmill.generators.hybrid.prompt import SELECT_ANSWER
 from taskmill.schemas.task import Call, Json

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from taskmill.episodes.tool_schemas import call
 from taskmill.gates import depth
 from taskmill.gates.dependent_calls import rounds_of
-from taskmill.generators.common.deep.candidate import call
 from taskmill.generators.common.deep.graded_report import GradedReport
 from taskmill.generators.common.rules import expressions as x
 from taskmill.schemas.rejection import Reject
