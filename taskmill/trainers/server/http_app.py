@@ -2,7 +2,6 @@
 
 import asyncio
 import hmac
-import json
 import resource
 import socket
 from collections.abc import AsyncIterator
@@ -14,7 +13,7 @@ import uvicorn
 from anyio import to_thread
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, Response
+from fastapi.responses import Response
 from pydantic import BaseModel, ConfigDict
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -24,6 +23,8 @@ from taskmill.corpora.read.corpus import Corpus
 from taskmill.engines.processes.worker_pool import CORES
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.score import Reward
+from taskmill.trainers.server.ascii_json import AsciiJson
+from taskmill.trainers.server.nemo_gym import gym_routes
 from taskmill.trainers.server.open_episodes import OpenEpisodes
 from taskmill.trainers.server.protocol import MAX_REQUEST_BYTES, TOKEN_VARIABLE, to_public
 
@@ -49,13 +50,6 @@ class TurnRequest(_Body):
 
     message: dict[str, Any]
     turn: int | None = None
-
-
-class AsciiJson(JSONResponse):
-    """A JSON response with all but ASCII escaped, since an agent's text need not be valid Unicode."""
-
-    def render(self, content: Any) -> bytes:
-        return json.dumps(content).encode()
 
 
 def make_app(corpus: Corpus, episodes: OpenEpisodes, token: str) -> ASGIApp:
@@ -109,6 +103,7 @@ def make_app(corpus: Corpus, episodes: OpenEpisodes, token: str) -> ASGIApp:
         episodes.close(id)
         return AsciiJson({})
 
+    app.include_router(gym_routes(corpus, episodes))
     return _with_header_checks(app, token)
 
 
