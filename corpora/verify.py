@@ -8,7 +8,7 @@ from taskmill.corpora.content_digest import corpus_digest, task_digest
 from taskmill.corpora.read.corpus import Corpus, load
 from taskmill.corpora.read.file_store import Location
 from taskmill.schemas.errors import EngineError, TaskmillError
-from taskmill.schemas.manifest import DATA_FILE, MANIFEST, DamagedFile, id_hint
+from taskmill.schemas.manifest import CARD, DATA_FILE, MANIFEST, DamagedFile, id_hint
 from taskmill.schemas.task import Task, task_from_row, task_id
 
 BATCH_SIZE = 100
@@ -82,7 +82,12 @@ def _replay_faults(corpus: Corpus, task: Task, trusted: bool) -> Iterator[str]:
 def _file_problems(corpus: Corpus) -> Iterator[Problem]:
     for path in corpus.manifest.files:
         try:
-            corpus.table(path) if DATA_FILE.fullmatch(path) else corpus.read(path)
+            if path == CARD:
+                corpus.card()
+            elif DATA_FILE.fullmatch(path):
+                corpus.table(path)
+            else:
+                corpus.read(path)
         except DamagedFile as error:
             yield Problem(path, str(error))
     for path in corpus.store.paths():

@@ -137,7 +137,7 @@ def verify_task(folder: Path, workers: Workers, progress: Progress) -> None:
 
 
 def _hub_may_recover(error: BaseException) -> bool:
-    from taskmill.corpora.hub.client import RetryableHubError
+    from taskmill.corpora.hub.retries import RetryableHubError
 
     return isinstance(error.__cause__, RetryableHubError)
 

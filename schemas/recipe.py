@@ -38,6 +38,13 @@ def _codec_name(encoding: str) -> str:
     return codecs.lookup(encoding).name
 
 
+def licence_id(licence: str) -> str:
+    """A licence as the Hub writes it: "CC-BY-4.0" -> "cc-by-4.0". Raises ValueError for other text."""
+    if not re.fullmatch(r"\w[\w.+-]*", licence, re.ASCII):
+        raise ValueError("give a licence's identifier on the Hub, such as cc-by-4.0, mit or other")
+    return licence.lower()
+
+
 PathText = Annotated[str, Field(min_length=1), AfterValidator(_without_escapes)]
 EncodingName = Annotated[str, AfterValidator(_codec_name)]
 
@@ -179,6 +186,7 @@ class Cluster(Section):
 
 class Recipe(Section):
     name: str = "taskmill"
+    licence: Annotated[str, AfterValidator(licence_id)] | None = None  # of the corpus, for its card
     seed: int = Field(default=0, strict=True)
     sources: RecipeSources | None = None  # None: the built-in worlds
     exclude: Exclude = Exclude()

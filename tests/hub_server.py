@@ -26,7 +26,8 @@ import yaml
 
 from taskmill.telemetry import QUIET
 
-TOKEN = "hf_loopback"
+TOKEN, USER = "hf_loopback", "loopback"
+LICENCES = ("apache-2.0", "cc-by-4.0", "cc0-1.0", "mit", "other")  # a few of the Hub's
 Files = dict[str, bytes]
 
 
@@ -54,23 +55,41 @@ def refusal(status: int, code: str, **body: str) -> Reply:
 
 
 @dataclass
+class PullRequest:
+    title: str
+    base: str
+    head: str
+    author: str = USER
+    status: str = "draft"
+
+
+@dataclass
 class Repository:
     private: bool
     head: str = ""
     commits: dict[str, Files] = field(default_factory=dict)
     tags: dict[str, str] = field(default_factory=dict)
+    pull_requests: list[PullRequest] = field(default_factory=list)  # numbered from 1
+    history: list[Files] = field(default_factory=list)  # all that the branch has held
+    gated: bool = False  # and nobody has been let in
 
     @property
     def files(self) -> Files:
         return self.commits[self.head]
 
-    def commit(self, files: Files) -> str:
-        self.head = hashlib.sha1(f"{id(self)} {len(self.commits)}".encode()).hexdigest()
-        self.commits[self.head] = files
-        return self.head
+    def commit(self, files: Files, revision: str = "main") -> str:
+        sha = hashlib.sha1(f"{id(self)} {len(self.commits)}".encode()).hexdigest()
+        self.commits[sha] = files
+        if revision == "main":
+            self.head = sha
+            self.history.append(files)
+        else:
+            self.pull_requests[int(revision.removeprefix("refs/pr/")) - 1].head = sha
+        return sha
 
     def resolve(self, revision: str | None) -> str:
-        sha = self.head if revision in (None, "main") else self.tags.get(revision, revision)
+        refs = {f"refs/pr/{number}": each.head for number, each in enumerate(self.pull_requests, 1)}
+        sha = self.head if revision in (None, "main") else (self.tags | refs).get(revision, revision)
         if sha not in self.commits:
             raise refusal(404, "RevisionNotFound")
         return sha
@@ -83,6 +102,7 @@ class Hub(ThreadingHTTPServer):
         self.repos: dict[str, Repository] = {}
         self.blobs: dict[str, bytes] = {}
         self.requests: list[tuple[str, str]] = []  # method and path
+        self.commit_sizes: list[int] = []  # the files that each commit added or deleted
         # Sees each request's method and path first, and may give a status, or a way, to fail it with.
         self.fault: Callable[[str, str], int | Reply | Fault | None] = lambda method, path: None
         self.late: list[Callable[[], object]] = []  # requests that timed out, for a test to let land
@@ -133,7 +153,8 @@ def _entry(path: str, data: bytes) -> dict[str, Any]:
 
 _REPO = r"(?P<name>[^/]+/[^/]+)"
 _API = f"/api/datasets/{_REPO}"
-_REVISION = r"(?P<revision>[^/]+)"
+_REVISION = r"(?P<revision>refs/pr/\d+|[^/]+)"
+_DISCUSSION = rf"{_API}/discussions/(?P<number>\d+)"
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -153,9 +174,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def validate_card(self) -> Any:
         try:
-            yaml.safe_load(json.loads(self.body)["content"].partition("\n---\n")[0])
+            header = yaml.safe_load(json.loads(self.body)["content"].partition("\n---\n")[0])
         except yaml.YAMLError as error:
             return Reply({"errors": [{"message": str(error)}]}, 400)
+        if header.get("license", "other") not in LICENCES:
+            return Reply({"errors": [{"message": f'"license" must be one of {list(LICENCES)}'}]}, 400)
         return {}
 
     def preupload(self, name: str, revision: str) -> Any:
@@ -187,13 +210,13 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.blobs[oid] = self.body
         return {}
 
-    def commit(self, name: str) -> Any:
+    def commit(self, name: str, revision: str) -> Any:
         self.require_token()
         repo = self.repo(name)
-        files = dict(repo.files)
+        files, head = dict(self.files(name, revision)), repo.resolve(revision)
         for line in map(json.loads, self.body.splitlines()):
             key, value = line["key"], line["value"]
-            if key == "header" and value.get("parentCommit", repo.head) != repo.head:
+            if key == "header" and value.get("parentCommit", head) != head:
                 raise refusal(412, "A commit has happened since")
             if key == "file":
                 files[value["path"]] = base64.b64decode(value["content"])
@@ -201,8 +224,64 @@ class _Handler(BaseHTTPRequestHandler):
                 files[value["path"]] = self.server.blobs[value["oid"]]
             if key == "deletedFile" and files.pop(value["path"], None) is None:
                 raise refusal(404, "EntryNotFound")
-        sha = repo.commit(files)
+        sha = repo.commit(files, revision)
+        self.server.commit_sizes.append(len(self.body.splitlines()) - 1)
         return {"commitOid": sha, "commitUrl": f"{self.server.url}/datasets/{name}/commit/{sha}"}
+
+    def whoami(self) -> Any:
+        self.require_token()
+        return {"name": USER}
+
+    def open_pull_request(self, name: str) -> Any:
+        self.require_token()
+        repo = self.repo(name)
+        repo.pull_requests.append(PullRequest(json.loads(self.body)["title"], repo.head, repo.head))
+        return {"num": len(repo.pull_requests)}
+
+    def discussion(self, name: str, number: str | int) -> Any:
+        request = self.repo(name).pull_requests[int(number) - 1]
+        return {
+            "num": int(number),
+            "title": request.title,
+            "status": request.status,
+            "author": {"name": request.author},
+            "repo": {"name": name, "type": "dataset"},
+            "createdAt": "2026-01-01T00:00:00.000Z",
+            "isPullRequest": True,
+            "events": [],
+            "filesWithConflicts": [],
+            "changes": {"base": "refs/heads/main"},
+        }
+
+    def discussions(self, name: str) -> Any:
+        author = parse_qs(urlsplit(self.path).query).get("author")
+        requests = enumerate(self.repo(name).pull_requests, 1)
+        found = [
+            self.discussion(name, number) for number, each in requests if author in (None, [each.author])
+        ]
+        return {"count": len(found), "start": 0, "discussions": found}
+
+    def set_status(self, name: str, number: str) -> Any:
+        self.require_token()
+        status = self.repo(name).pull_requests[int(number) - 1].status = json.loads(self.body)["status"]
+        event = {"id": "1", "type": "status-change", "createdAt": "2026-01-01T00:00:00.000Z"}
+        return {"newStatus": event | {"data": {"status": status}}}
+
+    def merge(self, name: str, number: str) -> Any:
+        self.require_token()
+        repo = self.repo(name)
+        request = repo.pull_requests[int(number) - 1]
+        if request.status != "open":
+            raise refusal(400, "The pull request is not open")
+        base, proposed, files = repo.commits[request.base], repo.commits[request.head], dict(repo.files)
+        for path in {*base, *proposed}:
+            if proposed.get(path) != base.get(path):
+                if files.pop(path, None) not in (base.get(path), proposed.get(path)):
+                    raise refusal(400, "The pull request has conflicts")
+                files |= {path: proposed[path]} if path in proposed else {}
+        repo.commit(files)
+        request.status = "merged"
+        return {}
 
     def tag(self, name: str, revision: str) -> Any:
         self.require_token()
@@ -235,7 +314,7 @@ class _Handler(BaseHTTPRequestHandler):
         entries = {
             path: entry for path, entry in self.entries(name, revision).items() if path.startswith(prefix)
         }
-        if not entries:
+        if folder and not entries:
             raise refusal(404, "EntryNotFound")
         recursive = parse_qs(urlsplit(self.path).query).get("recursive", [""])[0].lower() in ("true", "1")
         return [entry for path, entry in entries.items() if recursive or "/" not in path.removeprefix(prefix)]
@@ -245,6 +324,8 @@ class _Handler(BaseHTTPRequestHandler):
         return [entries[path] for path in parse_qs(self.body.decode())["paths"] if path in entries]
 
     def download(self, name: str, revision: str, path: str) -> Any:
+        if self.repo(name).gated:
+            raise refusal(403 if self.has_token() else 401, "GatedRepo")
         data = self.files(name, revision).get(path)
         if data is None:
             raise refusal(404, "EntryNotFound")
@@ -263,7 +344,13 @@ class _Handler(BaseHTTPRequestHandler):
         (f"POST {_API}/preupload/{_REVISION}", preupload),
         (rf"POST /datasets/{_REPO}\.git/info/lfs/objects/batch", batch),
         (r"PUT /blobs/(?P<oid>\w+)", upload),
-        (f"POST {_API}/commit/main", commit),
+        (f"POST {_API}/commit/{_REVISION}", commit),
+        ("GET /api/whoami-v2", whoami),
+        (f"POST {_API}/discussions", open_pull_request),
+        (f"GET {_API}/discussions", discussions),
+        (f"GET {_DISCUSSION}", discussion),
+        (f"POST {_DISCUSSION}/status", set_status),
+        (f"POST {_DISCUSSION}/merge", merge),
         (f"POST {_API}/tag/{_REVISION}", tag),
         (f"GET {_API}/refs", refs),
         (f"GET {_API}(?:/revision/{_REVISION})?", info),

@@ -126,10 +126,11 @@ def _local_versions(out: Path) -> list[Version]:
 
 
 def _hub_versions(pinned: str) -> list[Version]:
-    from taskmill.corpora.hub.client import address, tag_targets  # local corpora need no Hub client
+    from taskmill.corpora.hub.client import RETRIES, tag_targets  # local corpora need no Hub client
+    from taskmill.corpora.hub.retries import address
 
     repo = pinned.removeprefix(address("")).partition("@")[0]
-    targets = tag_targets(repo)
+    targets = RETRIES.run(tag_targets, repo)
     latest = load(address(repo)).version
     labels = [tag for tag in sorted(targets) if not VERSION_NAME.fullmatch(tag)]
     return _by_age(

@@ -1,69 +1,32 @@
-"""Reads dataset repositories on the Hugging Face Hub, translates the client's errors, and retries."""
+"""Reads a commit of a dataset repository from the Hugging Face Hub, or from the cache where that will do."""
 
 import logging
 import re
-import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
-from taskmill import telemetry
+from taskmill.corpora.hub import cache
+from taskmill.corpora.hub.retries import (
+    RetryableHubError,
+    RetryPolicy,
+    address,
+    constants,
+    errors,
+    hf,
+    hf_api,
+    translate_hub_errors,
+    utils,
+)
 from taskmill.schemas.errors import InputError, TaskmillError
-from taskmill.schemas.manifest import MANIFEST, damaged
-
-telemetry.switch_off()
-
-import huggingface_hub as hf  # noqa: E402 (it reads the telemetry settings on import)
-from huggingface_hub import constants, errors  # noqa: E402
-from huggingface_hub.utils import validate_repo_id  # noqa: E402
-
-T = TypeVar("T")
+from taskmill.schemas.manifest import MANIFEST, VERSION_NAME, DamagedFile, FileEntry, damaged
 
 TIMEOUT_SECONDS = 30
-LONGEST_WAIT_SECONDS = 300  # the Hub counts requests by five minutes; asked to wait longer, we give up
-_RETRYABLE_STATUSES = (408, 409, 412, 429)  # a timeout, races for a tag or the branch, too many requests
+RETRIES = RetryPolicy()
 
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class RetryPolicy:
-    """How often a request to the Hub is tried, and how long it may take."""
-
-    waits: tuple[float, ...] = (1, 3, 9, 27)  # seconds before each further attempt
-    timeout: float = 120  # seconds of silence that end a request; the Hub gives up on a commit after 60
-
-    def run(self, step: Callable[..., T], *arguments: object) -> T:
-        """Calls `step(*arguments)`, which must be safe to repeat, again after each RetryableHubError."""
-        for wait in self.waits:
-            try:
-                with _timeout(self.timeout):  # each time, since the client may have replaced its session
-                    return step(*arguments)
-            except RetryableHubError as error:
-                if error.wait > LONGEST_WAIT_SECONDS:
-                    raise
-                seconds = max(wait, error.wait)
-                _log.warning("%s Trying again in %g s.", error.cause, seconds)
-                time.sleep(seconds)
-        with _timeout(self.timeout):
-            return step(*arguments)
-
-
-class RetryableHubError(TaskmillError):
-    """A failure that a retry may mend. `wait` is the number of seconds that the Hub asked for."""
-
-    def __init__(self, cause: str, fix: str, wait: int = 0) -> None:
-        super().__init__(cause, fix, wait)
-        self.cause, self.fix, self.wait = cause, fix, wait
-
-    def __str__(self) -> str:
-        return f"{self.cause} {self.fix}"
-
-
-class NoSuchRepository(InputError):
-    """The repository does not exist, or the token cannot see it."""
 
 
 @dataclass(frozen=True)
@@ -72,35 +35,64 @@ class HubCommit:
 
     repo: str
     sha: str
-    private: bool | None
-    listing: tuple[str, ...] = field(repr=False)
+    private: bool | None = None
+    retries: RetryPolicy | None = field(default=None, repr=False)  # None where the caller retries
 
     @property
     def location(self) -> str:
         return f"{address(self.repo)}@{self.sha}"
 
+    @cached_property
+    def listing(self) -> dict[str, hf_api.RepoFile]:
+        """Each file's size and hashes, as the Hub gives them."""
+        return self.retries.run(self._list) if self.retries else self._list()
+
     def read(self, path: str, *, afresh: bool = False) -> bytes:
-        if path not in self.listing:
-            raise damaged(f"{self.location}/{path}", "the file is missing")
-        with translate_hub_errors(self.repo):
-            file = hf.hf_hub_download(
-                self.repo, path, repo_type="dataset", revision=self.sha, force_download=afresh
-            )
-            return Path(file).read_bytes()
+        if self.retries:
+            return self.retries.repeat(self._download, path, afresh)
+        return self._download(path, afresh)
 
     def paths(self) -> list[str]:
-        return list(self.listing)
+        return cache.snapshot(self.repo, self.sha).paths() if constants.HF_HUB_OFFLINE else list(self.listing)
 
+    def suspect_files(self, files: Mapping[str, FileEntry]) -> list[str]:
+        suspects = cache.snapshot(self.repo, self.sha).suspect_files(files)
+        if constants.HF_HUB_OFFLINE:
+            return suspects
+        return [path for path in suspects if self.sha256(path) != files[path].sha256]
 
-def address(repo: str) -> str:
-    """What `load` takes for a repository: "org/name" -> "hf://datasets/org/name"."""
-    return f"hf://datasets/{repo}"
+    def sha256(self, path: str) -> str | None:
+        """A file's checksum, if the Hub lists one, as it does for Parquet files."""
+        file = self.listing.get(path)
+        return file.lfs.sha256 if file and file.lfs else None
+
+    def _list(self) -> dict[str, hf_api.RepoFile]:
+        # The files that come with `dataset_info` are cut short in a large repository.
+        with translate_hub_errors(self.repo):
+            entries = hf.list_repo_tree(self.repo, recursive=True, revision=self.sha, repo_type="dataset")
+            return {entry.path: entry for entry in entries if isinstance(entry, hf_api.RepoFile)}
+
+    def _download(self, path: str, afresh: bool) -> bytes:
+        if constants.HF_HUB_OFFLINE:
+            with suppress(DamagedFile):
+                return cache.snapshot(self.repo, self.sha).read(path)
+            raise _not_cached(f"{self.location}/{path}", self.repo, self.sha)
+        with translate_hub_errors(self.repo):
+            try:
+                file = hf.hf_hub_download(
+                    self.repo, path, repo_type="dataset", revision=self.sha, force_download=afresh
+                )
+            except errors.LocalEntryNotFoundError:
+                raise  # the Hub was not reached
+            except errors.EntryNotFoundError:
+                raise damaged(f"{self.location}/{path}", "the file is missing") from None
+            return Path(file).read_bytes()
 
 
 def check_repo(repo: str) -> None:
     """Raises InputError unless `repo` has the form org/name."""
     with suppress(errors.HFValidationError):
-        validate_repo_id(repo)
+        utils.validate_repo_id(repo)
         if repo.count("/") == 1:
             return
     raise InputError(
@@ -113,11 +105,47 @@ def open_commit(path: str) -> HubCommit:
     parts = re.fullmatch(r"datasets/([^@]*?)/?(?:@(\S+))?", path)
     if not parts:
         raise InputError(f"hf://{path}: not a corpus's address. Write hf://datasets/org/name[@VERSION].")
-    check_repo(parts[1])
-    commit = commit_at(parts[1], parts[2] or "main")
-    if MANIFEST not in commit.listing:
-        raise InputError(f"hf://{path}: not a corpus, having no {MANIFEST}. Push one there first.")
+    repo, revision = parts[1], parts[2] or "main"
+    check_repo(repo)
+    commit = replace(RETRIES.repeat(_resolve, repo, revision), retries=RETRIES)
+    try:
+        commit.read(MANIFEST)
+    except DamagedFile:
+        raise InputError(f"hf://{path}: not a corpus, having no {MANIFEST}. Push one there first.") from None
+    cache.remember(repo, revision, commit.sha)
     return commit
+
+
+def _resolve(repo: str, revision: str) -> HubCommit:
+    """As `commit_at`, but from the cache for a hash, for a version if the Hub fails, and when offline."""
+    is_version = VERSION_NAME.fullmatch(revision)
+    if not is_version and cache.cached_commit(repo, revision) == revision:
+        return HubCommit(repo, revision)
+    if constants.HF_HUB_OFFLINE:
+        if not (cached := cache.cached_commit(repo, revision)):
+            raise _not_cached(f"{address(repo)}@{revision}", repo, revision)
+        if not is_version:
+            _log.warning(
+                "%s: HF_HUB_OFFLINE is set, so %s is the cached commit %s. The Hub may have a newer version.",
+                *(address(repo), revision, cached),
+            )
+        return HubCommit(repo, cached)
+    try:
+        return commit_at(repo, revision)
+    except RetryableHubError as error:
+        if not (cached := cache.cached_commit(repo, revision)):
+            raise
+        if is_version:
+            return HubCommit(repo, cached)
+        fix = f"{error.fix} Or load the cached copy, which may be out of date: {address(repo)}@{cached}"
+        raise RetryableHubError(error.cause, fix, error.wait) from error
+
+
+def _not_cached(where: str, repo: str, revision: str) -> TaskmillError:
+    return TaskmillError(
+        f"{where}: not in the cache, and HF_HUB_OFFLINE is set. Where the Hub can be reached, "
+        f"run `hf download {repo} --repo-type dataset --revision {revision}`."
+    )
 
 
 def commit_at(repo: str, revision: str) -> HubCommit:
@@ -129,70 +157,10 @@ def commit_at(repo: str, revision: str) -> HubCommit:
             raise InputError(
                 f"{address(repo)}: there is no version {revision!r}. Check the repository's tags."
             ) from None
-    return HubCommit(repo, str(info.sha), info.private, tuple(file.rfilename for file in info.siblings or ()))
+    return HubCommit(repo, str(info.sha), info.private)
 
 
 def tag_targets(repo: str) -> dict[str, str]:
     """The commit that each of the repository's tags names."""
     with translate_hub_errors(repo):
         return {tag.name: tag.target_commit for tag in hf.list_repo_refs(repo, repo_type="dataset").tags}
-
-
-@contextmanager
-def _timeout(seconds: float) -> Iterator[None]:
-    """Sets the client's timeout within the block. By default it waits for ever on a silent Hub."""
-    session = hf.get_session()
-    before = session.timeout
-    session.timeout = seconds
-    try:
-        yield
-    finally:
-        session.timeout = before
-
-
-@contextmanager
-def translate_hub_errors(repo: str) -> Iterator[None]:
-    """Turns whatever the Hub's client raises in the block into a TaskmillError that says what to do."""
-    try:
-        yield
-    except TaskmillError:
-        raise
-    except errors.RepositoryNotFoundError:
-        raise NoSuchRepository(
-            f"{address(repo)}: no such dataset, or it is private. "
-            "Check the name, and set HF_TOKEN if it is private."
-        ) from None
-    except Exception as error:
-        raise _translated(error, address(repo)) from error
-
-
-def _translated(error: Exception, where: str) -> TaskmillError:
-    for answer in (error, error.__cause__):  # uploads and downloads wrap the Hub's answer
-        if isinstance(answer, errors.HfHubHTTPError):
-            return _translated_status(answer, where)
-    if isinstance(error, OSError) and error.filename:
-        return TaskmillError(f"{error.filename}: {error.strerror}. Free some space, or set HF_HOME.")
-    # The client's network errors share no base class, and differ between its major versions.
-    cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
-    return RetryableHubError(
-        f"{where}: cannot reach the Hub at {constants.ENDPOINT} ({cause}).", "Check the connection."
-    )
-
-
-def _translated_status(error: errors.HfHubHTTPError, where: str) -> TaskmillError:
-    response = error.response
-    message = " ".join((error.server_message or response.reason_phrase).split())[:200]
-    cause = f"{where}: the Hub answered {response.status_code} ({message})."
-    if response.status_code in _RETRYABLE_STATUSES or response.is_server_error:
-        return RetryableHubError(cause, "Try again later.", _asked_wait(response.headers))
-    fix = "Set HF_TOKEN to a token that has access." if response.status_code in (401, 403) else "Try again."
-    return TaskmillError(f"{cause} {fix}")
-
-
-def _asked_wait(headers: Mapping[str, str]) -> int:
-    """The seconds that a response's headers ask us to wait, or 0."""
-    # RateLimit comes with every answer, and asks for a wait only when no request remains.
-    asked = re.fullmatch(r"(\d+)", headers.get("Retry-After", "")) or re.search(
-        r"\br=0;\s*t=(\d+)", headers.get("RateLimit", "")
-    )
-    return int(asked[1]) if asked else 0

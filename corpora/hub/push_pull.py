@@ -1,21 +1,27 @@
 """Copies a version to the Hugging Face Hub, and back."""
 
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Container, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from taskmill.corpora.atomic_io import write_file
 from taskmill.corpora.history.tags import tags_on
-from taskmill.corpora.hub import client
-from taskmill.corpora.hub.client import HubCommit, RetryPolicy, address, check_repo, hf, translate_hub_errors
+from taskmill.corpora.hub import client, push_plan
+from taskmill.corpora.hub.card_settings import listing_card
+from taskmill.corpora.hub.client import HubCommit, check_repo
+from taskmill.corpora.hub.pull_request import moved_meanwhile, push_in_parts
+from taskmill.corpora.hub.push_plan import manifest_at, plan_push, require_within_limits
+from taskmill.corpora.hub.retries import NoSuchRepository, RetryPolicy, address, hf, translate_hub_errors
 from taskmill.corpora.read.corpus import Corpus, load
 from taskmill.corpora.read.file_store import FolderStore, Location
 from taskmill.corpora.release.commit_version import Released, publish, reuse, staging
 from taskmill.corpora.verify import require_intact
 from taskmill.schemas.errors import InputError, TaskmillError
-from taskmill.schemas.manifest import DATA_FILE, MANIFEST, DamagedFile, Manifest
+from taskmill.schemas.manifest import CARD, MANIFEST, Manifest
+from taskmill.schemas.recipe import licence_id
 
-_RETRIES = RetryPolicy()
+PULL_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class Pushed:
     deleted: tuple[str, ...]
     tags: tuple[str, ...]  # those that name this version on the Hub, its own name first
     tags_elsewhere: tuple[str, ...]  # local tags that name something else on the Hub, and were left there
+    licence: str | None = None  # as the card on the Hub gives it
 
 
 def require_token() -> None:
@@ -44,38 +51,46 @@ def push(
     *,
     public: bool = False,
     dry_run: bool = False,
-    retries: RetryPolicy = _RETRIES,
+    licence: str | None = None,
+    retries: RetryPolicy = client.RETRIES,
 ) -> Pushed:
-    """Uploads a local version to `repo` in one commit, and then tags it. Makes the repository if need be.
+    """Uploads a local version to `repo`, and then tags it. Makes the repository if need be.
 
     Readers see the whole old version or the whole new one. Each step first reads what the Hub holds, so it is
-    safe to repeat even if its last request did land.
+    safe to repeat even if its last request did land. `licence` replaces the card's.
     """
     check_repo(repo)
+    try:
+        licence = None if licence is None else licence_id(licence)
+    except ValueError as error:
+        raise InputError(f"{licence!r:.80}: {error}.") from None
     corpus = _load_pushable(location)
-    manifest, folder = corpus.manifest, Path(corpus.location)
+    manifest = corpus.manifest
     if not dry_run:
         require_token()
     head = retries.run(_head, repo)
     if head is None and not dry_run:
         head = retries.run(_create, repo, public)
-    theirs = retries.run(_manifest_at, head) if head else None
-    names = (manifest.version, *tags_on(folder))
+    plan = retries.run(plan_push, corpus, head, licence)
+    uploaded, deleted = retries.run(plan.uploads, head), retries.run(plan.deletions, head)
+    names = (manifest.version, *tags_on(Path(corpus.location)))
     taken = retries.run(lambda: _taken(repo, names, client.tag_targets(repo), manifest)) if head else ()
     commit = None
-    if not dry_run:
-        commit = retries.run(_commit, repo, folder, manifest, theirs)
+    if head and not dry_run:
+        if len(uploaded + deleted) > push_plan.MAX_COMMIT_FILES:
+            push_in_parts(plan, head, retries)
+        commit = retries.run(_commit, repo, corpus, licence, plan.theirs)
         taken = retries.run(_tag, repo, commit, names, manifest)
-    listing = head.listing if head else ()
     return Pushed(
         manifest.version,
         f"{address(repo)}@{manifest.version}",
         commit,
         not public if head is None or head.private is None else head.private,
-        uploaded=_changed_files(manifest, theirs, listing),
-        deleted=_stale_files(manifest, listing),
+        uploaded,
+        deleted,
         tags=tuple(name for name in names if name not in taken),
         tags_elsewhere=taken,
+        licence=plan.licence,
     )
 
 
@@ -85,9 +100,12 @@ def pull(location: Location, out: Path) -> Released:
     with staging(out) as folder:
         if released := reuse(out, corpus.version):
             return released
-        for path in corpus.manifest.files:
-            write_file(folder / path, corpus.read(path))
-        write_file(folder / MANIFEST, corpus.store.read(MANIFEST))
+        paths = [path for path in corpus.manifest.files if path != CARD]
+        with ThreadPoolExecutor(PULL_THREADS) as threads:
+            list(threads.map(lambda path: write_file(folder / path, corpus.read(path)), paths))
+        card = corpus.card()
+        write_file(folder / CARD, card)
+        write_file(folder / MANIFEST, listing_card(corpus.store.read(MANIFEST), card))
         require_intact(load(folder))
         return publish(folder, out, corpus.version)
 
@@ -101,6 +119,7 @@ def _load_pushable(location: Location) -> Corpus:
             f"{location}: {corpus.version} is held. {corpus.manifest.holds[0].sentence}\n"
             f"To push it all the same, give its own folder: {corpus.location}"
         )
+    require_within_limits(corpus)
     require_intact(corpus)
     return corpus
 
@@ -108,14 +127,7 @@ def _load_pushable(location: Location) -> Corpus:
 def _head(repo: str) -> HubCommit | None:
     try:
         return client.commit_at(repo, "main")
-    except client.NoSuchRepository:
-        return None
-
-
-def _manifest_at(commit: HubCommit) -> Manifest | None:
-    try:
-        return Corpus(commit).manifest
-    except DamagedFile:
+    except NoSuchRepository:
         return None
 
 
@@ -125,36 +137,25 @@ def _create(repo: str, public: bool) -> HubCommit:
     return client.commit_at(repo, "main")
 
 
-def _changed_files(ours: Manifest, theirs: Manifest | None, listing: Collection[str]) -> tuple[str, ...]:
-    """The files to upload: those that the Hub lacks, or holds with other content."""
-    there = {path: theirs.files.get(path) for path in listing} if theirs else {}
-    changed = tuple(path for path, entry in ours.files.items() if there.get(path) != entry)
-    return changed if theirs == ours else (*changed, MANIFEST)
+def _commit(repo: str, ours: Corpus, licence: str | None, replaced: Manifest | None) -> str:
+    """Commits what the branch still lacks, and returns its hash.
 
-
-def _stale_files(ours: Manifest, listing: Collection[str]) -> tuple[str, ...]:
-    """The files to delete: an older version's data.
-
-    Files outside a version's layout are the user's, and stay.
+    Raises if someone has pushed another version since `replaced`.
     """
-    return tuple(sorted(path for path in listing if DATA_FILE.fullmatch(path) and path not in ours.files))
-
-
-def _commit(repo: str, folder: Path, ours: Manifest, replaced: Manifest | None) -> str:
-    """Commits our version and returns the hash. Raises if someone has pushed another since `replaced`."""
     head = client.commit_at(repo, "main")
-    theirs = _manifest_at(head)
-    if theirs and theirs.version not in (ours.version, replaced and replaced.version):
+    plan = plan_push(ours, head, licence)
+    if plan.theirs and plan.theirs.version not in (ours.version, replaced and replaced.version):
         raise TaskmillError(
-            f"{address(repo)}: {theirs.version} was pushed there meanwhile. Push again to replace it."
+            f"{address(repo)}: {plan.theirs.version} was pushed there meanwhile. Push again to replace it."
         )
-    # Every file is offered, which mends one that was edited on the Hub. The client drops the unchanged
-    # ones, and makes no commit if that leaves none.
-    additions = [hf.CommitOperationAdd(path, folder / path) for path in [*ours.files, MANIFEST]]
+    if not (changes := plan.changes(head)):
+        return head.sha
+    if len(changes) > push_plan.MAX_COMMIT_FILES:
+        raise moved_meanwhile(repo)
     with translate_hub_errors(repo):
         return hf.create_commit(
             repo,
-            [*additions, *map(hf.CommitOperationDelete, _stale_files(ours, head.listing))],
+            plan.operations(changes),
             repo_type="dataset",
             commit_message=f"Release {ours.version}",
             parent_commit=head.sha,
@@ -163,9 +164,8 @@ def _commit(repo: str, folder: Path, ours: Manifest, replaced: Manifest | None) 
 
 def _tag(repo: str, commit: str, names: Sequence[str], ours: Manifest) -> tuple[str, ...]:
     """Makes the tags that are missing, and gives those that name something else."""
-    # With nothing to commit, the client answers with whatever the branch has become. And the Hub
-    # silently drops the files that a .gitignore covers.
-    if not _holds_version(client.commit_at(repo, commit), ours):
+    # The Hub silently drops the files that a .gitignore covers.
+    if not _holds_version(HubCommit(repo, commit), ours):
         raise TaskmillError(
             f"{address(repo)}: commit {commit[:12]} lacks files of {ours.version}, so it was not tagged. "
             "Remove any .gitignore there, and push again."
@@ -191,5 +191,5 @@ def _taken(repo: str, names: Sequence[str], present: Container[str], ours: Manif
 
 
 def _holds_version(commit: HubCommit, ours: Manifest) -> bool:
-    theirs = _manifest_at(commit)
+    theirs = manifest_at(commit)
     return theirs is not None and theirs.digest == ours.digest and set(theirs.files) <= set(commit.listing)

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from cachetools import LRUCache, cached
 
 from taskmill.corpora.parquet_bytes import from_parquet
-from taskmill.corpora.read.file_store import FileStore, Location, open_store
+from taskmill.corpora.read.file_store import FileStore, FolderStore, Location, open_store
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.levels import LevelChoice, level_filter
-from taskmill.schemas.manifest import MANIFEST, DamagedFile, damaged, id_hint, parse_manifest
+from taskmill.schemas.manifest import CARD, MANIFEST, DamagedFile, damaged, id_hint, parse_manifest
 from taskmill.schemas.rejection import REJECTION_SCHEMA
 from taskmill.schemas.score import Reward
 from taskmill.schemas.task import (
@@ -135,12 +135,25 @@ class Corpus:
         tables = (self.table(path, names) for path in self.manifest.shards())
         return pa.concat_tables([TASK_SCHEMA.empty_table().select(names), *tables])
 
+    def check(self) -> None:
+        """Raises TaskmillError if a file of tasks or assets is missing or damaged. Call it before long work.
+
+        It takes seconds at most, and downloads only a file that seems to be damaged.
+        """
+        paths = [*self.manifest.shards(), *self.manifest.parquet("assets/")]
+        for path in self.store.suspect_files({path: self.manifest.files[path] for path in paths}):
+            self.read(path)
+
     def read(self, path: str) -> bytes:
         """The bytes of a file that the manifest lists.
 
         Raises if its size or checksum is not the listed one.
         """
         return self._fetch(path, lambda data: self._checked(path, data))
+
+    def card(self) -> bytes:
+        """The dataset card. On the Hub it is not checked, since setting a licence there edits it."""
+        return self.read(CARD) if isinstance(self.store, FolderStore) else self.store.read(CARD)
 
     def table(self, path: str, columns: Sequence[str] | None = None) -> pa.Table:
         """One of the version's Parquet files, or only some of its columns, checked against the format.

@@ -1,15 +1,19 @@
 """Where a version's files are read from: a folder, or one commit on the Hub."""
 
+import hashlib
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from taskmill.corpora.history import tags
 from taskmill.schemas.errors import InputError, TaskmillError
-from taskmill.schemas.manifest import LATEST, MANIFEST, VERSION_NAME, damaged
+from taskmill.schemas.manifest import LATEST, MANIFEST, VERSION_NAME, FileEntry, damaged
 
 Location = str | Path
+
+CHECKSUM_BYTES = 2 << 30  # a few seconds of reading
 
 
 class FileStore(Protocol):
@@ -24,6 +28,9 @@ class FileStore(Protocol):
 
     def paths(self) -> list[str]:
         """Every file's path, whether or not the manifest lists it."""
+
+    def suspect_files(self, files: Mapping[str, FileEntry]) -> list[str]:
+        """Those of `files` that a quick look, with no download, finds missing or unlike their entries."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,25 @@ class FolderStore:
     def paths(self) -> list[str]:
         files = filter(Path.is_file, self.root.rglob("*"))
         return sorted(file.relative_to(self.root).as_posix() for file in files)
+
+    def suspect_files(self, files: Mapping[str, FileEntry]) -> list[str]:
+        """Compares every size, and the checksums of the smallest files up to CHECKSUM_BYTES in all."""
+        suspects, total = [], 0
+        for path, entry in sorted(files.items(), key=lambda item: item[1].bytes):
+            total += entry.bytes
+            if not _matches(self.root / path, entry, checksum=total <= CHECKSUM_BYTES):
+                suspects.append(path)
+        return suspects
+
+
+def _matches(file: Path, entry: FileEntry, *, checksum: bool) -> bool:
+    try:
+        with file.open("rb") as stream:
+            return file.stat().st_size == entry.bytes and (
+                not checksum or hashlib.file_digest(stream, "sha256").hexdigest() == entry.sha256
+            )
+    except OSError:
+        return False
 
 
 def open_store(location: Location) -> FileStore:

@@ -11,6 +11,7 @@ from taskmill.schemas.manifest import Manifest
 from taskmill.schemas.task import SPLITS, Json
 
 LONGEST_LIST = 20  # of a family's tables, or of the causes of its shortfall
+_SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M", "100M<n<1B")
 
 # An underscore within a word, and a colon or full stop outside an address, mean nothing to Markdown.
 _MARKUP = re.compile(r"[\\`*\[\]|~#$!{}@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
@@ -34,7 +35,9 @@ def render_card(manifest: Manifest, stats: Json) -> str:
     configs[0]["default"] = True
     header = {
         "pretty_name": _one_line(stats["name"]) or manifest.version,
+        **({"license": manifest.recipe["licence"]} if "licence" in manifest.recipe else {}),
         "task_categories": ["reinforcement-learning"],
+        "size_categories": [size_category(stats["accepted"])],
         "tags": ["taskmill", "synthetic"],
         "configs": configs,
     }
@@ -48,6 +51,11 @@ def render_card(manifest: Manifest, stats: Json) -> str:
         split=configs[0]["data_files"][0]["split"],
     )
     return f"---\n{yaml.safe_dump(header, sort_keys=False, allow_unicode=True)}---\n\n{body}"
+
+
+def size_category(rows: int) -> str:
+    """The Hub's name for a dataset's size: 2,500 -> "1K<n<10K"."""
+    return _SIZES[min(max(len(str(rows)) - 3, 0), len(_SIZES) - 1)]
 
 
 def _config(manifest: Manifest, family: str) -> Json:

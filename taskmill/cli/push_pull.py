@@ -18,12 +18,15 @@ def push(
     repo: Annotated[str, Argument(metavar="ORG/NAME", help="A dataset repository on the Hub.")],
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would change, and stop.")] = False,
     public: Annotated[bool, Option("--public", help="Make a new repository public.")] = False,
+    licence: Annotated[
+        str | None, Option("--licence", "--license", metavar="ID", help="The card's licence, such as mit.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Push a version to the Hugging Face Hub, privately unless told otherwise."""
     from taskmill.corpora.hub import push_pull
 
-    pushed = push_pull.push(corpus, repo, public=public, dry_run=dry_run)
+    pushed = push_pull.push(corpus, repo, public=public, dry_run=dry_run, licence=licence)
     changes = [f"upload {path}" for path in pushed.uploaded] + [f"delete {path}" for path in pushed.deleted]
     say_result(as_json, asdict(pushed), [*(changes if dry_run else ()), *describe_push(pushed)])
 
@@ -42,6 +45,8 @@ def describe_push(pushed: "Pushed") -> Iterator[str]:
     verb, visibility = "Pushed" if pushed.commit else "Would push", "private" if pushed.private else "public"
     files = f"{len(pushed.uploaded):,} files up, {len(pushed.deleted):,} deleted"
     yield f"{verb} {pushed.location} ({visibility}): {files}"
+    if pushed.licence:
+        yield f"With the licence {pushed.licence}"
     yield from (f"With the tag {name}" for name in pushed.tags[1:])
     for name in pushed.tags_elsewhere:
         yield f"The Hub's tag {name} names another version, and stays. To move it, delete it and push again."

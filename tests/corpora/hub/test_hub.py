@@ -28,16 +28,24 @@ def set_variables(variables):
 
 def start_client(variables):
     context = multiprocessing.get_context("spawn")
-    return ProcessPoolExecutor(1, context, set_variables, (variables,))
+    pool = ProcessPoolExecutor(1, context, set_variables, (variables,))
+    pool.submit(shorten_waits).result()
+    return pool
 
 
 # These import the Hub's client late, so that it happens in the client's process.
+def shorten_waits():
+    """Retries still happen, the client's own too, but pause only for as long as the Hub asks."""
+    from taskmill.corpora.hub import client
+
+    client.RETRIES = client.RetryPolicy((0, 0))
+    for backoff in (client.utils.http_backoff, client.utils.http_stream_backoff.__wrapped__):
+        backoff.__kwdefaults__["base_wait_time"] = 0
+
+
 def push(*arguments, waits=(0, 0), timeout=60, **options):
     from taskmill.corpora.hub import client, push_pull
 
-    # The client's own retries still happen, without their pauses.
-    for backoff in (client.hf.utils.http_backoff, client.hf.utils.http_stream_backoff.__wrapped__):
-        backoff.__kwdefaults__["base_wait_time"] = 0
     return vars(push_pull.push(*arguments, retries=client.RetryPolicy(waits, timeout), **options))
 
 

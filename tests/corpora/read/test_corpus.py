@@ -13,6 +13,7 @@ import pytest
 import taskmill
 from taskmill import InputError, TaskmillError, load
 from taskmill.corpora.read import corpus as corpus_module
+from taskmill.corpora.read import file_store
 from taskmill.corpora.read.file_store import FolderStore
 from tests.corpora.drafts import (
     PACK,
@@ -176,3 +177,23 @@ def test_importing_and_reading_stay_light(original):
     )
     assert subprocess.run([sys.executable, "-c", script, original]).returncode == 0
     assert all(getattr(taskmill, name) for name in taskmill.__all__)
+
+
+@pytest.mark.parametrize("path", [SHARD, PACK])
+@pytest.mark.parametrize(
+    ("damage", "cause", "checksum_bytes"),
+    [
+        (lambda file: file.unlink(), "the file is missing", 0),
+        (lambda file: file.write_bytes(file.read_bytes()[:100]), "damaged: 100 bytes where", 0),
+        (flip_a_byte, "damaged: its checksum", file_store.CHECKSUM_BYTES),
+    ],
+)
+def test_check_names_a_file_that_is_missing_cut_or_altered(
+    folder, monkeypatch, path, damage, cause, checksum_bytes
+):
+    monkeypatch.setattr(file_store, "CHECKSUM_BYTES", checksum_bytes)
+    corpus = load(folder)
+    corpus.check()
+    damage(folder / path)
+    with pytest.raises(TaskmillError, match=f"{path}: {cause}"):
+        corpus.check()
