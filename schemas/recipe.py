@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from taskmill.schemas.levels import parse_kinds, parse_levels
+from taskmill.schemas.sampling import checked_sampling, with_json_types
 
 MAX_COUNT = 1_000_000
 
@@ -154,6 +155,12 @@ class Endpoint(Section):
 
     base_url: str
     model: str = Field(min_length=1)
+    sampling: dict[str, Any] | None = None  # in each request, over taskmill's own; null leaves a field out
+
+    @field_validator("sampling")
+    @classmethod
+    def _fits_a_request(cls, sampling: dict[str, Any] | None) -> dict[str, Any] | None:
+        return sampling and checked_sampling(with_json_types(sampling))
 
     @field_validator("base_url")
     @classmethod
