@@ -17,6 +17,10 @@ FORMAT_KEY = b"taskmill.rollouts.format"
 
 Protocol = Literal["native", "text"]
 
+# The finish reasons of a reply that something other than the model ended.
+CUT_BY_SETTING = ("length", "content_filter")  # asking again would meet the same limit or filter
+CUT_OFF = (*CUT_BY_SETTING, "abort", "error")
+
 
 class Settings(BaseModel):
     """All that makes two episodes comparable. The endpoint's address and key are no part of it."""

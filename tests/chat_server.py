@@ -23,9 +23,45 @@ class Fault:
 
     status: int
     body: str = '{"error": {"message": "scripted fault"}}'
+    retry_after: str = "0.001"  # so that tests of retries do not wait
 
 
-Reply = str | Json | Fault  # the assistant's text, its whole message, or no completion at all
+@dataclass(frozen=True)
+class CutOff:
+    """A reply that the server ended, after the model had written `message`."""
+
+    finish_reason: str = "length"
+    message: str | Json = ""
+
+
+Reply = str | Json | CutOff | Fault  # the assistant's text or its whole message, if the model finished one
+USAGE = {"prompt_tokens": 100, "completion_tokens": 7, "total_tokens": 107}  # of every completion
+
+
+def refusal(status: int, message: str, **fields: str) -> Fault:
+    """An error in OpenAI's shape, whose `fields` may be `code`, `param` and `type`."""
+    return Fault(status, json.dumps({"error": {"message": message, **fields}}))
+
+
+def reasoning_model(script: Callable[[Json], Reply]) -> Callable[[Json], Reply]:
+    """The script behind the checks that OpenAI makes of a request to a reasoning model."""
+
+    def checked(request: Json) -> Reply:
+        if "max_tokens" in request:
+            words = "'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
+            return refusal(400, words, param="max_tokens", code="unsupported_parameter")
+        if request.get("temperature", 1) != 1:
+            words = "Only the default (1) value is supported."
+            return refusal(400, words, param="temperature", code="unsupported_value")
+        return script(request)
+
+    return checked
+
+
+def in_parts(thought: str, *texts: str) -> list[Json]:
+    """Content as Mistral's reasoning models give it."""
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": thought}]}
+    return [thinking, *({"type": "text", "text": text} for text in texts)]
 
 
 def calling(tool: str, /, **arguments: Any) -> Json:
@@ -50,17 +86,18 @@ class ChatServer:
         self._server.shutdown()
         self._server.server_close()
 
-    def _answer(self, path: str, key: str, request: Json) -> tuple[int, str]:
+    def _answer(self, path: str, key: str, request: Json) -> tuple[int, str, str]:
         self.requests.append(request)
         self.keys.append(key)
         reply = self._script(request) if path == "/v1/chat/completions" else Fault(404)
         if isinstance(reply, Fault):
-            return reply.status, reply.body
-        message = {"role": "assistant"} | ({"content": reply} if isinstance(reply, str) else reply)
-        reason = "tool_calls" if message.get("tool_calls") else "stop"
+            return reply.status, reply.body, reply.retry_after
+        reason, said = (reply.finish_reason, reply.message) if isinstance(reply, CutOff) else ("", reply)
+        message = {"role": "assistant"} | ({"content": said} if isinstance(said, str) else said)
+        reason = reason or ("tool_calls" if message.get("tool_calls") else "stop")
         choice = {"index": 0, "message": message, "finish_reason": reason}
         completion = {"id": "chat", "object": "chat.completion", "created": 0, "model": request["model"]}
-        return 200, json.dumps(completion | {"choices": [choice]})
+        return 200, json.dumps(completion | {"choices": [choice], "usage": USAGE}), ""
 
     def _handler(self) -> type[BaseHTTPRequestHandler]:
         answer = self._answer
@@ -69,11 +106,12 @@ class ChatServer:
             def do_POST(self) -> None:
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 key = self.headers.get("Authorization", "").removeprefix("Bearer ")
-                status, body = answer(self.path, key, request)
+                status, body, retry_after = answer(self.path, key, request)
                 self.send_response(status)
                 self.send_header("Content-Type", "application/json")
                 self.send_header("Content-Length", str(len(body.encode())))
-                self.send_header("Retry-After-Ms", "1")  # so that tests of retries do not wait
+                if retry_after:
+                    self.send_header("Retry-After", retry_after)
                 self.end_headers()
                 self.wfile.write(body.encode())
 

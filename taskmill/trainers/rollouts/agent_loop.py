@@ -92,7 +92,9 @@ class RolloutAgent:
         while not episode.done:
             turn += 1
             try:
-                completion = self.model.complete(_encodable(dialogue.messages), dialogue.tools, **sampling)
+                completion = self.model.generate(
+                    _encodable(dialogue.messages), dialogue.tools, sampling
+                ).message
             except EndpointError as error:
                 # If the prompt alone does not fit, the agent has spent nothing, and the server is at fault.
                 if turn > 1 and error.status != 429 and _OVERFLOW.search(str(error)):
