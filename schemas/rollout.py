@@ -8,6 +8,7 @@ from typing import Any, Literal
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict
 
+from taskmill.schemas.sampling import TOKEN_LIMITS, token_limit
 from taskmill.schemas.score import Reward, Status
 from taskmill.schemas.task import Json, format_1_level, with_level
 
@@ -17,9 +18,14 @@ FORMAT_KEY = b"taskmill.rollouts.format"
 
 Protocol = Literal["native", "text"]
 
-# The finish reasons of a reply that something other than the model ended.
+# The finish reasons of a reply that something other than the model ended, and what `rollout` advises.
+CUT_OFF = {
+    "length": "Raise --max-tokens, or the server's context length if that is what ran out.",
+    "content_filter": "Change the endpoint's content filter, and give a new --out.",
+    "abort": "The server gave up on the request, and the same command plays it again.",
+    "error": "The server failed in the middle of the reply, and the same command plays it again.",
+}
 CUT_BY_SETTING = ("length", "content_filter")  # asking again would meet the same limit or filter
-CUT_OFF = (*CUT_BY_SETTING, "abort", "error")
 
 
 class Settings(BaseModel):
@@ -36,10 +42,20 @@ class Settings(BaseModel):
     sampling: Json = {}  # sent with every request
     system: str | None = None  # added to each task's system message
     judge: str | None = None  # the model that helped to grade
+    judge_sampling: Json = {}
 
     def differences(self, other: "Settings") -> dict[str, tuple[Any, Any]]:
         """By the name of each setting that differs, this value and the other's."""
         return {name: (own, getattr(other, name)) for name, own in self if own != getattr(other, name)}
+
+    def raises_limit_of(self, earlier: "Settings") -> bool:
+        """Whether these differ from `earlier` only by the limit on a reply, and that is not known to fall."""
+        was, now = token_limit(earlier.sampling), token_limit(self.sampling)
+        higher = was is None or now is None or now > was
+        return was != now and higher and self._without_limit() == earlier._without_limit()
+
+    def _without_limit(self) -> Json:
+        return dict(self) | {"sampling": {k: v for k, v in self.sampling.items() if k not in TOKEN_LIMITS}}
 
 
 @dataclass(frozen=True)
@@ -65,6 +81,11 @@ class Rollout:
     messages: list[Json] = field(repr=False)  # OpenAI shapes, with `tool_calls` whatever the protocol
     text_messages: list[Json] | None = field(repr=False)  # as a model on the text protocol saw and wrote them
     level: int = 0  # left out, it follows from the difficulty, as for a task of corpus format 1
+    finish_reason: str | None = None  # of the last reply; one of CUT_OFF makes the status `error`
+    max_tokens: int | None = None  # the limit on each reply; None: the server's
+    prompt_tokens: int | None = None  # this and the next are sums over `usage`
+    completion_tokens: int | None = None
+    usage: list[Json | None] | None = field(default=None, repr=False)  # the endpoint's counts for each turn
 
     def __post_init__(self) -> None:
         if not self.level:
@@ -75,8 +96,11 @@ class Rollout:
         return any(tool["function"]["name"] == "bash" for tool in self.tools)
 
 
-JSON_COLUMNS = ("parts", "tools", "messages", "text_messages")
+JSON_COLUMNS = ("parts", "tools", "messages", "text_messages", "usage")
+# NULL in what was written before these were recorded.
+LATER_COLUMNS = ("finish_reason", "max_tokens", "prompt_tokens", "completion_tokens", "usage")
 _TYPES = {
+    **dict.fromkeys(("max_tokens", "prompt_tokens", "completion_tokens"), pa.int64()),
     "sample": pa.int64(),
     "level": pa.int64(),
     "success": pa.bool_(),
@@ -99,8 +123,12 @@ def rows_to_arrow(rows: Iterable[Json]) -> pa.Table:
     return pa.Table.from_pylist(list(rows), schema=ROLLOUT_SCHEMA)
 
 
+def with_every_column(row: Mapping[str, Any]) -> Json:
+    """A row that any release wrote, with the columns that were added since."""
+    return dict.fromkeys(LATER_COLUMNS) | with_level(row)
+
+
 def rollout_from_row(row: Mapping[str, Any]) -> Rollout:
-    row = with_level(row)
     decoded = {name: row[name] and json.loads(row[name]) for name in JSON_COLUMNS}
     return Rollout(**{name: row[name] for name in ROLLOUT_SCHEMA.names} | decoded)
 

@@ -23,9 +23,6 @@ def checked_sampling(fields: object, name: str = "It") -> dict[str, Any]:
     for key in RESERVED_KEYS:
         if key in sampling:
             raise ValueError(f"{name} may not set {key!r}, which is no sampling setting")
-    for key in TOKEN_LIMITS:
-        if sampling.get(key) is not None and type(sampling[key]) is not int:
-            raise ValueError(f"{name} must give {key} as a whole number")
     return sampling
 
 
@@ -54,4 +51,9 @@ def with_json_types(value: Any) -> Any:
 
 def token_limit(sampling: dict[str, Any]) -> int | None:
     """The most tokens that the settings allow one reply, or None if they leave that to the server."""
-    return next(filter(None, map(sampling.get, TOKEN_LIMITS)), None)
+    return next(filter(None, (token_count(sampling.get(key)) for key in TOKEN_LIMITS)), None)
+
+
+def token_count(value: object) -> int | None:
+    """The value, if it can be a number of tokens. Some servers write -1 for no limit, or for no count."""
+    return value if type(value) is int and 0 <= value < 2**32 else None

@@ -30,6 +30,23 @@ def pass_rates(report: "Json") -> Iterator[str]:
         yield f"Suggested group size: {suggested:,}, for the hardest level that was ever solved."
     elif report["episodes"]:
         yield "No episode succeeded, so no group size can be suggested. `taskmill attribute` says why."
+    if report["completion_tokens"]:
+        yield f"Tokens: {report['prompt_tokens']:,} in prompts, {report['completion_tokens']:,} in replies."
+    yield from cut_off(report)
+    if report["cut_off"]:
+        floor = report["pass_rate_if_cut_off_fail"]
+        yield f"Had they all failed, as under a trainer with the same limit, avg@{k} would be {floor:.1%}."
+
+
+def cut_off(report: "Json") -> Iterator[str]:
+    """How many episodes were left out for a reply that was cut off, what to change, and the bias."""
+    from taskmill.schemas.rollout import CUT_OFF
+
+    counts = report["cut_off_by_reason"]
+    if counts:
+        yield f"Episodes left out as errors, since a reply was cut off: {sum(counts.values()):,}."
+        yield from (f"  {reason}: {count:,}. {CUT_OFF[reason]}" for reason, count in counts.items())
+        yield "What is left favours short replies and easy tasks, so the model may look better than it is."
 
 
 def curation(report: "Json") -> Iterator[str]:
@@ -51,6 +68,7 @@ def curation(report: "Json") -> Iterator[str]:
     for axis in ("origins", "directions"):
         if len(after[axis]) == 1:
             yield f"The {axis} could not be balanced: only {next(iter(after[axis]))} tasks are left."
+    yield from cut_off(report)
     yield f"Released {report['version']} in {report['folder']}"
 
 
@@ -63,15 +81,19 @@ def failures(report: "Json") -> Iterator[str]:
         yield f"The stage that fails most is {report['worst_stage']}."
     if report["errors"]:
         yield f"Left out, as faults of taskmill or of the endpoint: {report['errors']:,}."
+    yield from cut_off(report)
 
 
 def verdict(judged: "Json") -> str:
     """A paragraph on whether one change is kept, and why."""
     error = "" if judged["standard_error"] is None else f" (standard error {judged['standard_error']:.1f})"
+    cut = judged["cut_off_before"], judged["cut_off_after"]
+    warning = "\n  Cut off, and in neither score: {:,} episodes before, {:,} after. That may flatter either."
     return (
         f"\n{'Keep' if judged['accepted'] else 'Reject'} {judged['run']}: {judged['reason']}.\n"
         f"  Changed from {judged['against']}: {' and '.join(judged['changed'])}. "
         f"{judged['before']:.1f} to {judged['after']:.1f}{error} on {judged['tasks']:,} paired tasks."
+        + (warning.format(*cut) if any(cut) else "")
     )
 
 

@@ -1,6 +1,6 @@
 """The `rollout` command, and those that analyse its folder: `curate`, `advantages` and `attribute`."""
 
-import json
+import math
 import os
 from collections import Counter
 from pathlib import Path
@@ -22,6 +22,7 @@ from taskmill.cli.arguments import (
 )
 from taskmill.cli.terminal import one_line, progress_bar, say_result
 from taskmill.schemas.errors import InputError, TaskmillError
+from taskmill.schemas.sampling import parse_sampling
 
 MAX_SAMPLES, MAX_CONCURRENCY = 1_024, 512
 _ROLLOUTS_HELP = "A folder that `rollout` wrote."
@@ -47,7 +48,7 @@ def rollout(
     max_turns: Annotated[int | None, Option(min=1, help="In place of each task's budget.")] = None,
     system: Annotated[str | None, Option(help="Text to add to the system message.")] = None,
     temperature: Annotated[float | None, Option(min=0, max=2, help="By default, the server's.")] = None,
-    max_tokens: Annotated[int | None, Option(min=1, help="For each turn.")] = None,
+    max_tokens: Annotated[int | None, Option(min=1, help="For each turn, thinking included.")] = None,
     sampling: Annotated[str, Option(metavar="JSON", help="Other fields for each request.")] = "{}",
     concurrency: Annotated[int, Option(min=1, max=MAX_CONCURRENCY, help="Episodes at once.")] = 8,
     retries: Annotated[int, Option(min=0, help="For each request.")] = 5,
@@ -55,8 +56,8 @@ def rollout(
     as_json: JsonOption = False,
 ) -> None:
     """Play tasks with a model behind an OpenAI-compatible endpoint. Its key is read from TASKMILL_API_KEY."""
-    from taskmill.engines.llm import JUDGE_MODEL, ChatModel
-    from taskmill.schemas.rollout import Settings
+    from taskmill.engines.llm import JUDGE_MODEL, ChatModel, judge_sampling
+    from taskmill.schemas.rollout import CUT_OFF, Settings
     from taskmill.trainers.rollouts.agent_loop import RolloutAgent
     from taskmill.trainers.rollouts.reader import Rollouts
     from taskmill.trainers.rollouts.run_concurrently import choose_tasks, roll_out
@@ -76,6 +77,7 @@ def rollout(
         sampling=_sampling(sampling, temperature=temperature, max_tokens=max_tokens),
         system=system,
         judge=os.environ.get(JUDGE_MODEL) or None,
+        judge_sampling=judge_sampling(),
     )
     agent, out = RolloutAgent(version, chat, settings), out.expanduser()
     with progress_bar() as progress:
@@ -87,15 +89,17 @@ def rollout(
             f"{one_line(Counter(causes).most_common(1)[0][0])}\nEpisodes that ended in an error, and are in "
             f"no rate: {len(causes):,}. The same command plays them again."
         )
+    if not report["episodes"]:
+        fixes = " ".join(CUT_OFF[reason] for reason in report["cut_off_by_reason"])
+        raise TaskmillError(f"Every episode was cut off, so there is no pass rate. {fixes}")
 
 
 def _sampling(text: str, **named: float | None) -> dict[str, Any]:
-    try:
-        fields = json.loads(text) | {name: value for name, value in named.items() if value is not None}
-        json.dumps(fields, allow_nan=False)
-    except (ValueError, TypeError, RecursionError):
-        raise InputError('--sampling must be a JSON object, such as {"top_p": 0.95}.') from None
-    return fields
+    """The fields of --sampling, under those that flags of their own give."""
+    given = {name: value for name, value in named.items() if value is not None}
+    if math.isnan(given.get("temperature", 0)):
+        raise InputError("--temperature must be a number from 0 to 2.")
+    return parse_sampling(text, "--sampling") | given
 
 
 def curate(
@@ -124,6 +128,7 @@ def advantages(
     from taskmill.corpora.parquet_bytes import to_parquet
     from taskmill.trainers.rollouts.reader import EPISODES, Rollouts
     from taskmill.trainers.signals.advantage_table import advantage_table
+    from taskmill.trainers.signals.pass_rates import cut_off_by_reason
 
     file = (out or rollouts / "advantages.parquet").expanduser()
     if file.suffix != ".parquet" or file.is_dir():
@@ -135,7 +140,13 @@ def advantages(
     write_atomically(file, to_parquet(turns))
     tasks = len(turns["task_id"].unique())
     line = f"Wrote the advantages of {len(turns):,} turns, on {tasks:,} tasks, to {file}"
-    say_result(as_json, {"file": str(file), "tasks": tasks, "turns": len(turns)}, [line])
+    report = {
+        "file": str(file),
+        "tasks": tasks,
+        "turns": len(turns),
+        "cut_off_by_reason": cut_off_by_reason(played),
+    }
+    say_result(as_json, report, [line, *format_rollouts.cut_off(report)])
 
 
 def attribute(

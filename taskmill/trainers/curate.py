@@ -13,12 +13,14 @@ from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.family_registry import family_named
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import Rejection
+from taskmill.schemas.rollout import CUT_OFF
 from taskmill.schemas.source import SkippedSource, Source, Sources
 from taskmill.schemas.task import Json, Task
 from taskmill.trainers.rollouts.reader import Rollouts
 from taskmill.trainers.signals.pass_rates import (
     GROUP_SIZE,
     TaskOutcomes,
+    cut_off_by_reason,
     mean,
     outcomes_by_task,
     signal_coverage,
@@ -49,10 +51,12 @@ def curate(corpus: Corpus, rollouts: Rollouts, out: Path) -> Json:
     tasks = corpus.tasks()
     found = outcomes_by_task(rollouts, {task.id for task in tasks})
     outcomes = {id: each for id, each in found.items() if each.episodes}
+    cut_off = cut_off_by_reason(rollouts, found)
     if all(each.episodes < MIN_EPISODES for each in outcomes.values()):
+        fixes = [f"Cut off ({reason}): {count:,}. {CUT_OFF[reason]}" for reason, count in cut_off.items()]
         raise InputError(
             f"{rollouts.folder}: no task has {MIN_EPISODES} finished episodes, so none has a pass rate. "
-            "Run `rollout` again with a larger -n."
+            + (" ".join(fixes) or "Run `rollout` again with a larger -n.")
         )
     dropped = choose(tasks, outcomes, rollouts)
     kept = [task for task in tasks if task.id not in dropped]
@@ -75,6 +79,7 @@ def curate(corpus: Corpus, rollouts: Rollouts, out: Path) -> Json:
         "before": _summary(tasks, outcomes),
         "after": _summary(kept, outcomes),
         "dropped": [{"gate": gate, "reason": reason, "count": n} for (gate, reason), n in counts.items()],
+        "cut_off_by_reason": cut_off,
     }
 
 

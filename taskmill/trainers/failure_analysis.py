@@ -13,6 +13,7 @@ from taskmill.schemas.rollout import Rollout
 from taskmill.schemas.rubric import KINDS, STAGES
 from taskmill.schemas.task import Json
 from taskmill.trainers.rollouts.reader import Rollouts
+from taskmill.trainers.signals.pass_rates import cut_off_by_reason
 
 MAX_LOSS = 0.2  # of the development score, for a model
 MIN_GAIN = 5  # points of 100, for an edit to the harness
@@ -20,7 +21,7 @@ MAX_EDITS = 3  # kept in one round
 
 # What a change was made to: the model, or the harness around it.
 Side = Literal["model", "harness"]
-_GRADING = ("reward", "judge")
+_GRADING = ("reward", "judge", "judge_sampling")
 _SIDE_OF_SETTING: dict[str, Side] = {"model": "model"}
 _SIDE_OF_SETTING |= dict.fromkeys(("protocol", "max_turns", "sampling", "system"), "harness")
 
@@ -51,6 +52,7 @@ def failures(rollouts: Rollouts) -> Json:
     failing = [stage for stage in STAGES if stage in by_stage and by_stage[stage]["failed"]]
     return {
         "errors": errors,
+        "cut_off_by_reason": cut_off_by_reason(rollouts),
         # Of equals the earliest, since later stages build on it.
         "worst_stage": max(failing, key=lambda stage: by_stage[stage]["failure_rate"], default=None),
         "stages": by_stage,
@@ -76,7 +78,9 @@ def verdicts(baseline: Rollouts, trials: Sequence[Rollouts], declared: Side | No
         else:
             accepted, reason = rule(sides[0], scores.before, scores.after, edits)
         names = {"run": str(trial.folder), "against": str(incumbent.folder), "changed": sides}
-        yield names | vars(scores) | {"accepted": accepted, "reason": reason}
+        before, after = (sum(cut_off_by_reason(run).values()) for run in (incumbent, trial))
+        cut_off = {"cut_off_before": before, "cut_off_after": after}
+        yield names | vars(scores) | cut_off | {"accepted": accepted, "reason": reason}
         if accepted and round_side == "harness":
             incumbent, edits = trial, edits + 1
 

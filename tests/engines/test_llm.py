@@ -180,7 +180,7 @@ def test_a_variable_sets_the_judges_sampling(monkeypatch):
 
 @pytest.mark.parametrize(
     ("sampling", "says"),
-    [('{"api_key": "s3cret"}', "may not set"), ('{"max_tokens": "9k"}', "whole number"), ("[1]", "")],
+    [('{"api_key": "s3cret"}', "may not set"), ("[1]", "")],
 )
 def test_bad_sampling_is_refused_by_name(monkeypatch, tmp_path, sampling, says):
     monkeypatch.setenv(llm.JUDGE_MODEL, "m")

@@ -67,8 +67,17 @@ def episode(task_id: str, sample: int, reward: float | None, calls: Sequence[Jso
 
 
 def episodes(task_id: str, outcomes: str, **fields) -> list[Rollout]:
-    """One for each letter: 1 passed, 0 failed, e an error."""
-    return [episode(task_id, n, None if o == "e" else float(o), **fields) for n, o in enumerate(outcomes)]
+    """One for each letter: 1 passed, 0 failed, e an error, c cut off at the limit."""
+    return [
+        episode(
+            task_id,
+            n,
+            None if o in "ec" else float(o),
+            finish_reason="length" if o == "c" else None,
+            **fields,
+        )
+        for n, o in enumerate(outcomes)
+    ]
 
 
 def stored(folder: Path, rollouts: Iterable[Rollout], **settings) -> Rollouts:

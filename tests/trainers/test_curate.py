@@ -31,7 +31,16 @@ def dropped(tmp_path, tasks, rollouts):
 
 @pytest.mark.parametrize(
     ("outcomes", "gone"),
-    [("11", True), ("11e", True), ("1e", False), ("10", False), ("00", False), ("ee", False)],
+    [
+        ("11", True),
+        ("11e", True),
+        ("1e", False),
+        ("11c", True),
+        ("1c", False),
+        ("10", False),
+        ("00", False),
+        ("ee", False),
+    ],
 )
 def test_only_the_always_solved_are_too_easy(tmp_path, outcomes, gone):
     assert bool(dropped(tmp_path, [hybrid("a")], episodes("a", outcomes))) is gone
@@ -128,6 +137,7 @@ def test_the_card_does_not_name_the_repository_of_the_original(tmp_path):
     [
         (False, "10", "new", "no episode here is of"),
         (True, "1", "new", "larger -n"),
+        (True, "1cc", "new", "Raise --max-tokens"),
         (True, "10", None, "LATEST"),
     ],
 )

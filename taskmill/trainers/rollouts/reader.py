@@ -2,7 +2,7 @@
 
 DIR/rollouts.json            the settings
 DIR/episodes/00000.parquet   finished episodes; such a file is never rewritten
-DIR/episodes/errors.parquet  those that the next run plays again
+DIR/episodes/errors.parquet  those that ended in an error or were cut off, and may be played again
 DIR/.journal                 episodes that are not in a Parquet file yet, one JSON row a line
 """
 
@@ -14,8 +14,16 @@ from pathlib import Path
 
 from taskmill.corpora.parquet_bytes import from_parquet
 from taskmill.schemas.errors import InputError, TaskmillError
-from taskmill.schemas.rollout import FORMAT, ROLLOUT_SCHEMA, SETTINGS, Rollout, Settings, rollout_from_row
-from taskmill.schemas.task import Json, with_format_1_levels, with_level
+from taskmill.schemas.rollout import (
+    FORMAT,
+    ROLLOUT_SCHEMA,
+    SETTINGS,
+    Rollout,
+    Settings,
+    rollout_from_row,
+    with_every_column,
+)
+from taskmill.schemas.task import Json
 
 EPISODES = "episodes"
 ERRORS = f"{EPISODES}/errors.parquet"
@@ -60,9 +68,7 @@ def read_rows(file: Path, columns: Sequence[str] = ROLLOUT_SCHEMA.names) -> list
     """The rows of one Parquet file of rollouts, or none if it is missing."""
     try:
         table = from_parquet(file.read_bytes(), list(dict.fromkeys([*columns, "difficulty"])))
-        if "level" in columns and "level" not in table.column_names:  # written before there were levels
-            table = with_format_1_levels(table)
-        return table.select(columns).to_pylist()
+        return [{name: row[name] for name in columns} for row in map(with_every_column, table.to_pylist())]
     except FileNotFoundError:
         return []  # there is a file of errors only while there are errors
     except (ValueError, OSError, KeyError):
@@ -80,7 +86,7 @@ def read_journal(folder: Path) -> list[Json]:
     rows = []
     for line in lines:
         with suppress(ValueError):
-            rows.append(with_level(json.loads(line)))
+            rows.append(with_every_column(json.loads(line)))
     return rows
 
 

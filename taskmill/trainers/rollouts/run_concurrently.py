@@ -11,7 +11,7 @@ from taskmill.corpora.read.corpus import Corpus
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.family_registry import family_named
 from taskmill.schemas.hashing import digest
-from taskmill.schemas.rollout import Rollout
+from taskmill.schemas.rollout import CUT_BY_SETTING, Rollout
 from taskmill.schemas.task import Task
 from taskmill.trainers.rollouts.agent_loop import RolloutAgent
 from taskmill.trainers.rollouts.reader import Rollouts
@@ -41,7 +41,8 @@ def roll_out(
 ) -> list[str]:
     """Plays each task until the folder `out` holds `samples` episodes of it.
 
-    Returns the cause of each episode that ended in an error. The next run plays those again.
+    Returns the cause of each error that the next run plays again. An episode that a limit or a filter cut
+    off is not among them.
     """
     with open_writer(out, agent.settings) as writer:
         total = len(tasks) * samples
@@ -53,17 +54,23 @@ def roll_out(
         progress("Playing", done, total)
         causes: list[str] = []
         streak: list[str] = []
+        any_finished = writer.any_finished
         with closing(_play_all(agent, pending, writer, concurrency)) as rollouts:
             for rollout in rollouts:
                 progress("Playing", done := done + 1, total)
-                if rollout.status != "error":
+                any_finished |= rollout.status != "error"
+                by_setting = rollout.finish_reason in CUT_BY_SETTING
+                # Once the limit has let an episode finish, a streak of cuts is only a stretch of hard tasks.
+                if rollout.status != "error" or (by_setting and any_finished):
                     streak.clear()
                     continue
-                causes.append(" ".join(str(rollout.parts.get("reason")).split()))
+                cause = " ".join(str(rollout.parts.get("reason")).split())
+                if not by_setting:
+                    causes.append(cause)
                 streak.append(rollout.task_id)
                 if pending and len(streak) >= STREAK_EPISODES and len(set(streak)) >= STREAK_TASKS:
                     raise TaskmillError(
-                        f"{causes[-1]}\nStopped after {len(streak)} errors in a row. Run it again to resume."
+                        f"{cause}\nStopped after {len(streak)} errors in a row. Run it again to resume."
                     )
         if isinstance(agent.corpus, Corpus):  # a server sends no workspace
             write_agent_logs(Rollouts(out), agent.corpus)
@@ -73,8 +80,8 @@ def roll_out(
 def _missing(tasks: Sequence[Task], samples: int, writer: RolloutWriter) -> list[Sample]:
     """The episodes to play, task by task, which suits a server's prompt cache. Earlier errors go last."""
     wanted = [(task, sample) for task in tasks for sample in range(samples)]
-    missing = [(task, sample) for task, sample in wanted if (task.id, sample) not in writer.finished]
-    return sorted(missing, key=lambda item: (item[0].id, item[1]) in writer.failed)
+    missing = [(task, sample) for task, sample in wanted if (task.id, sample) not in writer.settled]
+    return sorted(missing, key=lambda item: (item[0].id, item[1]) in writer.to_repeat)
 
 
 def _play_all(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from taskmill.engines.llm_content import with_text_content
 from taskmill.schemas.task import Json
 
 CALL, RESPONSE = "<tool_call>", "<tool_response>"
@@ -33,11 +34,14 @@ class Dialogue:
         self.messages, self.tools = list(prompt), tools
 
     def add_model_message(self, message: Json, turn: int) -> Json:
-        """Adds the model's message, and returns it in the form that `Episode.step` takes."""
+        """Adds the model's message, and returns it in the form that `Episode.step` takes and rollouts store.
+
+        Content in parts goes back to the endpoint as it came, and is returned as text.
+        """
         calls = message.get("tool_calls", [])
         calls = _with_ids(calls if isinstance(calls, list) else [calls], turn)
         self.messages.append(_with_calls(message, [_sendable(call) for call in calls]))
-        return _with_calls(message, calls)
+        return _with_calls(with_text_content(message), calls)
 
     def add_replies(self, replies: Sequence[Json]) -> None:
         """Adds what the episode answered."""
@@ -55,11 +59,12 @@ class TextDialogue(Dialogue):
         super().__init__(with_system(prompt, text), tools=())
 
     def add_model_message(self, message: Json, turn: int) -> Json:
-        text = str(message["content"])
-        words, functions = _read_calls(text)
-        self.messages.append({"role": "assistant", "content": text})
+        said = with_text_content(message)
+        words, functions = _read_calls(said["content"])
+        self.messages.append({"role": "assistant", "content": said["content"]})
+        thoughts = {key: said[key] for key in ("reasoning", "reasoning_content") if key in said}
         calls = _with_ids([{"function": function} for function in functions], turn)
-        return _with_calls({"role": "assistant", "content": words}, calls)
+        return _with_calls({"role": "assistant", "content": words} | thoughts, calls)
 
     def add_replies(self, replies: Sequence[Json]) -> None:
         """Adds the replies as one user message, since many chat templates insist that the roles alternate."""

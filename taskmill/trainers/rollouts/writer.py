@@ -10,7 +10,15 @@ from pathlib import Path
 from taskmill.corpora.atomic_io import check_writable, locked, translate_write_errors, write_atomically
 from taskmill.corpora.parquet_bytes import to_parquet
 from taskmill.schemas.errors import InputError
-from taskmill.schemas.rollout import SETTINGS, Rollout, Settings, rollout_to_row, rows_to_arrow
+from taskmill.schemas.rollout import (
+    CUT_BY_SETTING,
+    SETTINGS,
+    Rollout,
+    Settings,
+    rollout_to_row,
+    rows_to_arrow,
+)
+from taskmill.schemas.sampling import token_limit
 from taskmill.schemas.task import Json
 from taskmill.trainers.rollouts.reader import EPISODES, ERRORS, JOURNAL, Rollouts, read_journal, read_rows
 
@@ -22,7 +30,8 @@ Key = tuple[str, int]  # task id and sample
 class RolloutWriter:
     """Appends episodes to a folder, from any thread. Get one from `open_writer`.
 
-    `finished` and `failed` hold the keys that the folder had when it was opened.
+    Of the keys that the folder had when it was opened, `to_repeat` holds those that are worth playing again,
+    and `settled` the others: finished, or cut off by a limit or a filter that still stands.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -30,9 +39,11 @@ class RolloutWriter:
         self._lock = threading.Lock()
         self._closed = False
         self._flush_journal()  # whatever a killed run left, so that no line is added to half of one
-        statuses = {_key(row): row["status"] for row in Rollouts(folder).rows([])}
-        self.failed = {key for key, status in statuses.items() if status == "error"}
-        self.finished = set(statuses) - self.failed
+        stored = Rollouts(folder)
+        rows = list(stored.rows(["finish_reason", "max_tokens"]))
+        self.any_finished = any(row["status"] != "error" for row in rows)
+        self.to_repeat = {_key(row) for row in rows if _worth_repeating(row, stored.settings)}
+        self.settled = set(map(_key, rows)) - self.to_repeat
 
     def add(self, rollout: Rollout) -> None:
         """Appends an episode to the journal, and syncs it to disk."""
@@ -88,20 +99,38 @@ def _write_rows(file: Path, rows: list[Json]) -> None:
 
 
 def _store_settings(folder: Path, settings: Settings) -> None:
-    """Writes the settings. Raises if the folder has finished episodes that were played with others."""
+    """Writes the settings. Raises if the folder has finished episodes that were played with others.
+
+    A limit that cut replies off may be raised, since no episode that finished had reached it.
+    """
     if (folder / SETTINGS).exists():
         earlier = Rollouts(folder)
         if not (changes := earlier.settings.differences(settings)):
             return
-        if any(row["status"] != "error" for row in earlier.rows([])):
+        rows = list(earlier.rows(["finish_reason"]))
+        if all(row["status"] == "error" for row in rows):
+            for name in (ERRORS, JOURNAL):  # nothing has finished, so a mistyped setting may be put right
+                (folder / name).unlink(missing_ok=True)
+        elif not (
+            settings.raises_limit_of(earlier.settings)
+            and any(row["finish_reason"] == "length" for row in rows)
+        ):
             listed = "; ".join(f"{name} {was!r:.60}, not {now!r:.60}" for name, (was, now) in changes.items())
             raise InputError(
                 f"{folder}: its episodes were played with {listed}.\n"
                 "Resume with what they were played with, or give another --out."
             )
-        for name in (ERRORS, JOURNAL):  # nothing has finished, so a mistyped setting may be put right
-            (folder / name).unlink(missing_ok=True)
     write_atomically(folder / SETTINGS, f"{settings.model_dump_json(indent=1)}\n".encode())
+
+
+def _worth_repeating(row: Json, settings: Settings) -> bool:
+    """Whether the episode ended in an error that need not come again.
+
+    To repeat one until it fits the same limit or filter would hide the cut, and keep its bias.
+    """
+    if row["finish_reason"] == "length":
+        return bool(row["max_tokens"] != token_limit(settings.sampling))
+    return row["status"] == "error" and row["finish_reason"] not in CUT_BY_SETTING
 
 
 def _key(row: Json) -> Key:

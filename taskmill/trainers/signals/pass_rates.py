@@ -1,7 +1,7 @@
 """Pass rates, and how often a group of episodes on one task gives a trainer anything to learn from."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -10,6 +10,7 @@ from statistics import fmean, median_high
 
 from taskmill.corpora.read.corpus import Corpus
 from taskmill.schemas.errors import InputError
+from taskmill.schemas.rollout import CUT_OFF
 from taskmill.schemas.task import DIFFICULTIES, Json
 from taskmill.trainers.rollouts.reader import Rollouts
 
@@ -19,7 +20,10 @@ TARGET = 0.8  # the chance that a group of the suggested size holds a success
 
 @dataclass(frozen=True)
 class TaskOutcomes:
-    """How many of one task's episodes finished and passed. `errors` are not counted in `episodes`."""
+    """How many of one task's episodes finished and passed.
+
+    `errors` are not counted in `episodes`. `cut_off` counts the errors that were a reply cut off.
+    """
 
     family: str
     difficulty: str
@@ -27,6 +31,7 @@ class TaskOutcomes:
     passed: int
     errors: int
     level: int = 0
+    cut_off: int = 0
 
     @property
     def rate(self) -> float:
@@ -63,10 +68,11 @@ def outcomes_by_task(rollouts: Rollouts, among: Container[str] | None = None) ->
     """
     successes = defaultdict(list)  # None for an error
     labels = {}
-    for row in rollouts.rows(["family", "difficulty", "level", "success"]):
-        if among is None or row["task_id"] in among:
-            successes[row["task_id"]].append(row["success"])
-            labels[row["task_id"]] = row["family"], row["difficulty"], row["level"]
+    cut: Counter[str] = Counter()
+    for row in _rows(rollouts, among, "family", "difficulty", "level", "success", "finish_reason"):
+        successes[row["task_id"]].append(row["success"])
+        labels[row["task_id"]] = row["family"], row["difficulty"], row["level"]
+        cut[row["task_id"]] += row["finish_reason"] in CUT_OFF
     if among is not None and not successes:
         raise InputError(
             f"{rollouts.folder}: no episode here is of this corpus's tasks. "
@@ -75,8 +81,15 @@ def outcomes_by_task(rollouts: Rollouts, among: Container[str] | None = None) ->
     outcomes = {}
     for id, runs in sorted(successes.items()):
         (family, difficulty, level), errors = labels[id], runs.count(None)
-        outcomes[id] = TaskOutcomes(family, difficulty, len(runs) - errors, runs.count(True), errors, level)
+        finished, passed = len(runs) - errors, runs.count(True)
+        outcomes[id] = TaskOutcomes(family, difficulty, finished, passed, errors, level, cut[id])
     return outcomes
+
+
+def cut_off_by_reason(rollouts: Rollouts, among: Container[str] | None = None) -> dict[str, int]:
+    """How many episodes ended in a reply that was cut off, by each finish reason that occurs."""
+    counts = Counter(row["finish_reason"] for row in _rows(rollouts, among, "finish_reason"))
+    return {reason: counts[reason] for reason in CUT_OFF if reason in counts}
 
 
 def by_level(outcomes: Iterable[TaskOutcomes]) -> dict[str, list[TaskOutcomes]]:
@@ -103,6 +116,8 @@ def signals(rollouts: Rollouts, among: Container[str] | None = None) -> Json:
         "k": k,
         "group_size": GROUP_SIZE,
         **_summary(list(outcomes.values()), k, every_tier),
+        "cut_off_by_reason": cut_off_by_reason(rollouts, among),
+        **_token_totals(rollouts, among),
         "levels": {level: _summary(tier, k) for level, tier in by_level(outcomes.values()).items()},
         "families": families,
         "by_task": {task_id: _task_summary(task) for task_id, task in outcomes.items()},
@@ -120,6 +135,17 @@ def mean(values: Iterable[float]) -> float | None:
     return fmean(listed) if listed else None
 
 
+def _rows(rollouts: Rollouts, among: Container[str] | None, *columns: str) -> list[Json]:
+    return [row for row in rollouts.rows(columns) if among is None or row["task_id"] in among]
+
+
+def _token_totals(rollouts: Rollouts, among: Container[str] | None) -> dict[str, int]:
+    """Sums over the episodes that have counts, errors included."""
+    names = "prompt_tokens", "completion_tokens"
+    rows = _rows(rollouts, among, *names)
+    return {name: sum(row[name] or 0 for row in rows) for name in names}
+
+
 def _summary(outcomes: Sequence[TaskOutcomes], k: int, tiers: Iterable[Json] = ()) -> Json:
     """Means over tasks, so that each counts the same. The group size is for the hardest level ever solved."""
     played = [task for task in outcomes if task.episodes]
@@ -130,7 +156,11 @@ def _summary(outcomes: Sequence[TaskOutcomes], k: int, tiers: Iterable[Json] = (
         "tasks": len(outcomes),
         "episodes": sum(task.episodes for task in outcomes),
         "errors": sum(task.errors for task in outcomes),
+        "cut_off": sum(task.cut_off for task in outcomes),
         "pass_rate": rate,
+        "pass_rate_if_cut_off_fail": mean(
+            task.passed / (task.episodes + task.cut_off) for task in outcomes if task.episodes or task.cut_off
+        ),
         "pass_at": {str(size): _mean_pass_at(size, played) for size in sizes},
         "mixed": mean(task.mixed for task in played),
         "signal_coverage": mean(signal_coverage(task.rate, GROUP_SIZE) for task in played),
@@ -147,6 +177,7 @@ def _task_summary(task: TaskOutcomes) -> Json:
         "episodes": task.episodes,
         "passed": task.passed,
         "errors": task.errors,
+        "cut_off": task.cut_off,
         "pass_rate": task.rate if task.episodes else None,
         "signal_coverage": signal_coverage(task.rate, GROUP_SIZE) if task.episodes else None,
     }

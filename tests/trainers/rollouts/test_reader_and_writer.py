@@ -39,7 +39,11 @@ def test_a_long_run_is_packed_as_it_goes_and_keeps_one_row_an_episode(tmp_path, 
 
 
 @pytest.mark.parametrize(
-    "change", [{"corpus": "v1"}, {"model": "b"}, {"protocol": "text"}, {"sampling": {"temperature": 1}}]
+    "change",
+    [
+        *({"corpus": "v1"}, {"model": "b"}, {"protocol": "text"}, {"sampling": {"temperature": 1}}),
+        *({"sampling": {"max_tokens": 99}}, {"judge_sampling": {"temperature": 1}}),
+    ],
 )
 def test_other_settings_are_refused_once_an_episode_has_finished(tmp_path, change):
     stored(tmp_path, episodes("a", "ee"), **change)

@@ -18,7 +18,7 @@ from taskmill.trainers.rollouts.agent_loop import RolloutAgent
 from taskmill.trainers.rollouts.reader import Rollouts
 from taskmill.trainers.rollouts.run_concurrently import choose_tasks, roll_out
 from tests import command
-from tests.chat_server import ChatServer, Fault, calling
+from tests.chat_server import ChatServer, Fault, calling, refusal
 from tests.trainers.policies import Policy, turn_of
 from tests.trainers.served import TOKEN, served
 
@@ -38,10 +38,6 @@ def tasks(corpus):
 def agent(corpus, server, seconds=60, retries=2, **settings):
     model = ChatModel(server.url, "m", retries=retries, seconds=seconds)
     return RolloutAgent(corpus, model, Settings(corpus=corpus.version, model="m", **settings))
-
-
-def refusal(status, message):
-    return Fault(status, json.dumps({"error": {"message": message}}))
 
 
 def right(task):
@@ -86,6 +82,10 @@ def test_every_family_is_played_and_known_pass_rates_come_out(corpus, tmp_path, 
         ),
         ([LOOK, refusal(400, "request exceeds the available context size")], "graded", "out of context"),
         ([refusal(400, "request exceeds the available context size")], "error", "context size"),
+        ([LOOK, refusal(400, "Too much.", code="context_length_exceeded")], "graded", "out of context"),
+        ([LOOK, refusal(500, "Too much.", type="exceed_context_size_error")], "graded", "out of context"),
+        ([LOOK, refusal(400, "Input tokens exceed the configured limit")], "graded", "out of context"),
+        ([refusal(400, "Too much.", code="context_length_exceeded")], "error", "Too much"),
         ([LOOK] * 3, "voided", "repeated call"),
         (["Hm."] * 4, "graded", "out of turns"),
     ],
@@ -98,13 +98,13 @@ def test_whose_fault_it_is(corpus, tasks, script, status, reason):
     assert reason is None or reason in rollout.parts["reason"]
 
 
-def test_a_timeout_is_retried_and_then_an_error(corpus, tasks):
+def test_a_timeout_is_an_error_that_names_its_flag(corpus, tasks):
     over = threading.Event()
     with ChatServer(lambda _: over.wait() and "Too late.") as server:
         rollout = agent(corpus, server, seconds=0.2, retries=1).play(tasks[0], 0)
         over.set()
     assert (rollout.status, rollout.reward) == ("error", None)
-    assert "timed out" in rollout.parts["reason"]
+    assert "timed out after 0.2 s. Raise --timeout" in rollout.parts["reason"]
 
 
 def test_a_task_that_cannot_be_opened_is_an_error(corpus, tasks):
