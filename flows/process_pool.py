@@ -16,7 +16,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any, Self, TypeVar
 
-from taskmill.engines.processes.worker_pool import CORES
+from taskmill.engines.processes.scheduling import CORES
 from taskmill.schemas.errors import EngineError, TaskmillError
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from taskmill.engines.sandbox.availability import require_sandbox
+from taskmill.engines.sandbox.availability import choose_backend
 from taskmill.episodes.replay_checks import reference_score
 from taskmill.families.vera import IDLE_CHEATS
 from taskmill.gates import shared
@@ -38,7 +38,7 @@ def isolated(candidate: VeraCandidate) -> Json:
     """Rejects imported commands on a machine that has no sandbox to run them in."""
     imported = candidate.study.run.imported
     try:
-        require_sandbox(trusted=not imported)
+        choose_backend(trusted=not imported)
     except TaskmillError as refusal:
         raise Reject("no sandbox on this machine", str(refusal)) from None
     return {"imported": imported}

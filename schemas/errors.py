@@ -11,3 +11,7 @@ class InputError(TaskmillError):
 
 class EngineError(TaskmillError):
     """Our own machinery failed, not the agent's code. An episode ends with the status `error`."""
+
+
+class Interrupted(EngineError):
+    """A worker was lost, or the machine was short of something. The same work may well succeed next time."""

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from taskmill.engines.sandbox import sandbox_problem
+from taskmill.engines.sandbox.availability import sandbox_problem
 
 NOBODY = 65534
 

@@ -1,7 +1,7 @@
 """Writes a ShellOps prompt, which states every rule that the grader applies."""
 
 from taskmill.engines.processes.limits import LIMITS
-from taskmill.engines.sandbox.supervisor import WORKSPACE
+from taskmill.engines.sandbox.protocol import WORKSPACE
 from taskmill.episodes.episode import VOIDING_REPEATS
 from taskmill.episodes.tool_schemas import budget_sentence
 from taskmill.schemas.task import Json

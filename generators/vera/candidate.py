@@ -103,6 +103,7 @@ class VeraCandidate:
             "max_turns": turns,
             "untrusted": run.imported,
             "mount": run.mount,
+            "loopback": False,  # not every sandbox can give it
             "rubric": rubric,
             "rubric_digest": digest(rubric),
             "slow": {

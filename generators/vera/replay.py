@@ -23,7 +23,7 @@ class Replay:
         return {path: entry for path, entry in changes.items() if not is_litter(path)}
 
     def actions(self, places: Sequence[int]) -> list[Action]:
-        return [Action(self.steps[place].command, self.results[place].output) for place in places]
+        return [Action(self.steps[place].command, self.results[place].shown) for place in places]
 
 
 def play(run: Trajectory, steps: Sequence[Step], start: Workspace, *, afresh: bool = False) -> Replay:

@@ -102,11 +102,13 @@ def _prefect() -> str:
 
 
 def _sandbox() -> str:
-    from taskmill.engines.sandbox import sandbox_problem
+    from taskmill.engines.sandbox.availability import choose_backend, sandbox_problem
 
     if problem := sandbox_problem():
         raise TaskmillError(f"Builds work, but agents' Python and bash are refused. {problem}")
-    return "bubblewrap isolates agents' Python and bash"
+    if (backend := choose_backend(trusted=False)) == "none":
+        raise TaskmillError("TASKMILL_SANDBOX=none has switched it off, though it would work here.")
+    return f"{backend} isolates agents' Python and bash"
 
 
 def _token() -> str:

@@ -139,8 +139,7 @@ class Episode:
 
     def _run(self, call: Call) -> str:
         if call["tool"] != "submit":
-            limit = self._task.spec.get("max_reply_chars", MAX_REPLY_CHARS)
-            return _truncated(self._session.run(call["tool"], call["arguments"]), limit)
+            return _truncated(self._session.run(call["tool"], call["arguments"]), max_reply_chars(self._task))
         grade = self._session.grade(call["arguments"]["answer"], self.turns / self.max_turns)
         reward = grade.shaped if self._reward == "shaped" else float(grade.success)
         self._end(Score(grade.success, reward, "graded", grade.parts))
@@ -157,6 +156,11 @@ def replay(task: Task, assets: Mapping[str, Asset], calls: Iterable[Call], *, tr
         for call in calls:
             episode.call(call["tool"], **call["arguments"])
         return episode.score()
+
+
+def max_reply_chars(task: Task) -> int:
+    """The length past which an episode drops the rest of a reply. A tool may cut its own first."""
+    return task.spec.get("max_reply_chars", MAX_REPLY_CHARS)
 
 
 def prompt_with(task: Task, budget: str) -> list[Json]:

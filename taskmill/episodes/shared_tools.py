@@ -1,8 +1,9 @@
 """Tools that more than one family can offer."""
 
-from taskmill.engines.results.format_as_text import show_outcome
+from taskmill.engines.results.format_as_text import shortened, show_outcome
 from taskmill.engines.shell.session import CommandResult
 from taskmill.engines.sql.run_query import run_query
+from taskmill.episodes.episode import MAX_REPLY_CHARS
 from taskmill.episodes.tool_schemas import tool
 from taskmill.schemas.task import Asset
 
@@ -25,6 +26,8 @@ def run_sql(tables: Asset, query: str) -> str:
 
 
 def show_command_result(ran: CommandResult) -> str:
-    """The reply to `bash`: the output, and the exit code unless it is 0."""
+    """The reply to `bash`: the output, without its middle if it is long, and the exit code unless it is 0."""
     status = f"[exit code {ran.exit_code}]" if ran.exit_code else ""
-    return "\n".join(filter(None, [ran.output.rstrip("\n"), status])) or "[no output]"
+    return (
+        shortened("\n".join(filter(None, [ran.shown.rstrip("\n"), status])), MAX_REPLY_CHARS) or "[no output]"
+    )

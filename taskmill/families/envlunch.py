@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from taskmill.engines.compare.tables import overlap
 from taskmill.engines.python.session import PythonSession, evaluate
+from taskmill.engines.results.format_as_text import shortened
 from taskmill.engines.results.records import Failure, Result, Row
-from taskmill.engines.sandbox import require_sandbox
 from taskmill.engines.sql.run_query import run_query
 from taskmill.episodes.document_tools import DOCUMENTS, open_document, search_all_words
+from taskmill.episodes.episode import max_reply_chars
 from taskmill.episodes.pipelines import Pipeline, ViewSession
 from taskmill.episodes.shared_tools import RUN_SQL, run_sql
 from taskmill.episodes.tool_schemas import tool
@@ -66,14 +67,14 @@ class PandasSession:
     """Runs an agent's code on the visible data, and grades its answer afresh on every dataset."""
 
     def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool, setup: str = "") -> None:
-        require_sandbox(trusted)
+        self._max_reply_chars = max_reply_chars(task)
         self._expected = task.spec["expected"]
         self._datasets = _datasets(task, assets)
         self._trusted = trusted
         self._python = PythonSession(self._datasets[0], trusted=trusted, setup=setup)
 
     def run(self, tool: str, arguments: Mapping[str, str]) -> str:
-        return self._python.run(arguments["code"])
+        return shortened(self._python.run(arguments["code"]), self._max_reply_chars)
 
     def grade(self, answer: str, budget_used: float) -> Grade:
         self._python.close()

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from taskmill.engines.processes.limits import MB, Limits
-from taskmill.engines.sandbox import sandbox_problem
+from taskmill.engines.sandbox.availability import sandbox_problem
 from taskmill.schemas.database import pack_tables
 
 SHOP = pack_tables(
@@ -30,7 +30,7 @@ HIDDEN_VALUE = "only-in-the-hidden-copy"
 HIDDEN = pack_tables({"orders": pa.table({"id": [7], "city": [HIDDEN_VALUE]}), "vault": pa.table({"x": [1]})})
 
 SMALL = Limits(memory=768 * MB, processes=8, disk=4 * MB, files=500, output=2000, cell=1000, reply=100_000)
-HASTY = Limits(seconds=0.8, output=2000)
+HASTY = Limits(seconds=0.3, output=2000)
 
 needs_sandbox = pytest.mark.skipif(sandbox_problem() is not None, reason=str(sandbox_problem()))
 

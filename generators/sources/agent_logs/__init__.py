@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from taskmill.corpora.release.secret_patterns import find_secret
-from taskmill.engines.sandbox.bubblewrap import can_mount
+from taskmill.engines.sandbox.layout import can_mount
 from taskmill.episodes.rubrics.simulate_slow_commands import is_slow
 from taskmill.generators.sources.agent_logs import initial_workspace
 from taskmill.generators.sources.agent_logs.events_to_steps import to_trajectory

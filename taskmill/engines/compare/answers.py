@@ -18,7 +18,7 @@ from taskmill.engines.compare.answer_values import (
     with_times_apart,
 )
 from taskmill.engines.compare.word_search import normalised
-from taskmill.engines.sandbox.supervisor import WORKSPACE
+from taskmill.engines.sandbox.protocol import WORKSPACE
 
 MAX_SHORT_ANSWER_CHARS = 1_000
 MAX_TOKENS = 400  # that are read of an answer in prose, whose values come early

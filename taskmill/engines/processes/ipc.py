@@ -1,6 +1,7 @@
 """Length-prefixed messages between a caller and its worker processes, and the encoding of results in them."""
 
 import json
+import select
 import socket
 import struct
 import time
@@ -13,6 +14,7 @@ from taskmill.engines.results.records import Failure, Result
 
 # Or a dead worker would kill a caller that has restored SIGPIPE's default.
 NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
+READY = b"ready"  # a worker's first message. Any other is why it cannot work.
 
 _MAX_RESULTS = 4  # `value_to_table` never reads a value as more tables
 _NESTED = frozenset({list, dict})
@@ -29,8 +31,10 @@ class Channel:
         self.socket = end
 
     def send(self, data: bytes, deadline: float | None = None) -> None:
-        self._set_deadline(deadline)
-        self.socket.sendall(_LENGTH.pack(len(data)) + data, NO_SIGPIPE)
+        unsent = memoryview(_LENGTH.pack(len(data)) + data)
+        while unsent:
+            self._prepare(select.POLLOUT, deadline)
+            unsent = unsent[self.socket.send(unsent, NO_SIGPIPE) :]
 
     def receive(self, deadline: float | None = None, max_bytes: int | None = None) -> bytes:
         """The next message. One longer than `max_bytes` is refused unread."""
@@ -49,14 +53,15 @@ class Channel:
     def _read(self, length: int, deadline: float | None) -> bytes:
         chunks = []
         while length:
-            self._set_deadline(deadline)
+            self._prepare(select.POLLIN, deadline)
             if not (chunk := self.socket.recv(min(length, 1 << 18))):
                 raise ConnectionError("the other end has closed")
             chunks.append(chunk)
             length -= len(chunk)
         return b"".join(chunks)
 
-    def _set_deadline(self, deadline: float | None) -> None:
+    def _prepare(self, event: int, deadline: float | None) -> None:
+        """Comes before each read or write. Past the deadline, what is there to be read is still taken."""
         self.socket.settimeout(None if deadline is None else max(deadline - time.monotonic(), 0.001))
 
 

@@ -13,16 +13,18 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from taskmill.engines.processes.ipc import Channel
-from taskmill.engines.processes.limits import Limits
-from taskmill.schemas.errors import EngineError
+from taskmill.engines.processes.ipc import READY, Channel
+from taskmill.engines.processes.scheduling import MAX_BUSY
+from taskmill.schemas.errors import Interrupted
 
-START_SECONDS = 120  # for our own work, such as importing and loading, on however busy a machine
+START_SECONDS = 300  # for our own work, such as importing and loading, on however busy a machine
+EXIT_SECONDS = 10
 
 # The whole environment of a worker: none of the caller's variables, and one thread for every library.
 WORKER_VARIABLES = {
@@ -37,67 +39,65 @@ WORKER_VARIABLES = {
     "JE_ARROW_MALLOC_CONF": "background_thread:false",
 }
 
-CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1  # usable ones
-MAX_BUSY = 2 * CORES  # leases of one pool at a time
-
-_lock = threading.RLock()  # held across a fork, so that the child knows every socket that it inherits
-_workers: set["Worker"] = set()
+# Held across a fork, so that the child knows every socket that it inherits. Take no other lock under it.
+LOCK = threading.RLock()
+_workers: dict["Worker", None] = {}  # oldest first
 _pools: list["WorkerPool"] = []
 
 
-def entry_point(module: str, limits: Limits) -> str:
-    """Source code that calls `module.main(limits)`."""
-    return f"from {Limits.__module__} import Limits; from {module} import main; main({limits!r})"
+def entry_point(module: str, *arguments: object) -> str:
+    """Source code that calls `module.main` with these records."""
+    imports = "".join(f"from {type(a).__module__} import {type(a).__name__}; " for a in arguments)
+    return f"{imports}from {module} import main; main(*{arguments!r})"
 
 
-def python_command(module: str, limits: Limits) -> list[str]:
-    """The command that runs `module.main(limits)` outside the sandbox, with this process's import path."""
+def python_command(module: str, *arguments: object) -> list[str]:
+    """The command that runs `module.main` outside the sandbox, with this process's import path."""
     path = [str(Path(entry).absolute()) for entry in sys.path if entry]
-    return [sys.executable, "-P", "-c", f"import sys; sys.path += {path!r}; {entry_point(module, limits)}"]
+    return [
+        sys.executable,
+        "-P",
+        "-c",
+        f"import sys; sys.path += {path!r}; {entry_point(module, *arguments)}",
+    ]
 
 
-class Worker:
-    """A child process, started from `command`, that has said it is ready.
+class Worker(ABC):
+    """A process at the other end of `channel`, which has said that it is ready."""
 
-    Its environment is `WORKER_VARIABLES` plus `variables`, and it inherits `descriptors`.
-    """
+    def __init__(self) -> None:
+        try:
+            self._connect()
+            if (answer := self.channel.receive(time.monotonic() + START_SECONDS)) != READY:
+                raise ConnectionError(answer.decode())
+        except BaseException as error:
+            self.close()
+            if not isinstance(error, OSError):
+                raise
+            raise Interrupted(f"A worker process did not start: {self._last_words() or error}") from error
 
-    def __init__(
-        self, command: list[str], variables: Mapping[str, str], descriptors: Sequence[int] = ()
-    ) -> None:
-        with _lock:
+    def _connect(self) -> None:
+        with LOCK:
             ours, theirs = socket.socketpair()
             self.channel = Channel(ours)
-            try:
-                self._process = subprocess.Popen(
-                    command,
-                    stdin=theirs.fileno(),
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.PIPE,
-                    pass_fds=descriptors,
-                    env={**WORKER_VARIABLES, **variables},
-                    cwd="/",
-                    start_new_session=True,
-                )
-            except OSError as error:
-                ours.close()
-                raise EngineError(f"Could not start {command[0]}: {error}") from error
-            finally:
-                theirs.close()
-            _workers.add(self)
-        self._await_ready()
-
-    def _await_ready(self) -> None:
-        assert self._process.stderr
-        with self._process.stderr as stderr:
-            try:
-                self.channel.receive(time.monotonic() + START_SECONDS)
-            except BaseException as error:
-                self.close()
-                if not isinstance(error, OSError):
+            with theirs:
+                try:
+                    self._start(theirs)
+                except BaseException:
+                    ours.close()
                     raise
-                last_line = stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
-                raise EngineError(f"A worker process did not start: {last_line or error}") from error
+            _workers[self] = None
+
+    @abstractmethod
+    def _start(self, end: socket.socket) -> None:
+        """Starts the process, and gives it its end of the channel."""
+
+    @abstractmethod
+    def _await_exit(self) -> None:
+        """Waits for a process that has been hung up on."""
+
+    def _last_words(self) -> str:
+        return ""
 
     @property
     def usable(self) -> bool:
@@ -113,18 +113,58 @@ class Worker:
 
     def close(self) -> None:
         """Ends the process, and waits for it. Does nothing in a fork of the process that started it."""
-        with _lock:
+        with LOCK:
             if self not in _workers:
                 return
-            _workers.remove(self)
+            del _workers[self]
+        with self.channel.socket:
             with suppress(OSError):
-                self.channel.socket.shutdown(socket.SHUT_RDWR)  # also wakes a thread that is waiting on it
-            self.channel.socket.close()
+                self.channel.socket.shutdown(socket.SHUT_WR)
+            self._await_exit()
+
+
+class ChildWorker(Worker):
+    """A child process, started from `command`. Its environment is `WORKER_VARIABLES` plus `variables`."""
+
+    def __init__(self, command: list[str], variables: Mapping[str, str]) -> None:
+        self._command, self._variables = command, variables
+        self._process: subprocess.Popen[bytes] | None = None
         try:
-            self._process.wait(timeout=5)
+            super().__init__()
+        finally:
+            if self._process and self._process.stderr:
+                self._process.stderr.close()
+
+    @property
+    def exit_code(self) -> int | None:
+        """Known once the worker is closed. The negative of a signal's number, if one ended it."""
+        return self._process.returncode if self._process else None
+
+    def _start(self, end: socket.socket) -> None:
+        self._process = subprocess.Popen(
+            self._command,
+            stdin=end.fileno(),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            env={**WORKER_VARIABLES, **self._variables},
+            cwd="/",
+            start_new_session=True,
+        )
+
+    def _await_exit(self) -> None:
+        assert self._process
+        with suppress(OSError):
+            self.channel.socket.shutdown(socket.SHUT_RDWR)  # also wakes a thread that is waiting on it
+        try:
+            self._process.wait(EXIT_SECONDS)
         except subprocess.TimeoutExpired:
             os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
+
+    def _last_words(self) -> str:
+        if not (self._process and self._process.stderr):
+            return ""
+        return self._process.stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
 
 
 W = TypeVar("W", bound=Worker)
@@ -144,12 +184,11 @@ class WorkerPool(Generic[K, W]):
 
     def _reset(self) -> None:
         self._idle: list[tuple[K, W]] = []
-        self._slots = threading.Semaphore(MAX_BUSY)
 
     def take(self, key: K) -> W:
         """The most recently used idle worker for `key`, whose caches are the warmest, or else a new one."""
         while True:
-            with _lock:
+            with LOCK:
                 matches = [index for index, (idle_key, _) in enumerate(self._idle) if idle_key == key]
                 if not matches:
                     break
@@ -164,7 +203,7 @@ class WorkerPool(Generic[K, W]):
         if not worker.usable:
             worker.close()
             return
-        with _lock:
+        with LOCK:
             self._idle.append((key, worker))
             surplus = self._idle.pop(0) if len(self._idle) > self._max_idle else None
         if surplus:
@@ -172,24 +211,20 @@ class WorkerPool(Generic[K, W]):
 
     @contextmanager
     def lease(self, key: K) -> Iterator[W]:
-        """Lends a worker for one call.
-
-        Callers queue here, so that their time limit does not run while they wait.
-        """
-        with self._slots:
-            worker = self.take(key)
-            try:
-                yield worker
-            except BaseException:
-                worker.close()  # it may be in the middle of a message
-                raise
-            self.give_back(key, worker)
+        """Lends a worker for one call."""
+        worker = self.take(key)
+        try:
+            yield worker
+        except BaseException:
+            worker.close()  # it may be in the middle of a message
+            raise
+        self.give_back(key, worker)
 
 
 @atexit.register
 def close_workers() -> None:
     """Ends every worker of this process. Pools start new ones when they are next used."""
-    for worker in list(_workers):
+    for worker in reversed(list(_workers)):
         worker.close()
 
 
@@ -200,7 +235,7 @@ def _disown_workers() -> None:
     _workers.clear()
     for pool in _pools:
         pool._reset()
-    _lock.release()
+    LOCK.release()
 
 
-os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_disown_workers)
+os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=_disown_workers)

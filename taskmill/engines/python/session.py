@@ -1,20 +1,25 @@
 """Runs an agent's pandas code in the sandbox, with each table of a dataset as a variable."""
 
 import re
-import threading
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.util import find_spec
 
 from taskmill.engines.processes.ipc import decode_outcome
 from taskmill.engines.processes.limits import LIMITS, Limits
-from taskmill.engines.processes.worker_pool import MAX_BUSY, START_SECONDS, WorkerPool
+from taskmill.engines.processes.scheduling import MAX_BUSY, Killed, run_queued
+from taskmill.engines.processes.worker_pool import START_SECONDS, WorkerPool
 from taskmill.engines.python.arrow_ipc import SerializedTables, serialized_tables
+from taskmill.engines.results.format_as_text import shortened
 from taskmill.engines.results.records import Failure, Result
-from taskmill.engines.sandbox import will_isolate
-from taskmill.engines.sandbox.client import Sandbox, SandboxJob, SandboxSession, SandboxSpec
-from taskmill.schemas.errors import EngineError
+from taskmill.engines.sandbox.availability import choose_backend
+from taskmill.engines.sandbox.client import Sandbox
+from taskmill.engines.sandbox.job import Crashed, OutOfTime
+from taskmill.engines.sandbox.launch import SandboxSpec
+from taskmill.engines.sandbox.session import SandboxSession
+from taskmill.schemas.errors import Interrupted
 from taskmill.schemas.task import Asset
 
 MAX_CODE_LENGTH = 100_000
@@ -27,43 +32,42 @@ _MAX_SANDBOXES = min(MAX_BUSY, 3)  # sandboxes that one evaluation may use at on
 _FRAME_OVERHEAD = 50_000  # bytes that even an empty data frame takes
 _RESTARTED = "Python starts afresh: the tables are as at first, and your variables and files are gone."
 _TOO_LONG = f"The code is longer than {MAX_CODE_LENGTH:,} characters."
+_CRASHED = "Python exited before the code ended. It may have crashed or passed a limit on memory or files."
+_MAX_ERROR_CHARS = 1_500  # so that all of it is within the end that a cut reply keeps
 
 
-def _spec(limits: Limits, trusted: bool, keeps_job: bool = False) -> SandboxSpec:
-    imports = _IMPORTS + _OPTIONAL_IMPORTS
-    return SandboxSpec(_WORKER, imports, limits, will_isolate(trusted), keeps_job=keeps_job)
+def _spec(limits: Limits, trusted: bool) -> SandboxSpec:
+    return SandboxSpec(_WORKER, _IMPORTS + _OPTIONAL_IMPORTS, limits, choose_backend(trusted))
 
 
 class _Interpreter(Sandbox):
     """A sandbox that runs pandas code, and remembers which tables its job has loaded."""
 
-    def __init__(self, spec: SandboxSpec) -> None:
-        super().__init__(spec)
+    def __init__(self, key: tuple[SandboxSpec, bool]) -> None:
+        super().__init__(key[0])
         self._loaded: dict[str, int] = {}  # the size of each table that the job holds
 
-    def submit(self, code: str, tables: SerializedTables | None, max_rows: int | None = None) -> SandboxJob:
-        """Sends code to the job, starting one if need be, and returns the job once the code is running.
-
-        With `tables` the code gets new variables, and with `max_rows` the reply holds its `result`.
-        """
+    def load(self, tables: SerializedTables) -> None:
+        """Makes these tables the only variables of the job, which is started if need be."""
         if self.job is None:
             self._loaded = {}
         job = self.job or self.spawn()
-        missing = {key: stream for key, stream in (tables or {}).values() if key not in self._loaded}
-        variables = None if tables is None else {name: table.key for name, table in tables.items()}
-        deadline = time.monotonic() + (self.limits.seconds if tables is None else START_SECONDS)
-        request = {"code": code, "load": list(missing), "variables": variables, "max_rows": max_rows}
+        missing = {key: stream for key, stream in tables.values() if key not in self._loaded}
+        variables = {name: table.key for name, table in tables.items()}
+        deadline = time.monotonic() + START_SECONDS
         try:
-            job.channel.send_json(request, deadline)
+            job.send_json({"load": list(missing), "variables": variables}, deadline)
             for key, stream in missing.items():
-                job.channel.send(stream, deadline)
+                job.send(stream, deadline)
                 self._loaded[key] = len(stream) + _FRAME_OVERHEAD
-            job.channel.receive(deadline, max_bytes=len(b"running"))
+            job.receive(deadline, max_bytes=0)
         except OSError as error:
-            if tables is None:
-                raise  # earlier code has run in this job, and may have broken it
-            raise EngineError(f"The tables could not be loaded into pandas: {error}") from error
-        return job
+            raise Interrupted(f"The tables could not be loaded into pandas: {error}") from error
+
+    def execute(self, code: str, max_rows: int | None = None) -> bytes:
+        """Runs code within the limits. The reply is its error's text or, with `max_rows`, its `result`."""
+        assert self.job
+        return self.job.call({"code": code, "max_rows": max_rows})
 
     @property
     def full(self) -> bool:
@@ -71,48 +75,48 @@ class _Interpreter(Sandbox):
         return sum(self._loaded.values()) > self.limits.memory // 16
 
 
+# By the spec, and whether one job serves call after call with what it has loaded, as trusted code's may.
 _POOL = WorkerPool(_Interpreter, max_idle=max(8, MAX_BUSY))
 
 
-class PythonSession(SandboxSession[_Interpreter]):
+class PythonSession(SandboxSession[_Interpreter, str]):
     """An interpreter whose variables last from call to call, as in a notebook. It starts when first used.
 
     `setup` is code that runs before the agent's, and again after a restart.
     """
 
     def __init__(self, tables: Asset, *, trusted: bool, limits: Limits = LIMITS, setup: str = "") -> None:
-        super().__init__(_POOL, _spec(limits, trusted))
+        super().__init__(_POOL, (_spec(limits, trusted), False))
         self._tables, self._setup = tables, setup
 
     def run(self, code: str) -> str:
         """Runs the code, and returns what it printed followed by its error, if any."""
         if len(code) > MAX_CODE_LENGTH:
             return _TOO_LONG
-        with self._lock:
-            try:
-                return self._run(code)
-            except BaseException:
-                self.close()
-                raise
-
-    def _run(self, code: str) -> str:
-        tables = None if self._sandbox else serialized_tables(self._tables)
-        interpreter = self._sandbox or self._borrow()
         try:
-            if not interpreter.usable:
-                raise ConnectionError("the sandbox has died since the last call")
-            interpreter.resume()
-            if tables is not None and self._setup:
-                interpreter.submit(self._setup, tables).await_reply()
-                tables = None
-            job = interpreter.submit(code, tables)
-            error_text = job.await_reply()[: self._spec.limits.output].decode(errors="replace")
-        except OSError as error:
-            printed = interpreter.job.take_output() if interpreter.job else ""
+            return self._call(code)
+        except Killed:
             self.close()
-            return _join(printed, f"{_explain(error, self._spec.limits)} {_RESTARTED}")
-        interpreter.pause()
-        return _join(job.take_output(), error_text)
+            return f"{_CRASHED} {_RESTARTED}"
+
+    def _prepare(self, sandbox: _Interpreter) -> None:
+        sandbox.load(serialized_tables(self._tables))
+        if self._setup:
+            sandbox.execute(self._setup)
+
+    def _play(self, sandbox: _Interpreter, code: str) -> str:
+        if not (job := sandbox.job):
+            raise Interrupted("Python did not get through the earlier calls again.")
+        try:
+            error = sandbox.execute(code).decode(errors="replace")
+        except (OutOfTime, Crashed) as failure:
+            error = f"{_explain(failure)} {_RESTARTED}"
+            sandbox.kill()
+        printed = "".join(job.take_output()).rstrip("\n")
+        return "\n".join(filter(None, [printed, shortened(error, _MAX_ERROR_CHARS)]))
+
+    def _keeps_state(self, sandbox: _Interpreter) -> bool:
+        return sandbox.job is not None
 
 
 def evaluate(
@@ -123,37 +127,37 @@ def evaluate(
     Code that runs out of time on one dataset is not started on the rest: they get the same failure. Trusted
     code runs only as its outcomes are read.
     """
-    spec = _spec(limits, trusted, keeps_job=trusted)
+    spec = _spec(limits, trusted)
     if len(code) > MAX_CODE_LENGTH:
         return [Failure(_TOO_LONG)] * len(datasets)
-    too_slow, out_of_time = Failure(_explain(TimeoutError(), limits)), threading.Event()
+    too_slow: list[Failure] = []
+
+    def attempt(tables: SerializedTables) -> list[Result] | Failure:
+        if too_slow:
+            return too_slow[0]
+        with _POOL.lease((spec, trusted)) as interpreter:
+            interpreter.load(tables)
+            try:
+                reply = interpreter.execute(code, max_rows)
+            except (OutOfTime, Crashed) as error:
+                interpreter.clear()
+                if isinstance(error, OutOfTime):
+                    too_slow.append(Failure(_explain(error)))
+                return Failure(_explain(error))
+            if not trusted or interpreter.full:
+                interpreter.clear()
+        return decode_outcome(reply, max_rows, limits)
 
     def run_on(dataset: Asset) -> list[Result] | Failure:
-        if out_of_time.is_set():
-            return too_slow
-        outcome = _evaluate_once(code, _tables_used(code, dataset), max_rows, spec)
-        if outcome == too_slow:
-            out_of_time.set()
-        return outcome
+        try:
+            return run_queued(partial(attempt, _tables_used(code, dataset)))
+        except Killed:
+            return Failure(_CRASHED)
 
     if trusted:
         return map(run_on, datasets)
     with ThreadPoolExecutor(_MAX_SANDBOXES) as threads:  # a fork costs more than most answers do
         return list(threads.map(run_on, datasets))
-
-
-def _evaluate_once(
-    code: str, tables: SerializedTables, max_rows: int, spec: SandboxSpec
-) -> list[Result] | Failure:
-    with _POOL.lease(spec) as interpreter:
-        try:
-            reply = interpreter.submit(code, tables, max_rows).await_reply()
-        except OSError as error:
-            interpreter.clear()
-            return Failure(_explain(error, spec.limits))
-        if not spec.keeps_job or interpreter.full:
-            interpreter.clear()
-    return decode_outcome(reply, max_rows, spec.limits)
 
 
 def _tables_used(code: str, dataset: Asset) -> SerializedTables:
@@ -167,11 +171,5 @@ def _tables_used(code: str, dataset: Asset) -> SerializedTables:
     return {name: table for name, table in tables.items() if name in code}
 
 
-def _explain(error: OSError, limits: Limits) -> str:
-    if isinstance(error, TimeoutError):
-        return f"The code was stopped after {limits.seconds:g} seconds."
-    return "Python exited before the code ended. It may have crashed or passed a limit on memory or files."
-
-
-def _join(printed: str, notice: str) -> str:
-    return "\n".join(filter(None, [printed.rstrip("\n"), notice]))
+def _explain(failure: OutOfTime | Crashed) -> str:
+    return f"The code was {failure}." if isinstance(failure, OutOfTime) else _CRASHED

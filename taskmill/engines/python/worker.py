@@ -1,9 +1,10 @@
-"""The pandas process inside the sandbox. It imports and warms pandas once, and runs each job in a fork."""
+"""The pandas code inside the sandbox. The fork server imports and warms pandas once, for every job."""
 
 import ast
 import io
 import linecache
 import os
+import site
 import sys
 import traceback
 import warnings
@@ -20,7 +21,8 @@ from taskmill.engines.processes.limits import Limits
 from taskmill.engines.python.value_to_table import to_tables
 from taskmill.engines.results.cell_values import TooLargeError
 from taskmill.engines.results.records import Failure
-from taskmill.engines.sandbox.supervisor import supervise
+from taskmill.engines.sandbox.inside.fork_server import serve_sandboxes
+from taskmill.engines.sandbox.protocol import Isolation
 
 _DISPLAY = {"width": 200, "max_columns": 100, "max_colwidth": 100, "max_rows": 100, "min_rows": 20}
 _TRACEBACK_FRAMES = 3
@@ -36,8 +38,10 @@ result = t.groupby("s").agg(a=("x", "mean"), b=("n", "nunique")).reset_index()
 """
 
 
-def main(limits: Limits) -> None:
-    """The sandbox's entry point. It never returns."""
+def main(limits: Limits, isolation: Isolation) -> None:
+    """The fork server's entry point. It never returns."""
+    site.setquit()  # Python was started without `site`, and code may call exit() or help()
+    site.sethelper()
     warnings.simplefilter("ignore")
     for name, value in _DISPLAY.items():
         pd.set_option(f"display.{name}", value)
@@ -45,7 +49,7 @@ def main(limits: Limits) -> None:
         assert isinstance(stream, io.TextIOWrapper)
         stream.reconfigure(line_buffering=True, errors="backslashreplace")
     _warm_up(limits)
-    supervise(partial(_serve_requests, limits=limits), limits)
+    serve_sandboxes(partial(_serve_requests, limits=limits), limits, isolation)
 
 
 def _warm_up(limits: Limits) -> None:
@@ -59,18 +63,18 @@ def _warm_up(limits: Limits) -> None:
 
 
 def _serve_requests(caller: Channel, limits: Limits) -> None:
-    """Answers requests until it is killed. The tables to load follow their request, as Arrow streams."""
+    """Answers requests to set the variables or to run code. Tables follow their request, as Arrow streams."""
     job_pid = os.getpid()
     frames: dict[str, pd.DataFrame] = {}
     namespace: dict[str, Any] = {}
     while True:
         request = caller.receive_json()
-        frames |= {key: _frame(caller.receive()) for key in request["load"]}
-        if request["variables"] is not None:
+        if "variables" in request:
+            frames |= {key: _frame(caller.receive()) for key in request["load"]}
             tables = {name: frames[key].copy(deep=False) for name, key in request["variables"].items()}
             namespace = _namespace(tables)  # pandas copies a column when the code first writes to it
-        caller.send(b"running")
-        if request["max_rows"] is None:
+            reply = b""
+        elif request["max_rows"] is None:
             reply = _run_cell(request["code"], namespace, limits)
         else:
             reply = _evaluate(request["code"], namespace, request["max_rows"], limits)

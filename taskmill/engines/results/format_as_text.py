@@ -26,6 +26,14 @@ def show_rows(columns: Sequence[str], rows: Sequence[Row]) -> str:
     return "\n".join([header, *("\t".join(map(show_cell, row)) for row in rows)])
 
 
+def shortened(text: str, limit: int) -> str:
+    """The text, or if it is longer than `limit`, its beginning and its end with a notice between them."""
+    if len(text) <= limit:
+        return text
+    notice, end = "\n[cut: the middle is left out]\n", limit // 4
+    return text[: limit - end - len(notice)] + notice + text[-end:]
+
+
 def show_outcome(outcome: Result | Failure) -> str:
     """A tool's reply for a query: its rows, with a notice if they were cut, or its error."""
     if isinstance(outcome, Failure):

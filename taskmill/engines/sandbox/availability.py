@@ -1,85 +1,79 @@
-"""Whether this machine can isolate agents' code, and what may run when it cannot."""
+"""Which back end isolates agents' code on this machine, and what may run when none does."""
 
 import os
 import platform
-import shutil
-import socket
-import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+import time
+from contextlib import closing
+from typing import get_args
 
-from taskmill.engines.processes.limits import LIMITS, Limits
-from taskmill.engines.processes.worker_pool import START_SECONDS, WORKER_VARIABLES
-from taskmill.engines.sandbox import bubblewrap, seccomp
-from taskmill.engines.sandbox.supervisor import WORKSPACE
-from taskmill.schemas.errors import EngineError, TaskmillError
+from taskmill.engines.processes.limits import LIMITS
+from taskmill.engines.processes.scheduling import ATTEMPTS
+from taskmill.engines.processes.worker_pool import START_SECONDS
+from taskmill.engines.sandbox.client import Sandbox
+from taskmill.engines.sandbox.launch import SandboxSpec
+from taskmill.engines.sandbox.protocol import Backend
+from taskmill.schemas.errors import EngineError, InputError, TaskmillError
 
-_INSTALL = "Install bubblewrap 0.8 or later (apt install bubblewrap, dnf install bubblewrap)."
-_ALLOW_NAMESPACES = (
-    "Allow user namespaces: on Ubuntu, sysctl kernel.apparmor_restrict_unprivileged_userns=0; "
-    "in Docker, --security-opt with each of seccomp, apparmor and systempaths =unconfined."
-)
+SANDBOX_VARIABLE = "TASKMILL_SANDBOX"
+
+_TRIAL = "taskmill.engines.sandbox.trial_worker"
+_MACHINES = ("x86_64", "aarch64")
+_SERVE = "Run `taskmill serve CORPUS` on a machine that has a sandbox, and load its address."
+_FIXES: dict[Backend, str] = {
+    "bubblewrap": "Install bubblewrap 0.6 or later (apt install bubblewrap), and allow user namespaces.",
+    "landlock": "It needs Linux 5.13 or later with Landlock on. A container must allow it, and ptrace.",
+}
+
+_problems: dict[Backend, str | None] = {}
 
 
-@cache
+def backend_problem(backend: Backend) -> str | None:
+    """Why a back end does not work here and how to mend it, or None if it works. It is tried once."""
+    if backend not in _problems:
+        _problems[backend] = _try_out(backend)
+    return _problems[backend]
+
+
+def _try_out(backend: Backend) -> str | None:
+    if sys.platform != "linux" or platform.machine() not in _MACHINES:
+        return f"{backend} needs Linux on x86-64 or ARM64."
+    for _ in range(ATTEMPTS):  # a passing fault must not decide it for the life of the process
+        try:
+            with closing(Sandbox(SandboxSpec(_TRIAL, (), LIMITS, backend))) as sandbox:
+                cause = sandbox.spawn().receive(time.monotonic() + START_SECONDS).decode()
+        except (EngineError, OSError) as error:
+            cause = str(error).removeprefix("A worker process did not start: ")
+        if not cause:
+            return None
+    return f"{backend} does not work here ({cause}). {_FIXES[backend]}"
+
+
+def _candidates() -> list[Backend]:
+    """The back ends to try, in order: both, or the one that TASKMILL_SANDBOX names."""
+    setting = os.environ.get(SANDBOX_VARIABLE, "").strip().lower()
+    named: list[Backend] = [backend for backend in get_args(Backend) if backend == setting]
+    if setting and not named:
+        raise InputError(f"{SANDBOX_VARIABLE}: {setting!r} is none of {', '.join(get_args(Backend))}.")
+    return named or list(_FIXES)
+
+
 def sandbox_problem() -> str | None:
-    """Why bubblewrap does not work here and how to mend it, or None if it works."""
-    if sys.platform != "linux" or platform.machine() not in seccomp.MACHINES:
-        return "The sandbox needs Linux on x86-64 or ARM64. Use a Linux machine or virtual machine."
-    if not shutil.which("bwrap"):
-        return f"bwrap is not on the PATH. {_INSTALL}"
-    try:
-        with sandboxed([bubblewrap.PYTHON, "-S", "-c", ""], (), LIMITS) as (command, descriptors):
-            trial = subprocess.run(
-                command,
-                pass_fds=descriptors,
-                env=WORKER_VARIABLES,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=START_SECONDS,
-            )
-    except EngineError as error:
-        return str(error)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"bubblewrap could not be started ({error}). For root, it needs setpriv from util-linux."
-    if trial.returncode == 0:
+    """Why agents' code cannot be isolated here and what to do instead, or None if it can."""
+    backends = [backend for backend in _candidates() if backend in _FIXES] or list(_FIXES)
+    if any(backend_problem(backend) is None for backend in backends):
         return None
-    cause = trial.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    fix = _INSTALL if "Unknown option" in cause else _ALLOW_NAMESPACES
-    return f"bubblewrap does not work here ({cause}). {fix}"
+    return "\n".join([f"{_SERVE} Or mend a sandbox here:", *(f"- {backend_problem(b)}" for b in backends)])
 
 
-def require_sandbox(trusted: bool) -> None:
-    """Raises if untrusted code would run without isolation, unless TASKMILL_SANDBOX=none allows that.
-
-    `trusted` means that taskmill itself wrote the code.
-    """
-    if not trusted and not _switched_off() and (problem := sandbox_problem()):
-        raise TaskmillError(
-            f"An agent's code cannot be run safely: {problem}\n"
-            "To run it unprotected, with your own rights, set TASKMILL_SANDBOX=none."
-        )
-
-
-def will_isolate(trusted: bool) -> bool:
-    """True for bubblewrap, False for a plain temporary folder. Raises if the code may run in neither."""
-    require_sandbox(trusted)
-    return not _switched_off() and sandbox_problem() is None
-
-
-def _switched_off() -> bool:
-    return os.environ.get("TASKMILL_SANDBOX") == "none"
-
-
-@contextmanager
-def sandboxed(
-    program: Sequence[str], modules: Iterable[str], limits: Limits, mount: str = WORKSPACE
-) -> Iterator[tuple[list[str], list[int]]]:
-    """The command that runs `program` in bubblewrap, and the descriptors that it must inherit."""
-    reader, writer = socket.socketpair()  # unlike a pipe, it can be ended while a fork holds a copy
-    with reader, writer:
-        writer.sendall(seccomp.program(platform.machine()))
-        writer.shutdown(socket.SHUT_WR)
-        yield bubblewrap.command(program, modules, limits, reader.fileno(), mount), [reader.fileno()]
+def choose_backend(trusted: bool) -> Backend:
+    """The first back end that works. Without one, only `trusted` code, which taskmill wrote, may run."""
+    for backend in _candidates():
+        if backend == "none" or backend_problem(backend) is None:
+            return backend
+    if trusted:
+        return "none"
+    raise TaskmillError(
+        f"An agent's code cannot be run safely on this machine. {sandbox_problem()}\n"
+        f"To run it unprotected, with your own rights, set {SANDBOX_VARIABLE}=none."
+    )

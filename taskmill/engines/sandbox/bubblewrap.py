@@ -1,123 +1,54 @@
-"""Builds the bubblewrap command line: what a sandbox sees of the host, and which user runs it."""
+"""Builds the command line that starts a fork server in bubblewrap, with options that 0.6 has."""
 
-import importlib.util
 import os
 import shutil
 import stat
-import sys
-import sysconfig
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from taskmill.engines.processes import ipc
-from taskmill.engines.processes import limits as process_limits
-from taskmill.engines.processes.limits import Limits
-from taskmill.engines.results import cell_values, records
-from taskmill.engines.sandbox import supervisor
+from taskmill.engines.sandbox import layout
+from taskmill.engines.sandbox.protocol import PYTHON, SCRATCH_FOLDERS
 from taskmill.schemas.errors import EngineError
 
-PYTHON = "/opt/python/bin/python3"
-
 _NOBODY = 65534
-_LIBRARY = f"/opt/python/{sys.platlibdir}"
-_MODULES = "/opt/modules"
-_VARIABLES = {
-    "PATH": "/opt/python/bin:/usr/bin:/bin",
-    "HOME": "/tmp",
-    "PYTHONPATH": _MODULES,
-    "LD_LIBRARY_PATH": _LIBRARY,
-}
 _STAGE = "/sys"  # exists on every host, and holds nothing that a sandbox is given
-
-# Programs and what they load. Not all of /usr: projects live in /usr/src, /usr/local and /usr/share.
-_SYSTEM = (
-    *("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec"),
-    *("/etc/alternatives", "/etc/ld.so.cache", "/usr/share/zoneinfo"),
-)
-_SUPERVISOR_MODULES = (supervisor, ipc, process_limits, cell_values, records)  # in every sandbox
 _ISOLATION = (
-    *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--as-pid-1"),
+    *("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--as-pid-1"),
     *("--uid", "1000", "--gid", "1000", "--hostname", "sandbox"),
 )
 
 
-@lru_cache(maxsize=64)
-def can_mount(folder: str) -> bool:
-    """Whether a workspace can be mounted at `folder`: a plain absolute path, clear of the sandbox's own."""
-    path = Path(folder)
-    if not path.is_absolute() or str(path) != folder or ".." in path.parts or folder.startswith("//"):
-        return False
-    taken = map(Path, (*_SYSTEM, "/opt/python", _MODULES, "/proc", "/dev"))
-    return folder not in supervisor.SCRATCH_FOLDERS and not any(
-        path.is_relative_to(other) or other.is_relative_to(path) for other in taken
-    )
+def python_command(mounts: Mapping[str, Path], workspace: str) -> list[str]:
+    """The command that runs this interpreter as process 1 of new namespaces, where nothing is writable.
 
-
-def command(
-    program: Sequence[str], modules: Iterable[str], limits: Limits, seccomp_fd: int, mount: str
-) -> list[str]:
-    """The command that runs `program` as process 1 of a new sandbox, with an empty workspace at `mount`.
-
-    Inside, `PYTHON` is this interpreter, which can import only its standard library and `modules`.
+    It sees the system's programs, `mounts`, and empty folders for sandboxes to mount their own on.
     """
-    stdlib = Path(sysconfig.get_path("stdlib")).resolve()
-    mounts = {PYTHON: Path(sys.executable).resolve(), _LIBRARY: stdlib.parent}
-    mounts |= _module_mounts([*(module.__name__ for module in _SUPERVISOR_MODULES), *modules])
-    bwrap = Path(shutil.which("bwrap") or "bwrap").resolve()
+    if not (found := shutil.which("bwrap")):
+        raise EngineError("bwrap is not on the PATH")
+    bwrap = Path(found).resolve()
     launcher, reachable = _as_plain_user([bwrap, *mounts.values()])
-
-    options = [*_ISOLATION, "--seccomp", str(seccomp_fd), *_system_options()]
+    options = [*_ISOLATION, *_system_options()]
     for inside, source in mounts.items():
         options += ["--ro-bind", reachable[source], inside]
-    # Debian keeps packages beside the library too.
-    for installed in (*stdlib.glob("*-packages"), *stdlib.parent.glob("python3/dist-packages")):
-        hidden = f"{_LIBRARY}/{installed.relative_to(stdlib.parent)}"
+    options += ["--symlink", "python3", PYTHON.removesuffix("3"), "--proc", "/proc", "--dev", "/dev"]
+    for hidden in (*layout.installed_packages(), "/dev/pts"):  # sandboxes would share terminals
         options += ["--tmpfs", hidden, "--remount-ro", hidden]
-    options += ["--symlink", "python3", PYTHON.removesuffix("3")]
-    options += ["--proc", "/proc", "--dev", "/dev"]
-    for folder in (*supervisor.SCRATCH_FOLDERS, mount):
-        options += ["--size", str(limits.disk), "--tmpfs", folder]
-    options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", mount]
-    for name, value in _VARIABLES.items():
+    for folder in (*SCRATCH_FOLDERS, workspace):
+        options += ["--dir", folder]
+    options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]
+    for name, value in layout.VARIABLES.items():
         options += ["--setenv", name, value]
-    return [*launcher, reachable[bwrap], *options, "--", *program]
+    return [*launcher, reachable[bwrap], *options, "--", PYTHON]
 
 
 def _system_options() -> list[str]:
     options = []
-    for path in map(Path, _SYSTEM):
+    for path in map(Path, layout.SYSTEM):
         if path.is_symlink():
             options += ["--symlink", str(path.readlink()), str(path)]
         elif path.exists():
             options += ["--ro-bind", str(path), str(path)]
     return options
-
-
-def _module_mounts(modules: Iterable[str]) -> dict[str, Path]:
-    """The host's path of each module, by its path in the sandbox. Raises if one is not installed.
-
-    Modules are mounted one by one, since the folder around them may hold graders and corpora.
-    """
-    mounts = {}
-    for name in modules:
-        spec = None
-        with suppress(ModuleNotFoundError):  # the package above it is missing
-            spec = importlib.util.find_spec(name)
-        if spec is None or spec.origin is None:
-            raise EngineError(
-                f"The sandbox needs the module {name}, which is missing. Install taskmill again."
-            )
-        origin, inside = Path(spec.origin), f"{_MODULES}/{name.replace('.', '/')}"
-        if origin.stem != "__init__":
-            mounts[inside + origin.suffix] = origin.resolve()
-            continue
-        mounts[inside] = origin.parent.resolve()
-        libraries = origin.parent.with_suffix(".libs")  # where a wheel keeps its shared libraries
-        if libraries.is_dir():
-            mounts[f"{inside}.libs"] = libraries.resolve()
-    return mounts
 
 
 def _as_plain_user(paths: Sequence[Path]) -> tuple[list[str], Mapping[Path, str]]:

@@ -7,8 +7,8 @@ log are never cached: they might depend on chance, on the clock, or on files out
 from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
-from taskmill.engines.sandbox import will_isolate
-from taskmill.engines.sandbox.supervisor import WORKSPACE
+from taskmill.engines.sandbox.availability import choose_backend
+from taskmill.engines.sandbox.protocol import WORKSPACE, Backend
 from taskmill.engines.shell.session import CommandResult, ShellSession
 from taskmill.schemas.workspace import Workspace
 
@@ -25,7 +25,7 @@ class _Outcomes(NamedTuple):
 
 
 @lru_cache(maxsize=_CACHED_WORKSPACES)
-def _outcomes_for(packed: bytes, mount: str, isolated: bool) -> _Outcomes:
+def _outcomes_for(packed: bytes, mount: str, backend: Backend) -> _Outcomes:
     return _Outcomes({}, {})
 
 
@@ -63,7 +63,7 @@ class CachedShellSession:
 
     @cached_property
     def _known(self) -> _Outcomes:
-        return _outcomes_for(self._start.pack(), self._mount, will_isolate(trusted=True))
+        return _outcomes_for(self._start.pack(), self._mount, choose_backend(trusted=True))
 
     def _live_shell(self) -> ShellSession:
         """A real shell, after the commands so far: from their cached files, or by replaying them."""
@@ -79,8 +79,10 @@ class CachedShellSession:
 Shell = ShellSession | CachedShellSession
 
 
-def open_shell(workspace: Workspace, *, trusted: bool, mount: str = WORKSPACE) -> Shell:
+def open_shell(
+    workspace: Workspace, *, trusted: bool, mount: str = WORKSPACE, loopback: bool = False
+) -> Shell:
     """A shell over the workspace, which caches if the commands are `trusted`, as taskmill's own are."""
     if trusted:
         return CachedShellSession(workspace, mount)
-    return ShellSession(workspace, trusted=False, mount=mount)
+    return ShellSession(workspace, trusted=False, mount=mount, loopback=loopback)

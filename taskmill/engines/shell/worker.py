@@ -12,7 +12,9 @@ from pathlib import Path
 
 from taskmill.engines.processes.ipc import Channel
 from taskmill.engines.processes.limits import Limits
-from taskmill.engines.sandbox.supervisor import adopt_orphans, supervise
+from taskmill.engines.sandbox.inside.fork_server import serve_sandboxes
+from taskmill.engines.sandbox.inside.libc import adopt_orphans
+from taskmill.engines.sandbox.protocol import Isolation
 from taskmill.engines.shell.workspace_io import MODIFIED, TreeTooLarge, read_tree, write_tree
 from taskmill.schemas.workspace import Workspace
 
@@ -21,10 +23,10 @@ _SHIFTED = {"LANG": "C", "TZ": "FAR-13"}
 _PYTHON_IGNORES = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
-def main(limits: Limits) -> None:
-    """The sandbox's entry point. It never returns."""
+def main(limits: Limits, isolation: Isolation) -> None:
+    """The fork server's entry point. It never returns."""
     os.umask(0o022)
-    supervise(_BashRunner(limits).serve, limits)
+    serve_sandboxes(_BashRunner(limits, isolation).serve, limits, isolation)
 
 
 class _BashRunner:
@@ -33,17 +35,17 @@ class _BashRunner:
     It is made before the first fork, since a job pays for each page that it touches.
     """
 
-    def __init__(self, limits: Limits) -> None:
-        self._limits, self._isolated = limits, os.getpid() == 1
-        self._root = str(Path.cwd())
-        self._variables = _variables()
+    def __init__(self, limits: Limits, isolation: Isolation) -> None:
+        self._limits, self._isolated = limits, isolation.backend != "none"
+        self._root = isolation.mount
+        self._variables = _variables(isolation)
         self._bash = shutil.which("bash", path=self._variables["PATH"]) or "/bin/bash"
 
     def serve(self, caller: Channel) -> None:
         """Answers requests until the caller has the job killed. The files stay, for the next job."""
         adopts = adopt_orphans()
         if not self._isolated:
-            temporary = str(Path.cwd())
+            temporary = os.environ["HOME"]
             self._root = f"{temporary}/workspace"
             self._variables |= {"HOME": temporary, "TMPDIR": temporary}
         while True:
@@ -65,6 +67,7 @@ class _BashRunner:
     def _run(self, command: str, shifted: bool) -> int:
         variables = self._variables | _SHIFTED if shifted else self._variables
         try:
+            os.chmod(self._root, 0o755)  # noqa: PTH101  # or after `chmod -R 644 .`, nothing could start
             os.chdir(self._root)
             shell = os.posix_spawn(self._bash, ["bash", "-c", command], variables, setsigdef=_PYTHON_IGNORES)
         except (OSError, ValueError) as error:
@@ -85,12 +88,10 @@ class _BashRunner:
             return b""
 
 
-def _variables() -> dict[str, str]:
-    inherited = {
-        name: value for name, value in os.environ.items() if not re.match("PYTHONPATH|.*ARROW", name)
-    }
-    path = dict.fromkeys([str(Path(sys.executable).parent), *os.environ["PATH"].split(":")])
-    return inherited | {"PATH": ":".join(path), "PYTHONDONTWRITEBYTECODE": "1"}
+def _variables(isolation: Isolation) -> dict[str, str]:
+    beside_python = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    variables = {**os.environ, **beside_python, **isolation.variables, "PYTHONDONTWRITEBYTECODE": "1"}
+    return {name: value for name, value in variables.items() if not re.match("PYTHONPATH|PWD|.*ARROW", name)}
 
 
 def _has_no_children() -> bool:

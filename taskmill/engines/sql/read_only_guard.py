@@ -22,6 +22,7 @@ _STATEFUL_FUNCTIONS = frozenset(
     {"setseed", "write_log", "current_connection_id", "current_query_id", "current_transaction_id"}
     | {"txid_current"}
 )
+_SLEEPING_FUNCTIONS = frozenset({"sleep_ms", "pg_sleep"})  # a query is limited by its CPU time alone
 _READING_NODES = frozenset({"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"})
 
 
@@ -54,7 +55,7 @@ def _why_node_forbidden(node: dict[str, Any]) -> str | None:
             name = function.get("function_name", "")
             if name.lower() not in _TABLE_FUNCTIONS:
                 return f"The table function {name} is not available. Query the database's own tables."
-        case {"function_name": str(name)} if name.lower() in _STATEFUL_FUNCTIONS:
+        case {"function_name": str(name)} if name.lower() in _STATEFUL_FUNCTIONS | _SLEEPING_FUNCTIONS:
             return f"The function {name} is not available."
         case {"type": str(node_type)} if node_type.endswith("_NODE") and node_type not in _READING_NODES:
             return ONE_SELECT

@@ -7,6 +7,7 @@ of a connection of its own, which no other connection can name or list.
 import os
 import resource
 import select
+import signal
 import socket
 import sys
 import threading
@@ -17,7 +18,7 @@ from functools import lru_cache, partial
 import duckdb
 from cachetools import LRUCache
 
-from taskmill.engines.processes.ipc import Channel, encode_outcome
+from taskmill.engines.processes.ipc import READY, Channel, encode_outcome
 from taskmill.engines.processes.limits import Limits
 from taskmill.engines.processes.skip_pandas_import import pandas_hidden
 from taskmill.engines.results.cell_values import to_result
@@ -105,7 +106,7 @@ def _serve(channel: Channel, limits: Limits) -> None:
     database = open_locked(limits, _IDLE_OPTIMIZERS)
     datasets = _DatasetConnections(database, limits)
     parse = lru_cache(maxsize=16)(partial(_parse, database))  # a query is graded on several datasets
-    channel.send(b"ready")
+    channel.send(READY)
     while True:
         sha256, query, max_rows = channel.receive_json()
         if (connection := datasets.get(sha256)) is None:
@@ -116,12 +117,14 @@ def _serve(channel: Channel, limits: Limits) -> None:
                 channel.send(repr(error).encode())
                 return
         channel.send(b"running")
+        signal.setitimer(signal.ITIMER_PROF, limits.seconds)  # counts CPU time, and its signal ends us
         try:
             reply = _run(connection, parse(query), max_rows, limits)
         except (MemoryError, duckdb.OutOfMemoryException, duckdb.FatalException, duckdb.InternalException):
             return  # later queries get a sound worker; the caller reports this one as a crash
         except Exception as error:  # DuckDB's own, a limit of ours, or a value that Python cannot hold
             reply = encode_outcome(Failure(str(error)), limits)
+        signal.setitimer(signal.ITIMER_PROF, 0)
         channel.send(reply)
 
 
@@ -138,6 +141,8 @@ def main(limits: Limits) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":  # macOS does not enforce it
         resource.setrlimit(resource.RLIMIT_AS, (limits.memory, limits.memory))
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)  # a profiled caller may have passed another setting on
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF])
     end = socket.socket(fileno=0)
     threading.Thread(target=_exit_on_hangup, args=[end], daemon=True).start()
     with pandas_hidden(), suppress(ConnectionError):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from taskmill.engines.compare.answers import Expected, Strictness, matches
+from taskmill.engines.processes.scheduling import ATTEMPTS
 from taskmill.engines.shell.cached_session import Shell, open_shell
 from taskmill.engines.shell.session import CommandResult
 from taskmill.episodes.rubrics.file_match import alike, is_litter
@@ -44,9 +45,10 @@ class Setting:
     expected: Workspace  # the deliverables alone
     mount: str
     trusted: bool
+    loopback: bool = False
 
     def shell(self, workspace: Workspace) -> Shell:
-        return open_shell(workspace, trusted=self.trusted, mount=self.mount)
+        return open_shell(workspace, trusted=self.trusted, mount=self.mount, loopback=self.loopback)
 
 
 @dataclass(frozen=True)
@@ -98,9 +100,12 @@ def rehearse(check: rubric.Runs, setting: Setting, end: Workspace) -> tuple[Comm
         copy = setting.start.changed(carried | supplied)
     except ValueError:  # the agent put a file where a folder must be
         return _NOT_RUN, Workspace()
-    with setting.shell(copy) as shell:
-        results = [shell.run(command) for command in check.commands]
-        after = shell.snapshot()
+    for _ in range(ATTEMPTS):  # a kill that comes every time is the code's own doing
+        with setting.shell(copy) as shell:
+            results = [shell.run(command) for command in check.commands]
+            after = shell.snapshot()
+        if not any(result.was_killed for result in results):
+            break
     return (_NOT_RUN, Workspace()) if after is None else (results[-1], after)
 
 

@@ -22,7 +22,8 @@ class RubricSession:
     def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool) -> None:
         start, expected = (Workspace.unpack(assets[name].data) for name in ("workspace", "expected"))
         self._task = task
-        self._setting = Setting(start, expected, task.spec["mount"], trusted)
+        # Older tasks were admitted with a loopback device, and may need it.
+        self._setting = Setting(start, expected, task.spec["mount"], trusted, task.spec.get("loopback", True))
         self._shell = self._setting.shell(start)
         self._actions: list[Action] = []
 
@@ -30,7 +31,7 @@ class RubricSession:
         command, slow = arguments["command"], self._task.spec["slow"]
         output = stand_in(command, slow["recorded"], slow["patterns"])
         ran = self._shell.run(command) if output is None else CommandResult(output, 0)
-        self._actions.append(Action(command, ran.output))
+        self._actions.append(Action(command, ran.shown))
         return show_command_result(ran)
 
     def grade(self, answer: str, budget_used: float) -> Grade:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import taskmill
 from taskmill.corpora.atomic_io import link_file
-from taskmill.engines.sandbox.supervisor import WORKSPACE
+from taskmill.engines.sandbox.protocol import WORKSPACE
 from taskmill.episodes.episode import prompt_with
 from taskmill.schemas.family_registry import GROUP, family_entry_points, family_of, installed_families
 from taskmill.schemas.task import Task

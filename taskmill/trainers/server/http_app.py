@@ -20,7 +20,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from taskmill.corpora.read.corpus import Corpus
-from taskmill.engines.processes.worker_pool import CORES
+from taskmill.engines.processes.scheduling import CORES
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.score import Reward
 from taskmill.trainers.server.ascii_json import AsciiJson

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from taskmill.engines.processes.worker_pool import WORKER_VARIABLES, Worker, close_workers
+from taskmill.engines.processes.worker_pool import WORKER_VARIABLES, ChildWorker, close_workers
 from taskmill.engines.python.session import PythonSession, evaluate
 from taskmill.engines.sql.run_query import run_query
 from taskmill.schemas.errors import EngineError
@@ -81,36 +81,29 @@ def test_workers_that_were_killed_while_idle_are_replaced():
     assert answers(1) == expected(1)
 
 
-def test_a_session_says_when_its_sandbox_was_lost():
-    with closing(PythonSession(SHOP, trusted=False)) as session:
-        session.run("kept = 5")
-        close_workers()
-        assert "starts afresh" in session.run("kept")
-        assert session.run("len(orders)") == "3"
-
-
 def test_a_worker_that_cannot_start_is_our_fault():
     with pytest.raises(EngineError, match="did not start: ZeroDivisionError"):
-        Worker([sys.executable, "-c", "1 / 0"], WORKER_VARIABLES)
+        ChildWorker([sys.executable, "-c", "1 / 0"], WORKER_VARIABLES)
 
 
-def test_timeouts_crashes_and_forgotten_sessions_leak_nothing():
+def test_timeouts_crashes_and_forgotten_sessions_leak_nothing(backend):
     def holdings():
         gc.collect()
         return descendants(), psutil.Process().num_fds()
 
     close_workers()
+    PythonSession(SHOP, trusted=False, limits=HASTY).run("1")  # its fork server stays
+    wait_for(lambda: not any(process.status() == psutil.STATUS_ZOMBIE for process in holdings()[0]))
     before = holdings()
     run_query(SHOP, "SELECT sum(range) FROM range(1000000000000)", max_rows=1, limits=HASTY)
     start_child = "import os, subprocess; subprocess.Popen(['sleep', '60'], start_new_session=True)\n"
     for ending in ["while True: pass", *["os._exit(1)", "1 / 0", "result = 1"] * 5]:
         evaluate(start_child + ending, [SHOP], max_rows=1, trusted=False, limits=HASTY)
     assert PythonSession(SHOP, trusted=False, limits=HASTY).run(start_child + "1") == "1"
-    assert holdings() == before
+    wait_for(lambda: holdings() == before)
 
 
-@pytest.mark.parametrize("sandbox", ["", "none"])
-def test_nothing_outlives_a_killed_caller(sandbox, tmp_path):
+def test_nothing_outlives_a_killed_caller(any_backend, tmp_path):
     script = """
 import os, threading, time
 from taskmill.engines.python.session import PythonSession
@@ -127,7 +120,7 @@ if (fork := os.fork()) == 0:
 print(fork, flush=True)
 session.run('while True: pass')
 """
-    environment = os.environ | {"TASKMILL_SANDBOX": sandbox, "TMPDIR": str(tmp_path)}
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
     command, repository = [sys.executable, "-c", script], Path(__file__).parents[3]
     with subprocess.Popen(command, cwd=repository, env=environment, stdout=subprocess.PIPE) as caller:
         fork = psutil.Process(int(caller.stdout.readline()))  # it lives on, and must not keep them alive

@@ -5,14 +5,15 @@ from taskmill.engines.results.records import Failure
 from taskmill.engines.sql.run_query import run_query
 from taskmill.schemas.errors import EngineError
 from taskmill.schemas.task import Asset
-from tests.engines.samples import HIDDEN, SHOP, needs_sandbox
+from tests.engines.conftest import use_backend
+from tests.engines.samples import HIDDEN, SHOP
 
 
-@pytest.fixture(params=[pytest.param("agent", marks=needs_sandbox), "trusted", "no sandbox"])
+@pytest.fixture(params=["bubblewrap", "landlock", "none", "trusted"])
 def trusted(request, monkeypatch):
     """Every way of running code must give the same results."""
-    if request.param == "no sandbox":
-        monkeypatch.setenv("TASKMILL_SANDBOX", "none")
+    if request.param != "trusted":
+        use_backend(request.param, monkeypatch)
     return request.param == "trusted"
 
 
@@ -53,6 +54,7 @@ def test_an_error_shows_the_agents_lines_alone_and_keeps_the_variables(session):
     assert "SyntaxError" in session.run("1 +")
     assert "SystemExit" in session.run("raise SystemExit")
     assert "EOFError" in session.run("input()")
+    assert "SystemExit" in session.run("quit()")
     assert session.run("int(pick('id').sum())") == "6"
 
 

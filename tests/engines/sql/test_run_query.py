@@ -143,8 +143,16 @@ def test_a_query_learns_nothing_of_other_datasets_queries_or_the_host():
 @pytest.mark.parametrize(
     ("query", "limits", "message"),
     [
-        ("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL FROM n) SELECT count(*) FROM n", HASTY, "0.8 seconds"),
-        ("SELECT sum(a.range * b.range) FROM range(10000000) a, range(10000000) b", HASTY, "0.8 seconds"),
+        (
+            "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL FROM n) SELECT count(*) FROM n",
+            HASTY,
+            "0.3 seconds of CPU time",
+        ),
+        (
+            "SELECT sum(a.range * b.range) FROM range(10000000) a, range(10000000) b",
+            HASTY,
+            "0.3 seconds of CPU time",
+        ),
         ("SELECT length(repeat('x', 2000000000))", SMALL, "memory"),
         ("SELECT repeat('x', 1001)", SMALL, "1,000 characters"),
         ("SELECT repeat('x', 1000) FROM range(500)", SMALL, "100,000 bytes"),

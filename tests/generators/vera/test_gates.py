@@ -25,6 +25,7 @@ from taskmill.schemas.source import Sources
 from taskmill.schemas.trajectory import Step, Trajectory
 from taskmill.schemas.workspace import Workspace
 from tests.generators.vera.recording import Run, banked, mill, record
+from tests.hosts import without_namespaces
 from tests.verdicts import verdict
 
 SORT = Run(
@@ -122,9 +123,15 @@ Episode(*pickle.load(sys.stdin.buffer), trusted=True)
 def test_imported_commands_never_run_without_a_sandbox(prices, tmp_path):
     variables = {name: value for name, value in os.environ.items() if name != "TASKMILL_SANDBOX"}
     ended = subprocess.run(
-        [sys.executable, "-c", NO_SANDBOX, record(SORT, tmp_path)],
+        [
+            *without_namespaces("landlock_create_ruleset"),
+            sys.executable,
+            "-c",
+            NO_SANDBOX,
+            record(SORT, tmp_path),
+        ],
         input=pickle.dumps((prices.tasks["execute"], prices.assets("execute"))),
-        env=variables | {"PATH": str(tmp_path)},
+        env=variables,
         capture_output=True,
     )
     assert b"no sandbox on this machine" in ended.stdout

@@ -1,0 +1,1 @@
+"""The processes that make and supervise sandboxes. They import nothing of the caller's side."""
