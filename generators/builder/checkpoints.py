@@ -17,6 +17,7 @@ from uuid import uuid4
 
 from taskmill.corpora.atomic_io import translate_write_errors
 from taskmill.corpora.release.provenance import tool_versions
+from taskmill.engines.sandbox.availability import SANDBOX_VARIABLE, choose_backend
 from taskmill.generators.base import Shard
 from taskmill.generators.builder.default_tasks import with_default_tasks
 from taskmill.generators.builder.run_shard import Accepted, ShardResult, Unfilled, run_shard
@@ -113,7 +114,7 @@ class ShardCheckpoints:
 def open_checkpoints(out: Path, recipe: Recipe) -> ShardCheckpoints:
     """The checkpoints in an output folder that were made by this code, for this recipe."""
     # What the gates may run depends on the sandbox too.
-    sandbox = os.environ.get("TASKMILL_SANDBOX"), bool(shutil.which("bwrap"))
+    sandbox = os.environ.get(SANDBOX_VARIABLE), choose_backend(trusted=True)
     code = code_fingerprint(*with_default_tasks(recipe).counts)
     settings = recipe.exclude.columns, recipe.llm and recipe.llm.model_dump()
     return ShardCheckpoints(out / ".spool", digest(code, settings, sandbox))

@@ -16,9 +16,10 @@ from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.levels import LevelChoice, level_filter, levels_text
 from taskmill.schemas.score import Reward, Score
 from taskmill.schemas.task import Json, Task
-from taskmill.trainers.server.protocol import MAX_REQUEST_BYTES, configured_token, from_public
+from taskmill.trainers.server.heartbeat import HEARTBEAT
+from taskmill.trainers.server.protocol import CLIENT_HEADER, MAX_REQUEST_BYTES, configured_token, from_public
 
-REPLY_SECONDS = 900  # a turn may queue, and then be graded by a model
+REPLY_SECONDS = 3600  # a turn may queue, and then be graded by a model
 RETRY_SECONDS = 30  # for a server that cannot be reached
 FULL_SECONDS = 600  # for one that has no room
 _GATEWAY_FAULTS = (502, 503, 504)
@@ -50,13 +51,20 @@ class HttpClient:
                 raise (InputError if status in (400, 401) else TaskmillError)(f"{self.address}: {reply}")
             time.sleep(pause := min(2 * pause, 2))
 
-    def _send(self, method: str, path: str, data: bytes | None) -> tuple[int, Any]:
+    def beat(self) -> None:
+        """Says that this process is alive. An earlier taskmill's server has no use for that."""
+        self._send("POST", f"/clients/{HEARTBEAT.client_id}", None, RETRY_SECONDS)
+
+    def _send(
+        self, method: str, path: str, data: bytes | None, seconds: float = REPLY_SECONDS
+    ) -> tuple[int, Any]:
         """The status, with the document if that is 200, and otherwise with what went wrong."""
         parts = urlsplit(self.address)
         connect = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
         headers = {"Content-Type": "application/json", "Authorization": f"Bearer {self.token or ''}".strip()}
+        headers[CLIENT_HEADER] = HEARTBEAT.client_id
         try:
-            with closing(connect(parts.netloc, timeout=REPLY_SECONDS)) as connection:
+            with closing(connect(parts.netloc, timeout=seconds)) as connection:
                 connection.request(method, parts.path + path, data, headers)
                 response = connection.getresponse()
                 status, text = response.status, response.read()
@@ -77,6 +85,7 @@ class ServedEpisode(Episode):
         self._messages = opened["messages"]
         self._score = None
         self._lock = threading.RLock()
+        HEARTBEAT.add(self, client.beat)
 
     def step(self, message: Any) -> list[Json]:
         message, tool_calls = read_turn(message)
@@ -100,6 +109,7 @@ class ServedEpisode(Episode):
 
     def _end(self, score: Score) -> None:
         self._score = score
+        HEARTBEAT.discard(self)
         with suppress(TaskmillError):  # then it expires
             self._client.request("DELETE", self._path, retry=False)
 

@@ -2,10 +2,9 @@
 
 import asyncio
 import hmac
-import resource
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
@@ -20,16 +19,15 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from taskmill.corpora.read.corpus import Corpus
-from taskmill.engines.processes.scheduling import CORES
+from taskmill.engines.sandbox.launch import allow_many_descriptors
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.score import Reward
 from taskmill.trainers.server.ascii_json import AsciiJson
 from taskmill.trainers.server.nemo_gym import gym_routes
 from taskmill.trainers.server.open_episodes import OpenEpisodes
-from taskmill.trainers.server.protocol import MAX_REQUEST_BYTES, TOKEN_VARIABLE, to_public
+from taskmill.trainers.server.protocol import CLIENT_HEADER, MAX_REQUEST_BYTES, TOKEN_VARIABLE, to_public
 
-# Agents' commands are timed by the clock, so turns past this many queue instead of slowing each other.
-MAX_RUNNING_TURNS = 4 * CORES
+_SPARE_THREADS = 64
 STOP_SECONDS = 15  # for turns that are running when the server is told to stop
 
 
@@ -57,7 +55,8 @@ def make_app(corpus: Corpus, episodes: OpenEpisodes, token: str) -> ASGIApp:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        to_thread.current_default_thread_limiter().total_tokens = MAX_RUNNING_TURNS
+        # Every episode may have a thread. The engines queue the work, and know which calls only sleep.
+        to_thread.current_default_thread_limiter().total_tokens = episodes.max_episodes + _SPARE_THREADS
         expiry = asyncio.create_task(_keep_expiring(episodes))
         yield
         expiry.cancel()
@@ -90,9 +89,14 @@ def make_app(corpus: Corpus, episodes: OpenEpisodes, token: str) -> ASGIApp:
         return AsciiJson(to_public(corpus.task(id)))
 
     @app.post("/episodes")
-    def open_episode(body: OpenRequest) -> AsciiJson:
+    def open_episode(body: OpenRequest, request: Request) -> AsciiJson:
         start = partial(corpus.episode, body.task, reward=body.reward, max_turns=body.max_turns)
-        return AsciiJson(episodes.open(start))
+        return AsciiJson(episodes.open(start, request.headers.get(CLIENT_HEADER)))
+
+    @app.post("/clients/{id}")
+    async def heartbeat(id: str) -> AsciiJson:
+        episodes.heard_from(id)
+        return AsciiJson({})
 
     @app.post("/episodes/{id}/turns")
     def play(id: str, body: TurnRequest) -> AsciiJson:
@@ -121,10 +125,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 def run(app: ASGIApp, listener: socket.socket) -> None:
     """Serves the app on the socket until the process is told to stop."""
-    # An open sandbox holds several descriptors, and the usual allowance is 1,024.
-    _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError):  # macOS refuses its own stated limit
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
+    allow_many_descriptors()
     config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=STOP_SECONDS)
     uvicorn.Server(config).run([listener])
 

@@ -1,4 +1,4 @@
-"""What the episode server and its client share: a task's public fields, the token and the size limit."""
+"""What the episode server and its client share: a task's public fields, the token and the limits."""
 
 import os
 import re
@@ -8,6 +8,8 @@ from taskmill.schemas.task import Json, Task, with_level
 
 TOKEN_VARIABLE = "TASKMILL_TOKEN"
 MAX_REQUEST_BYTES = 16 << 20  # holds the longest turn that an episode would run, however it is escaped
+CLIENT_HEADER = "Taskmill-Client"  # names the process that opens an episode
+HEARTBEAT_SECONDS = 4
 
 # A list of what may be sent, so that a column added later stays on the server.
 _PUBLIC = (

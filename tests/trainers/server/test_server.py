@@ -236,6 +236,10 @@ def test_a_full_server_makes_room_by_expiry_and_a_lost_episode_is_an_error(built
     assert waited.score().status == "error" and "cannot be reached" in waited.score().parts["reason"]
 
 
+def test_the_server_takes_a_clients_heartbeat(remote):
+    assert remote._client._send("POST", f"/clients/{client.HEARTBEAT.client_id}", None) == (200, {})
+
+
 def test_by_default_it_listens_on_loopback_with_a_new_token(built):
     with served(built / "out", env={"TASKMILL_TOKEN": ""}) as fresh:
         token = fresh.process.stderr.readline().strip().partition("TASKMILL_TOKEN=")[2]
