@@ -120,6 +120,9 @@ class Hub(ThreadingHTTPServer):
             "NO_PROXY": "127.0.0.1",
         }
 
+    def arrive(self, method: str, path: str) -> object:
+        """Sees each request before it waits for its turn. A test may replace it."""
+
     def downloads(self) -> list[str]:
         """The files that were fetched, by their paths within a repository."""
         paths = [path for method, path in self.requests if method == "GET" and "/resolve/" in path]
@@ -410,8 +413,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def serve(self) -> None:
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        path = unquote(urlsplit(self.path).path)
+        self.server.arrive(self.command, path)
         with self.server.lock:
-            outcome = self.outcome(unquote(urlsplit(self.path).path))
+            outcome = self.outcome(path)
         if isinstance(outcome, Reply):
             self.send(outcome)
         elif outcome is Fault.SILENT:

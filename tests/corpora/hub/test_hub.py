@@ -2,21 +2,36 @@
 
 import copy
 import itertools
+import json
 import multiprocessing
 import os
 import shutil
+import threading
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+import yaml
 
 from taskmill import InputError, TaskmillError, load
 from taskmill.corpora.history.tags import set_tag
 from taskmill.corpora.history.versions_and_diff import versions
 from taskmill.corpora.report import render_report
 from taskmill.corpora.verify import check_files
-from tests.corpora.drafts import FAMILIES, NAMES, PACK, SHARD, SQL, assets, flip_a_byte, hold, released, task
-from tests.hub_server import Fault, Hub, Reply, Repository
+from tests.corpora.drafts import (
+    FAMILIES,
+    NAMES,
+    PACK,
+    SHARD,
+    SQL,
+    assets,
+    flip_a_byte,
+    hold,
+    released,
+    task,
+)
+from tests.hub_server import Fault, Hub, PullRequest, Reply, Repository
 
 REPO = "org/corpus"
 ADDRESS = f"hf://datasets/{REPO}"
@@ -43,10 +58,34 @@ def shorten_waits():
         backoff.__kwdefaults__["base_wait_time"] = 0
 
 
-def push(*arguments, waits=(0, 0), timeout=60, **options):
-    from taskmill.corpora.hub import client, push_pull
+def push(*arguments, waits=(0, 0), timeout=60, limits=None, **options):
+    from taskmill.corpora.hub import client, push_plan, push_pull
 
-    return vars(push_pull.push(*arguments, retries=client.RetryPolicy(waits, timeout), **options))
+    with patch.dict(vars(push_plan), limits or {}):
+        return vars(push_pull.push(*arguments, retries=client.RetryPolicy(waits, timeout), **options))
+
+
+def push_in_threes(location, **options):
+    return push(location, REPO, limits={"MAX_COMMIT_FILES": 3}, **options)
+
+
+def offline(function, *arguments):
+    """What the function gives with HF_HUB_OFFLINE set, and the warnings that it logs."""
+    from taskmill.corpora.hub import client
+
+    with patch.object(client.constants, "HF_HUB_OFFLINE", True), patch.object(client._log, "handle") as log:
+        return function(*arguments), [call.args[0].getMessage() for call in log.call_args_list]
+
+
+def pauses_of(function, *arguments):
+    """The seconds of each pause that the function would make."""
+    with patch("time.sleep") as sleep:
+        function(*arguments)
+    return [call.args[0] for call in sleep.call_args_list]
+
+
+def check(location):
+    load(location).check()
 
 
 def hub_versions(location):
@@ -94,7 +133,7 @@ def served(tmp_path_factory):
 @pytest.fixture
 def hub(served):
     hub, _, home = served
-    for held in (hub.repos, hub.blobs, hub.requests, hub.late):
+    for held in (hub.repos, hub.blobs, hub.requests, hub.late, hub.commit_sizes):
         held.clear()
     hub.fault = lambda method, path: None
     shutil.rmtree(home / "hub", ignore_errors=True)
@@ -156,6 +195,188 @@ def test_a_damaged_cache_is_fetched_again(served, client, original):
     client(read_all, ADDRESS)
     flip_a_byte(next(served[2].glob(f"hub/*/snapshots/*/{SHARD}")))
     assert client(read_all, ADDRESS) == load(original).tasks()
+
+
+def test_a_cached_corpus_loads_offline_and_says_if_it_may_be_old(hub, client, tiny, tmp_path):
+    old, new = tiny
+    client(push, old, REPO)
+    commit = client(pinned, ADDRESS)
+    client(pull, ADDRESS, tmp_path / "first")
+    client(push, new, REPO)
+    hub.requests.clear()
+    for address in (commit, f"{ADDRESS}@{old.name}"):
+        assert client(offline, read_all, address) == (load(old).tasks(), [])
+        assert client(offline, check, address) == (None, [])
+    pulled, [warning] = client(offline, pull, ADDRESS, tmp_path / "second")
+    assert pulled.version == old.name and "may have a newer version" in warning
+    for address in (f"{ADDRESS}@{new.name}", f"{ADDRESS}@stable", "hf://datasets/org/other"):
+        with pytest.raises(TaskmillError, match="not in the cache, and HF_HUB_OFFLINE is set"):
+            client(offline, check, address)
+    assert hub.requests == []
+
+
+@pytest.mark.parametrize("fault", [Fault.DROPPED, 503])
+def test_without_the_hub_a_cached_version_loads_and_the_latest_does_not(hub, client, tiny, tmp_path, fault):
+    old = tiny[0]
+    commit = f"{ADDRESS}@{client(push, old, REPO)['commit']}"
+    client(pull, ADDRESS, tmp_path)
+    hub.fault = lambda method, path: fault
+    hub.requests.clear()
+    client(check, commit)
+    assert client(read_all, commit) == load(old).tasks() and hub.requests == []
+    assert client(read_all, f"{ADDRESS}@{old.name}") == load(old).tasks() and len(hub.requests) == 1
+    with pytest.raises(TaskmillError, match=f"may be out of date: {commit}"):
+        client(read_all, ADDRESS)
+
+
+@pytest.mark.parametrize("step", ["/revision/main", "/manifest.json", "/00000.parquet"])
+def test_a_pull_waits_as_long_as_the_hub_asks(served, hub, client, tiny, tmp_path, step):
+    client(push, tiny[0], REPO)
+    shutil.rmtree(served[2] / "hub")
+    faults = [Reply({}, 429, {"RateLimit": '"api";r=0;t=77'})] * 2
+    hub.fault = lambda method, path: faults.pop() if faults and path.endswith(step) else None
+    assert max(client(pauses_of, pull, ADDRESS, tmp_path), default=0) in (77, 78)  # the client adds one
+    assert not faults and load(tmp_path).version == tiny[0].name
+
+
+def test_a_pull_fetches_files_side_by_side(hub, client, tiny, tmp_path):
+    client(push, tiny[0], REPO)
+    together = threading.Barrier(3, timeout=30)  # the shard, the pack and the rejections
+    with patch.object(hub, "arrive", lambda method, path: path.endswith(".parquet") and together.wait()):
+        client(pull, ADDRESS, tmp_path)
+    assert not together.broken
+
+
+@pytest.mark.parametrize(("data", "cause"), [(None, "the file is missing"), (b"cut", "damaged: 3 bytes")])
+def test_check_finds_damage_on_the_hub_and_downloads_no_sound_file(hub, client, original, data, cause):
+    client(push, original, REPO)
+    client(check, ADDRESS)
+    assert hub.downloads() == ["manifest.json"]
+    repo = hub.repos[REPO]
+    repo.commit({path: held for path, held in (repo.files | {PACK: data}).items() if held})
+    with pytest.raises(TaskmillError, match=f"{PACK}: {cause}"):
+        client(check, ADDRESS)
+
+
+def test_a_gated_dataset_says_where_to_ask(hub, client, tiny):
+    hub.repos[REPO] = Repository(private=False, gated=True)
+    hub.repos[REPO].commit(contents(tiny[0]))
+    with pytest.raises(InputError, match=f"is gated. Ask for access at {hub.url}/datasets/{REPO}"):
+        client(read_all, ADDRESS)
+
+
+@pytest.mark.parametrize("step", ["/objects/batch", "/commit/"])
+def test_a_full_quota_is_not_blamed_on_the_token(hub, client, tiny, step):
+    full = Reply({}, 403, {"X-Error-Message": "Private repository storage limit reached"})
+    hub.fault = lambda method, path: full if step in path else None
+    with pytest.raises(TaskmillError, match="storage is full") as raised:
+        client(push, tiny[0], REPO)
+    assert "HF_TOKEN" not in str(raised.value)
+
+
+def header(card):
+    return yaml.safe_load(card.partition(b"\n---\n")[0])
+
+
+def test_what_was_set_on_the_hub_outlasts_a_push_and_a_pull(hub, client, tiny, tmp_path):
+    old, new = tiny
+    client(push, old, REPO)
+    repo = hub.repos[REPO]
+    settings = b"---\nlicense: other\nlicense_name: ours\nlanguage: [en]\n"
+    repo.commit(repo.files | {"README.md": repo.files["README.md"].replace(b"---\n", settings, 1)})
+    assert load(client(pull, ADDRESS, tmp_path).folder).card() == repo.files["README.md"]
+
+    assert client(push, new, REPO)["licence"] == "other"
+    card = repo.files["README.md"]
+    assert header(card) == header(load(new).card()) | yaml.safe_load(settings)
+    assert card.partition(b"\n---\n")[2] == load(new).card().partition(b"\n---\n")[2]
+    assert json.loads(repo.files["manifest.json"])["files"]["README.md"]["bytes"] == len(card)
+    assert client(push, new, REPO)["uploaded"] == ()
+
+    assert client(push, new, REPO, licence="MIT")["uploaded"] == ("README.md", "manifest.json")
+    assert header(repo.files["README.md"]) == header(load(new).card()) | {
+        "license": "mit",
+        "language": ["en"],
+    }
+    for licence, message in [("homemade", "must be one of"), ("mit\nx: y", "give a licence's identifier")]:
+        with pytest.raises(TaskmillError, match=message):
+            client(push, new, REPO, licence=licence)
+
+
+def test_a_corpus_of_format_1_goes_up_and_comes_back_unchanged(hub, client, tmp_path):
+    stored = load(Path(__file__).parents[2] / "stored/0.1.0/corpus")
+    assert stored.manifest.format == 1
+    client(push, stored.location, REPO)
+    assert contents(client(pull, ADDRESS, tmp_path).folder) == contents(Path(stored.location))
+
+
+@pytest.mark.parametrize(
+    ("limits", "message"),
+    [({"MAX_FILES": 9}, r"\d\d files.* at most 9"), ({"MAX_FOLDER_ENTRIES": 5}, "assets: 6 entries")],
+)
+def test_a_version_that_cannot_fit_is_refused_before_it_is_read(hub, client, folder, limits, message):
+    flip_a_byte(folder / PACK)
+    with pytest.raises(InputError, match=message):
+        client(push, folder, REPO, limits=limits)
+    assert hub.requests == []
+
+
+@pytest.mark.parametrize(("fault", "lasting"), [(Fault.UNANSWERED, False), (504, True)])
+def test_a_large_push_is_one_step_for_readers_whichever_write_fails(hub, client, tiny, fault, lasting):
+    old, new = tiny
+    client(push, old, REPO)
+    start = copy.deepcopy((hub.repos, hub.blobs))
+    for failing in itertools.count():
+        hub.repos, hub.blobs = copy.deepcopy(start)
+        hub.commit_sizes.clear()
+        writes = itertools.count()
+
+        def fail_one(method, path, writes=writes, failing=failing):
+            is_write = method == "POST" and ("/commit/" in path or "/discussions" in path)
+            return fault if is_write and next(writes) == failing else None
+
+        hub.fault = fail_one
+        try:
+            client(push_in_threes, new, waits=() if lasting else (0,))
+        except TaskmillError:
+            assert lasting and hub.repos[REPO].files == contents(old)
+            client(push_in_threes, new, waits=())
+        repo = hub.repos[REPO]
+        assert repo.history[1:] == [contents(old), contents(new)] and repo.tags[new.name] == repo.head
+        assert [request.status for request in repo.pull_requests] == ["merged"]
+        assert hub.commit_sizes == [3, 2]  # nothing was committed twice
+        if next(writes) <= failing:
+            break
+    assert failing == 5  # opening it, two commits, leaving its draft, and the merge
+
+
+def test_a_large_push_starts_afresh_if_the_branch_moves_and_merges_no_one_elses_request(hub, client, tiny):
+    old, new = tiny
+    client(push, old, REPO)
+    repo = hub.repos[REPO]
+
+    def interlope(method, path):
+        if "/commit/" in path:
+            repo.commit(repo.files | {"LICENSE": b"theirs"})
+
+    hub.fault = interlope
+    with pytest.raises(TaskmillError, match="someone committed there during the push"):
+        client(push_in_threes, new)
+    hub.fault = lambda method, path: None
+    title = f"Release {new.name} onto {repo.head[:12]}"
+    repo.pull_requests.append(PullRequest(title, repo.head, repo.head, author="stranger"))
+    client(push_in_threes, new)
+    assert repo.files == contents(new) | {"LICENSE": b"theirs"}
+    assert [request.status for request in repo.pull_requests] == ["closed", "draft", "merged"]
+    assert repo.pull_requests[2].title == title
+
+
+def test_a_large_push_that_lost_files_is_not_merged(hub, client, tiny):
+    repo = hub.repos[REPO] = Repository(private=True)
+    before = repo.commit({".gitignore": b"assets/*"})
+    with pytest.raises(TaskmillError, match="gitignore"):
+        client(push_in_threes, tiny[0])
+    assert repo.head == before
 
 
 def test_a_dry_run_writes_nothing(hub, client, original, smaller):
