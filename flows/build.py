@@ -2,10 +2,9 @@
 
 import atexit
 from contextlib import ExitStack
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from taskmill.corpora.temporary_folder import temporary_folder
 from taskmill.flows.build_request import BuildRequest
 from taskmill.flows.prefect_server import prefect_server
 from taskmill.flows.process_pool import Progress, Workers, collect_seldom, start_validator
@@ -20,8 +19,8 @@ def build(request: BuildRequest, workers: int | None, progress: Progress) -> "Bu
     request.check()
     # Prefect sends its last events as Python exits, so the server must last until then.
     until_exit = ExitStack()
-    scratch = until_exit.enter_context(TemporaryDirectory(prefix="taskmill-", ignore_cleanup_errors=True))
-    wait_for_server = until_exit.enter_context(prefect_server(Path(scratch, "prefect")))
+    scratch = until_exit.enter_context(temporary_folder())
+    wait_for_server = until_exit.enter_context(prefect_server(scratch / "prefect"))
     atexit.register(until_exit.close)
     with Workers(workers) as pool, start_validator() as validator:
         progress("Starting", 0, 0)

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from taskmill.corpora.temporary_folder import temporary_folder
 from taskmill.flows.prefect_subprocess import prefect_command
 from taskmill.schemas.errors import TaskmillError
 from taskmill.telemetry import switch_off
@@ -99,9 +99,9 @@ def _copy_database(source: Path, target: Path) -> bool:
     try:
         with closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=rw", uri=True)) as connection:
             target.parent.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(dir=target.parent) as folder:
+            with temporary_folder(target.parent) as folder:
                 connection.execute("VACUUM INTO ?", [f"{folder}/copy"])
-                Path(folder, "copy").replace(target)
+                (folder / "copy").replace(target)
     except (OSError, sqlite3.Error):
         return False
     return True

@@ -10,6 +10,7 @@ from taskmill.generators.shellops.candidate import ShellOpsCandidate
 from taskmill.generators.shellops.levels import LEVELS, LOWEST_PRO_LEVEL, level_of
 from taskmill.generators.shellops.project import Project
 from taskmill.generators.shellops.prune_workspace import prune_workspace
+from taskmill.generators.shellops.rejections import NothingFits
 from taskmill.generators.shellops.repos.sample_files import RepositorySampler
 from taskmill.generators.shellops.sample_plan import KINDS, is_pro, sample_plan
 from taskmill.generators.shellops.synthetic.project_types import PROJECT_TYPES
@@ -58,8 +59,19 @@ def _proposer(shard: Shard) -> Propose:
         return _Proposer(name, _tier(shard.options), PROJECT_TYPES[name].project)
     sampler = RepositorySampler(repository)
     if not sampler.usable:
-        raise Unsupported("no file that a task can be about")
-    return _Proposer(name, _tier(shard.options), sampler.project)
+        raise Unsupported(*sampler.shortage or ["no file that a task can be about"])
+    propose = _Proposer(name, _tier(shard.options), sampler.project)
+    return partial(_naming_shortage, propose, sampler.shortage) if sampler.shortage else propose
+
+
+def _naming_shortage(
+    propose: "_Proposer", shortage: tuple[str, str], name: str, rng: random.Random, accepted: Sequence[Task]
+) -> ShellOpsCandidate:
+    """As `propose`, for a repository with few usable files: a dead end says why the others were left out."""
+    try:
+        return propose(name, rng, accepted)
+    except NothingFits:
+        raise Reject(*shortage) from None
 
 
 class _Proposer:

@@ -40,7 +40,7 @@ def sample_plan(
         return size * (len(set(verbs_for(collection))) ** 1.5 if kind in ("edit", "mixed") else 1)
 
     if not project.collections:
-        raise NothingFits
+        raise NothingFits("too few files or records of any one type")
     (collection,) = rng.choices(project.collections, [weight(c) for c in project.collections])
     return _PlanSampler(project, rng, pro, collection, clauses or _CLAUSES[pro]).plan(kind)
 

@@ -34,6 +34,12 @@ class RawTable:
     notes: list[str] = field(default_factory=list)  # clauses that name no column; complete after a scan
 
 
+def require_width(table: str, columns: int) -> None:
+    """Raises `UnusableSource` for too many columns. A reader calls it as soon as it knows their number."""
+    if columns > MAX_COLUMNS:
+        raise UnusableSource(f"{table} has over {MAX_COLUMNS:,} columns; export fewer")
+
+
 def in_batches(rows: Iterable[T], width: int) -> Iterator[list[T]]:
     """Lists of rows, each of about `BATCH_CELLS` cells."""
     stream = iter(rows)

@@ -13,6 +13,7 @@ from taskmill.generators.sources.duplicate_sources import find_duplicates
 from taskmill.generators.sources.exclusions import ExcludePatterns, without_columns
 from taskmill.generators.sources.expand_paths import expand_to_files
 from taskmill.generators.sources.raw_table import UnusableSource
+from taskmill.generators.sources.read_unchanged import read_unchanged
 from taskmill.generators.sources.tables import table_sources
 from taskmill.generators.sources.unread_source import PendingSource
 from taskmill.schemas import rollout
@@ -60,7 +61,7 @@ def read_sources(recipe: Recipe, base: Path) -> Sources:
     usable, skipped = [], []
     for source in sorted(wanted, key=lambda source: source.name):
         try:
-            usable.append(source.read(columns))
+            usable.append(read_unchanged(source.files, partial(source.read, columns)))
         except UnusableSource as fault:
             skipped.append(SkippedSource(source.name, source.path.name, str(fault)))
     if not usable:

@@ -1,6 +1,6 @@
 """A source that was found but is not yet read, and how a recipe's entry names its sources."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,7 @@ class PendingSource:
     path: Path
     read: Callable[[ExcludePatterns], Source]  # given the excluded columns; raises UnusableSource
     part: str = ""  # tells apart the sources that one file holds
+    files: Sequence[Path] = ()  # those that `read` opens more than once, and so must not change meanwhile
 
 
 def named_files(

@@ -155,4 +155,6 @@ def test_a_temporary_server_is_private_and_ends_with_a_killed_build(tmp_path):
         assert server.environ()["PREFECT_SERVER_ANALYTICS_ENABLED"] == "false"
         with Api(f"http://127.0.0.1:{address.port}/api") as stranger:
             assert stranger.post("/flow_runs/filter").status_code == 401
+        assert list(tmp_path.glob("taskmill-*"))
         build.kill()
+    assert not list(tmp_path.glob("taskmill-*"))

@@ -3,7 +3,7 @@
 import posixpath
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from taskmill.generators.shellops.project import Project
 from taskmill.generators.shellops.repos.index_records import index_records
@@ -22,17 +22,33 @@ class RepositorySampler:
     """Draws small projects from a repository's plain text files."""
 
     def __init__(self, repository: Workspace) -> None:
-        self._files = {path: entry for path, entry in repository.files.items() if _is_plain(path, entry)}
+        faults = {path: _fault(path, entry) for path, entry in repository.files.items()}
+        self._files = {path: entry for path, entry in repository.files.items() if not faults[path]}
         self._by_suffix = defaultdict(list)
-        for path in self._files:
+        self._left_out = Counter[str]()  # of the files that a task could otherwise be about
+        for path, fault in faults.items():
             suffix = posixpath.splitext(path)[1]
-            if suffix in LANGUAGES or _PIN_FILE.search(path):
+            if suffix not in LANGUAGES and not _PIN_FILE.search(path):
+                continue
+            if fault:
+                self._left_out[fault] += 1
+            else:
                 self._by_suffix[suffix].append(path)
 
     @property
     def usable(self) -> bool:
         """Whether the repository has any file that a task can be about."""
         return bool(self._by_suffix)
+
+    @property
+    def shortage(self) -> tuple[str, str] | None:
+        """If most files in a known language are left out: a rejection's reason and detail that say why."""
+        kept = sum(map(len, self._by_suffix.values()))
+        if self._left_out.total() <= kept:
+            return None
+        faults = self._left_out.most_common()
+        counts = [f"{count:,} {fault}" for fault, count in faults]
+        return f"most files {faults[0][0]}", "; ".join([*counts, f"{kept:,} can be used"])
 
     def project(self, rng: random.Random, pro: bool) -> Project:
         """A project of files that share a suffix and lie near each other, with a few other files.
@@ -59,13 +75,14 @@ class RepositorySampler:
         return [target for target in targets if target in self._files]
 
 
-def _is_plain(path: str, entry: Entry) -> bool:
-    """Whether the file is small UTF-8 text with a simple path, on which every grep and awk agree.
-
-    A dotfile is not, since `*.yml` may or may not mean one.
-    """
-    if posixpath.basename(path).startswith("."):
-        return False
-    if not _PLAIN_PATH.fullmatch(path) or len(entry.data) > MAX_FILE_BYTES or b"\0" in entry.data:
-        return False
-    return entry.data.decode(errors="ignore").encode() == entry.data
+def _fault(path: str, entry: Entry) -> str | None:
+    """Why files like this are left out. None for plain text on which every grep and awk agree."""
+    if posixpath.basename(path).startswith("."):  # `*.yml` may or may not mean one
+        return "are hidden"
+    if not _PLAIN_PATH.fullmatch(path):
+        return "have paths with more than ASCII letters, digits, spaces and _.@+-"
+    if len(entry.data) > MAX_FILE_BYTES:
+        return f"are over {MAX_FILE_BYTES // 1000} kB"
+    if b"\0" in entry.data or entry.data.decode(errors="ignore").encode() != entry.data:
+        return "are not UTF-8 text"
+    return None

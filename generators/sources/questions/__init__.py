@@ -44,12 +44,11 @@ def find(kind: str, entry: TextSourceEntry, base: Path) -> Iterator[PendingSourc
     for name, path in named_files(entry, base, partial(is_source, kind), noun):
         # Questions on shop.sqlite are often in shop.json, and no two sources may share a name.
         own = f"{name}.{kind}" if kind == "text2sql" and not entry.name else name
-        file = SourceFile(path, entry.encoding)
-        yield PendingSource(own, path, partial(_read, kind, own, file, entry.licence))
+        yield PendingSource(own, path, partial(_read, kind, own, path, entry), files=[path])
 
 
-def _read(kind: str, name: str, file: SourceFile, licence: str | None, excluded: ExcludePatterns) -> Source:
-    limit = MAX_QUESTIONS[kind]
+def _read(kind: str, name: str, path: Path, entry: TextSourceEntry, excluded: ExcludePatterns) -> Source:
+    file, limit = SourceFile(path, entry.encoding), MAX_QUESTIONS[kind]
     records = islice(read_records(file), limit + 1)
     questions = [to_question(kind, f"{name}#{number}", record) for number, record in enumerate(records, 1)]
     broken = [question for question in questions if isinstance(question, BrokenQuestion)]
@@ -64,5 +63,5 @@ def _read(kind: str, name: str, file: SourceFile, licence: str | None, excluded:
             f"Left out {counted(len(broken), 'record')}, such as {broken[0].id}: {broken[0].reason}."
         )
     content = tuple(questions[:limit])
-    source = Source(name, kind, file.path.name, sha256_of([file.path]), content, licence, tuple(notes))
+    source = Source(name, kind, path.name, sha256_of([path]), content, entry.licence, tuple(notes))
     return with_encodings(source, [file])

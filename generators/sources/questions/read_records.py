@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from taskmill.generators.sources.raw_table import UnusableSource
+from taskmill.generators.sources.raw_table import UnusableSource, require_width
 from taskmill.generators.sources.readers.decode_text import SourceFile
 from taskmill.generators.sources.readers.detect_format import SourceFormat, detect_format
 from taskmill.generators.sources.readers.lenient_json import MAX_JSON_BYTES, next_value_start
@@ -41,6 +41,7 @@ def _records(file: SourceFile, max_bytes: int) -> Iterator[QuestionRecord]:
     format = detect_format(file.path, named=True)
     if format is SourceFormat.PARQUET:  # the table reader would drop the nested columns
         with pq.ParquetFile(file.path) as parquet:
+            require_width("it", len(parquet.schema_arrow))
             for batch in parquet.iter_batches(batch_size=200):
                 yield from batch.to_pylist()
     elif format is not SourceFormat.WORKBOOK and _is_json(file.text(4_096)):

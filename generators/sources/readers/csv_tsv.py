@@ -12,13 +12,14 @@ from dataclasses import replace
 from itertools import chain, dropwhile, islice, pairwise, zip_longest
 from typing import Any
 
-from taskmill.generators.sources.raw_table import MAX_COLUMNS, RawTable, UnusableSource
+from taskmill.generators.sources.raw_table import MAX_COLUMNS, RawTable, UnusableSource, require_width
 from taskmill.generators.sources.readers.csv_quotes import closes_its_quotes, quote_mark
 from taskmill.generators.sources.readers.decode_text import MAX_LINE, SourceFile
 from taskmill.generators.sources.readers.detect_format import unzipped_name
-from taskmill.generators.sources.readers.find_header import find_table, is_value
+from taskmill.generators.sources.readers.find_header import MAX_TITLE_ROWS, find_table, is_value, usual_length
 from taskmill.generators.sources.tables.infer_types import is_placeholder
 
+_SAMPLE_CHARACTERS = 1_000_000
 _SEPARATORS = "\t;|,"  # a tie goes to the first: commas are the likeliest to be part of a value
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*$')  # Excel's hint
 _MYSQL_NULL = re.compile(r"(?<![^\t;|,])\\N(?![^\t;|,\r\n])")
@@ -35,9 +36,9 @@ def read_delimited(file: SourceFile) -> list[RawTable]:
     """The file's one table. Raises `UnusableSource` rather than split rows into the wrong columns."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     notes = []
-    lines = list(islice(file.lines(), 500))
-    if any(len(line) > MAX_COLUMNS and _is_too_wide(line) for line in lines[:1]):
-        raise UnusableSource(f"it has over {MAX_COLUMNS:,} columns; export fewer")
+    lines = _first_lines(file)
+    if lines:
+        require_width("it", _filled_cells(lines[0]) // 2)  # halved, since any mark counts as the separator
     separator = _separator(lines)
     dialect = _quoting(file, separator, quote_mark(lines, separator))
     if dialect["quotechar"] == "'":
@@ -53,12 +54,21 @@ def read_delimited(file: SourceFile) -> list[RawTable]:
     return [replace(table, decimal_mark=None if separator == ";" else ".")]
 
 
-def _is_too_wide(line: str) -> bool:
-    """Whether a line has far too many filled cells. Spreadsheets pad rows with bare separators."""
+def _first_lines(file: SourceFile) -> list[str]:
+    """The lines from which the dialect is judged: fewer if they are long, but always past any title."""
+    lines, size = list[str](), 0
+    for line in islice(file.lines(), 500):
+        if size > _SAMPLE_CHARACTERS and len(lines) > 2 * MAX_TITLE_ROWS:
+            break
+        lines.append(line)
+        size += len(line)
+    return lines
+
+
+def _filled_cells(line: str) -> int:
+    """About how many cells of a line are filled, counting no further than far too many."""
     bare = re.sub(r'"[^"]*"', "x", line)
-    return (
-        sum(1 for _ in islice(re.finditer(r"[^\t;|,\s][\t;|,]", bare), 2 * MAX_COLUMNS + 1)) > 2 * MAX_COLUMNS
-    )
+    return sum(1 for _ in islice(re.finditer(r"[^\t;|,\s][\t;|,]", bare), 3 * MAX_COLUMNS))
 
 
 def _parsed(lines: list[str], dialect: dict[str, Any]) -> list[list[str]]:
@@ -139,7 +149,9 @@ def _quoting(file: SourceFile, separator: str, quote: str) -> dict[str, Any]:
         ways.append(standard | {"quoting": csv.QUOTE_NONE})
     for way in ways:
         with suppress(UnusableSource):
-            deque(islice(_rows(file, way), 100_000), maxlen=0)
+            rows = _rows(file, way)
+            if usual_length(list(islice(rows, 2 * MAX_TITLE_ROWS))) <= MAX_COLUMNS:  # or it will be refused
+                deque(islice(rows, 100_000), maxlen=0)
             return way
     # Spaces after a closing quote are harmless; a quote that never closes is not.
     balanced = all(closes_its_quotes(line, separator, quote) for line in file.lines())

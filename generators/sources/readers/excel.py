@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import fastexcel
 import polars as pl
 
-from taskmill.generators.sources.raw_table import RawTable, UnusableSource, counted
+from taskmill.generators.sources.raw_table import RawTable, UnusableSource, counted, require_width
 from taskmill.generators.sources.readers.decode_text import SourceFile
 from taskmill.generators.sources.readers.find_header import Row, find_table
 
@@ -50,6 +50,7 @@ def _sheet(book: fastexcel.ExcelReader, name: str, markup: _SheetDetails) -> Raw
     texts = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
     if texts.visible != "visible":
         return RawTable(name, (), tuple)
+    require_width(name, texts.width if texts.height > 1 else 0)
     numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
     columns = list(map(_cells, texts.to_polars(), numbers))
     rows = list(map(list, zip(*columns, strict=True)))

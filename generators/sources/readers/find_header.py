@@ -1,6 +1,7 @@
 """Finds the table in a grid of text cells: under titles, above notes, around empty rows."""
 
 import re
+import statistics
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from itertools import islice, pairwise
 
 import polars as pl
 
-from taskmill.generators.sources.raw_table import RawTable, UnusableSource, counted, in_batches
+from taskmill.generators.sources.raw_table import RawTable, UnusableSource, counted, in_batches, require_width
 from taskmill.generators.sources.tables.infer_types import is_placeholder
 
 Row = list[str]
@@ -62,6 +63,7 @@ def find_table(name: str, read_rows: Callable[[], Iterable[Sequence[str]]], note
     head = [row for _, row in numbered]
     if len(head) < 2:
         return RawTable(name, (), tuple)
+    require_width(name, usual_length(head[MAX_TITLE_ROWS:] or head))
     shape = _shape(head)
     first, start, names = _header(head, shape)
     header = next((row for row in reversed(head[:start]) if set(row) - _NO_UNIT), []) if names else []
@@ -71,7 +73,7 @@ def find_table(name: str, read_rows: Callable[[], Iterable[Sequence[str]]], note
         notes.append(f"took the header from {start - first} rows")
     if not names:
         notes.append("found no header, so the columns are numbered")
-    width = max(len(names), Counter(map(len, head[start:] or head)).most_common(1)[0][0])
+    width = max(len(names), usual_length(head[start:] or head))
     if header and all(len(row) == len(header) + 1 and row[-1] for row in head[start:]) and width > 2:
         names = ["", *names]  # R leaves the column of row names out of the header
     stacked = any(_repeats(row, header) and not shape.is_wide(above) for above, row in pairwise(head[start:]))
@@ -88,6 +90,11 @@ def find_table(name: str, read_rows: Callable[[], Iterable[Sequence[str]]], note
         notes[:] = opening + [note.format(counted(count, "row")) for note, count in dropped.items()]
 
     return RawTable(name, names + [""] * (width - len(names)), scan, notes=notes)
+
+
+def usual_length(rows: Sequence[Row]) -> int:
+    """The commonest number of cells in a row."""
+    return statistics.mode(map(len, rows)) if rows else 0
 
 
 def is_value(cell: str) -> bool:

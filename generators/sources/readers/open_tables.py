@@ -14,13 +14,15 @@ import fastexcel
 import polars as pl
 import pyarrow as pa
 
-from taskmill.generators.sources.raw_table import RawTable, UnusableSource
+from taskmill.generators.sources.raw_table import RawTable, UnusableSource, require_width
 from taskmill.generators.sources.readers.csv_tsv import read_delimited
 from taskmill.generators.sources.readers.decode_text import SourceFile
 from taskmill.generators.sources.readers.detect_format import SourceFormat
 from taskmill.generators.sources.readers.excel import read_workbook
 from taskmill.generators.sources.readers.parquet_jsonl import read_json_lines, read_parquet
 from taskmill.generators.sources.readers.sqlite_duckdb import read_duckdb, read_sqlite
+
+GONE = "it has been removed, or is a link to a file that does not exist; restore it, or mend the link"
 
 _DATABASE_READERS = {SourceFormat.SQLITE: read_sqlite, SourceFormat.DUCKDB: read_duckdb}
 _TABLE_READERS = {
@@ -48,6 +50,8 @@ def open_tables(file: SourceFile, format: SourceFormat, stack: ExitStack) -> lis
     """A file's tables, which can be scanned until the stack closes."""
 
     def guarded(table: RawTable) -> RawTable:
+        require_width(table.name, len(table.columns))
+
         def scan() -> Iterator[list[pl.Series]]:
             with _explained(format):
                 yield from map(list, table.scan())
@@ -70,7 +74,7 @@ def _explained(format: SourceFormat) -> Iterator[None]:
     except PermissionError:
         raise UnusableSource("there is no permission to read it; change its mode or owner") from None
     except FileNotFoundError:
-        raise UnusableSource("it is a link to a file that does not exist; mend the link") from None
+        raise UnusableSource(GONE) from None
     except _LIBRARY_ERRORS as error:
         if any(sign in str(error) for sign in ("is locked", "set lock", "different configuration")):
             raise UnusableSource("another program has it locked; close that, or use a copy") from None

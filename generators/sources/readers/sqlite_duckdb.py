@@ -2,7 +2,6 @@
 
 import shutil
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from itertools import groupby
@@ -12,6 +11,7 @@ from typing import Any
 import duckdb
 import polars as pl
 
+from taskmill.corpora.temporary_folder import temporary_folder
 from taskmill.engines.sql.identifiers import quote_identifier
 from taskmill.generators.common.column_names import word_set
 from taskmill.generators.sources.raw_table import RawTable, in_batches, series_of
@@ -48,7 +48,7 @@ def read_sqlite(path: Path, stack: ExitStack) -> list[RawTable]:
 def _sqlite_uri(path: Path, stack: ExitStack) -> str:
     """A URI that opens the database without a write. One with a journal is copied, since reading writes."""
     if logs := journal_files(path):
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder = stack.enter_context(temporary_folder())
         for file in (path.resolve(), *logs):
             shutil.copyfile(file, folder / file.name)
         return (folder / path.resolve().name).as_uri()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 import pyarrow as pa
 
-from taskmill.generators.sources.raw_table import MAX_COLUMNS, RawTable, UnusableSource, counted
+from taskmill.generators.sources.raw_table import RawTable, UnusableSource, counted
 from taskmill.generators.sources.tables.downsample import load_tables
 from taskmill.generators.sources.tables.infer_keys import foreign_keys, primary_key, suggested_links
 from taskmill.generators.sources.tables.infer_roles import ColumnProfile, infer_role, is_additive, points_into
@@ -97,8 +97,6 @@ def _final_names(written: Sequence[str], noun: str) -> list[str]:
 
 def _rename(table: str, raw: RawTable, is_excluded: IsExcluded, notes: list[str]) -> _RenamedTable:
     """The table with its final column names, less the excluded columns."""
-    if len(raw.columns) > MAX_COLUMNS:
-        raise UnusableSource(f"{table} has over {MAX_COLUMNS:,} columns; export fewer")
     if table != raw.name:
         notes.append(f"{table}: renamed from {raw.name!r}.")
     positions = {}

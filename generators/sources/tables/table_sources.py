@@ -11,7 +11,7 @@ from taskmill.generators.sources.expand_paths import sha256_of
 from taskmill.generators.sources.raw_table import UnusableSource
 from taskmill.generators.sources.readers.decode_text import SourceFile, with_encodings
 from taskmill.generators.sources.readers.detect_format import DATABASES, TABLES, SourceFormat, detect_format
-from taskmill.generators.sources.readers.open_tables import open_tables
+from taskmill.generators.sources.readers.open_tables import GONE, open_tables
 from taskmill.generators.sources.readers.sqlite_duckdb import journal_files
 from taskmill.generators.sources.tables.build_database import build_database
 from taskmill.generators.sources.unread_source import PendingSource, named_files
@@ -33,19 +33,21 @@ def find(kind: str, entry: SourceEntry | TableFolder, base: Path) -> Iterator[Pe
         members = named_files(
             SourceEntry(path=entry.tables), base, partial(is_source, "table"), _NOUNS["table"]
         )
-        files = [SourceFile(path, entry.encoding) for _, path in members]
-        yield PendingSource(entry.name, base / entry.tables, partial(_read_folder, entry, base, files))
+        paths = [path for _, path in members]
+        yield PendingSource(
+            entry.name, base / entry.tables, partial(_read_folder, entry, base, paths), files=paths
+        )
     else:
         encoding = entry.encoding if isinstance(entry, TextSourceEntry) else None
         for name, path in named_files(entry, base, partial(is_source, kind), _NOUNS[kind]):
-            yield PendingSource(
-                name, path, partial(_read_file, kind, name, SourceFile(path, encoding), entry.licence)
-            )
+            read = partial(_read_file, kind, name, path, encoding, entry.licence)
+            yield PendingSource(name, path, read, files=[path])
 
 
 def _read_file(
-    kind: str, name: str, file: SourceFile, licence: str | None, excluded: ExcludePatterns
+    kind: str, name: str, path: Path, encoding: str | None, licence: str | None, excluded: ExcludePatterns
 ) -> Source:
+    file = SourceFile(path, encoding)
     with ExitStack() as stack:
         tables = open_tables(file, _format(kind, file.path), stack)
         database, notes = build_database(tables, partial(excluded.match, name))
@@ -53,13 +55,11 @@ def _read_file(
     return with_encodings(Source(name, kind, file.path.name, sha256, database, licence, tuple(notes)), [file])
 
 
-def _read_folder(
-    entry: TableFolder, base: Path, files: Sequence[SourceFile], excluded: ExcludePatterns
-) -> Source:
+def _read_folder(entry: TableFolder, base: Path, paths: Sequence[Path], excluded: ExcludePatterns) -> Source:
     """One database from all the files. A broken file is left out, with a decision that says why."""
     tables, readable, faults = [], [], []
     with ExitStack() as stack:
-        for file in files:
+        for file in (SourceFile(path, entry.encoding) for path in paths):
             try:
                 found = open_tables(file, _format("table", file.path), stack)
                 for table in found:
@@ -80,6 +80,8 @@ def _read_folder(
 def _format(kind: str, file: Path) -> SourceFormat:
     format = detect_format(file, named=True)
     if format is None:
+        if not file.exists():
+            raise UnusableSource(GONE)
         raise UnusableSource(
             f"it is {'no ' + _NOUNS[kind] if file.stat().st_size else 'empty'}; export it again"
         )

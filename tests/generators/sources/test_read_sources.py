@@ -162,3 +162,12 @@ def test_kin_share_rows_not_just_names(tmp_path):
     }
     write(tmp_path, {name: "\n".join(lines) for name, lines in files.items()})
     assert read(tmp_path, tables=["."]).duplicates == (("copy", "gdp"),)
+
+
+@pytest.mark.parametrize("title", ["", "Readings\n\n"])
+def test_a_wide_table_is_refused_before_its_cells_are_looked_at(tmp_path, monkeypatch, title):
+    header = ",".join(f"c{number}" for number in range(2_500))
+    write(tmp_path, {"wide.csv": f"{title}{header}\n" + ("1," * 2_499 + "1\n") * 40})
+    monkeypatch.setattr("taskmill.generators.sources.readers.find_header._shape", pytest.fail)
+    with pytest.raises(InputError, match="wide has over 2,000 columns"):
+        read_sources(Recipe(sources=recognise([tmp_path / "wide.csv"]), tasks={}), Path())
