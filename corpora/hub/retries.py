@@ -125,7 +125,8 @@ def _translated_status(error: errors.HfHubHTTPError, where: str) -> TaskmillErro
     message = " ".join((error.server_message or http.client.responses.get(status, "")).split())[:200]
     cause = f"{where}: the Hub answered {status} ({message})."
     if status in _RETRYABLE_STATUSES or status >= http.client.INTERNAL_SERVER_ERROR:
-        return RetryableHubError(cause, "Try again later.", _asked_wait(error.response.headers))
+        wait = _asked_wait(error.response.headers)
+        return RetryableHubError(cause, f"Try again in {wait:,} s." if wait else "Try again later.", wait)
     if "storage" in f"{message} {error.response.text}".lower():  # a full quota has no error code
         return TaskmillError(
             f"{cause} The account's storage is full: free some on the Hub or raise its plan, and push again."
