@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import shutil
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest.mock import patch
@@ -44,18 +45,14 @@ def set_variables(variables):
 def start_client(variables):
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(1, context, set_variables, (variables,))
-    pool.submit(shorten_waits).result()
+    pool.submit(skip_pauses).result()
     return pool
 
 
 # These import the Hub's client late, so that it happens in the client's process.
-def shorten_waits():
-    """Retries still happen, the client's own too, but pause only for as long as the Hub asks."""
-    from taskmill.corpora.hub import client
-
-    client.RETRIES = client.RetryPolicy((0, 0))
-    for backoff in (client.utils.http_backoff, client.utils.http_stream_backoff.__wrapped__):
-        backoff.__kwdefaults__["base_wait_time"] = 0
+def skip_pauses():
+    """Retries still happen, the client's own too, but with no pause between them."""
+    time.sleep = lambda seconds: None
 
 
 def push(*arguments, waits=(0, 0), timeout=60, limits=None, **options):
@@ -229,7 +226,7 @@ def test_without_the_hub_a_cached_version_loads_and_the_latest_does_not(hub, cli
         client(read_all, ADDRESS)
 
 
-@pytest.mark.parametrize("step", ["/revision/main", "/manifest.json", "/00000.parquet"])
+@pytest.mark.parametrize("step", ["/revision/main", "/manifest.json", "/rejections/00000.parquet"])
 def test_a_pull_waits_as_long_as_the_hub_asks(served, hub, client, tiny, tmp_path, step):
     client(push, tiny[0], REPO)
     shutil.rmtree(served[2] / "hub")
