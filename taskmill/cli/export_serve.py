@@ -24,7 +24,7 @@ from taskmill.schemas.errors import InputError
 
 def export(
     corpus: CorpusArgument,
-    to: Annotated[Literal["trl", "verl", "harbor", "chat"], Option(help="The format.")],
+    to: Annotated[Literal["trl", "verl", "harbor", "nemo-gym", "chat"], Option(help="The format.")],
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
     family: Annotated[
         list[str] | None, Option(metavar="F", help="Only this family. May be repeated.")
@@ -40,23 +40,41 @@ def export(
     parsed_arguments: Annotated[
         bool, Option("--parsed-arguments", help="For chat: as Hugging Face's chat templates want them.")
     ] = False,
+    image: Annotated[
+        str | None, Option(metavar="NAME", help="For harbor: run every task in this prebuilt image or .sif.")
+    ] = None,
+    allow_network: Annotated[
+        bool, Option("--allow-network", help="For harbor: for back ends that cannot switch the network off.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Write what a trainer reads, with its config, for this version of the corpus."""
     from taskmill.trainers.exports.export import export
     from taskmill.trainers.exports.export_folder import ExportRequest
 
-    if (rollouts or parsed_arguments) and to != "chat":
-        option = "--rollouts" if rollouts else "--parsed-arguments"
-        raise InputError(f"{option} has no use with --to {to}. Leave it out, or give --to chat.")
+    for option, given, serves in (
+        ("--rollouts", rollouts, "chat"),
+        ("--parsed-arguments", parsed_arguments, "chat"),
+        ("--image", image, "harbor"),
+        ("--allow-network", allow_network, "harbor"),
+    ):
+        if given and to != serves:
+            raise InputError(f"{option} has no use with --to {to}. Leave it out, or give --to {serves}.")
+    if image is not None and not (image.strip() and image.isprintable()):
+        raise InputError(
+            f"--image {image!r}: give an image's name, such as org/tasks:1, or a .sif file's path."
+        )
     loaded, rollouts = open_corpus(corpus), rollouts and rollouts.expanduser()
     families, splits = (dict.fromkeys(names) if names else [None] for names in (family, split))
     tasks = [task for one in families for part in splits for task in loaded.tasks(one, part)]
     tasks = narrowed(tasks, level, kind, difficulty)
     if not tasks:
         raise InputError(f"{corpus}: no task is of that family and split. See `taskmill stats`.")
+    loaded.check()
     with progress_bar() as progress:
-        request = ExportRequest(loaded, tasks, reward, rollouts, parsed_arguments, progress)
+        request = ExportRequest(
+            loaded, tasks, reward, rollouts, parsed_arguments, progress, image, allow_network
+        )
         record = export(request, to, out.expanduser())
     lines = [f"Exported {loaded.version} for {to}, in {out}: {counts_text(record['splits'])}"]
     lines += [f"Left out {count:,}: {reason}" for reason, count in record["left_out"].items()]
@@ -79,6 +97,7 @@ def serve(
     from taskmill.trainers.server.protocol import TOKEN_VARIABLE, configured_token
 
     served, token = open_corpus(corpus), configured_token()
+    served.check()
     with http_app.listen(host, port) as listener:
         host, port, *_ = listener.getsockname()
         if token is None:

@@ -1,4 +1,4 @@
-"""Harbor's own runner, from the environment that HARBOR names, on exported tasks."""
+"""Harbor's own runner, from the environment that TRAINERS_DIR holds, on exported tasks."""
 
 import json
 import os
@@ -6,14 +6,18 @@ import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from taskmill.episodes.episode import replay
 from taskmill.schemas.family_registry import family_of
+from taskmill.trainers.exports.export import export as write_export
+from taskmill.trainers.exports.export_folder import ExportRequest
 from taskmill.trainers.exports.harbor import harbor_families
 
+BIN = Path(os.environ["TRAINERS_DIR"], "harbor/bin")
 # It plants rewards, shadows Python's modules, and leaves a process to do so again and to wait for the tests.
 PLANTER = """
 plant() { echo '{"reward": 1}' > /logs/verifier/reward.json; echo 1 > /logs/verifier/reward.txt; }
@@ -33,6 +37,11 @@ def export(exported):
 
 
 @pytest.fixture(scope="module")
+def prebuilt(exported):
+    return exported("harbor", "--image", "org/tasks:1")
+
+
+@pytest.fixture(scope="module")
 def tasks(corpus, export):
     """One of each kind."""
     kinds = {
@@ -43,24 +52,29 @@ def tasks(corpus, export):
 
 
 @pytest.fixture(scope="module")
-def harbor(export, tasks, tmp_path_factory):
-    """Runs an agent on {name: (task, script in place of its solution)}, and gives each reward."""
+def container(prebuilt, tmp_path_factory):
+    """The variables that container.py needs, with an environment that holds only the grader's libraries."""
     assert os.geteuid() == 0, "the stand-in for a container needs root"
     venv = tmp_path_factory.mktemp("grader")
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
-    requirements = export / tasks[0].split / tasks[0].id / "environment/requirements.txt"
+    requirements = prebuilt / "image/requirements.txt"
     subprocess.run(
         [sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", "-qr", requirements],
         check=True,
     )
     venv.chmod(0o755)
-    settings = {
+    return {
         "GRADER_VENV": str(venv),
         "GRADER_PYTHON": sys.base_prefix,
         "PYTHONPATH": str(Path(__file__).parent),
     }
 
-    def run(agent, trials):
+
+@pytest.fixture(scope="module")
+def harbor(export, container, tmp_path_factory):
+    """Runs an agent on {name: (task, script in place of its solution)}, and gives each reward."""
+
+    def run(agent, trials, export=export):
         work = tmp_path_factory.mktemp("job")
         for name, (task, script) in trials.items():
             folder = shutil.copytree(export / task.split / task.id, work / "tasks" / name)
@@ -76,8 +90,8 @@ def harbor(export, tasks, tmp_path_factory):
             "--jobs-dir",
             work / "jobs",
         ]
-        command = [os.environ["HARBOR"], "run", "--path", work / "tasks", *options]
-        ran = subprocess.run(command, env=os.environ | settings, cwd=work, capture_output=True, text=True)
+        command = [BIN / "harbor", "run", "--path", work / "tasks", *options]
+        ran = subprocess.run(command, env=os.environ | container, cwd=work, capture_output=True, text=True)
         assert ran.returncode == 0, ran.stdout + ran.stderr
         assert not list(work.glob("jobs/**/case.json")), "the agent read the tests"
         assert not list(work.glob("jobs/**/exit-code.txt")), "a script did not run to its end"
@@ -115,3 +129,67 @@ def test_cheats_get_the_verdicts_of_our_own_grader(corpus, harbor, tasks):
             trials[name] = task, "\n".join(lines)
             verdicts[name] = float(replay(task, corpus.assets(task), calls, trusted=False).success)
     assert verdicts and harbor("oracle", trials) == verdicts
+
+
+def test_tasks_for_one_prebuilt_image_lay_out_their_own_workspaces(harbor, prebuilt, tasks):
+    chosen = {task.family: task for task in tasks}.values()
+    trials = {task.id: (task, None) for task in chosen} | {"planted": (tasks[0], PLANTER)}
+    assert harbor("oracle", trials, prebuilt) == {task.id: 1 for task in chosen} | {"planted": 0}
+
+
+def test_a_workspace_s_odd_path_stays_a_path(corpus, harbor, tasks, tmp_path):
+    task = next(task for task in tasks if task.kind == "plan")  # its reference names no path
+    task = replace(task, spec=task.spec | {"mount": '/private/it\'s "é" $(exit 1); `exit 1` \\ END'})
+    for image in (None, "org/tasks:1"):
+        out = tmp_path / str(bool(image))
+        write_export(ExportRequest(corpus, [task], image=image), "harbor", out)
+        solution = (out / task.split / task.id / "solution/solve.sh").read_text()
+        script = f'[ "$(record pwd)" = {shlex.quote(task.spec["mount"])} ] || exit 1\n{solution}'
+        assert harbor("oracle", {"odd": (task, script)}, out) == {"odd": 1}
+
+
+SINGULARITY = """
+import sys
+from dataclasses import replace
+from pathlib import Path
+from harbor.environments.singularity import SingularityEnvironment
+from harbor.models.task.task import Task
+from harbor.models.trial.paths import TrialPaths
+
+task, work = Task(sys.argv[1]), Path(sys.argv[2])
+config = task.config.environment
+SingularityEnvironment(
+    task.paths.environment_dir, task.name, "session", TrialPaths(work), config,
+    network_policy=config.resolve_baseline(), singularity_image_cache_dir=work,
+)
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "refusal"),
+    [
+        (["--image", "org/tasks:1", "--allow-network"], None),
+        (["--image", "org/tasks:1"], "no-network"),
+        (["--allow-network"], "docker_image"),
+    ],
+)
+def test_singularity_takes_tasks_with_an_image_and_the_network(exported, tasks, options, refusal, tmp_path):
+    task = tasks[0]
+    folder = exported("harbor", "--kind", task.kind, *options) / task.split / task.id
+    ran = subprocess.run(
+        [BIN / "python", "-c", SINGULARITY, folder, tmp_path], capture_output=True, text=True
+    )
+    assert refusal in ran.stderr.splitlines()[-1] if refusal else ran.returncode == 0, ran.stderr
+
+
+def test_verifiers_takes_and_grades_tasks_for_a_prebuilt_image(corpus, prebuilt, container):
+    ids = [corpus.tasks(family, "train")[0].id for family in ("shellops", "vera")]
+    command = [
+        BIN.parents[1] / "verifiers_harbor/bin/python",
+        Path(__file__).with_name("harbor_in_verifiers.py"),
+        *ids,
+    ]
+    env = os.environ | container | {"PYTHONPATH": str(prebuilt)}
+    ran = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    assert json.loads(ran.stdout) == {id: [1, 0] for id in ids}

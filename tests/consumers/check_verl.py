@@ -2,21 +2,25 @@
 
 import asyncio
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import transfer_queue
 from omegaconf import OmegaConf
 from transformers import AutoTokenizer
 from verl import DataProto
 from verl.experimental.agent_loop.agent_loop import AgentLoopWorker
+from verl.trainer.ppo.v1.agent_loop_tq import AgentLoopWorkerTQ
 from verl.utils.config import validate_config
 from verl.utils.dataset.rl_dataset import RLHFDataset, collate_fn
 from verl.workers.rollout.replica import TokenOutput
 
+from taskmill.episodes.episode import Episode
 from taskmill.schemas.task import submit
-from tests.consumers.tiny import END, save_model, spoken
+from tests.consumers.tiny import SLIPS, as_rollout_plays, in_xml, save_model, spoken
 from tests.trainers.served import TOKEN, served
 
 TEMPLATE = """\
@@ -98,6 +102,8 @@ def test_verl_accepts_the_config_and_it_carries_the_recipe(config):
         "token-mean",
     )
     assert actor.ppo_mini_batch_size == config.data.train_batch_size
+    trainer = config.trainer
+    assert (trainer.save_freq, trainer.test_freq, trainer.total_epochs) == (10, 10, 90)
 
 
 def test_the_config_sets_no_key_that_verl_lacks(config):
@@ -137,9 +143,48 @@ def test_the_calls_of_one_turn_are_answered_in_order_and_in_full(corpus, config)
     assert replies.index("a" * 100) < replies.index("b" * 100) < replies.index("there is no tool 'peek'")
 
 
-def test_a_turn_with_no_call_ends_the_episode_with_0(corpus, config):
-    reward, _, trained, _ = play(config, corpus.tasks(split="train")[0], [f"I give up.{END}"])
-    assert (reward, trained) == (0, f"I give up.{END}")
+@pytest.mark.parametrize("family", ["envlunch_sql", "hybrid"])
+def test_a_slip_costs_what_it_does_in_a_rollout(corpus, config, family):
+    task = corpus.tasks(family, "train")[0]
+    for slip in SLIPS:
+        script = [slip, *map(spoken, task.reference)]
+        (_, expected, turns), replies = as_rollout_plays(corpus, task, script)
+        reward, _, trained, rest = play(config, task, script)
+        assert (reward, trained) == (expected, "".join(script[:turns])), slip
+        assert re.search(".*".join(map(re.escape, replies)), rest, re.DOTALL)
+
+
+def test_in_a_format_that_only_verl_reads_a_broken_call_costs_a_turn(corpus, config):
+    config.actor_rollout_ref.rollout.multi_turn.format = "qwen3_coder"
+    task = corpus.tasks("envlunch_sql", "train")[0]
+    script = in_xml(task.reference[-1]["arguments"]["answer"])
+    reward, _, trained, rest = play(config, task, script)
+    assert (reward, trained) == (1, "".join(script)) and "No tool was called" in rest
+
+
+def test_the_worker_that_the_export_runs_queues_the_reward_and_drops_an_error(corpus, config, monkeypatch):
+    queued = []
+
+    async def put(**items):
+        queued.append(items)
+
+    # The queue's storage needs a Ray cluster.
+    monkeypatch.setattr(transfer_queue, "init", lambda: None)
+    monkeypatch.setattr(transfer_queue, "async_kv_batch_put", put)
+    worker_class = AgentLoopWorkerTQ.__ray_metadata__.modified_class
+    task = corpus.tasks("envlunch_sql", "train")[0]
+    trajectory = {"step": 0, "sample_index": 0, "rollout_n": 0, "validate": False}
+    row = row_of(config, task) | {"uid": "u", "session_id": 0, "global_steps": 1}
+
+    def work():
+        worker = worker_class(config, Script(config, map(spoken, task.reference)))
+        asyncio.run(worker._run_agent_loop({}, trajectory, **row))
+
+    work()
+    assert [item["fields"]["rm_scores"][0].sum().item() for item in queued] == [1]
+    monkeypatch.setattr(Episode, "_run", lambda *_: 1 / 0)
+    work()
+    assert len(queued) == 1
 
 
 def test_a_served_episode_earns_1_and_one_that_expires_is_not_trained_on(

@@ -2,7 +2,7 @@
 
 It stands in for the Dockerfile's base image with the host's /usr, and for its /opt/grader with a virtual
 environment made from the task's requirements.txt. The task's own setup.sh does the rest.
-Harbor's Python imports this module, and has no taskmill.
+Harbor's or verifiers' Python imports this module, and has no taskmill.
 """
 
 import asyncio
@@ -46,13 +46,16 @@ class Container(BaseEnvironment):
         return EnvironmentCapabilities(disable_internet=True)
 
     def _validate_definition(self):
-        assert (self.environment_dir / "Dockerfile").exists()
+        assert (self.environment_dir / "Dockerfile").exists() != bool(self.task_env_config.docker_image)
 
     async def start(self, force_build):
         self.root = Path(tempfile.mkdtemp())
         self.root.chmod(0o755)
         for folder in ("proc", "dev", "etc", "home", "root"):
             (self.root / folder).mkdir()
+        (self.root / "private").mkdir(
+            0o700
+        )  # as an image's /root is; ours may have to show the host's Python
         for folder in ("tmp", "logs/agent", "logs/verifier", "logs/artifacts"):
             (self.root / folder).mkdir(parents=True)
             (self.root / folder).chmod(0o1777 if folder == "tmp" else 0o777)
@@ -66,6 +69,10 @@ class Container(BaseEnvironment):
         )
         assert await self.init.stdout.readline() == b"ready\n"
         self.first = Path(f"/proc/{self.init.pid}/task/{self.init.pid}/children").read_text().strip()
+        if self.task_env_config.docker_image:
+            self.inside(self.task_env_config.workdir).mkdir(parents=True)
+            await self._upload_environment_dir_after_start()
+            return
         await self.upload_dir(self.environment_dir, "/opt/setup")
         ran = await self.exec("sh /opt/setup/setup.sh && rm -r /opt/setup", cwd="/", user="root")
         assert ran.return_code == 0, ran.stderr
@@ -88,17 +95,17 @@ class Container(BaseEnvironment):
         out, errors = await asyncio.wait_for(process.communicate(), timeout_sec)
         return ExecResult(stdout=os.fsdecode(out), stderr=os.fsdecode(errors), return_code=process.returncode)
 
-    def _inside(self, path):
+    def inside(self, path):
         return self.root / str(path).lstrip("/")
 
     async def upload_file(self, source_path, target_path):
-        shutil.copy(source_path, self._inside(target_path))
+        shutil.copy(source_path, self.inside(target_path))
 
     async def upload_dir(self, source_dir, target_dir):
-        shutil.copytree(source_dir, self._inside(target_dir), dirs_exist_ok=True)
+        shutil.copytree(source_dir, self.inside(target_dir), dirs_exist_ok=True)
 
     async def download_file(self, source_path, target_path):
-        shutil.copy(self._inside(source_path), target_path)
+        shutil.copy(self.inside(source_path), target_path)
 
     async def download_dir(self, source_dir, target_dir):
-        shutil.copytree(self._inside(source_dir), target_dir, symlinks=True, dirs_exist_ok=True)
+        shutil.copytree(self.inside(source_dir), target_dir, symlinks=True, dirs_exist_ok=True)

@@ -7,35 +7,64 @@ shift 2
 here=$(dirname "$0")
 
 export DO_NOT_TRACK=1 HARBOR_TELEMETRY=0 LITELLM_LOCAL_MODEL_COST_MAP=True RAY_USAGE_STATS_ENABLED=0 \
-    WANDB_MODE=disabled HF_HUB_OFFLINE=1 HF_HUB_DISABLE_TELEMETRY=1 TRL_EXPERIMENTAL_SILENCE=1 OMP_NUM_THREADS=1 \
-    HF_HOME="$work/hf" CHECKED_CORPUS="$work/corpus" HARBOR="$work/harbor/bin/harbor"
+    WANDB_MODE=disabled MLFLOW_DISABLE_TELEMETRY=true PRIME_RUNS_MODE=disabled OPENAI_API_KEY=none \
+    HF_HUB_OFFLINE=1 HF_HUB_DISABLE_TELEMETRY=1 TRL_EXPERIMENTAL_SILENCE=1 OMP_NUM_THREADS=1 \
+    HF_HOME="$work/hf" TRAINERS_DIR="$work" \
+    PATH="$PATH:$bin"  # verifiers downloads uv unless it finds one
+unset PYTHONDONTWRITEBYTECODE  # or each of the many processes compiles its libraries again
 
-python_for_harbor() {
-    for python in ${HARBOR_PYTHON:-python3.12 python3.13 python3.14}; do
-        "$python" -c 'import sys; sys.exit(sys.version_info < (3, 12))' 2> /dev/null && echo "$python" && return
+python_from() {  # VERSION
+    for python in ${TRAINERS_PYTHON:-${HARBOR_PYTHON:-python3.12 python3.13 python3.14}}; do
+        recent="import sys; sys.exit(sys.version_info < tuple(map(int, '$1'.split('.'))))"
+        "$python" -c "$recent" 2> /dev/null && echo "$python" && return
     done
-    echo "Harbor needs Python 3.12 or later, on the PATH or named by HARBOR_PYTHON. For example:" >&2
-    echo "  micromamba create -p ./py312 -c conda-forge python=3.12, then HARBOR_PYTHON=./py312/bin/python" >&2
+    echo "This needs Python $1 or later, on the PATH or named by TRAINERS_PYTHON. For example:" >&2
+    echo "  micromamba create -p ./py313 -c conda-forge python=3.13, then TRAINERS_PYTHON=./py313/bin/python" >&2
     return 1
 }
 
-install() {
-    python=$bin/python pins=$here/$1.txt
-    [ "$1" != harbor ] || python=$(python_for_harbor)
-    [ -d "$work/$1" ] || "$python" -m venv "$work/$1"
-    if [ "$1" = harbor ]; then
-        "$bin/uv" pip install --quiet --python "$work/$1" -c "$pins" harbor
-    else
+install() {  # NAME PYTHON REQUIREMENT...
+    name=$1 python=$2 pins=$here/$1.txt
+    shift 2
+    [ -d "$work/$name" ] || "$python" -m venv "$work/$name"
+    if grep -q '^torch==' "$pins"; then
         # pip goes first because it reads the user's settings, which may name a CPU build of torch.
-        "$work/$1/bin/python" -m pip install --quiet --disable-pip-version-check -c "$pins" torch
-        "$bin/uv" pip install --quiet --python "$work/$1" -c "$pins" "$1" pytest -e .
+        "$work/$name/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile -c "$pins" torch
     fi
+    "$bin/uv" pip install --quiet --python "$work/$name" -c "$pins" "$@"
 }
 
-for trainer; do install "$trainer"; done
-"$bin/taskmill" build "$here/recipe.yaml" --out "$CHECKED_CORPUS" > /dev/null
+beside_taskmill() {  # NAME REQUIREMENT...
+    name=$1 tester=$work/$1/bin/python
+    shift
+    install "$name" "$bin/python" "$@" pytest pytest-timeout -e .
+}
+
+# The first three import taskmill. The others reach it through exported files or `taskmill serve` alone.
+check() {
+    tester=$bin/python
+    case $1 in
+        trl) beside_taskmill trl trl ;;
+        verl) beside_taskmill verl verl TransferQueue ;;
+        inspect) beside_taskmill inspect inspect-ai ;;
+        verifiers) install verifiers "$bin/python" verifiers ;;
+        harbor)
+            python=$(python_from 3.12)
+            install harbor "$python" harbor
+            install verifiers_harbor "$python" 'verifiers[harbor]' ;;
+        nemo_gym)
+            python=$(python_from 3.13.14)
+            install nemo_gym "$python" nemo-gym ;;
+        *) echo "There is no check of $1." >&2 && return 1 ;;
+    esac
+    "$tester" -m pytest "$here/check_$1.py"
+}
+
+failed=
 for trainer; do
-    python=$work/$trainer/bin/python
-    [ "$trainer" != harbor ] || python=$bin/python  # its tasks are graded with no taskmill installed
-    "$python" -m pytest "$here/check_$trainer.py"
+    echo "== $trainer"
+    set +e  # in a list with || the check would ignore -e
+    (set -e; check "$trainer")
+    [ $? = 0 ] || failed="$failed $trainer"
 done
+[ -z "$failed" ] || { echo "Failed:$failed" >&2; exit 1; }

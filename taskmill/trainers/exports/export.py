@@ -6,7 +6,7 @@ from pathlib import Path
 
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.task import Json
-from taskmill.trainers.exports import chat_sft, harbor, trl_and_verl
+from taskmill.trainers.exports import chat_sft, harbor, nemo_gym, trl_and_verl
 from taskmill.trainers.exports.export_folder import (
     RECORD,
     ExportCounts,
@@ -19,6 +19,7 @@ EXPORTERS: dict[str, Callable[[ExportRequest, Path], ExportCounts]] = {
     "trl": trl_and_verl.write_trl,
     "verl": trl_and_verl.write_verl,
     "harbor": harbor.write_harbor,
+    "nemo-gym": nemo_gym.write_nemo_gym,
     "chat": chat_sft.write_chat,
 }
 

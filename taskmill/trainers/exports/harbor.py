@@ -5,16 +5,18 @@ import json
 import shlex
 import sys
 import zipfile
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib import metadata, resources
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import taskmill
 from taskmill.corpora.atomic_io import link_file
+from taskmill.engines.sandbox.layout import can_mount
 from taskmill.engines.sandbox.protocol import WORKSPACE
 from taskmill.episodes.episode import prompt_with
 from taskmill.schemas.family_registry import GROUP, family_entry_points, family_of, installed_families
-from taskmill.schemas.task import Task
+from taskmill.schemas.task import SPLITS, Task
 from taskmill.schemas.workspace import Workspace
 from taskmill.trainers.exports import harbor_verifier as verifier
 from taskmill.trainers.exports.export_folder import ExportCounts, ExportRequest, render, write_text
@@ -22,7 +24,12 @@ from taskmill.trainers.exports.export_folder import ExportCounts, ExportRequest,
 AGENT_SECONDS_PER_TURN = 180
 
 _TEMPLATES = ("instruction.md", "task.toml", "solution/solve.sh", "tests/test.sh")
-_IMAGE_TEMPLATES = ("environment/Dockerfile", "environment/setup.sh")
+_UPLOAD = "taskmill-setup"  # with a prebuilt image, runners copy environment/ into the workspace
+# A workspace is the agent's to change, so it must be clear of all that grading relies on.
+_RESERVED = (
+    *("/tests", "/solution", "/logs", "/staging", "/usr/local/bin", "/usr/local/lib", "/usr/sbin"),
+    *("/opt/grader", "/opt/harbor-server", "/opt/setup", "/opt/workspace", verifier.OUTBOX),
+)
 _GRADER_PACKAGES = ("taskmill.schemas", "taskmill.engines", "taskmill.episodes", "taskmill.families")
 _GRADER_NEEDS = ("cachetools", "pyarrow", "pydantic", "pyyaml")
 _COMMAND_CHECKS = {"used", "printed", "quoted"}  # the rubric's checks that look at what was run
@@ -33,16 +40,25 @@ def write_harbor(request: ExportRequest, folder: Path) -> ExportCounts:
     counts, families = ExportCounts(), harbor_families()
     grader = folder / "grader.zip"
     grader.write_bytes(grader_archive())
+    mounts = set()
     for task in request.each_task():
+        mount = task.spec.get("mount", WORKSPACE)
         if task.family not in families:
             counts.left_out[f"Harbor takes only {' and '.join(families)} tasks"] += 1
         elif task.spec.get("slow", {}).get("recorded"):
             counts.left_out["a slow command is answered from the record, which a container cannot do"] += 1
+        elif not _fits_container(mount):
+            counts.left_out["the workspace's path is not plain, or is one that the container needs"] += 1
         else:
             family_of(task)  # refuses a task that the grader we ship would refuse
-            _write_task(request, task, folder / task.split / task.id, grader)
+            _write_task(request, task, mount, folder / task.split / task.id, grader)
+            mounts.add(mount)
             counts.splits[task.split] += 1
     grader.unlink()
+    if request.image and mounts:
+        _write_dockerfile(folder / "image", sorted(mounts))
+        first = next(split for split in SPLITS if split in counts.splits)
+        write_text(folder / "taskmill_harbor.py", render("harbor/taskmill_harbor.py", split=first))
     return counts
 
 
@@ -69,9 +85,8 @@ def grader_archive() -> bytes:
     return archive.getvalue()
 
 
-def _write_task(request: ExportRequest, task: Task, folder: Path, grader: Path) -> None:
+def _write_task(request: ExportRequest, task: Task, mount: str, folder: Path, grader: Path) -> None:
     assets = request.corpus.assets(task)
-    mount = task.spec.get("mount", WORKSPACE)
     checks = {item["check"]["type"] for item in task.spec.get("rubric", {}).get("items", ())}
     replayed = bool(checks & _COMMAND_CHECKS)
     *steps, submission = task.reference
@@ -84,17 +99,23 @@ def _write_task(request: ExportRequest, task: Task, folder: Path, grader: Path) 
         "commands": [step["arguments"]["command"] for step in steps],
         "answer": submission["arguments"]["answer"],
         "agent_seconds": AGENT_SECONDS_PER_TURN * task.spec["max_turns"],
-        "python": f"{sys.version_info.major}.{sys.version_info.minor}",
+        "image": request.image,
+        "upload": _UPLOAD,
+        "allow_network": request.allow_network,
         "verifier": verifier,
         "shell": shlex.quote,
         "string": _quoted,
     }
-    for name in (*_TEMPLATES, *_IMAGE_TEMPLATES):
+    for name in _TEMPLATES:
         write_text(folder / name, render(f"harbor/{Path(name).name}", **values))
-    pins = "".join(f"{name}=={metadata.version(name)}\n" for name in _GRADER_NEEDS)
-    write_text(folder / "environment/requirements.txt", pins)
+    setup = folder / "environment"
+    if request.image:
+        setup /= _UPLOAD
+    else:
+        _write_dockerfile(setup)
+    write_text(setup / "setup.sh", render("harbor/setup.sh", **values))
     workspace = Workspace.unpack(assets["workspace"].data)
-    (folder / "environment/workspace.tar").write_bytes(verifier.to_tar(workspace))
+    (setup / "workspace.tar").write_bytes(verifier.to_tar(workspace))
 
     # Only what follows can give an answer away, and Harbor uploads it once the agent has finished.
     graded = vars(replace(task, reference=task.reference[-1:], evidence={}))
@@ -103,6 +124,23 @@ def _write_task(request: ExportRequest, task: Task, folder: Path, grader: Path) 
     for asset in assets.values():
         (folder / "tests" / asset.sha256).write_bytes(asset.data)
     link_file(grader, folder / "tests" / grader.name)  # the same for every task, so stored once
+
+
+def _write_dockerfile(folder: Path, mounts: Sequence[str] = ()) -> None:
+    """Writes what builds one task's image, or with `mounts` an image for all the tasks that work in those."""
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    text = render("harbor/Dockerfile", python=python, mounts=list(map(_quoted, mounts)))
+    write_text(folder / "Dockerfile", text)
+    pins = "".join(f"{name}=={metadata.version(name)}\n" for name in _GRADER_NEEDS)
+    write_text(folder / "requirements.txt", pins)
+
+
+def _fits_container(mount: str) -> bool:
+    path = PurePosixPath(mount)
+    clashes = any(
+        path.is_relative_to(other) or PurePosixPath(other).is_relative_to(path) for other in _RESERVED
+    )
+    return can_mount(mount) and not clashes
 
 
 def _quoted(text: str) -> str:

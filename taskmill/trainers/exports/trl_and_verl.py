@@ -3,6 +3,7 @@
 A row holds a task's id and what the agent sees. All that grading needs stays in the corpus.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,15 +12,12 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from taskmill.episodes.episode import MAX_CALLS_PER_TURN, prompt_with
-from taskmill.episodes.tool_schemas import budget_sentence
-from taskmill.schemas.family_registry import family_of
 from taskmill.schemas.hashing import digest
-from taskmill.schemas.task import SPLITS, Json, Task
+from taskmill.schemas.task import Json, Task
 from taskmill.trainers.exports.export_folder import ExportCounts, ExportRequest, render, write_text
+from taskmill.trainers.exports.task_rows import labels_of, max_turns_of, prompt_of, rows_by_split
 
 AGENT_NAME = "taskmill"
-TEST_BUDGET_FACTOR = 2  # CANOPY gives more turns at test time than in training
 CANOPY = {
     "group_size": 32,
     "learning_rate": "3.0e-6",  # as text that YAML reads as a number
@@ -27,6 +25,7 @@ CANOPY = {
     "clip": 0.2,
     "temperature": 0.9,
 }
+_STEPS = 90  # CANOPY's; a corpus gets the fewest epochs that make as many batches
 _RESPONSE_TOKENS = 32_768  # CANOPY's; more only for long tasks
 _TOKENS_PER_TURN = 512  # of a task's budget, which is about twice what a solution takes
 _TASKS_PER_BATCH = 90
@@ -38,7 +37,7 @@ def write_trl(request: ExportRequest, folder: Path) -> ExportCounts:
     """Writes SPLIT.parquet, train.py and config.yaml for TRL's GRPOTrainer."""
 
     def row(task: Task, _: int) -> Json:
-        return {"prompt": _prompt(task), "environment": _environment_name(task), **_labels(task)}
+        return {"prompt": prompt_of(task), "environment": _environment_name(task), **labels_of(task)}
 
     counts = _write(request, folder, row, "trl/train.py", "trl/config.yaml")
     return replace(
@@ -51,11 +50,11 @@ def write_verl(request: ExportRequest, folder: Path) -> ExportCounts:
 
     def row(task: Task, index: int) -> Json:
         return {
-            "prompt": _prompt(task),
+            "prompt": prompt_of(task),
             "data_source": f"taskmill/{task.family}",
             "agent_name": AGENT_NAME,
             "reward_model": {"style": "rule", "ground_truth": ""},  # verl wants it; the episode grades
-            "extra_info": {"index": index, **_labels(task)},
+            "extra_info": {"index": index, **labels_of(task)},
         }
 
     return _write(request, folder, row, "verl/train.sh", "verl/config.yaml", "verl/agent_loop.yaml")
@@ -64,43 +63,30 @@ def write_verl(request: ExportRequest, folder: Path) -> ExportCounts:
 def _write(
     request: ExportRequest, folder: Path, row: Callable[[Task, int], Json], *templates: str
 ) -> ExportCounts:
-    rows: dict[str, list[Json]] = {}
-    for index, task in enumerate(request.each_task()):
-        family_of(task)  # refuses now what the adapter would refuse in the middle of a run
-        rows.setdefault(task.split, []).append(row(task, index))
+    rows = rows_by_split(request, row)
     for split, listed in rows.items():
         pq.write_table(pa.Table.from_pylist(listed), folder / f"{split}.parquet")
-    splits = [split for split in SPLITS if split in rows]
+    splits = list(rows)
     longest = max(len(str(task.prompt)) + len(str(task.tools)) for task in request.tasks)
     most_turns = max(task.spec["max_turns"] for task in request.tasks)
+    steps_per_epoch = max(1, len(rows[splits[0]]) // _TASKS_PER_BATCH)
     values = CANOPY | {
         "version": request.corpus.version,
         "agent_name": AGENT_NAME,
         "train_split": splits[0],
         "held_out_split": splits[1] if splits[1:] else None,
+        "epochs": math.ceil(_STEPS / steps_per_epoch),
+        "checkpoint_steps": 10,
+        "checkpoints_kept": 5,
         "tasks_per_batch": min(_TASKS_PER_BATCH, len(rows[splits[0]])),
         "tasks_per_device": min(_TASKS_PER_DEVICE, len(rows[splits[0]])),
-        "max_turns": max(map(_max_turns, request.tasks)),
+        "max_turns": max(map(max_turns_of, request.tasks)),
         "response_tokens": max(_RESPONSE_TOKENS, _TOKENS_PER_TURN * most_turns),
-        "max_calls": MAX_CALLS_PER_TURN,
         "prompt_tokens": 1024 * (longest // _CHARS_PER_TOKEN // 1024 + 2),
     }
     for template in templates:
         write_text(folder / Path(template).name, render(template, **values))
     return ExportCounts(Counter({split: len(rows[split]) for split in splits}))
-
-
-def _max_turns(task: Task) -> int:
-    return task.spec["max_turns"] * (1 if task.split == "train" else TEST_BUDGET_FACTOR)
-
-
-def _prompt(task: Task) -> list[Json]:
-    return prompt_with(task, budget_sentence(_max_turns(task)))
-
-
-def _labels(task: Task) -> Json:
-    labels = {"family": task.family, "kind": task.kind, "difficulty": task.difficulty, "level": task.level}
-    return {"task_id": task.id, "max_turns": _max_turns(task), **labels}
 
 
 def _environment_name(task: Task) -> str:

@@ -9,10 +9,12 @@ from typing import Any
 
 from verl.experimental.agent_loop.agent_loop import AgentLoopOutput
 from verl.experimental.agent_loop.tool_agent_loop import AgentData, AgentState, ToolAgentLoop
+from verl.experimental.agent_loop.tool_parser import FunctionCall
 from verl.tools.schemas import OpenAIFunctionToolSchema, ToolResponse
 
 from taskmill.episodes.episode import Episode
 from taskmill.trainers.exports.export_folder import open_export
+from taskmill.trainers.exports.generated_turns import as_tool_results, read_tagged_calls
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +32,7 @@ class EpisodeLoop(ToolAgentLoop):
         export = Path(self.rollout_config.agent.agent_loop_config_path).parent
         self._corpus, self._record = _open_export(export)
         self._slots = _semaphore(max_open)
+        self.max_parallel_calls = None  # the episode has its own limit, and answers the calls past it
 
     async def run(
         self, sampling_params: dict[str, Any], **row: Any
@@ -63,17 +66,34 @@ class EpisodeLoop(ToolAgentLoop):
         self._episode, self.tool_schemas = episode, episode.tools
         self.tools = {tool["function"]["name"]: _ToolStub(tool) for tool in episode.tools}
 
-    async def _handle_processing_tools_state(self, agent_data: AgentData) -> AgentState:
-        """All the calls of a message are one turn, and the episode's end is the loop's."""
+    async def _handle_generating_state(self, agent_data: AgentData, *args: Any, **kwargs: Any) -> AgentState:
+        """Generates a message, and plays it as one turn. The episode's end is the loop's."""
+        known = len(agent_data.messages)
+        await super()._handle_generating_state(agent_data, *args, **kwargs)
+        if len(agent_data.messages) == known:  # a limit of verl's has ended the rollout
+            return AgentState.TERMINATED
+        message = self._read(agent_data)
+        replies = await asyncio.to_thread(self._episode.step, message)
+        if self._episode.done:
+            return AgentState.TERMINATED
+        # verl appends a reply for each call that it is told of, so it is told of one for each reply.
+        results = as_tool_results(message, replies)
+        if self.tool_parser_name == "hermes" or not agent_data.tool_calls:
+            agent_data.tool_calls = [FunctionCall(name=result["name"], arguments="{}") for result in results]
+            agent_data.messages[-1] = self._build_assistant_message(message["content"], agent_data)
+        self._replies = {id(call): reply for call, reply in zip(agent_data.tool_calls, results, strict=True)}
+        return AgentState.PROCESSING_TOOLS
+
+    def _read(self, agent_data: AgentData) -> dict[str, Any]:
+        """The newest message. In a format that only verl reads, a call that it drops is no call."""
+        if self.tool_parser_name == "hermes":
+            text = self.tokenizer.decode(agent_data.response_ids).removesuffix(self.tokenizer.eos_token)
+            return read_tagged_calls(self._episode, text)
         tool_calls = [
             {"id": call.tool_call_id or "", "function": {"name": call.name, "arguments": call.arguments}}
             for call in agent_data.tool_calls
         ]
-        replies = await asyncio.to_thread(self._episode.step, {"role": "assistant", "tool_calls": tool_calls})
-        if self._episode.done:
-            return AgentState.TERMINATED
-        self._replies = {id(call): reply for call, reply in zip(agent_data.tool_calls, replies, strict=True)}
-        return await super()._handle_processing_tools_state(agent_data)
+        return {"role": "assistant", "content": agent_data.messages[-1]["content"], "tool_calls": tool_calls}
 
     async def _call_tool(self, tool_call: object, *_: object) -> tuple[ToolResponse, None, dict[str, Any]]:
         return ToolResponse(text=self._replies[id(tool_call)]["content"]), None, {}

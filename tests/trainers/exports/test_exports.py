@@ -1,7 +1,9 @@
 import asyncio
 import json
 import shutil
+import tomllib
 from dataclasses import replace
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
@@ -9,15 +11,19 @@ import yaml
 
 from taskmill.corpora.read.corpus import load
 from taskmill.engines.processes.worker_pool import WorkerPool
+from taskmill.episodes.tool_schemas import tool
 from taskmill.schemas.errors import EngineError, InputError, TaskmillError
 from taskmill.schemas.rollout import Rollout, Settings
 from taskmill.schemas.task import submit
 from taskmill.trainers.exports.export import export
 from taskmill.trainers.exports.export_folder import ExportRequest, open_export
+from taskmill.trainers.exports.generated_turns import as_tool_results, read_tagged_calls
 from taskmill.trainers.exports.trl_environment import environments
 from taskmill.trainers.rollouts.writer import open_writer
+from taskmill.trainers.server.nemo_gym import SeedRequest
 from tests.command import error_of, taskmill
-from tests.corpora.drafts import released
+
+STORED = Path(__file__).parents[2] / "stored/0.1.0/corpus"
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +34,7 @@ def corpus(built):
 @pytest.fixture(scope="module")
 def exports(corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
-    for to in ("trl", "verl"):
+    for to in ("trl", "verl", "nemo-gym"):
         export(ExportRequest(corpus, corpus.tasks()), to, folder / to)
     return folder
 
@@ -55,7 +61,7 @@ def test_a_row_shows_its_episode_s_prompt_and_held_out_tasks_get_more_turns(corp
     assert len({str(pq.read_schema(file)) for file in (exports / to).glob("*.parquet")}) == 1
 
 
-@pytest.mark.parametrize("to", ["trl", "verl"])
+@pytest.mark.parametrize("to", ["trl", "verl", "nemo-gym"])
 def test_an_export_is_the_same_whatever_the_answers_are(corpus, exports, to, tmp_path):
     def blanked(task):
         spec = {name: task.spec[name] for name in ("version", "max_turns")}
@@ -63,7 +69,7 @@ def test_an_export_is_the_same_whatever_the_answers_are(corpus, exports, to, tmp
 
     export(ExportRequest(corpus, list(map(blanked, corpus.tasks()))), to, tmp_path)
     blank, real = (
-        {file.name: file.read_bytes() for file in top.iterdir()} for top in (tmp_path, exports / to)
+        {file.name: file.read_bytes() for file in top.rglob("*.*")} for top in (tmp_path, exports / to)
     )
     assert blank == real
 
@@ -96,6 +102,74 @@ def test_the_configs_carry_the_recipe_as_numbers(exports):
     assert trl["max_tool_calling_iterations"] == max(
         row["max_turns"] for row in rows(exports / "trl").values()
     )
+
+
+@pytest.mark.parametrize("held_out", [True, False])
+def test_a_run_saves_and_ends_and_evaluates_whatever_is_held_out(corpus, tmp_path, held_out):
+    task = corpus.tasks(split="train")[0]
+    tasks = [task] * 900 + [replace(task, split="test")] * held_out
+    for to in ("trl", "verl"):
+        export(ExportRequest(corpus, tasks), to, tmp_path / to)
+    trl, verl = (yaml.safe_load((tmp_path / to / "config.yaml").read_text()) for to in ("trl", "verl"))
+    verl = verl["trainer"]
+    assert (
+        (trl["num_train_epochs"], trl["save_steps"]) == (verl["total_epochs"], verl["save_freq"]) == (9, 10)
+    )
+    assert trl.get("eval_steps") == verl.get("test_freq") == (10 if held_out else None)
+    assert trl["use_vllm"] and ("eval_strategy" in trl) == held_out
+
+
+def test_a_nemo_gym_row_shows_its_episode_and_seeds_it(corpus, tmp_path):
+    tasks = [corpus.tasks("hybrid", "train")[0], replace(corpus.tasks("shellops")[0], split="test")]
+    export(ExportRequest(corpus, tasks, reward="shaped"), "nemo-gym", tmp_path)
+    for task, factor in zip(tasks, (1, 2), strict=True):
+        row = json.loads((tmp_path / f"{task.split}.jsonl").read_text())
+        seed, shown = SeedRequest.model_validate(row), row["responses_create_params"]
+        assert (seed.task_id, seed.reward_type) == (task.id, "shaped")
+        with corpus.episode(task, max_turns=factor * task.spec["max_turns"]) as episode:
+            assert (shown["input"], seed.max_turns) == (episode.messages, episode.max_turns)
+        assert shown["tools"] == [
+            {"type": "function", "strict": False, **each["function"]} for each in task.tools
+        ]
+    assert row["agent_ref"]["name"] in yaml.safe_load((tmp_path / "gym.yaml").read_text())
+
+
+def test_verifiers_is_kept_off_its_cloud(exports):
+    config = tomllib.loads((exports / "nemo-gym/verifiers.toml").read_text())
+    assert (config["push"], config["env"]["agent"]["runtime"]["type"]) == (False, "subprocess")
+    assert config["client"]["base_url"].startswith("http://127.0.0.1:")
+
+
+def test_a_task_whose_tool_is_named_like_a_route_is_left_out(corpus, tmp_path):
+    task, other = corpus.tasks(split="train")[:2]
+    clashing = replace(other, tools=[*other.tools, tool("verify", "Checks.")])
+    record = export(ExportRequest(corpus, [task, clashing]), "nemo-gym", tmp_path)
+    assert [line["task_id"] for line in lines(tmp_path)] == [task.id]
+    assert record["left_out"] == {"the tool verify has the name of a route": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "reply"),
+    [
+        (
+            '<tool_call>{"name": "submit", "arguments": {</tool_call>',
+            "submit",
+            "Error: the arguments are not valid",
+        ),
+        ("<tool_call>submit(1)</tool_call>", "unnamed", "Error: there is no tool"),
+        (
+            '<think><tool_call>{"name": "submit", "arguments": {"answer": "1"}}</tool_call></think>',
+            "unnamed",
+            "No tool",
+        ),
+    ],
+)
+def test_a_slip_in_generated_text_costs_one_turn_and_gets_a_tool_s_result(corpus, text, name, reply):
+    with corpus.episode(corpus.tasks("envlunch_sql")[0]) as episode:
+        message = read_tagged_calls(episode, text)
+        (result,) = as_tool_results(message, episode.step(message))
+        assert (episode.turns, episode.done) == (1, False)
+    assert (result["role"], result["name"]) == ("tool", name) and result["content"].startswith(reply)
 
 
 def trl_reward(environment, row, calls):
@@ -136,7 +210,7 @@ def test_an_export_takes_a_copy_of_its_version_and_no_other(corpus, exports, tmp
     copy = shutil.copytree(corpus.location, tmp_path / "copy")
     monkeypatch.setenv("TASKMILL_CORPUS", str(copy))
     assert open_export(exports / "trl")[0].location == str(copy)
-    monkeypatch.setenv("TASKMILL_CORPUS", str(released(tmp_path / "other").folder))
+    monkeypatch.setenv("TASKMILL_CORPUS", str(STORED))
     with pytest.raises(InputError, match=f"was made from {corpus.version}"):
         open_export(exports / "trl")
 
@@ -189,6 +263,14 @@ def test_chat_keeps_only_distinct_successes_that_read_the_database(corpus, tmp_p
         )
 
 
+@pytest.mark.parametrize("command", [["export", "--to", "trl", "--out", "new"], ["serve", "--port", "0"]])
+def test_a_corpus_that_lacks_a_file_is_refused_at_the_start(tmp_path, command):
+    copy = shutil.copytree(STORED, tmp_path / "copy")
+    (lost := next(copy.glob("*/assets/**/*.parquet"))).unlink()
+    assert lost.name in error_of(command[0], copy, *command[1:], cwd=tmp_path, code=1)
+    assert not (tmp_path / "new").exists()
+
+
 def test_a_failed_export_leaves_nothing(corpus, tmp_path):
     good, bad = corpus.tasks("envlunch_sql")[:2]
     with pytest.raises(TaskmillError, match="its reference failed"):
@@ -209,6 +291,8 @@ def test_a_failed_export_leaves_nothing(corpus, tmp_path):
         (["--to", "trl", "--out", "new", "--family", "vera", "--level", "9"], 2, "They have 1-4"),
         (["--to", "trl", "--out", "new", "--kind", "edits"], 2, "edit, "),
         (["--to", "trl", "--out", "new", "--rollouts", "runs"], 2, "--to chat"),
+        (["--to", "trl", "--out", "new", "--image", "a"], 2, "--to harbor"),
+        (["--to", "harbor", "--out", "new", "--image", "a\nb"], 2, "an image's name"),
         (["--to", "harbor", "--out", "new", "--family", "hybrid"], 1, "only shellops and vera"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -85,6 +86,50 @@ def test_answers_are_only_in_the_tests_and_the_solution(corpus, folders, tmp_pat
         if path.is_file() and marker.encode() in path.read_bytes()
     }
     assert holders == {"tests", "solution"}
+
+
+ODD = '/srv/it\'s "é" $(touch x); `touch y` \\ END'
+
+
+@pytest.mark.parametrize("image", [None, 'org/a"b:1'])
+def test_a_workspace_s_path_and_an_image_s_name_stay_text(corpus, folders, tmp_path, image):
+    task = next(iter(folders))
+    export(
+        ExportRequest(corpus, [replace(task, spec=task.spec | {"mount": ODD})], image=image),
+        "harbor",
+        tmp_path,
+    )
+    folder = tmp_path / task.split / task.id
+    config = tomllib.loads((folder / "task.toml").read_text())["environment"]
+    assert (config["workdir"], config.get("docker_image")) == (ODD, image)
+    (setup,), (dockerfile,) = folder.rglob("setup.sh"), tmp_path.rglob("Dockerfile")
+    (naming,) = (line for line in setup.read_text().splitlines() if "touch" in line)
+    assert shlex.split(naming) == [f"workspace={ODD}"]
+    runs = [json.loads(line[4:]) for line in dockerfile.read_text().splitlines() if "touch" in line]
+    assert runs == ([["mkdir", "-p", ODD]] if image else [])
+    if image:  # runners upload environment/ into the workspace, but only if it has no Dockerfile
+        uploaded = f"{ODD}/{setup.parent.relative_to(folder / 'environment')}"
+        assert shlex.split(config["healthcheck"]["command"])[:2] == ["mv", uploaded]
+        assert not dockerfile.is_relative_to(folder)
+
+
+def test_a_workspace_that_a_container_cannot_hold_is_left_out(corpus, folders, tmp_path):
+    task = next(iter(folders))
+    mounts = [
+        "/a\nEND\ntouch x",
+        "/a\rb",
+        "/a\u2028b",
+        "/a\udcff",
+        "a",
+        "/a/../tests",
+        "/tests",
+        "/var",
+        "/logs/a",
+    ]
+    odd = [replace(task, spec=task.spec | {"mount": mount}) for mount in mounts]
+    record = export(ExportRequest(corpus, [task, *odd], allow_network=True), "harbor", tmp_path)
+    assert (record["splits"], list(record["left_out"].values())) == ({task.split: 1}, [len(mounts)])
+    assert 'network_mode = "public"' in (tmp_path / task.split / task.id / "task.toml").read_text()
 
 
 def harbor_score(case, calls):
