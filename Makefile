@@ -29,6 +29,7 @@ test: lint  ## Lint, check types, and run every test.
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-trainers: install  ## Check the exports against the real trainers. It downloads several GB.
+	TASKMILL_TEST_RESOLUTION=lowest-direct $(BIN)/pytest tests/test_light_distribution.py
 	sh tests/consumers/run.sh "$(VENV)" "$(TRAINERS_DIR)" $(TRAINERS)
 
 bench: install  ## Measure speed and the graders. DATA= names real sources: see docs/benchmarks.md.

@@ -23,7 +23,9 @@ def family_entry_points() -> dict[str, list[EntryPoint]]:
     """By family name, the entry points that claim it. Nothing is imported."""
     found: dict[str, list[EntryPoint]] = {}
     for entry in entry_points(group=GROUP):
-        found.setdefault(entry.name, []).append(entry)
+        claims = found.setdefault(entry.name, [])
+        if all(other.value != entry.value for other in claims):  # both of our distributions may be installed
+            claims.append(entry)
     return found
 
 

@@ -28,6 +28,8 @@ __all__ = [
     "reveal",
 ]
 
+_DISTRIBUTIONS = ("taskmill", "taskmill-play")
+
 # Imported on first use: every worker process imports this package, and most need little of it.
 _HOMES = {
     "load": "trainers.load_corpus",
@@ -44,7 +46,8 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
-        return import_module("importlib.metadata").version(__name__)
+        metadata = import_module("importlib.metadata")
+        return next(found.version for one in _DISTRIBUTIONS for found in metadata.distributions(name=one))
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -12,6 +12,7 @@ import taskmill
 from taskmill.cli.build import build
 from taskmill.cli.export_serve import export, serve
 from taskmill.cli.init_preview import init, preview
+from taskmill.cli.installs import require_install
 from taskmill.cli.play import play
 from taskmill.cli.push_pull import pull, push
 from taskmill.cli.rollout_and_analysis import advantages, attribute, curate, rollout
@@ -47,6 +48,7 @@ def _options(
     if not context.invoked_subcommand:
         say(context.get_help())
         raise typer.Exit(2)
+    require_install(context.invoked_subcommand)
 
 
 def run() -> int:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import taskmill
 from taskmill.cli.arguments import CorpusArgument, JsonOption, WorkersOption, open_corpus
+from taskmill.cli.installs import require_install, why_missing
 from taskmill.cli.terminal import note, progress_bar, say_result, table
 from taskmill.schemas.errors import TaskmillError
 
@@ -53,7 +54,7 @@ def doctor(as_json: JsonOption = False) -> None:
         _check("taskmill", _installation, required=True),
         _check("scratch space", _scratch, required=True),
         _check("DuckDB", _sql, required=True),
-        _check("Prefect", _prefect, required=True),
+        _check("Prefect", _prefect, required=not why_missing("build")),
         _check("sandbox", _sandbox, required=False),
         _check("Hub token", _token, required=False),
     ]
@@ -92,6 +93,7 @@ def _sql() -> str:
 
 
 def _prefect() -> str:
+    require_install("build")
     from taskmill.flows.prefect_server import prefect_server
 
     if not os.environ.get("PREFECT_API_URL"):

@@ -26,7 +26,7 @@ MAX_CODE_LENGTH = 100_000
 
 _WORKER = "taskmill.engines.python.worker"
 _IMPORTS = ("taskmill.engines.python.value_to_table", "pandas", "numpy", "pyarrow", "dateutil")
-_OPTIONAL_IMPORTS = tuple(filter(find_spec, ("six", "tzdata")))  # pandas needs them on some systems only
+_OPTIONAL_IMPORTS = tuple(filter(find_spec, ("six", "tzdata", "pytz")))  # some versions of pandas need them
 _REFLECTION = re.compile(r"\b(globals|locals|vars|dir|eval|exec|f_globals|f_locals|__globals__)\b")
 _MAX_SANDBOXES = min(MAX_BUSY, 3)  # sandboxes that one evaluation may use at once
 _FRAME_OVERHEAD = 50_000  # bytes that even an empty data frame takes

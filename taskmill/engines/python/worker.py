@@ -45,6 +45,8 @@ def main(limits: Limits, isolation: Isolation) -> None:
     warnings.simplefilter("ignore")
     for name, value in _DISPLAY.items():
         pd.set_option(f"display.{name}", value)
+    if pd.__version__.startswith("2."):  # text columns and copies then behave as in pandas 3
+        pd.options.future.infer_string = pd.options.mode.copy_on_write = True
     for stream in (sys.stdout, sys.stderr):
         assert isinstance(stream, io.TextIOWrapper)
         stream.reconfigure(line_buffering=True, errors="backslashreplace")

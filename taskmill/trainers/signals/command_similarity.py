@@ -1,9 +1,13 @@
 """A3's distance between bash commands, from the structure, verbs and literals of their syntax trees."""
 
-from rapidfuzz.distance import Levenshtein
-from tree_sitter import Node
+try:
+    from rapidfuzz.distance import Levenshtein
+    from tree_sitter import Node
 
-from taskmill.engines.shell.parse_bash import BashTree, descendants
+    from taskmill.engines.shell.parse_bash import BashTree, descendants
+except ModuleNotFoundError as missing:
+    missing.add_note("`taskmill-play[advantages]` and the full `taskmill` install it.")
+    raise
 
 MAX_COMMAND_CHARS = 8_192  # the rest is not read: a model stuck in a loop would keep the parser for minutes
 MAX_LITERAL_CHARS = 96
