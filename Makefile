@@ -7,10 +7,11 @@ OUT ?= out/worlds
 TRAINERS ?= verifiers inspect trl verl harbor
 TRAINERS_DIR ?= build/trainers
 PORT ?= 4200
-CASES ?= sql pandas hybrid deep top shellops shellops-pro vera commands
+CASES ?= sql pandas hybrid deep top shellops shellops-pro vera commands serve
 BENCH_DIR ?= build/bench
 
 BIN := $(VENV)/bin
+BUILD_CASES := $(filter-out serve load,$(CASES))
 INSTALLED := $(VENV)/.installed
 
 .PHONY: corpus nightly check test test-trainers bench lint format install pins
@@ -33,7 +34,10 @@ test-trainers: install  ## Check the exports against the real trainers. It downl
 	sh tests/consumers/run.sh "$(VENV)" "$(TRAINERS_DIR)" $(TRAINERS)
 
 bench: install  ## Measure speed and the graders. DATA= names real sources: see docs/benchmarks.md.
-	@$(BIN)/python benchmarks/speed.py $(CASES) --out "$(BENCH_DIR)" $(if $(DATA),--data "$(DATA)")
+	@$(if $(BUILD_CASES),$(BIN)/python benchmarks/speed.py $(BUILD_CASES) --out "$(BENCH_DIR)" $(if $(DATA),--data "$(DATA)"))
+	@$(if $(filter serve load,$(CASES)),test -d "$(BENCH_DIR)/worlds" || $(BIN)/taskmill build --out "$(BENCH_DIR)/worlds" >/dev/null)
+	@$(if $(filter serve,$(CASES)),echo && $(BIN)/python benchmarks/serving.py "$(BENCH_DIR)/worlds")
+	@$(if $(filter load,$(CASES)),echo && $(BIN)/python benchmarks/under_load.py "$(BENCH_DIR)/worlds")
 	@$(if $(filter sql,$(CASES)),echo && $(BIN)/python benchmarks/graders.py "$(BENCH_DIR)/sql")
 	@$(if $(filter hybrid,$(CASES)),echo && $(BIN)/python benchmarks/hybrid_shortcuts.py "$(BENCH_DIR)/hybrid")
 	@$(if $(filter top,$(CASES)),echo && $(BIN)/python benchmarks/deep_kinds.py "$(BENCH_DIR)/top")

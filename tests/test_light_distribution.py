@@ -1,4 +1,4 @@
-"""`taskmill-play` resolves beside the trainers, and does its jobs from a fresh install. It needs the index."""
+"""`taskmill-play` resolves beside the trainers, and does its jobs from a fresh install."""
 
 import json
 import os
@@ -47,6 +47,7 @@ def environment(tmp_path_factory):
     for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "The working tree"]):
         run(*git, *step)
     run(*UV, "venv", "--python", sys.executable, venv)
+    venv.chmod(0o755)  # for the plain user
     wanted = f"taskmill-play @ git+{clone.as_uri()}#subdirectory=packaging/play"
     # Named again, the dependencies count as direct ones, whose oldest versions can be asked for.
     oldest = settings(PLAY)["project"]["dependencies"] if RESOLUTION != "highest" else []
@@ -70,7 +71,17 @@ def test_it_differs_from_the_full_one_in_its_dependencies_alone():
 @pytest.mark.parametrize("trainer", TRAINERS)
 def test_it_resolves_beside(trainer):
     target = ("--python-version", "3.12", "--python-platform", "x86_64-manylinux_2_34")
-    pins = run(*UV[:-1], "pip", "compile", *target, "--extra", "advantages", PLAY / "pyproject.toml", "-", input=trainer)
+    pins = run(
+        *UV[:-1],
+        "pip",
+        "compile",
+        *target,
+        "--extra",
+        "advantages",
+        PLAY / "pyproject.toml",
+        "-",
+        input=trainer,
+    )
     assert trainer.replace("[vllm]", "") in pins.stdout and "duckdb==" in pins.stdout
 
 

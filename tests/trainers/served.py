@@ -16,9 +16,9 @@ class Server(NamedTuple):
 
 
 @contextmanager
-def served(corpus, *options, env=None) -> Iterator[Server]:
+def served(corpus, *options, env=None, command=COMMAND) -> Iterator[Server]:
     with subprocess.Popen(
-        [*COMMAND, "serve", str(corpus), "--port", "0", *map(str, options)],
+        [*command, "serve", str(corpus), "--port", "0", *map(str, options)],
         env=environment({"TASKMILL_TOKEN": TOKEN} | (env or {})),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
