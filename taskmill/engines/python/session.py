@@ -1,17 +1,18 @@
 """Runs an agent's pandas code in the sandbox, with each table of a dataset as a variable."""
 
 import re
+import socket
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.util import find_spec
 
-from taskmill.engines.processes.ipc import decode_outcome
+from taskmill.engines.processes.ipc import NO_SIGPIPE, decode_outcome
 from taskmill.engines.processes.limits import LIMITS, Limits
 from taskmill.engines.processes.scheduling import MAX_BUSY, Killed, run_queued
 from taskmill.engines.processes.worker_pool import START_SECONDS, WorkerPool
-from taskmill.engines.python.arrow_ipc import SerializedTables, serialized_tables
+from taskmill.engines.python.arrow_ipc import SharedTables, shared_tables
 from taskmill.engines.results.format_as_text import shortened
 from taskmill.engines.results.records import Failure, Result
 from taskmill.engines.sandbox.availability import choose_backend
@@ -29,7 +30,7 @@ _IMPORTS = ("taskmill.engines.python.value_to_table", "pandas", "numpy", "pyarro
 _OPTIONAL_IMPORTS = tuple(filter(find_spec, ("six", "tzdata", "pytz")))  # some versions of pandas need them
 _REFLECTION = re.compile(r"\b(globals|locals|vars|dir|eval|exec|f_globals|f_locals|__globals__)\b")
 _MAX_SANDBOXES = min(MAX_BUSY, 3)  # sandboxes that one evaluation may use at once
-_FRAME_OVERHEAD = 50_000  # bytes that even an empty data frame takes
+_MAX_MAPPINGS = 200  # each keeps one of the job's 256 descriptors
 _RESTARTED = "Python starts afresh: the tables are as at first, and your variables and files are gone."
 _TOO_LONG = f"The code is longer than {MAX_CODE_LENGTH:,} characters."
 _CRASHED = "Python exited before the code ended. It may have crashed or passed a limit on memory or files."
@@ -45,21 +46,23 @@ class _Interpreter(Sandbox):
 
     def __init__(self, key: tuple[SandboxSpec, bool]) -> None:
         super().__init__(key[0])
-        self._loaded: dict[str, int] = {}  # the size of each table that the job holds
+        self._loaded: set[str] = set()  # the keys of the tables that the job holds
+        self._mapped: list[int] = []  # the size of each file that it has mapped for them
 
-    def load(self, tables: SerializedTables) -> None:
-        """Makes these tables the only variables of the job, which is started if need be."""
+    def load(self, tables: SharedTables, names: Iterable[str]) -> None:
+        """Makes the named tables the only variables of the job, which is started if need be."""
         if self.job is None:
-            self._loaded = {}
+            self._loaded, self._mapped = set(), []
         job = self.job or self.spawn()
-        missing = {key: stream for key, stream in tables.values() if key not in self._loaded}
-        variables = {name: table.key for name, table in tables.items()}
+        variables = {name: f"{tables.key}/{name}" for name in names}
+        missing = {key: tables.spans[name] for name, key in variables.items() if key not in self._loaded}
         deadline = time.monotonic() + START_SECONDS
         try:
-            job.send_json({"load": list(missing), "variables": variables}, deadline)
-            for key, stream in missing.items():
-                job.send(stream, deadline)
-                self._loaded[key] = len(stream) + _FRAME_OVERHEAD
+            job.send_json({"load": missing, "variables": variables}, deadline)
+            if missing:
+                socket.send_fds(job.socket, [b"\0"], [tables.descriptor], NO_SIGPIPE)
+                self._loaded.update(missing)
+                self._mapped.append(tables.size)
             job.receive(deadline, max_bytes=0)
         except OSError as error:
             raise Interrupted(f"The tables could not be loaded into pandas: {error}") from error
@@ -72,7 +75,7 @@ class _Interpreter(Sandbox):
     @property
     def full(self) -> bool:
         """Whether the job holds so many tables that it should be replaced."""
-        return sum(self._loaded.values()) > self.limits.memory // 16
+        return len(self._mapped) > _MAX_MAPPINGS or sum(self._mapped) > self.limits.memory // 8
 
 
 # By the spec, and whether one job serves call after call with what it has loaded, as trusted code's may.
@@ -100,7 +103,8 @@ class PythonSession(SandboxSession[_Interpreter, str]):
             return f"{_CRASHED} {_RESTARTED}"
 
     def _prepare(self, sandbox: _Interpreter) -> None:
-        sandbox.load(serialized_tables(self._tables))
+        tables = shared_tables(self._tables)
+        sandbox.load(tables, tables.spans)
         if self._setup:
             sandbox.execute(self._setup)
 
@@ -132,11 +136,12 @@ def evaluate(
         return [Failure(_TOO_LONG)] * len(datasets)
     too_slow: list[Failure] = []
 
-    def attempt(tables: SerializedTables) -> list[Result] | Failure:
+    def attempt(dataset: Asset) -> list[Result] | Failure:
         if too_slow:
             return too_slow[0]
+        tables = shared_tables(dataset)
         with _POOL.lease((spec, trusted)) as interpreter:
-            interpreter.load(tables)
+            interpreter.load(tables, _names_used(code, tables.spans))
             try:
                 reply = interpreter.execute(code, max_rows)
             except (OutOfTime, Crashed) as error:
@@ -150,7 +155,7 @@ def evaluate(
 
     def run_on(dataset: Asset) -> list[Result] | Failure:
         try:
-            return run_queued(partial(attempt, _tables_used(code, dataset)))
+            return run_queued(partial(attempt, dataset))
         except Killed:
             return Failure(_CRASHED)
 
@@ -160,15 +165,12 @@ def evaluate(
         return list(threads.map(run_on, datasets))
 
 
-def _tables_used(code: str, dataset: Asset) -> SerializedTables:
+def _names_used(code: str, names: Iterable[str]) -> list[str]:
     """The tables that the code might name.
 
     Making a data frame takes as long as using it, so others are left out.
     """
-    tables = serialized_tables(dataset)
-    if _REFLECTION.search(code):
-        return tables
-    return {name: table for name, table in tables.items() if name in code}
+    return [name for name in names if name in code or _REFLECTION.search(code)]
 
 
 def _explain(failure: OutOfTime | Crashed) -> str:

@@ -3,8 +3,10 @@
 import ast
 import io
 import linecache
+import mmap
 import os
 import site
+import socket
 import sys
 import traceback
 import warnings
@@ -25,6 +27,8 @@ from taskmill.engines.sandbox.inside.fork_server import serve_sandboxes
 from taskmill.engines.sandbox.protocol import Isolation
 
 _DISPLAY = {"width": 200, "max_columns": 100, "max_colwidth": 100, "max_rows": 100, "min_rows": 20}
+_TEXT = pd.StringDtype("pyarrow", na_value=np.nan)  # `str`
+_AS_IN_NUMPY = {pa.int64(): "int64", pa.float64(): "float64", pa.timestamp("us"): "datetime64[us]"}
 _TRACEBACK_FRAMES = 3
 _REMEMBERED_SOURCES = 10_000
 
@@ -33,7 +37,8 @@ _WARM_UP = """
 rows = t[(t["n"] > 0) & t["s"].isin(["a"]) & t["s"].str.contains("a") & t["d"].notna()]
 rows = rows.assign(y=t["d"].dt.year).merge(t.drop_duplicates("n"), on=["n", "s"])
 rows = rows.sort_values(["n", "s"]).nlargest(2, "n").query("n > 0")
-repr(rows), repr(t.describe()), t["s"].value_counts().to_dict(), t["x"].rank().round(2)
+repr(rows), repr(t.describe(include="all"))
+repr(t.dtypes), t["s"].value_counts().to_dict(), t["x"].rank().round(2)
 result = t.groupby("s").agg(a=("x", "mean"), b=("n", "nunique")).reset_index()
 """
 
@@ -56,28 +61,31 @@ def main(limits: Limits, isolation: Isolation) -> None:
 
 def _warm_up(limits: Limits) -> None:
     dates = pa.array([0, 1], pa.timestamp("us"))
-    table = pa.table({"n": [1, 2], "x": [0.5, None], "s": ["a", "b"], "d": dates})
+    table = pa.table(
+        {"n": [1, 2], "x": [0.5, None], "s": pa.array(["a", "b"], pa.large_string()), "d": dates}
+    )
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
-    for _ in range(3):
-        _evaluate(_WARM_UP, _namespace({"t": _frame(sink.getvalue())}), 10, limits)
+    for _ in range(10):  # Python rewrites a function's code after eight calls
+        _evaluate(_WARM_UP, _namespace({"t": _frame(memoryview(bytearray(sink.getvalue())))}), 10, limits)
 
 
 def _serve_requests(caller: Channel, limits: Limits) -> None:
-    """Answers requests to set the variables or to run code. Tables follow their request, as Arrow streams."""
+    """Answers requests to set the variables or to run code. A file of tables may follow its request."""
     job_pid = os.getpid()
     frames: dict[str, pd.DataFrame] = {}
     namespace: dict[str, Any] = {}
     while True:
         request = caller.receive_json()
         if "variables" in request:
-            frames |= {key: _frame(caller.receive()) for key in request["load"]}
+            frames |= _receive_frames(caller, request["load"]) if request["load"] else {}
             tables = {name: frames[key].copy(deep=False) for name, key in request["variables"].items()}
             namespace = _namespace(tables)  # pandas copies a column when the code first writes to it
             reply = b""
         elif request["max_rows"] is None:
             reply = _run_cell(request["code"], namespace, limits)
+            pa.default_memory_pool().release_unused()  # malloc's: the episode may now be idle for long
         else:
             reply = _evaluate(request["code"], namespace, request["max_rows"], limits)
         for stream in (sys.stdout, sys.stderr):
@@ -88,9 +96,29 @@ def _serve_requests(caller: Channel, limits: Limits) -> None:
         caller.send(reply)
 
 
-def _frame(stream: bytes) -> pd.DataFrame:
-    options = pa.ipc.IpcReadOptions(use_threads=False)
-    return pa.ipc.open_stream(stream, options=options).read_all().to_pandas(use_threads=False)
+def _receive_frames(caller: Channel, spans: dict[str, list[int]]) -> dict[str, pd.DataFrame]:
+    """The tables at these spans of the file that the caller sends next, by the spans' keys."""
+    [descriptor] = socket.recv_fds(caller.socket, 1, 1)[1]
+    with os.fdopen(descriptor, "rb") as file:
+        memory = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+    return {key: _frame(memory[start : start + length]) for key, (start, length) in spans.items()}
+
+
+def _frame(stream: memoryview) -> pd.DataFrame:
+    """An Arrow stream as a data frame. Its text, and its numbers and times without nulls, are not copied."""
+    buffer, options = pa.py_buffer(stream), pa.ipc.IpcReadOptions(use_threads=False)
+    table = pa.ipc.open_stream(buffer, options=options).read_all()
+
+    def values(column: pa.ChunkedArray) -> object:
+        if column.type == pa.large_string():
+            return _TEXT.__from_arrow__(column)
+        if column.type not in _AS_IN_NUMPY or column.null_count or not len(column):
+            return column.to_pandas(use_threads=False).array
+        # Arrow's own view would be read-only, which some of pandas cannot take.
+        offset = column.chunk(0).buffers()[1].address - buffer.address
+        return np.frombuffer(stream, _AS_IN_NUMPY[column.type], len(column), offset)
+
+    return pd.DataFrame(dict(zip(table.column_names, map(values, table.columns), strict=True)), copy=False)
 
 
 def _namespace(frames: dict[str, pd.DataFrame]) -> dict[str, Any]:

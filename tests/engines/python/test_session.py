@@ -84,6 +84,21 @@ def test_every_column_can_be_changed_in_place(trusted):
     assert first_readings(code, [SHOP], trusted) == [[(2,)]]
 
 
+def test_no_job_can_change_the_tables_that_it_shares(session, trusted):
+    spoil = """
+import ctypes, os
+ctypes.memset(orders['id'].to_numpy().ctypes.data, 0, 24)
+for descriptor in range(3, 20):
+    try:
+        os.pwrite(descriptor, bytes(9999), 0)
+    except OSError:
+        pass
+int(orders['id'].sum())
+"""
+    assert session.run(spoil) == "0"
+    assert first_readings("result = orders['id'].sum()", [SHOP], trusted) == [[(6,)]]
+
+
 def test_a_table_can_be_found_by_a_computed_name(trusted):
     assert first_readings("result = len(globals()['cit' + 'ies'])", [SHOP], trusted) == [[(2,)]]
 

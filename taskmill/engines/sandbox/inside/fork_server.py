@@ -14,7 +14,7 @@ from typing import NoReturn
 
 from taskmill.engines.processes.ipc import READY, Channel
 from taskmill.engines.processes.limits import Limits
-from taskmill.engines.sandbox.inside import folders
+from taskmill.engines.sandbox.inside import folders, usage
 from taskmill.engines.sandbox.inside.supervisor import Supervisor, Work
 from taskmill.engines.sandbox.protocol import Isolation
 
@@ -29,6 +29,7 @@ def serve_sandboxes(work: Work, limits: Limits, isolation: Isolation) -> NoRetur
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 receives only signals that it handles
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the kernel reaps the supervisors
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    usage.warm_up()
     gc.freeze()  # a collection in a fork would otherwise copy every page that it shares with us
     caller = Channel(socket.socket(fileno=0))
     with suppress(ConnectionError):

@@ -13,10 +13,12 @@ class _BpfProgram(ctypes.Structure):
     _fields_ = (("length", ctypes.c_ushort), ("instructions", ctypes.c_char_p))
 
 
-def call(name: str, *arguments: object) -> None:
+def call(name: str, *arguments: object) -> int:
     """Calls a function of the C library, and raises OSError if it fails."""
-    if getattr(_LIBC, name)(*(ctypes.c_long(a) if isinstance(a, int) else a for a in arguments)) == -1:
+    result = getattr(_LIBC, name)(*(ctypes.c_long(a) if isinstance(a, int) else a for a in arguments))
+    if result == -1:
         raise OSError(code := ctypes.get_errno(), f"{name}: {os.strerror(code)}")
+    return result
 
 
 def adopt_orphans() -> bool:

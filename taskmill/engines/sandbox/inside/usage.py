@@ -36,6 +36,11 @@ class CpuClock:
         return reaped + ticks / _TICKS_A_SECOND, sum(self._last_seen.values()) / _TICKS_A_SECOND
 
 
+def warm_up() -> None:
+    """Measures this process, so that its forks share the patterns that this compiles."""
+    memory_touched(os.getpid()), memory_owned(os.getpid())
+
+
 def all_pids() -> list[int]:
     """Every process that /proc shows. A system without /proc has none."""
     with suppress(FileNotFoundError):
