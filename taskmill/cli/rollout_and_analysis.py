@@ -65,6 +65,8 @@ def rollout(
 
     chat = ChatModel(base_url, model, retries=retries, seconds=timeout)
     version = taskmill.load(corpus)
+    if isinstance(version, taskmill.Corpus):  # a server has checked its own
+        version.check()
     tasks = choose_tasks(narrowed(version.tasks(family, split), level, kind, difficulty), limit)
     if not tasks:
         raise InputError(f"{corpus}: it has no such tasks. `taskmill stats` counts them by family and split.")
