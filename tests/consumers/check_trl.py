@@ -127,8 +127,8 @@ def test_a_slip_costs_what_it_does_in_a_rollout(corpus, export, model, tmp_path,
     task = corpus.tasks(family, "train")[0]
     qwen3 = shutil.copytree(model, tmp_path / "model")
     (qwen3 / "chat_template.jinja").write_text(qwen3_chat_template)
-    for slips in (SLIPS[:GROUP], SLIPS[GROUP:]):
-        scripts = [[slip, *map(spoken, task.reference)] for slip in slips]
+    for start in range(0, len(SLIPS), GROUP):
+        scripts = [[slip, *map(spoken, task.reference)] for slip in SLIPS[start : start + GROUP]]
         trainer = scripted_trainer(export, str(qwen3), tmp_path, task, scripts)
         for script, each, (trained, rest) in zip(scripts, *played(trainer), strict=True):
             rollout, replies = as_rollout_plays(corpus, task, script)

@@ -54,6 +54,10 @@ SLIPS = [
     spoken({"tool": "submit", "arguments": ["?"]}),
     spoken(look("first")).replace(END, f'\n<tool_call>{{"name": "submit"}}</tool_call>{END}'),
     spoken(*map(look, range(9))),
+    spoken({"tool": [7], "arguments": {}}),
+    spoken({"tool": "\ud800", "arguments": {}}),
+    spoken(look("a\nb")).replace("\\n", "\n"),
+    spoken(look("first"), submit("?")).replace("</tool_call>", "</tool_call><tool_response>imagined", 1),
 ]
 
 

@@ -16,13 +16,16 @@ def read_tagged_calls(episode: Episode, text: str) -> Json:
     return dialogue.add_model_message({"role": "assistant", "content": text}, episode.turns + 1)
 
 
-def as_tool_results(message: Json, replies: Sequence[Json]) -> list[Json]:
+def as_tool_results(episode: Episode, message: Json, replies: Sequence[Json]) -> list[Json]:
     """The episode's replies as results of named tools, which any template for tools can append to its tokens.
 
     So the reply to a message with no call is one too: a user's message would make some rewrite the past.
     """
-    names = [call["function"]["name"] for call in message.get("tool_calls") or ()] or [""]
+    # A name that the model made up may be any JSON, and a lone surrogate would stop a tokenizer.
+    known = [tool["function"]["name"] for tool in episode.tools]
+    names = [call["function"]["name"] for call in message.get("tool_calls") or ()] or [None]
+    texts = [reply["content"].encode(errors="replace").decode() for reply in replies]
     return [
-        {"role": "tool", "name": name or "unnamed", "content": reply["content"]}
-        for name, reply in zip(names, replies, strict=True)
+        {"role": "tool", "name": name if name in known else "unknown", "content": text}
+        for name, text in zip(names, texts, strict=True)
     ]

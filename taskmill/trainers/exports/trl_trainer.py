@@ -45,7 +45,7 @@ class EpisodeTrainer(GRPOTrainer):
                 steps = {i: pool.submit(self._episode(i).step, said) for i, said in messages.items()}
             replies = {}  # the tokens that answer each rollout that goes on
             for i, step in steps.items():
-                results = as_tool_results(messages[i], step.result())
+                results = as_tool_results(self._episode(i), messages[i], step.result())
                 completions[i] += [messages[i], *results]
                 if not self._episode(i).done:
                     ids = self._get_tool_suffix_ids(results)

@@ -77,7 +77,7 @@ class EpisodeLoop(ToolAgentLoop):
         if self._episode.done:
             return AgentState.TERMINATED
         # verl appends a reply for each call that it is told of, so it is told of one for each reply.
-        results = as_tool_results(message, replies)
+        results = as_tool_results(self._episode, message, replies)
         if self.tool_parser_name == "hermes" or not agent_data.tool_calls:
             agent_data.tool_calls = [FunctionCall(name=result["name"], arguments="{}") for result in results]
             agent_data.messages[-1] = self._build_assistant_message(message["content"], agent_data)

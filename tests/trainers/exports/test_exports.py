@@ -156,10 +156,11 @@ def test_a_task_whose_tool_is_named_like_a_route_is_left_out(corpus, tmp_path):
             "submit",
             "Error: the arguments are not valid",
         ),
-        ("<tool_call>submit(1)</tool_call>", "unnamed", "Error: there is no tool"),
+        ('<tool_call>{"name": [7], "arguments": {}}</tool_call>', "unknown", "Error: there is no tool"),
+        ("<tool_call>submit(1)</tool_call>", "unknown", "Error: there is no tool"),
         (
             '<think><tool_call>{"name": "submit", "arguments": {"answer": "1"}}</tool_call></think>',
-            "unnamed",
+            "unknown",
             "No tool",
         ),
     ],
@@ -167,7 +168,7 @@ def test_a_task_whose_tool_is_named_like_a_route_is_left_out(corpus, tmp_path):
 def test_a_slip_in_generated_text_costs_one_turn_and_gets_a_tool_s_result(corpus, text, name, reply):
     with corpus.episode(corpus.tasks("envlunch_sql")[0]) as episode:
         message = read_tagged_calls(episode, text)
-        (result,) = as_tool_results(message, episode.step(message))
+        (result,) = as_tool_results(episode, message, episode.step(message))
         assert (episode.turns, episode.done) == (1, False)
     assert (result["role"], result["name"]) == ("tool", name) and result["content"].startswith(reply)
 
