@@ -37,7 +37,7 @@ install() {  # NAME PYTHON REQUIREMENT...
 beside_taskmill() {  # NAME REQUIREMENT...
     name=$1 tester=$work/$1/bin/python
     shift
-    install "$name" "$bin/python" "$@" pytest pytest-timeout -e .
+    install "$name" "$bin/python" "$@" pytest pytest-timeout -e packaging/play
 }
 
 # The first three import taskmill. The others reach it through exported files or `taskmill serve` alone.
