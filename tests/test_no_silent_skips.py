@@ -5,9 +5,10 @@ import platform
 import subprocess
 import sys
 
+import landlockpy
 import pytest
 
-from taskmill.engines.sandbox.availability import sandbox_problem
+from taskmill.engines.sandbox.availability import backend_problem
 
 NOBODY = 65534
 
@@ -24,10 +25,17 @@ def allows_namespaces() -> bool:
         return False
 
 
+def allows_landlock() -> bool:
+    return sys.platform == "linux" and landlockpy.supported()
+
+
 @pytest.mark.skipif("TASKMILL_TEST_NO_SANDBOX" in os.environ, reason="TASKMILL_TEST_NO_SANDBOX is set")
-def test_the_sandbox_works_on_a_machine_that_allows_it():
-    if problem := sandbox_problem():
-        assert not allows_namespaces(), (
+@pytest.mark.parametrize(
+    ("backend", "allowed"), [("bubblewrap", allows_namespaces), ("landlock", allows_landlock)]
+)
+def test_a_back_end_works_on_a_machine_that_allows_it(backend, allowed):
+    if problem := backend_problem(backend):
+        assert not allowed(), (
             f"This machine can run the sandbox's tests, but they were skipped: {problem} "
             "To go without them, set TASKMILL_TEST_NO_SANDBOX=1."
         )

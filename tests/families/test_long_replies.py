@@ -19,12 +19,12 @@ pytestmark = needs_sandbox
     ("command", "first", "last"),
     [
         ("seq 3000; exit 3", "1\n2\n", "2999\n3000\n[exit code 3]"),
-        ("yes", "y\ny\n", "[stopped after 0.3 seconds of CPU time]\n[exit code 124]"),
+        ("yes", "y\ny\n", "[stopped after printing 16 MB]\n[exit code 124]"),
         ("python -c 'print(\"x\" * 10**6, flush=True); 1 / 0'", "xxx", "division by zero\n[exit code 1]"),
     ],
 )
 def test_a_commands_end_stays(command, first, last):
-    with ShellSession(Workspace(), trusted=False, limits=replace(SHELL_LIMITS, seconds=0.3)) as shell:
+    with ShellSession(Workspace(), trusted=False, limits=replace(SHELL_LIMITS, printed=16 << 20)) as shell:
         reply = show_command_result(shell.run(command))
     assert reply.startswith(first) and reply.endswith(last)
     assert "[cut" in reply and len(reply) <= MAX_REPLY_CHARS

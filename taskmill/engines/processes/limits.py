@@ -16,6 +16,7 @@ class Limits:
     disk: int = 64 * MB  # bytes in each folder that a sandbox can write to
     files: int = 20_000  # in each such folder
     output: int = 20_000  # bytes of printed text kept from one call
+    printed: int = 256 * MB  # bytes that one call may print, which the caller has to read
     cell: int = 100_000  # characters in one cell of a result
     reply: int = 16 * MB  # bytes in a whole result, as JSON
 

@@ -24,6 +24,7 @@ from taskmill.engines.python.value_to_table import to_tables
 from taskmill.engines.results.cell_values import TooLargeError
 from taskmill.engines.results.records import Failure
 from taskmill.engines.sandbox.inside.fork_server import serve_sandboxes
+from taskmill.engines.sandbox.inside.libc import set_inspectable
 from taskmill.engines.sandbox.protocol import Isolation
 
 _DISPLAY = {"width": 200, "max_columns": 100, "max_colwidth": 100, "max_rows": 100, "min_rows": 20}
@@ -73,6 +74,8 @@ def _warm_up(limits: Limits) -> None:
 
 def _serve_requests(caller: Channel, limits: Limits) -> None:
     """Answers requests to set the variables or to run code. A file of tables may follow its request."""
+    if sys.platform == "linux":
+        set_inspectable(True)  # for the supervisor to measure. The code runs in this process anyway.
     job_pid = os.getpid()
     frames: dict[str, pd.DataFrame] = {}
     namespace: dict[str, Any] = {}

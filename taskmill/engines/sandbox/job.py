@@ -4,10 +4,11 @@ import os
 import select
 import socket
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from taskmill.engines.processes.ipc import Channel
-from taskmill.engines.processes.limits import STALL_SECONDS
+from taskmill.engines.processes.limits import MB, STALL_SECONDS
 from taskmill.engines.processes.scheduling import CORES, KILL_CODES, Killed, release_slot
 from taskmill.engines.processes.worker_pool import START_SECONDS
 from taskmill.engines.sandbox import protocol
@@ -17,12 +18,13 @@ if TYPE_CHECKING:
     from taskmill.engines.sandbox.client import Sandbox
 
 _PIPE_BYTES = 1 << 20  # the most that a pipe can be made to hold
+_FULL_PIPE_BYTES = 1 << 15  # half of the usual size, since its pages may be part empty
 _FIRST_LOOK_SECONDS, _LONGEST_GAP_SECONDS = 0.05, 0.4
 _ENDING_SHARE = 10  # the end of a cut output is kept too, in a tenth of the limit
 
 
 class OutOfTime(Exception):
-    """The agent's code used its CPU time, or its time to wait. The message completes "it was"."""
+    """The code used its CPU time or its time to wait, or printed without end. The message completes "it was"."""
 
 
 class Crashed(Exception):
@@ -41,15 +43,15 @@ class _Watch:
         self.due = self._started + self._gap
         sandbox.tell(protocol.START_CLOCK)
 
-    def look(self) -> None:
+    def look(self, waits_for_us: Callable[[], bool]) -> None:
         """Raises OutOfTime at a limit, and EngineError if the call is getting nowhere near one."""
-        if self._status() == protocol.WAITING:
+        if self._status() == protocol.WAITING and not waits_for_us():
             release_slot()
             self._waited += self._gap
+        elif time.monotonic() - self._started > STALL_SECONDS:
+            raise EngineError(f"The machine is too busy: a call was not done in {STALL_SECONDS} s.")
         if self._waited >= self._limits.waiting_seconds:
             raise OutOfTime(f"stopped after {self._limits.waiting_seconds:g} seconds of waiting")
-        if time.monotonic() - self._started > STALL_SECONDS:
-            raise EngineError(f"The machine is too busy: a call was not done in {STALL_SECONDS} s.")
         self._gap = min(2 * self._gap, _LONGEST_GAP_SECONDS)
         self.due = time.monotonic() + self._gap
 
@@ -73,6 +75,7 @@ class Job(Channel):
         os.set_blocking(output, False)
         self._output = os.fdopen(output, "rb", buffering=0)
         self._printed = bytearray()  # the beginning, and past the limit the end
+        self._bytes_read = 0  # in this call
         self._watch: _Watch | None = None
 
     def call(self, request: object) -> bytes:
@@ -80,7 +83,7 @@ class Job(Channel):
 
         Raises OutOfTime or Crashed for the code's fault, Killed for what may be, and EngineError for ours.
         """
-        self._watch = _Watch(self._sandbox)
+        self._watch, self._bytes_read = _Watch(self._sandbox), 0
         try:
             self.send_json(request)
             reply = self.receive(max_bytes=self._limits.reply)
@@ -104,12 +107,19 @@ class Job(Channel):
                 ready = dict(poller.poll(max(self._watch.due - time.monotonic(), 0) * 1000))
                 if self._output.fileno() in ready and not self._drain_output():
                     poller.unregister(self._output)
+                if self._bytes_read > self._limits.printed:
+                    raise OutOfTime(f"stopped after printing {self._limits.printed // MB} MB")
                 if time.monotonic() >= self._watch.due:
-                    self._watch.look()
+                    self._watch.look(self._has_filled_pipe)
                 if self.socket.fileno() in ready:
                     break
             deadline = time.monotonic() + START_SECONDS
         super()._prepare(event, deadline)
+
+    def _has_filled_pipe(self) -> bool:
+        before = self._bytes_read
+        self._drain_output()
+        return self._bytes_read - before >= _FULL_PIPE_BYTES
 
     def take_output(self) -> tuple[str, str]:
         """What was printed since the last time, up to the limit; and if it was cut there, the end of it."""
@@ -122,6 +132,7 @@ class Job(Channel):
         """Reads what the pipe holds, and says whether it is still open."""
         chunk, limit = None if self._output.closed else self._output.read(_PIPE_BYTES), self._limits.output
         self._printed += chunk or b""
+        self._bytes_read += len(chunk or b"")
         del self._printed[limit : -(limit // _ENDING_SHARE)]
         return chunk != b""
 

@@ -1,5 +1,4 @@
 """A corpus's tasks as a task of Inspect AI. Only Inspect's users import it."""
-# mypy: disable-error-code="import-not-found"
 
 import json
 from dataclasses import asdict

@@ -1,5 +1,4 @@
 """TRL's GRPOTrainer, with turns played as `taskmill rollout` plays them. It needs TRL 1.20."""
-# mypy: disable-error-code="import-not-found"
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property

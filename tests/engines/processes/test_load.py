@@ -9,6 +9,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from itertools import count
 
 import psutil
 import pytest
@@ -17,6 +18,7 @@ from taskmill.engines.processes.limits import LIMITS
 from taskmill.engines.processes.scheduling import ATTEMPTS, CORES, MAX_BUSY, Killed, run_queued
 from taskmill.engines.processes.worker_pool import close_workers
 from taskmill.engines.python.session import PythonSession, evaluate
+from taskmill.engines.sandbox import client, job
 from taskmill.engines.sandbox import session as sandbox_session
 from taskmill.engines.shell.session import ShellSession
 from taskmill.engines.sql.run_query import run_query
@@ -24,6 +26,7 @@ from taskmill.episodes.rubrics.checks import Setting, rehearse
 from taskmill.schemas.errors import EngineError, InputError, Interrupted
 from taskmill.schemas.rubric import Runs
 from taskmill.schemas.workspace import Workspace
+from tests.engines.conftest import use_backend
 from tests.engines.samples import HASTY, SHOP, needs_sandbox, wait_for
 
 TREE = Workspace({"note": "text\n"})
@@ -161,6 +164,29 @@ def test_a_sandbox_that_is_lost_every_time_is_our_fault(backend):
             seen[-1].parent().parent().kill()
         with pytest.raises(EngineError, match="sandbox was lost"):
             outcomes.result()
+
+
+@needs_sandbox
+def test_a_call_that_gets_nowhere_is_our_fault(monkeypatch):
+    monkeypatch.setattr(job, "STALL_SECONDS", 0)
+    with pytest.raises(EngineError, match="machine is too busy"):
+        evaluate("while True: pass", [SHOP], max_rows=1, trusted=False)
+
+
+@needs_sandbox
+def test_a_kill_while_the_kernel_is_short_of_memory_is_our_fault(monkeypatch):
+    close_workers()
+    monkeypatch.setattr(client, "out_of_memory_kills", count().__next__)
+    with ShellSession(TREE, trusted=False) as shell, pytest.raises(EngineError, match="out of memory"):
+        shell.run("kill -9 $$")
+    close_workers()
+
+
+def test_a_full_disk_is_our_fault(monkeypatch):
+    use_backend("landlock", monkeypatch)
+    monkeypatch.setattr(client, "MB", 1 << 60)  # the least that must be free
+    with ShellSession(TREE, trusted=False) as shell, pytest.raises(EngineError, match="Set TMPDIR"):
+        shell.run("true")
 
 
 def test_a_kill_is_the_codes_own_only_if_nothing_else_went_wrong():

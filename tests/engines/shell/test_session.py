@@ -128,6 +128,7 @@ def test_killing_or_stopping_the_job_costs_only_that_command():
     with ShellSession(TREE, trusted=False, limits=HASTY) as shell:
         assert shell.run("touch kept; kill -9 $PPID; sleep 5").exit_code == KILLED
         assert shell.run("kill -STOP $PPID").exit_code == TIMED_OUT
+        assert "Permission denied" in shell.run(": < /proc/$PPID/mem").output
         assert shell.run("echo \0").exit_code == 126
         assert "kept" in shell.snapshot()
 

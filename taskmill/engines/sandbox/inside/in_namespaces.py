@@ -46,7 +46,6 @@ class NamespaceSupervisor(Supervisor):
     def confine(self) -> None:
         super().confine()
         set_limit(resource.RLIMIT_NPROC, self.limits.processes)
-        libc.set_inspectable(True)
         libc.load_seccomp(self.isolation.seccomp)
 
     def pids(self) -> list[int]:

@@ -62,8 +62,8 @@ def memory_touched(pid: int) -> int:
 
 
 def memory_owned(pid: int) -> int:
-    """Bytes that the process's end would free. It takes a millisecond to learn."""
-    return 1024 * field(pid, "smaps_rollup", b"Private_Dirty")
+    """Bytes that the process's end would free. It takes a millisecond to learn, if it is allowed."""
+    return 1024 * field(pid, "smaps_rollup", b"Private_Dirty") or memory_touched(pid)
 
 
 def field(pid: int, file: str, names: bytes) -> int:
