@@ -24,7 +24,7 @@ _ENDING_SHARE = 10  # the end of a cut output is kept too, in a tenth of the lim
 
 
 class OutOfTime(Exception):
-    """The code used its CPU time or its time to wait, or printed without end. The message completes "it was"."""
+    """The code used its CPU time or its time to wait, or printed too much. The message follows "it was"."""
 
 
 class Crashed(Exception):
