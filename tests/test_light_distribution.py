@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -68,21 +69,13 @@ def test_it_differs_from_the_full_one_in_its_dependencies_alone():
     assert light["tool"]["setuptools"] == full["tool"]["setuptools"]
 
 
-@pytest.mark.parametrize("trainer", TRAINERS)
-def test_it_resolves_beside(trainer):
+def test_it_resolves_beside_each_trainer():
     target = ("--python-version", "3.12", "--python-platform", "x86_64-manylinux_2_34")
-    pins = run(
-        *UV[:-1],
-        "pip",
-        "compile",
-        *target,
-        "--extra",
-        "advantages",
-        PLAY / "pyproject.toml",
-        "-",
-        input=trainer,
-    )
-    assert trainer.replace("[vllm]", "") in pins.stdout and "duckdb==" in pins.stdout
+    command = (*UV[:-1], "pip", "compile", *target, "--extra", "advantages", PLAY / "pyproject.toml", "-")
+    with ThreadPoolExecutor(len(TRAINERS)) as threads:  # they mostly wait for the index
+        resolved = threads.map(lambda trainer: run(*command, input=trainer).stdout, TRAINERS)
+    for trainer, pins in zip(TRAINERS, resolved, strict=True):
+        assert trainer.replace("[vllm]", "") in pins and "duckdb==" in pins
 
 
 def test_it_is_light(environment):

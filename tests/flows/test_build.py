@@ -20,7 +20,7 @@ from tests.command import COMMAND, environment, error_of, taskmill
 from tests.flows.conftest import Api, wait_until
 from tests.hub_server import Hub, Reply
 
-TINY = {"name": "tiny", "tasks": {"envlunch_sql": 2}}
+TINY = {"name": "tiny", "tasks": {"envlunch_sql": {"count": 2, "levels": "1-2"}}}
 
 
 def test_a_build_prints_its_funnel_and_leaves_nothing_behind(built):
@@ -106,7 +106,7 @@ def test_no_task_at_all_is_a_failure(server, tmp_path):
 @contextmanager
 def long_build(folder, env):
     """A build that has begun to make tasks. When it ends, it must leave no process and no version."""
-    (folder / "recipe.yaml").write_text("tasks: {envlunch_sql: 5000}")
+    (folder / "recipe.yaml").write_text("tasks: {envlunch_sql: {count: 5000, levels: 1}}")
     with psutil.Popen(
         [*COMMAND, "build", "recipe.yaml", "--out", "out", "--workers", "1"],
         cwd=folder,

@@ -21,6 +21,7 @@ from tests.hub_server import Hub
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "nightly.py"
 NEW_YEAR, EVERY_MINUTE = "0 0 1 1 *", "* * * * *"
+ENDLESS = {"tasks": {"envlunch_sql": {"count": 50_000, "levels": "1-2"}}}
 
 
 def test_a_port_in_use_is_refused(tmp_path):
@@ -87,7 +88,7 @@ def test_a_nightly_that_is_stopped_or_killed_during_a_run_builds_and_pushes_on_i
     families, cut_short = list(installed_families()), []
     with Hub() as hub:
         for ending in (signal.SIGTERM, signal.SIGKILL):
-            with make_nightly(tmp_path, {"tasks": {"envlunch_sql": 50_000}}, NEW_YEAR, hub) as (script, api):
+            with make_nightly(tmp_path, ENDLESS, NEW_YEAR, hub) as (script, api):
                 assert all(has_crashed(api, run) for run in cut_short)
                 [deployment] = api.find("deployments")
                 cut_short.append(api.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).json())
@@ -98,7 +99,8 @@ def test_a_nightly_that_is_stopped_or_killed_during_a_run_builds_and_pushes_on_i
                     leave_a_taken_slot(api, deployment)
                 stop(script, ending)
 
-        recipe = {"name": "Nights", "tasks": dict.fromkeys(families, 2), "publish": {"repo": "org/nights"}}
+        tasks = {family: {"count": 2, "levels": "1-3"} for family in families}
+        recipe = {"name": "Nights", "tasks": tasks, "publish": {"repo": "org/nights"}}
         with make_nightly(tmp_path, recipe, EVERY_MINUTE, hub) as (script, api):
             assert all(has_crashed(api, run) for run in cut_short)
             [deployment] = api.find("deployments")
