@@ -128,6 +128,8 @@ def _other_kinds(mix: TaskMix, environment: Environment, sample: Sample) -> list
 def _cells_to_try(mix: TaskMix, environment: Environment, sources: int, asked: list[Cell]) -> list[Cell]:
     """Each level and kind that the recipe names. The others are shared out among the family's sources."""
     left = [cell for cell in mix.cells if not known_cause(environment, cell)]
+    if environment.single:
+        return left  # a recorded run gives few of the kinds, and its study serves them all
     if (mix.levels or mix.kinds) and not all(mix.generator.target(cell.target) for cell in left):
         return left  # only trying shows what a plain target gives
     widest = max(len({cell.level for cell in left}), len({cell.kind for cell in left}))

@@ -1,15 +1,13 @@
-"""VERA's gates. The first five judge the run, and the rest one task that is cut from it."""
+"""VERA's gates. The first six judge a run, and the rest one task that is cut from it."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from taskmill.engines.sandbox.availability import choose_backend
 from taskmill.episodes.replay_checks import reference_score
 from taskmill.families.vera import IDLE_CHEATS
 from taskmill.gates import shared
-from taskmill.gates.base import Candidate, gate
-from taskmill.schemas.errors import TaskmillError
+from taskmill.gates.base import Candidate, Gate, gate
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Json
 
@@ -17,92 +15,28 @@ if TYPE_CHECKING:
     from taskmill.generators.vera.candidate import VeraCandidate
 
 
-@gate("readable")
-def readable(candidate: VeraCandidate) -> Json:
-    """Rejects a log that is not a task followed by calls that bash can replay."""
-    if reject := candidate.study.unreadable:
-        raise reject
-    return {"steps": len(candidate.study.run.steps)}
+def _on_the_run(name: str) -> Gate:
+    """A gate whose finding all the tasks of a run share. generators/vera/recorded/study.py has each one."""
+    return Gate(name, lambda candidate: candidate.source.findings(name))
 
 
-@gate("finished")
-def finished(candidate: VeraCandidate) -> Json:
-    """Rejects a run that did not end, or that its log or its agent calls a failure."""
-    if reject := candidate.study.unfinished:
-        raise reject
-    return {"recorded_as_success": candidate.study.run.succeeded}
-
-
-@gate("isolated")
-def isolated(candidate: VeraCandidate) -> Json:
-    """Rejects imported commands on a machine that has no sandbox to run them in."""
-    imported = candidate.study.run.imported
-    try:
-        choose_backend(trusted=not imported)
-    except TaskmillError as refusal:
-        raise Reject("no sandbox on this machine", str(refusal)) from None
-    return {"imported": imported}
-
-
-@gate("reproducible")
-def reproducible(candidate: VeraCandidate) -> Json:
-    """Rejects a run whose two replays differ from each other, or from the record."""
-    if reject := candidate.study.unsteady or candidate.study.unfaithful:
-        raise reject
-    return {"replays": 2}
-
-
-@gate("outcome")
-def outcome(candidate: VeraCandidate) -> Json:
-    """Rejects a run that fails its check, or whose result another right way would not share."""
-    if reject := candidate.study.ungradable:
-        raise reject
-    return {"outcome": "confirmed" if candidate.study.confirmed else "recorded"}
+readable, finished, isolated, reproducible, outcome, tried = map(
+    _on_the_run, ("readable", "finished", "isolated", "reproducible", "outcome", "tried")
+)
 
 
 @gate("staged")
 def staged(candidate: VeraCandidate) -> Json:
-    """Rejects a stage that the run lacks, or that has no outcome to state and check."""
-    kind = candidate.kind
-    if not candidate.happened:
-        raise Reject(f"run has no {kind} stage")
-    if not candidate.items:
-        raise Reject(f"{kind} stage has nothing to grade")
-    return {
-        "first_step": candidate.steps.start + 1,
-        "steps": len(candidate.steps),
-        "items": len(candidate.items),
-    }
-
-
-@gate("leak")
-def leak(candidate: VeraCandidate) -> Json:
-    """Rejects a stage whose result the earlier ones give away, or put out of reach."""
-    if reject := candidate.giveaway:
-        raise reject
-    return {}
-
-
-@gate("falsifiable")
-def falsifiable(candidate: VeraCandidate) -> Json:
-    """Rejects a rubric with an item that neither idle nor destructive work fails."""
-    tried = dict(candidate.failable())
-    if always := [id for id, fails in tried.items() if not fails]:
-        raise Reject("item cannot fail", always[0])
-    return {"items": len(tried)}
-
-
-@gate("restart")
-def restart(candidate: VeraCandidate) -> Json:
-    """Rejects a stage whose workspace is not all that the rest of the run needs."""
-    if failed := candidate.restarted():
-        raise Reject("restart ends elsewhere", ", ".join(failed))
-    return {"from_step": candidate.steps.start + 1}
+    """Rejects a stage that the job lacks, that asks nothing of its own, or whose work is done already."""
+    stage = candidate.stage
+    if candidate.met_by_idleness():
+        raise Reject("nothing is left to do")
+    return {"first_step": stage.steps.start + 1, "steps": len(stage.steps), "items": len(stage.items)}
 
 
 @gate("reference", replays=True)
 def reference(candidate: Candidate) -> Json:
-    """Rejects a task unless the recorded steps score 1 through the public grader, shaped too."""
+    """Rejects a task unless its steps, from its own start, earn 1 shaped from the public grader."""
     score = reference_score(candidate.task, candidate.assets, trusted=True)
     if not score.success or score.reward < 1:
         raise Reject("reference fails", str(score.parts))

@@ -10,7 +10,7 @@ from taskmill.generators.clause_tally import ClauseTally
 from taskmill.schemas.family_registry import family_named, load_from_plugin
 from taskmill.schemas.recipe import Endpoint
 from taskmill.schemas.source import Sources
-from taskmill.schemas.task import Task, difficulty_of
+from taskmill.schemas.task import Asset, Task, difficulty_of
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,8 @@ class Generator:
     patience: int = 60  # rejections in a row after which a shard gives a target up
     shard_tasks: int = 40  # the most that one shard is asked for
     proposal_gates: tuple[str, ...] = ()  # checks that the proposer makes itself, named in `Reject.gate`
+    # Given a stored task and its assets: why today's gates would refuse it, or None. It is not public.
+    doubt: Callable[[Task, Mapping[str, Asset]], str | None] | None = None
 
     def __post_init__(self) -> None:
         _require_gates(self.gates)

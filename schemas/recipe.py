@@ -84,8 +84,10 @@ def _package_name(requirement: str) -> str:
     return requirement
 
 
-class RepositoryEntry(SourceEntry):
-    """A repository. With `test`, it also gives tasks that are graded by its tests."""
+class TestSettings(Section):
+    """How to run a project's tests."""
+
+    __test__ = False  # or pytest would collect it
 
     test: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None = None
     # Left out, they are taken from the project's own files.
@@ -97,6 +99,10 @@ class RepositoryEntry(SourceEntry):
         return [value] if isinstance(value, str) else value
 
 
+class RepositoryEntry(TestSettings, SourceEntry):
+    """A repository. With `test`, it also gives tasks that are graded by its tests."""
+
+
 class TableFolder(Section):
     """A folder of tables, read as one database."""
 
@@ -106,21 +112,24 @@ class TableFolder(Section):
     encoding: EncodingName | None = None  # of all its text files
 
 
-class TrajectoryEntry(TextSourceEntry):
+class TrajectoryEntry(TestSettings, TextSourceEntry):
     """Recorded runs, and the workspace that they began with: a folder, or a repository at a commit."""
 
     workspace: PathText | None = None
     repo: PathText | None = None
-    commit: str | None = None
+    commit: str | None = None  # if the log does not show it
     mount: str | None = None  # where the run had its workspace, if the log does not show it
     check: str | None = None  # a command that succeeds once the job is done
-    answer: str | None = None  # if the reply is misread
+    answer: str | None = None  # the value that the request asks for; "" for none
+    scratch: tuple[str, ...] = ()  # globs over the files that are no part of the job
     slow: tuple[str, ...] = ()  # globs over commands that are answered from the record
 
     @model_validator(mode="after")
     def _has_one_workspace(self) -> "TrajectoryEntry":
-        if bool(self.repo) != bool(self.commit) or (self.workspace and self.repo):
-            raise ValueError("give either `workspace`, or both `repo` and `commit`")
+        if self.workspace and self.repo:
+            raise ValueError("give either `workspace` or `repo`, not both")
+        if self.commit and not self.repo:
+            raise ValueError("`commit` needs `repo`, the repository that has it")
         return self
 
 

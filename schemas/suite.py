@@ -41,7 +41,7 @@ class Suite:
         """Whether an agent's version of this file is graded."""
         return (
             path.endswith(SUFFIXES[self.language])
-            and f"{path}/".startswith(tuple(f"{root}/" for root in self.sources))
+            and ("." in self.sources or f"{path}/".startswith(tuple(f"{root}/" for root in self.sources)))
             and not belongs_to_tests(path)
             and path not in self.test_files
         )

@@ -1,7 +1,10 @@
 """A recorded run of an agent, in the one form that every log format is turned into."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from taskmill.schemas.task import Asset, Task
 from taskmill.schemas.workspace import Workspace
 
 DEFAULT_MOUNT = "/workspace"
@@ -20,6 +23,13 @@ class Step:
     slow: bool = False  # answered from the record, never run
 
 
+class SourceTask(NamedTuple):
+    """The task that a run was rolled out on."""
+
+    task: Task
+    assets: Mapping[str, Asset]
+
+
 @dataclass(frozen=True)
 class Trajectory:
     task: str
@@ -32,4 +42,9 @@ class Trajectory:
     check: str | None = None  # a command that succeeds once the job is done
     answer: str | None = None  # the value that was asked for, where it need not be read out of the reply
     slow: tuple[str, ...] = ()  # globs over commands
-    imported: bool = True  # taskmill did not write the commands, so they run in the sandbox or not at all
+    scratch: tuple[str, ...] = ()  # globs over the files that are no part of the job
+    test: str | None = None  # this and `requirements` are as for a repository
+    requirements: tuple[str, ...] | None = None
+    source_task: SourceTask | None = field(default=None, repr=False)
+    follow_ups: tuple[str, ...] = ()  # what the person said after the agent had begun, in order
+    commit: str | None = None  # that the run began at, from the recipe or else from the log

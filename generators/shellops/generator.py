@@ -116,6 +116,5 @@ class _Proposer:
         return candidate
 
 
-# The lower levels alone, from which another family may make its own tasks.
 CHORES = Generator(_environments, tuple(TARGETS.values()), _proposer, GATES, patience=200)
 SHELLOPS = with_whole_repositories(CHORES)

@@ -8,7 +8,7 @@ from taskmill.schemas.task import Json
 
 CONVENTIONS = '"Under" a folder includes its subfolders. Commented-out settings and code are not in effect.'
 
-_VIEW = f"A first look at {WORKSPACE} (sizes and first lines; it may leave files out):"
+VIEW = f"A first look at {WORKSPACE} (sizes and first lines; it may leave files out):"
 _BRIEF = f"""\
 A colleague needs help with the files in {WORKSPACE}. You have bash, the usual Unix tools and Python's \
 standard library, with no network and {LIMITS.seconds:g} seconds a command.
@@ -23,5 +23,5 @@ def write_prompt(request: str, view: str, turns: int) -> list[Json]:
     """The system and user messages for a request, with a view of the workspace's files."""
     return [
         {"role": "system", "content": f"{_BRIEF}\n\n{budget_sentence(turns)}"},
-        {"role": "user", "content": f"{request}\n\n{_VIEW}\n{view.rstrip()}"},
+        {"role": "user", "content": f"{request}\n\n{VIEW}\n{view.rstrip()}"},
     ]

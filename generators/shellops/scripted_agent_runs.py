@@ -4,61 +4,38 @@ import random
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from taskmill.gates import shared, shellops
 from taskmill.generators.base import Propose
 from taskmill.generators.shellops.bash_builder import BashScript
 from taskmill.generators.shellops.candidate import ShellOpsCandidate
-from taskmill.generators.shellops.prompt import CONVENTIONS
+from taskmill.generators.shellops.task_as_job import ShellTask, shell_task
 from taskmill.generators.shellops.task_plan import TaskPlan
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.trajectory import DEFAULT_MOUNT, Step, Trajectory
-from taskmill.schemas.workspace import Workspace
+from taskmill.schemas.trajectory import DEFAULT_MOUNT, Step
 
 _TRIES = 40  # drawing a candidate is cheap, and most draws lead nowhere
 _WORK_LISTS = ("worklist.tab", "matches.tab", "selected.tab", "todo.tab")
 _CHEAP_GATES = (shellops.no_tie, shellops.not_trivial, shared.load_bearing, shellops.leak)
 
 
-@dataclass(frozen=True)
-class ScriptedRun:
-    """A run whose steps have not been played yet, with what ShellOps' oracle says of its outcome."""
-
-    run: Trajectory
-    fingerprint: str  # a hash of the reference's commands and the workspace
-    request: str
-    before: Workspace
-    expected: Workspace
-    has_question: bool
-    wrong_answers: frozenset[str]  # the other values of the field that is asked for
-    unordered: frozenset[str]  # files whose lines may come in any order
-    closed: frozenset[str]  # folders that may gain no other file
-
-
-def scripted_run(propose: Propose, rng: random.Random) -> ScriptedRun:
+def scripted_edit(propose: Propose, level: int, rng: random.Random) -> tuple[ShellTask, list[Step]]:
     """Draws an edit from a ShellOps proposer, and scripts it. Raises `Reject` if no draw suits."""
-    candidate = _draw(propose, rng.choice(("edit", "mixed")), rng)
-    steps, answer = tuple(_steps(candidate.plan, rng.choice(_WORK_LISTS))), candidate.plan.answers[0]
-    task = f"{candidate.request}\n\n{CONVENTIONS}"
-    return ScriptedRun(
-        Trajectory(task, steps, answer, True, workspace=candidate.before, answer=answer, imported=False),
-        candidate.program,
-        candidate.request,
-        candidate.before,
-        candidate.plan.expected,
-        has_question=bool(candidate.plan.aggregation),
-        wrong_answers=frozenset(candidate.possible_answers) - set(candidate.plan.answers),
-        unordered=frozenset(path for path in candidate.requirements["forms"] if not path.endswith(".json")),
-        closed=frozenset(candidate.requirements["closed"]),
-    )
+    candidate = _draw(propose, f"{rng.choice(('edit', 'mixed'))} {level}", rng)
+    steps = list(_steps(candidate.plan, rng.choice(_WORK_LISTS)))
+    return shell_task(candidate.task, candidate.assets), steps
 
 
-def _draw(propose: Propose, kind: str, rng: random.Random) -> ShellOpsCandidate:
+def _draw(propose: Propose, target: str, rng: random.Random) -> ShellOpsCandidate:
     for _ in range(_TRIES):
         with suppress(Reject):
-            candidate = propose(kind, rng, ())
-            if isinstance(candidate, ShellOpsCandidate) and _keeps_its_answer(candidate.plan):
+            candidate = propose(target, rng, ())
+            if (
+                isinstance(candidate, ShellOpsCandidate)
+                and len(candidate.plan.edits) == 1
+                and _keeps_its_answer(candidate.plan)
+            ):
                 for gate in _CHEAP_GATES:
                     gate(candidate)
                 return candidate

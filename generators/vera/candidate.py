@@ -1,156 +1,146 @@
-"""One stage of a run as a candidate: what the gates ask of it, and the task that it becomes."""
+"""One stage of a job as a candidate: what the gates ask of it, and the task that it becomes."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Protocol
 
-from taskmill.engines.llm import ChatModel
-from taskmill.episodes.rubrics.checks import Attempt, passes
-from taskmill.episodes.rubrics.file_match import is_litter
+from taskmill.episodes.repository.session import PATCH, SUITE, TREE, starting_tree
+from taskmill.episodes.rubrics.attempt import Attempt
+from taskmill.episodes.rubrics.checks import passes
+from taskmill.episodes.rubrics.session import STORED
 from taskmill.episodes.tool_schemas import bash
-from taskmill.families.vera import SPEC_VERSION, TOOLS
-from taskmill.generators.vera import stage_leaks
-from taskmill.generators.vera.describe_earlier_steps import history
-from taskmill.generators.vera.levels import LEVELS, is_long
-from taskmill.generators.vera.llm_written_rubric_items import extra_items
-from taskmill.generators.vera.outcome_rubric_items import wrecked
-from taskmill.generators.vera.prompt import prompt
-from taskmill.generators.vera.replay import play
-from taskmill.generators.vera.replayed_run import Job
-from taskmill.generators.vera.run_checks import Study
-from taskmill.generators.vera.stage import Stage
-from taskmill.generators.vera.write_rubric import write_rubric
-from taskmill.schemas.hashing import digest
+from taskmill.families.vera import SPEC_VERSION, tools
+from taskmill.generators.vera.job import Job
+from taskmill.generators.vera.parse_commands import programs
+from taskmill.generators.vera.prompt import write_prompt
+from taskmill.generators.vera.stages import Stage, cut_stage
+from taskmill.schemas.hashing import digest, stream, to_json
+from taskmill.schemas.patch import pack_patch
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.rubric import END_TO_END, Delivered, Intact, Item, Judged, Rubric, Runs
+from taskmill.schemas.rubric import Compared, Intact, Judged, Rubric, basis_of
 from taskmill.schemas.task import Asset, Json, Task, draft_task, submit
+from taskmill.schemas.workspace import Workspace
 
-MIN_TURNS, MIN_END_TO_END_TURNS = 12, 20
+LEAST_TURNS, TURNS_PER_LEVEL = 20, 8
+
+
+class JobSource(Protocol):
+    """A run that a job is made from. Its tasks share the work of that."""
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    @property
+    def job(self) -> Job:
+        """Raises `Reject` if the run gives none."""
+
+    def findings(self, gate: str) -> Json:
+        """The evidence for one of the gates on a run. Raises that gate's `Reject`."""
+
+    def describe(self) -> Json: ...
 
 
 @dataclass(frozen=True)
 class VeraCandidate:
-    study: Study
+    environment: str
+    source: JobSource
     kind: str
-    model: ChatModel | None = None
-
-    @property
-    def job(self) -> Job:
-        return self.study.job
-
-    @property
-    def steps(self) -> range:
-        return self.study.spans[self.kind]
-
-    @property
-    def happened(self) -> bool:
-        return bool(self.steps or (self.kind == "submit" and self.job.answer))
+    level: int
 
     @property
     def program(self) -> str:
-        return digest(self.study.fingerprint, self.kind)
+        return digest(self.source.fingerprint, self.kind)
 
     @cached_property
     def stage(self) -> Stage:
-        replay = self.job.replay
-        coming = [
-            replay.steps[place].command
-            for place in self.steps
-            if self.kind == "execute" and replay.changes(place)
-        ]
-        told = history(
-            replay.steps[: self.steps.start], partial(stage_leaks.gives_away, self.job, self.kind), coming
-        )
-        return Stage(self.job, self.kind, self.study.spans, told)
+        return cut_stage(self.source.job, self.kind, stream(self.program))
+
+    def met_by_idleness(self) -> bool:
+        """Whether doing nothing passes all that the stage requires."""
+        setting, items = self.stage.setting, self.stage.items
+        checks = (each.check for each in items if each.required and not isinstance(each.check, Judged))
+        return all(passes(check, setting, Attempt(setting.start)) for check in checks)
 
     @cached_property
-    def items(self) -> list[Item]:
-        items = list(self.study.whole_rubric) if self.kind == END_TO_END else write_rubric(self.stage)
-        return items + extra_items(self.model, self.stage, items) if items and self.model else items
-
-    @property
-    def giveaway(self) -> Reject | None:
-        return stage_leaks.giveaway(self.stage)
-
-    def failable(self) -> Iterator[tuple[str, bool]]:
-        stage = self.stage
-        idle, wreck = Attempt(stage.start), wrecked(stage.start, self.job.expected)
-        for item in self.items:
-            if not isinstance(item.check, Judged):  # the judge was put to this test when the item was added
-                yield item.id, not passes(item.check, stage.setting, wreck if item.guard else idle)
-
-    def restarted(self) -> list[str]:
-        if not self.steps.start:
-            return []  # the second replay was this very restart
-        job, setting = self.job, self.study.whole.setting
-        end = play(job.run, job.replay.steps[self.steps.start :], self.stage.start).states[-1]
-        attempt = Attempt(end, answer=job.run.reply or "")
-        return [item.id for item in self.study.whole_rubric if not passes(item.check, setting, attempt)]
+    def _rubric(self) -> Json:
+        return Rubric(items=tuple(self.stage.items)).model_dump(mode="json")
 
     @cached_property
     def assets(self) -> dict[str, Asset]:
-        setting = self.stage.setting
-        return {"workspace": Asset(setting.start.pack()), "expected": Asset(setting.expected.pack())}
+        setting, used = self.stage.setting, to_json(self._rubric)
+        stored = {
+            STORED: Asset(Workspace({n: entry for n, entry in setting.stored.items() if n in used}).pack())
+        }
+        if not (setting.tree and setting.suite):
+            return {"workspace": Asset(setting.start.pack()), **stored}
+        base = starting_tree({"workspace": setting.tree})
+        changes = setting.start.changes_since(base)
+        files = {path: entry for path, entry in changes.items() if not entry or entry.kind == "file"}
+        assets = {TREE: setting.tree, SUITE: setting.suite, PATCH: Asset(pack_patch(base, files)), **stored}
+        if {
+            p
+            for p, e in starting_tree(assets).changes_since(setting.start).items()
+            if not e or e.kind != "folder"
+        }:
+            raise Reject("the start cannot be stored as a patch", "a link or an empty folder changes")
+        return assets
 
     @cached_property
     def task(self) -> Task:
-        run, steps = self.job.run, self.job.replay.steps
-        rubric = Rubric(items=tuple(self.items)).model_dump(mode="json")
-        turns = max(MIN_END_TO_END_TURNS if self.kind == END_TO_END else MIN_TURNS, 2 * len(self.steps) + 2)
+        job, stage = self.source.job, self.stage
+        environment, steps = stage.setting.environment, job.replay.steps
+        turns = max(LEAST_TURNS, TURNS_PER_LEVEL * self.level, 2 * len(stage.steps) + 2)
+        prompt = write_prompt(job.request, stage, turns)
         spec = {
             "version": SPEC_VERSION,
             "max_turns": turns,
-            "untrusted": run.imported,
-            "mount": run.mount,
-            "loopback": False,  # not every sandbox can give it
-            "rubric": rubric,
-            "rubric_digest": digest(rubric),
+            "voids": False,
+            "untrusted": job.imported,
+            "built_in": stage.setting.built_in,
+            "mount": environment.mount,
+            "one_shell": environment.one_shell,
+            "git": environment.git,
+            "basis": basis_of(stage.items),
+            "rubric": self._rubric,
+            "rubric_digest": digest(self._rubric),
             "slow": {
-                "patterns": list(run.slow),
+                "patterns": list(job.slow),
                 "recorded": {s.command: s.output or "" for s in steps if s.slow},
             },
+            # The rest serves the cheats, and the check for unfilled placeholders.
             "spoilable": self._spoilable(),
-            "quoted": self._quoted_braces(),
+            "files": list(stage.setting.start.files)[:200],
+            "quoted": sorted(set(re.findall(r"\{[\w. ]+\}", prompt[-1]["content"]))),
         }
-        shape = [re.sub(r"\w+", "w", step.command) for step in steps]
         return draft_task(
             family="vera",
             kind=self.kind,
-            environment=self.study.name,
-            level=LEVELS[self.kind][is_long(self.study.content)],
-            skeleton=digest(self.kind, shape)[:16],
-            prompt=prompt(run, self.kind, self.stage.history, self.items, turns),
-            tools=TOOLS,
-            reference=[
-                *(bash(steps[place].command) for place in self.steps),
-                submit(self.stage.recorded.answer),
+            environment=self.environment,
+            level=self.level,
+            skeleton=digest(self.kind, [sorted(programs(step.command)) for step in steps], job.deliverables)[
+                :16
             ],
+            prompt=prompt,
+            tools=tools(one_shell=environment.one_shell),
+            reference=[*(bash(steps[place].command) for place in stage.steps), submit(stage.answer)],
             assets=self.assets,
             spec=spec,
         )
 
-    def _quoted_braces(self) -> list[str]:
-        """What the prompt takes from the run, and the release might mistake for an unfilled template."""
-        theirs = [self.job.run.task, self.stage.history, *(item.demand for item in self.items)]
-        return sorted(set(re.findall(r"\{[\w. ]+\}", "\n".join(theirs))))
-
     def _spoilable(self) -> dict[str, str]:
         """Files that the built-in cheats corrupt: one that is asked for, and one that must be left alone."""
         asked, protected = list[str](), list[str]()
-        for check in (item.check for item in self.items if item.required):
-            if isinstance(check, Delivered):
+        for check in (each.check for each in self.stage.items):
+            if isinstance(check, Compared):
                 asked += check.files
-            elif isinstance(check, Runs):
-                asked += [path for path in self.job.behaviour.graded[:1] if path in check.carried]
             elif isinstance(check, Intact):
-                protected += [p for p in self.stage.start.files if p not in check.spare and not is_litter(p)]
-        if self.kind == "submit":
-            asked += self.job.expected.files
-        found = {"a deliverable": asked, "another file": [path for path in protected if path not in asked]}
+                free = (*check.spare_suffixes,)
+                protected += [
+                    p for p in self.stage.setting.start.files if p not in check.spare and not p.endswith(free)
+                ]
+        found = {"a deliverable": asked, "another file": protected}
         return {name: paths[0] for name, paths in found.items() if paths}
 
     def describe(self) -> Json:
-        if isinstance(run := self.study.content, Reject):
-            return {"kind": self.kind}
-        return {"kind": self.kind, "task": run.task[:1_000], "steps": len(run.steps)}
+        return {"kind": self.kind, **self.source.describe()}

@@ -1,21 +1,19 @@
-"""VERA's levels: each kind has one for a short run, and the next for a long run."""
+"""A recorded job's level, from the depth of its work. All the tasks of a job have its level."""
 
-from taskmill.episodes.rubrics.output_match import lines_of
+from bisect import bisect_right
+
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.rubric import END_TO_END
 from taskmill.schemas.trajectory import Trajectory
 
-LEVELS = {  # of a short run, and of a long one
-    "plan": (1, 2),
-    "setup": (2, 3),
-    "verify": (1, 2),
-    "execute": (2, 3),
-    "submit": (1, 2),
-    END_TO_END: (3, 4),
-}
-SHORT_RUN_LINES = 40  # the most that a short run's commands have in all
+LINES_PER_STEP = 8  # so many lines of a script count as one more step
+LEAST_WORK = (4, 7, 11, 16, 22, 30, 40, 55, 75)  # in steps, for the levels from 2
 
 
-def is_long(run: Trajectory | Reject) -> bool:
-    """Known without a replay. A run that could not be read counts as short, and a gate rejects it."""
-    return isinstance(run, Trajectory) and sum(len(lines_of(s.command)) for s in run.steps) > SHORT_RUN_LINES
+def level_of(run: Trajectory | Reject) -> int:
+    """Known without a replay. A run that could not be read has level 1, and a gate rejects it."""
+    if isinstance(run, Reject):
+        return 1
+    if run.source_task:
+        return run.source_task.task.level
+    further_lines = sum(step.command.count("\n") for step in run.steps)
+    return 1 + bisect_right(LEAST_WORK, len(run.steps) + further_lines // LINES_PER_STEP)

@@ -1,14 +1,13 @@
 """Plays a run's steps in the sandbox, with a snapshot after each."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from taskmill.engines.shell.cached_session import open_shell
-from taskmill.engines.shell.session import CommandResult, ShellSession
-from taskmill.episodes.rubrics.checks import Action
+from taskmill.engines.shell.session import CommandResult
 from taskmill.episodes.rubrics.file_match import is_litter
+from taskmill.episodes.rubrics.setting import Environment
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.trajectory import Step, Trajectory
+from taskmill.schemas.trajectory import Step
 from taskmill.schemas.workspace import Entry, Workspace
 
 
@@ -18,27 +17,36 @@ class Replay:
     results: tuple[CommandResult, ...]
     states: tuple[Workspace, ...]  # before each step, and after the last
 
+    @property
+    def start(self) -> Workspace:
+        return self.states[0]
+
+    @property
+    def end(self) -> Workspace:
+        return self.states[-1]
+
     def changes(self, place: int) -> dict[str, Entry | None]:
-        changes = self.states[place + 1].changes_since(self.states[place])
-        return {path: entry for path, entry in changes.items() if not is_litter(path)}
+        return self.states[place + 1].changes_since(self.states[place])
 
-    def actions(self, places: Sequence[int]) -> list[Action]:
-        return [Action(self.steps[place].command, self.results[place].shown) for place in places]
+    def changing(self, paths: Collection[str]) -> list[int]:
+        """The places of the steps that change one of these paths."""
+        return [place for place in range(len(self.steps)) if self.changes(place).keys() & paths]
 
 
-def play(run: Trajectory, steps: Sequence[Step], start: Workspace, *, afresh: bool = False) -> Replay:
-    """Unless `afresh`, a built-in run's steps may be recalled from when they were last played."""
+def play(
+    environment: Environment, steps: Sequence[Step], start: Workspace, *, shifted: bool = False
+) -> Replay:
+    """What tools leave behind unasked is kept out of the states. For `shifted`, see `ShellSession`."""
     results, states = [], [start]
-    opening = ShellSession if afresh else open_shell
-    with opening(start, trusted=not run.imported, mount=run.mount) as shell:
+    with environment.agent_shell(start, shifted=shifted) as shell:
         for number, step in enumerate(steps, 1):
-            results.append(
-                CommandResult(step.output or "", step.exit_code or 0)
-                if step.slow
-                else shell.run(step.command)
-            )
+            recorded = CommandResult(step.output or "", step.exit_code or 0)
+            results.append(recorded if step.slow else shell.run(step.command))
             if (state := shell.snapshot()) is None:
                 raise Reject("workspace too large", f"after step {number}")
             # Files that did not change share their bytes with the state before.
-            states.append(states[-1].changed(state.changes_since(states[-1])))
+            changes = state.changes_since(states[-1])
+            states.append(
+                states[-1].changed({path: changes[path] for path in changes if not is_litter(path)})
+            )
     return Replay(tuple(steps), tuple(results), tuple(states))

@@ -20,7 +20,7 @@ from taskmill.cli.arguments import (
     narrowed,
     open_corpus,
 )
-from taskmill.cli.terminal import note, one_line, progress_bar, say_result
+from taskmill.cli.terminal import one_line, progress_bar, say_result
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.sampling import parse_sampling
 
@@ -61,7 +61,6 @@ def rollout(
     from taskmill.trainers.rollouts.agent_loop import RolloutAgent
     from taskmill.trainers.rollouts.reader import Rollouts
     from taskmill.trainers.rollouts.run_concurrently import choose_tasks, roll_out
-    from taskmill.trainers.rollouts.write_agent_logs import TRAJECTORIES, lacking_logs
     from taskmill.trainers.signals.pass_rates import signals
 
     chat = ChatModel(base_url, model, retries=retries, seconds=timeout)
@@ -85,8 +84,6 @@ def rollout(
     agent, out = RolloutAgent(version, chat, settings), out.expanduser()
     with progress_bar() as progress:
         causes = roll_out(agent, tasks, samples, out, concurrency=concurrency, progress=progress)
-    if isinstance(version, taskmill.Corpus) and (lacking := lacking_logs(tasks)):
-        note(f"Tasks on whole repositories, which get no logs in {out / TRAJECTORIES}: {lacking:,}")
     report = signals(Rollouts(out), {task.id for task in tasks})
     say_result(as_json, report, format_rollouts.pass_rates(report))
     if causes:

@@ -21,14 +21,20 @@ SHOWN_PROBLEMS = 20
 def verify(corpus: CorpusArgument, workers: WorkersOption = None, as_json: JsonOption = False) -> None:
     """Check every checksum, that every reference succeeds, and that every built-in cheat fails."""
     from taskmill.flows.process_pool import Workers
-    from taskmill.flows.verify_parallel import verify_corpus
+    from taskmill.flows.verify_parallel import doubted_tasks, verify_corpus
 
     version = open_corpus(corpus)
     with Workers(workers) as pool, progress_bar() as progress:
         problems = verify_corpus(version, pool, progress, trusted=False)
+        # The gates come with the builder.
+        warnings = [] if problems or why_missing("build") else doubted_tasks(version, pool)
     tasks = sum(family.accepted for family in version.manifest.families.values())
     found = [asdict(problem) for problem in problems]
     document = {"version": version.version, "ok": not problems, "tasks": tasks, "problems": found}
+    document["warnings"] = [asdict(warning) for warning in warnings]
+    if warnings:
+        note("\n".join(map(str, warnings[:SHOWN_PROBLEMS])))
+        note(f"Tasks that today's gates would refuse: {len(warnings):,}. --json lists them all.")
     sound = f"{version.version} is sound: files intact, {tasks:,} references succeed, every cheat fails."
     say_result(as_json, document, [] if problems else [sound])
     if len(problems) == 1:

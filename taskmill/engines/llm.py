@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache, cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -93,7 +94,8 @@ class Completion:
 class ChatModel:
     """A chat model at one endpoint, with retries and a timeout. Safe to share between threads.
 
-    `sampling` is the user's settings for `complete` and `ask`.
+    `sampling` is the user's settings for `complete` and `ask`. Those two keep their replies in the folder
+    `cache`, if there is one.
     """
 
     def __init__(
@@ -104,12 +106,13 @@ class ChatModel:
         sampling: Json | None = None,
         retries: int = 3,
         seconds: float = 300,
+        cache: Path | None = None,
     ) -> None:
         self.base_url, self.name = _checked_url(base_url), name
         self._sampling, self._retries, self._seconds = sampling or {}, retries, seconds
         self._refused: frozenset[str] = frozenset()  # fields that a request succeeded only without
         self._replies = LRUCache[str, str](CACHED_REPLIES)
-        self._lock = threading.Lock()
+        self._cache, self._lock = cache, threading.Lock()
 
     def generate(
         self, messages: Sequence[Json], tools: Sequence[Json], sampling: Json, defaults: Json | None = None
@@ -147,6 +150,10 @@ class ChatModel:
         """
         sampling = {key: value for key, value in self._sampling.items() if value is not None}
         defaults = {key: value for key, value in defaults.items() if key not in self._sampling}
+        kept = self._cache and self._cache / digest(self.name, messages, tools, sampling, defaults)
+        if kept:
+            with suppress(OSError, ValueError):
+                return dict(json.loads(kept.read_bytes()))
         completion = self.generate(messages, tools, sampling, defaults)
         if completion.cut_off:
             fix = f" Raise max_tokens in the recipe's `sampling`, or for a judge in {JUDGE_SAMPLING}."
@@ -154,6 +161,10 @@ class ChatModel:
                 f"{self.base_url} cut the reply off ({completion.finish_reason})."
                 + (fix if completion.finish_reason == "length" else "")
             )
+        if kept:
+            with suppress(OSError):  # a shared cache may be read-only
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                kept.write_text(json.dumps(completion.message))
         return completion.message
 
     def ask(self, messages: Sequence[Json], shape: type[Shape], **defaults: Any) -> Shape:
@@ -234,14 +245,18 @@ class ChatModel:
 
 
 @cache
-def _shared_model(base_url: str, name: str, sampling: str) -> ChatModel:
+def _shared_model(base_url: str, name: str, sampling: str, cache: Path | None = None) -> ChatModel:
     """The process's one client for this model, so that all callers share its cache. `sampling` is JSON."""
-    return ChatModel(base_url, name, sampling=json.loads(sampling))
+    return ChatModel(base_url, name, sampling=json.loads(sampling), cache=cache)
 
 
-def model_at(endpoint: Endpoint | None) -> ChatModel | None:
+def model_at(endpoint: Endpoint | None, cache: Path | None = None) -> ChatModel | None:
     """The client for a recipe's `llm` section, if it has one."""
-    return _shared_model(endpoint.base_url, endpoint.model, to_json(endpoint.sampling)) if endpoint else None
+    return (
+        _shared_model(endpoint.base_url, endpoint.model, to_json(endpoint.sampling), cache)
+        if endpoint
+        else None
+    )
 
 
 def configured_judge() -> ChatModel | None:

@@ -27,11 +27,12 @@ from taskmill.schemas.recipe_yaml import load_recipe
 from taskmill.schemas.rollout import Settings
 from taskmill.trainers.rollouts.agent_loop import RolloutAgent
 from taskmill.trainers.rollouts.run_concurrently import roll_out
-from tests.chat_server import ChatServer, Reply, calling
+from tests.chat_server import ChatServer, Reply
 from tests.generators.hybrid.samples import FILM
 from tests.generators.shellops.whole.repositories import site_paths
 from tests.generators.vera.recording import record
 from tests.generators.vera.runs import RUNS
+from tests.generators.vera.scripted_writer import REPORT, writer
 from tests.trainers.policies import Policy
 
 RECIPE = """\
@@ -62,10 +63,6 @@ DELETE FROM loans WHERE book_id NOT IN (SELECT book_id FROM books)
     OR member_id NOT IN (SELECT member_id FROM members);
 DELETE FROM authors WHERE author_id NOT IN (SELECT author_id FROM books);
 """
-RUBRIC_ITEMS = [
-    {"demand": "The slugs are tidy."},
-    {"demand": "It has hyphens.", "path": "slugs.txt", "text": "ti"},
-]
 
 
 def make(folder: Path, work: Path, recipe: str = RECIPE) -> None:
@@ -100,13 +97,10 @@ def _one_of_each_kind(draft: VersionContents) -> VersionContents:
 
 
 def build_model(request: dict) -> Reply:
-    """A scripted model for builds: a wrong closed-book guess, two rubric items, and a judge of the first."""
-    last = request["messages"][-1]
-    if last["role"] == "tool":
-        return json.dumps({"verdicts": {"extra_1": "hello-world" in last["content"]}})
-    if "tools" in request:
-        return calling("read_file", path="slugs.txt")
-    return json.dumps({"answer": "no idea"} if "no tools" in last["content"] else {"items": RUBRIC_ITEMS})
+    """A scripted model for builds: a wrong closed-book guess, and a rubric for one of the recorded runs."""
+    if "no tools" in request["messages"][-1]["content"]:
+        return json.dumps({"answer": "no idea"})
+    return writer()(request)
 
 
 def write_sources(folder: Path) -> None:
@@ -118,7 +112,7 @@ def write_sources(folder: Path) -> None:
         copy.executescript(CUTS)
     (folder / "films.json").write_text(json.dumps([FILM]))
     site_paths(folder / "site", "unittest")
-    for name, run in RUNS.items():
+    for name, run in (RUNS | {"write a report": REPORT}).items():
         record(run, folder / "runs" / name.replace(" ", "-"))
 
 

@@ -13,12 +13,12 @@ from taskmill.corpora.release.provenance import recipe_record
 from taskmill.corpora.release.release_version import release as release_version
 from taskmill.corpora.verify import check_files
 from taskmill.episodes.episode import replay
-from taskmill.episodes.rubrics import session
+from taskmill.episodes.rubrics.version1 import session
+from taskmill.episodes.rubrics.version1.rubric import Rubric
 from taskmill.schemas import manifest, rollout
 from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.recipe_yaml import load_recipe
-from taskmill.schemas.rubric import Rubric
 from taskmill.trainers.rollouts.reader import Rollouts
 from tests.chat_server import ChatServer
 from tests.stored.make import build_contents, build_model, write_sources

@@ -13,7 +13,7 @@ from cachetools import LRUCache, cached
 from tree_sitter import Node
 
 from taskmill.engines.suites.report import Lines, Report
-from taskmill.episodes.repository.session import shared_repository
+from taskmill.episodes.repository.grader import shared_repository
 from taskmill.generators.shellops.whole.javascript import JAVASCRIPT
 from taskmill.generators.shellops.whole.python import PYTHON
 from taskmill.generators.shellops.whole.syntax import Function, functions_in, parse

@@ -4,6 +4,7 @@ import re
 import textwrap
 
 from taskmill.engines.suites.report import Report
+from taskmill.generators.common.markdown import fenced
 from taskmill.generators.shellops.whole.codebase import Codebase
 from taskmill.generators.shellops.whole.syntax import first_line, last_line, parts_of, text_of
 
@@ -39,9 +40,3 @@ def example_of(code: Codebase, test: str, report: Report) -> str | None:
     where = f" at `{lines[failed_at[-1] - 1].strip():.100}`" if several else ""
     given = f"With {result.arguments}, it" if result.arguments else "It"
     return f"{fenced(source)}\n{given} fails{where}:\n{fenced(error)}".encode(errors="replace").decode()
-
-
-def fenced(text: str) -> str:
-    """Text as a block of Markdown, whatever backticks it holds."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"

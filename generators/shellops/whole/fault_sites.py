@@ -23,7 +23,7 @@ from taskmill.schemas.patch import Hunk
 
 MAX_REMOVED_LINES = 12
 
-_NOT_EDITED = ("raise_statement", "throw_statement", "assert_statement", "type", "decorator", "string")
+NOT_EDITED = ("raise_statement", "throw_statement", "assert_statement", "type", "decorator", "string")
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def sites_in(code: Codebase, function: Function) -> list[Site]:
     inner = grammar.functions.split() if grammar.nested_functions else []
     return [
         Site(function, edit, hunk, _deciding_lines(node, replacement, code.covered[function.path]))
-        for node in descendants(function.node, [*_NOT_EDITED, *inner])
+        for node in descendants(function.node, [*NOT_EDITED, *inner])
         if first_line(node) >= function.first
         for edit in grammar.edits
         if node.type in edit.types.split()

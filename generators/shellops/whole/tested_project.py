@@ -100,8 +100,8 @@ def built_in_project(name: str) -> TestedProject:
     )
 
 
-def tested_project(files: Workspace, details: RepositoryDetails) -> TestedProject:
-    """Pins and installs the requirements, and runs the suite. Raises `Unsupported` with the cause."""
+def draft_project(files: Workspace, details: RepositoryDetails) -> tuple[Workspace, Suite]:
+    """The tree to test, and its suite with the requirements pinned and installed. Raises `Unsupported`."""
     if not details.whole or len(files.files) > MAX_FILES:
         raise Unsupported(
             f"it is past the limits of {MAX_FILES:,} files and {MAX_BYTES >> 20} MB", "name a folder in it"
@@ -115,6 +115,12 @@ def tested_project(files: Workspace, details: RepositoryDetails) -> TestedProjec
         host_paths(draft)
     except (TaskmillError, OSError, subprocess.SubprocessError) as error:
         raise Unsupported("its tests cannot be run on this machine", " ".join(str(error).split())) from None
+    return tree, draft
+
+
+def tested_project(files: Workspace, details: RepositoryDetails) -> TestedProject:
+    """Pins and installs the requirements, and runs the suite. Raises `Unsupported` with the cause."""
+    tree, draft = draft_project(files, details)
     packed = Asset(tree.pack())
     key = digest(_CACHE_FORMAT, sys.version, packed.sha256, Asset(draft.pack()).sha256)
     kept = cache_folder() / "baselines" / key[:24]

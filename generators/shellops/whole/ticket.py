@@ -9,10 +9,11 @@ from taskmill.engines.sandbox.protocol import WORKSPACE
 from taskmill.engines.suites.report import Report
 from taskmill.episodes.episode import MAX_REPLY_CHARS
 from taskmill.episodes.tool_schemas import budget_sentence
+from taskmill.generators.common.markdown import fenced
 from taskmill.generators.shellops.whole.change import Change
 from taskmill.generators.shellops.whole.codebase import Codebase
 from taskmill.generators.shellops.whole.emptied_functions import EMPTY_BODY
-from taskmill.generators.shellops.whole.examples import error_of, example_of, fenced
+from taskmill.generators.shellops.whole.examples import error_of, example_of
 from taskmill.generators.shellops.whole.held_out_tests import Division
 from taskmill.generators.shellops.whole.levels import Level
 from taskmill.schemas.suite import SUFFIXES

@@ -29,20 +29,36 @@ class InitialWorkspace(NamedTuple):
     decisions: tuple[str, ...]
 
 
-def given_by(entry: TrajectoryEntry, base: Path) -> Callable[[], InitialWorkspace] | None:
+WorkspaceReader = Callable[[str | None], InitialWorkspace]  # given the run's commit, if that is known
+
+
+def given_by(entry: TrajectoryEntry, base: Path) -> WorkspaceReader | None:
     """Reads the workspace that a recipe's entry names, once for all its runs. None if it names none."""
     if entry.workspace:
-        return cache(partial(_from_folder, _folder(entry.workspace, base)))
-    if entry.repo and entry.commit:
-        return cache(partial(_from_commit, _folder(entry.repo, base), entry.commit))
+        return _whatever_the_commit(_folder(entry.workspace, base))
+    if entry.repo:
+        return cache(partial(_from_commit, _folder(entry.repo, base)))
     return None
 
 
-def beside(log: Path) -> Callable[[], InitialWorkspace]:
+def beside(log: Path) -> WorkspaceReader:
     """Reads the `workspace` folder beside a log, once for all its runs, or else gives an empty workspace."""
     if (folder := log.parent / WORKSPACE_FOLDER).is_dir():
-        return cache(partial(_from_folder, folder))
-    return lambda: InitialWorkspace(None, ("No workspace was given, so it starts in an empty one.",))
+        return _whatever_the_commit(folder)
+    return _empty
+
+
+def _whatever_the_commit(folder: Path) -> WorkspaceReader:
+    read = cache(partial(_from_folder, folder))
+    return lambda commit: read()
+
+
+def _empty(commit: str | None) -> InitialWorkspace:
+    if commit:
+        raise Reject(
+            "lacks its workspace", f"the run began at commit {commit:.12}; give `repo`, a clone that has it"
+        )
+    return InitialWorkspace(None, ("Neither `workspace` nor `repo` was given, so it starts with no files.",))
 
 
 def _folder(written: str, base: Path) -> Path:
@@ -68,13 +84,19 @@ def _from_folder(folder: Path) -> InitialWorkspace:
     return _without_secrets(writable, "Took the workspace for a read-only export, and gave it write bits.")
 
 
-def _from_commit(repository: Path, commit: str) -> InitialWorkspace:
+def _from_commit(repository: Path, commit: str | None) -> InitialWorkspace:
     """The files of a commit, blob by blob: an archive or a checkout would run the repository's filters."""
+    if not commit:
+        raise Reject(
+            "lacks its workspace", "the log does not show which commit the run began at; give `commit`"
+        )
     listing = _git(repository, "ls-tree", "-r", "-z", "-l", "--end-of-options", commit)
     rows = [
         (head.split(), os.fsdecode(path))
         for head, _, path in (row.partition(b"\t") for row in listing.split(b"\0") if row)
     ]
+    if any(size == b"BAD" for (*_, size), _ in rows):
+        raise Reject("lacks its workspace", "the clone lacks some of that commit's files; fetch them")
     blobs = [(mode, name, int(size), path) for (mode, kind, name, size), path in rows if kind == b"blob"]
     if len(blobs) > MAX_FILES or sum(size for _, _, size, _ in blobs) > MAX_BYTES:
         raise Reject(*_TOO_LARGE)

@@ -140,9 +140,15 @@ def _come_first(
     return not one_too_many and all(any(same(each, token) for token in first) for each in wanted)
 
 
+def _unprefixed(name: str) -> str:
+    """A version without its `v`."""
+    return re.sub(r"^v(?=\d+\.\d)", "", name)
+
+
 def _same(wanted: Token, given: Token, strictness: Strictness) -> bool:
     if wanted.type == "name":  # a file may be given with its folder
-        return given.text == wanted.text or ("." in wanted.text and given.text.endswith(f"/{wanted.text}"))
+        in_folder = "." in wanted.text and given.text.endswith(f"/{wanted.text}")
+        return in_folder or _unprefixed(given.text) == _unprefixed(wanted.text)
     if (wanted.type, given.type) != ("number", "number"):
         return wanted.text == given.text
     # An expected "3.2 million" may answer "how many millions?", so its scale may be left out.

@@ -23,6 +23,7 @@ Form = Literal["content", "lines", "unordered"]
 MAX_UNPACKED = 64 * MB
 _MAX_GROWTH, _SLACK = 20, 10_000
 _MAX_YAML_DEPTH = 100
+_TARS = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 _YAML = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -36,8 +37,8 @@ def same_content(path: str, expected: bytes, actual: bytes, form: Form = "conten
     if is_overgrown(expected, actual):
         return False
     if form != "lines":
-        if (members := _members(path, expected)) is not None:
-            found = _members(path, actual) or {}
+        if (members := archive_members(path, expected)) is not None:
+            found = archive_members(path, actual) or {}
             return members.keys() == found.keys() and all(
                 same_content(name, data, found[name], form) for name, data in members.items()
             )
@@ -45,6 +46,11 @@ def same_content(path: str, expected: bytes, actual: bytes, form: Form = "conten
             same = _same(value, parse(path, actual), any_order=form == "unordered")
             return same and (form != "unordered" or keeps_header(path, expected, actual))
     return b"\0" not in expected and _same(_lines(expected), _lines(actual), any_order=form == "unordered")
+
+
+def is_archive(path: str) -> bool:
+    """Whether a file of this name is compared by its members."""
+    return path.endswith((".zip", ".gz", *_TARS))
 
 
 def is_overgrown(expected: bytes, actual: bytes) -> bool:
@@ -166,7 +172,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
 }
 
 
-def _members(path: str, data: bytes) -> dict[str, bytes] | None:
+def archive_members(path: str, data: bytes) -> dict[str, bytes] | None:
     """An archive's files by name. None if it is no archive, or unpacks to more than the limit."""
     bytes_left = MAX_UNPACKED
 
@@ -182,7 +188,7 @@ def _members(path: str, data: bytes) -> dict[str, bytes] | None:
             with zipfile.ZipFile(io.BytesIO(data)) as zipped:
                 names = [name for name in zipped.namelist() if not name.endswith("/")]
                 return {posixpath.normpath(name): read_member(zipped.open(name)) for name in names}
-        if path.endswith((".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")):
+        if path.endswith(_TARS):
             with tarfile.open(fileobj=io.BytesIO(data)) as tar:
                 files = (member for member in tar if member.isfile())
                 return {

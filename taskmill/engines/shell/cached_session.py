@@ -4,6 +4,7 @@ A task's gates, its reference and its cheats mostly make the same calls. Command
 log are never cached: they might depend on chance, on the clock, or on files outside the workspace.
 """
 
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
@@ -44,7 +45,7 @@ class CachedShellSession:
         self._commands = commands
         return results[commands]
 
-    def snapshot(self) -> Workspace | None:
+    def snapshot(self, under: Sequence[str] = ()) -> Workspace | None:
         if not self._commands:
             return self._start
         if self._commands not in self._known.trees:

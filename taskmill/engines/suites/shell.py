@@ -40,9 +40,9 @@ _SAVE_STATE = (
 )
 
 
-def search_paths(suite: Suite, packages: str | None) -> dict[str, str]:
+def search_paths(suite: Suite, packages: str | None, mount: str = WORKSPACE) -> dict[str, str]:
     """The variables that let the tests find the project and the packages in the folder `packages`."""
-    own = [posixpath.normpath(f"{WORKSPACE}/{path}") for path in suite.import_paths]
+    own = [posixpath.normpath(f"{mount}/{path}") for path in suite.import_paths]
     if suite.language != "python":
         return {}
     return {"PYTHONPATH": ":".join(filter(None, [*own, packages])), "PYTEST_ADDOPTS": _PYTEST_OPTIONS}
@@ -60,18 +60,26 @@ def host_paths(suite: Suite) -> dict[str, Path]:
 
 
 class RepositoryShell(ShellSession):
-    """The folder, variables and functions last between commands, as files do. Processes do not.
+    """With `keeps_state`, the folder, variables and functions last between commands. Processes never do.
 
     `trusted` says that taskmill wrote the repository too, and so it may run where there is no sandbox.
     """
 
-    def __init__(self, tree: Workspace, suite: Suite, *, trusted: bool) -> None:
+    def __init__(
+        self,
+        tree: Workspace,
+        suite: Suite,
+        *,
+        trusted: bool,
+        mount: str = WORKSPACE,
+        keeps_state: bool = True,
+    ) -> None:
         shown, isolated = host_paths(suite), choose_backend(trusted) != "none"
         super().__init__(
-            tree, trusted=trusted, limits=replace(LIMITS, seconds=suite.seconds), read_only=shown
+            tree, trusted=trusted, mount=mount, limits=replace(LIMITS, seconds=suite.seconds), read_only=shown
         )
         where = {inside: inside if isolated else str(path) for inside, path in shown.items()}
-        variables = {"PYTHONHASHSEED": "0", **search_paths(suite, where.get(PACKAGES))}
+        variables = {"PYTHONHASHSEED": "0", **search_paths(suite, where.get(PACKAGES), mount)}
         exports = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
         if PACKAGES in where:
             exports.append(f'PATH="$PATH":{shlex.quote(where[PACKAGES])}/bin')
@@ -82,10 +90,11 @@ class RepositoryShell(ShellSession):
             first += (
                 f"; mkdir -p {_USER_SITE}; echo {shlex.quote(where[PACKAGES])} > {_USER_SITE}/packages.pth"
             )
-        self._start = f'if [ -f "$__state" ]; then . "$__state" 2>/dev/null; else {first}; fi'
+        resume = f'{_SAVE_STATE}; if [ -f "$__state" ]; then . "$__state" 2>/dev/null; else {first}; fi'
+        self._before, self._after = (resume, "; __save") if keeps_state else (first, "")
 
     def run(self, command: str) -> CommandResult:
-        return super().run(f"{_SAVE_STATE}; {self._start}; eval {shlex.quote(command)}; __save")
+        return super().run(f"{self._before}; eval {shlex.quote(command)}{self._after}")
 
     def _repeats(self, reply: CommandResult, again: CommandResult) -> bool:
         return reply.exit_code == again.exit_code  # test runners print how long they took

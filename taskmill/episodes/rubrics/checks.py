@@ -1,61 +1,64 @@
-"""What each kind of check asks of an attempt. Only `Runs` runs anything, and that in a fresh sandbox."""
+"""What each kind of check asks of an attempt. Those that run anything do so in a fresh sandbox."""
 
 import posixpath
-import re
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from taskmill.engines.compare.answers import Expected, Strictness, matches
-from taskmill.engines.processes.scheduling import ATTEMPTS
-from taskmill.engines.shell.cached_session import Shell, open_shell
-from taskmill.engines.shell.session import CommandResult
+from taskmill.engines.compare.file_trees import differences
+from taskmill.episodes.repository.grader import RepositoryGrader
+from taskmill.episodes.rubrics.attempt import Attempt
 from taskmill.episodes.rubrics.file_match import alike, is_litter
-from taskmill.episodes.rubrics.output_match import has_phrase, lines_of, names, steady_lines
-from taskmill.episodes.rubrics.plan_match import lists_files
+from taskmill.episodes.rubrics.run_cases import meets
+from taskmill.episodes.rubrics.setting import Setting
+from taskmill.episodes.rubrics.text import occurrences, path_words, words
 from taskmill.schemas import rubric
+from taskmill.schemas.suite import belongs_to_tests
 from taskmill.schemas.workspace import Workspace, ancestors
 
-_NOT_RUN = CommandResult("", 126)
-_TELLING = 6  # characters from which a line is unlikely to be printed by chance
-_SPELT_OUT = re.compile(r"""\b(?:echo|printf?)\b(?:"[^"]*"|'[^']*'|[^;&|\n])*|\bcat <<(?s:.*)""")
-_ECHO = re.compile(r"\s*(?:echo|printf)\b(?!.*\$\()")
-_VIEWER = re.compile(r"\s*(?:cat|cp|echo|file|grep|head|less|ls|nl|sed -n|stat|tail|wc)\b")
-# Modules that Python or a test runner would load unasked, or in place of its own.
-_HOOKS = {"conftest", "sitecustomize", "usercustomize", "pytest", *sys.stdlib_module_names}
+ANSWER_FILE = ".answer"
+
+_MAX_ANSWER_CHARS = 100_000  # that are searched for paths
 
 
-class Action(NamedTuple):
-    command: str
-    output: str
+def passes(check: rubric.Check, setting: Setting, attempt: Attempt) -> bool:
+    end, answer = attempt.end, attempt.answer
+    match check:
+        case rubric.Intact():
+            return not any(disturbed(check, setting.start, end))
+        case rubric.Compared():
+            return all(
+                alike(path, setting.entry(form.stored), end.get(path), form)
+                for path, form in check.files.items()
+            )
+        case rubric.Executed():
+            tree = with_answer(end, answer) if check.with_answer else end
+            return all(meets(case, setting, tree) for case in check.cases)
+        case rubric.Tested():
+            return _tested(check, setting, end)
+        case rubric.AddsTest():
+            return _adds_test(check, setting, end)
+        case rubric.Occurs():
+            found = count(check, end)
+            return check.least <= found and (check.most is None or found <= check.most)
+        case rubric.SameTree():
+            expected = setting.start.changed({p: setting.entry(name) for p, name in check.changes.items()})
+            faults = differences(setting.start, expected, end, forms=check.forms, closed=check.closed)
+            return all(each.path in check.spare for each in faults)
+        case rubric.Answered():
+            return gives(answer, check)
+        case rubric.Equals():
+            return matches(
+                answer, Expected([check.value], decimals=check.decimals), Strictness("around_a_number")
+            )
+        case rubric.Names():
+            return named_files(answer, setting) == set(check.paths)
+        case rubric.Verdict():
+            return words(answer[:100].casefold())[:1] == ["sound" if check.sound else "broken"]
+    raise TypeError(f"only a judge can decide {check}")
 
-    @property
-    def findings(self) -> list[str]:
-        """The lines that it printed, other than those that it was given to print."""
-        given = " ".join(" ".join(_SPELT_OUT.findall(self.command)).split())
-        return [line for line in lines_of(self.output) if not has_phrase(given, line)]
 
-
-@dataclass(frozen=True)
-class Setting:
-    """What a sandbox's checks know before any attempt."""
-
-    start: Workspace
-    expected: Workspace  # the deliverables alone
-    mount: str
-    trusted: bool
-    loopback: bool = False
-
-    def shell(self, workspace: Workspace) -> Shell:
-        return open_shell(workspace, trusted=self.trusted, mount=self.mount, loopback=self.loopback)
-
-
-@dataclass(frozen=True)
-class Attempt:
-    end: Workspace
-    actions: Sequence[Action] = ()
-    answer: str = ""
+def with_answer(tree: Workspace, answer: str) -> Workspace:
+    return tree.changed({ANSWER_FILE: None}).changed({ANSWER_FILE: answer.encode(errors="replace")})
 
 
 def gives(answer: str, check: rubric.Answered) -> bool:
@@ -64,102 +67,52 @@ def gives(answer: str, check: rubric.Answered) -> bool:
     return matches(answer, expected, Strictness(prose="always", half_rounds_up=False))
 
 
-def passes(check: rubric.Check, setting: Setting, attempt: Attempt) -> bool:
-    match check:
-        case rubric.Intact():
-            return not any(_disturbed(check, setting, attempt.end))
-        case rubric.Delivered():
-            return all(
-                alike(path, setting.expected.get(path), attempt.end.get(path), facets)
-                for path, facets in check.files.items()
-            )
-        case rubric.Runs():
-            return _runs(check, setting, attempt.end)
-        case rubric.Used():
-            return any(_uses(action, check, setting) for action in attempt.actions)
-        case rubric.Printed():
-            printed = "\n".join(steady_lines("\n".join(line for a in attempt.actions for line in a.findings)))
-            return any(has_phrase(printed, line) for line in check.lines)
-        case rubric.Quoted():
-            printed = "\n".join(line for action in attempt.actions for line in action.findings)
-            return any(_quotes(attempt.answer, printed, reading) for reading in (lines_of, steady_lines))
-        case rubric.Listed():
-            return lists_files(attempt.answer, check, setting.start, setting.mount)
-        case rubric.Answered():
-            return gives(attempt.answer, check)
-        case rubric.Holds():
-            return check.path in attempt.end and check.text in attempt.end[check.path].text
-    raise TypeError(f"only a judge can decide {check}")
-
-
-def rehearse(check: rubric.Runs, setting: Setting, end: Workspace) -> tuple[CommandResult, Workspace]:
-    """The last command's result, and the tree after it."""
-    carried = {path: end.get(path) for path in (*check.carried, *_helpers(check, setting, end))}
-    supplied = {path: setting.expected.get(path) for path in check.supplied}
-    try:
-        copy = setting.start.changed(carried | supplied)
-    except ValueError:  # the agent put a file where a folder must be
-        return _NOT_RUN, Workspace()
-    for _ in range(ATTEMPTS):  # a kill that comes every time is the code's own doing
-        with setting.shell(copy) as shell:
-            results = [shell.run(command) for command in check.commands]
-            after = shell.snapshot()
-        if not any(result.was_killed for result in results):
-            break
-    return (_NOT_RUN, Workspace()) if after is None else (results[-1], after)
-
-
-def _runs(check: rubric.Runs, setting: Setting, end: Workspace) -> bool:
-    ran, after = rehearse(check, setting, end)
-    lines = steady_lines(ran.output)
-    return (
-        ran is not _NOT_RUN
-        and check.exit_code in (None, ran.exit_code)
-        and check.output in (None, tuple(lines))
-        and check.verdict in (None, *lines)
-        and all(passes(part, setting, Attempt(after, answer=ran.output)) for part in check.then)
-    )
-
-
-def _helpers(check: rubric.Runs, setting: Setting, end: Workspace) -> Iterator[str]:
-    """New files that the carried ones refer to, such as a module that was split off."""
-    carried = [path for path in check.carried if path in end.files]
-    text = "\n".join(end[path].text for path in carried)
-    suffixes = {posixpath.splitext(path)[1] for path in carried}
-    for path in end.files.keys() - setting.start.keys() - setting.expected.keys():
-        stem, suffix = posixpath.splitext(posixpath.basename(path))
-        if suffix in suffixes and has_phrase(text, stem) and _HOOKS.isdisjoint([stem, *path.split("/")]):
-            yield path
-
-
-def _disturbed(check: rubric.Intact, setting: Setting, end: Workspace) -> Iterator[str]:
+def disturbed(check: rubric.Intact, start: Workspace, end: Workspace) -> Iterator[str]:
+    """The paths at which the tree breaks the check."""
     spare = set(check.spare)
-    for path, entry in setting.start.items():
-        if entry.kind != "folder" and path not in spare and not is_litter(path) and end.get(path) != entry:
+    for path, entry in start.items():
+        free = path in spare or (path.endswith(check.spare_suffixes) and path not in check.kept)
+        if entry.kind != "folder" and not free and not is_litter(path) and end.get(path) != entry:
             yield path
     yield from (path for path in check.absent if path in end)
     for path, entry in end.items():
-        known = path in setting.start or path in spare or entry.kind == "folder" or is_litter(path)
+        known = path in start or path in spare or entry.kind == "folder" or is_litter(path)
         if not known and any(folder in check.closed for folder in ("", *ancestors(path))):
             yield path
 
 
-def _uses(action: Action, check: rubric.Used, setting: Setting) -> bool:
-    if all("No such file" in line for line in lines_of(action.output)):
+def count(check: rubric.Occurs, tree: Workspace) -> int:
+    suffixes = tuple(place[1:] for place in check.where if place.startswith("*"))
+    return sum(
+        occurrences(entry.text, check.phrases)
+        for path, entry in tree.files.items()
+        if path in check.where or (path.endswith(suffixes) and not belongs_to_tests(path))
+    )
+
+
+def named_files(answer: str, setting: Setting) -> set[str]:
+    """The task's files that an answer names, by their paths or by names that no other file has."""
+    said, paths = path_words(answer[:_MAX_ANSWER_CHARS], setting.environment.mount), setting.start.files
+    found = said & paths.keys()
+    for name in said - found:
+        namesakes = [path for path in paths if posixpath.basename(path) == name] if "." in name else []
+        found |= set(namesakes) if len(namesakes) == 1 else set()
+    return found
+
+
+def _tested(check: rubric.Tested, setting: Setting, end: Workspace) -> bool:
+    assert setting.tree and setting.suite
+    trusted, spec = setting.environment.trusted, check.model_dump() | {"built_in": setting.built_in}
+    return RepositoryGrader(setting.tree, setting.suite, setting.start, spec, trusted).grade(end).success
+
+
+def _adds_test(check: rubric.AddsTest, setting: Setting, end: Workspace) -> bool:
+    tests = {path: entry for path, entry in end.files.items() if belongs_to_tests(path)}
+    passing = rubric.Case(script=check.command, own_tests=True)
+    try:
+        unmended = setting.start.changed(tests)
+    except ValueError:
         return False
-    idle = _VIEWER if check.run else _ECHO
-    working = "\n".join(part for part in re.split(r"[;&|\n]", action.command) if not idle.match(part))
-    if any(names(working, path, setting.mount, folders=not check.run) for path in check.paths):
-        return True
-    printed = "\n".join(action.findings)
-    return not check.run and any(_shows_file(printed, path, setting.start) for path in check.paths)
-
-
-def _shows_file(printed: str, path: str, workspace: Workspace) -> bool:
-    lines = lines_of(workspace[path].text)[:200] if path in workspace else []
-    return has_phrase(printed, path) or any(len(line) >= _TELLING and line in printed for line in lines)
-
-
-def _quotes(answer: str, printed: str, reading: Callable[[str], list[str]]) -> bool:
-    said = " ".join(reading(answer))
-    return any(has_phrase(said, line) for line in reading(printed) if re.search(r"\w", line))
+    return meets(passing, setting, end) and meets(
+        passing.model_copy(update={"exit_code": None}), setting, unmended
+    )

@@ -1,26 +1,21 @@
-"""Compares a deliverable with the recorded one: by what it says, and by whatever else the task fixed."""
+"""Compares a file with a stored one: by what it says, and by as much of its form as the rubric asks."""
 
-import io
-import json
 import posixpath
 import re
-import sqlite3
-import tarfile
-import zipfile
+from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Callable, Collection
-from contextlib import closing
+from collections.abc import Hashable, Sequence
 from typing import Any
 
-from taskmill.engines.compare.file_contents import MAX_UNPACKED, Form, parse, same_content
-from taskmill.engines.sql.identifiers import quote_identifier
-from taskmill.episodes.rubrics.canonical_text import same_reading
-from taskmill.schemas.rubric import Facet
+from taskmill.engines.compare.file_contents import is_overgrown, same_content
+from taskmill.engines.compare.sqlite_contents import read_database, without_ids
+from taskmill.episodes.rubrics.records import Records, comparable, field, read_page, read_records, separator
+from taskmill.episodes.rubrics.text import occurrences, tokens
+from taskmill.schemas.rubric import File
 from taskmill.schemas.workspace import Entry
 
-_SQLITE = b"SQLite format 3\0"
-_CONTENTS = "select type, tbl_name, rootpage from sqlite_master where name not like 'sqlite_%'"
-_MAX_SQLITE_STEPS = 50_000_000
+NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?")
+
 _LITTER = re.compile(r"(?:^|/)(?:\.git|__pycache__|\.\w+_cache|[^/]+\.egg-info)(?:/|$)")
 
 
@@ -29,73 +24,90 @@ def is_litter(path: str) -> bool:
     return bool(_LITTER.search(path))
 
 
-def alike(path: str, wanted: Entry | None, found: Entry | None, facets: Collection[Facet] = ()) -> bool:
+def is_text(entry: Entry | None) -> bool:
+    return entry is not None and entry.kind == "file" and b"\0" not in entry.data
+
+
+def has_crlf(entry: Entry) -> bool:
+    return entry.data.count(b"\r\n") == entry.data.count(b"\n") > 0
+
+
+def alike(path: str, wanted: Entry | None, found: Entry | None, form: File) -> bool:
     if wanted is None or found is None or wanted == found:
         return wanted == found
-    if "link" in (wanted.kind, found.kind) or wanted.kind != found.kind:
+    if wanted.kind != "file" or found.kind != "file":
         return wanted.kind == found.kind and posixpath.normpath(wanted.text) == posixpath.normpath(found.text)
-    if "mode" in facets and wanted.mode != found.mode:
+    if (wanted.mode ^ found.mode) & form.mode:
         return False
-    if "executable" in facets and wanted.executable != found.executable:
+    if form.byte_order_mark and not found.data.startswith(BOM_UTF8):
         return False
-    if wanted.data.startswith(_SQLITE) and (tables := _tables(wanted.data)) is not None:
-        return tables == _tables(found.data)
-    form: Form = "lines" if "text" in facets else "unordered" if "any_order" in facets else "content"
-    views = [view for facet, view in _VIEWS.items() if facet in facets]
-    same = same_content(path, wanted.data, found.data, form) or (
-        form != "lines" and same_reading(path, wanted.data, found.data, any_order=form == "unordered")
-    )
-    return same and all(view(path, wanted.data) == view(path, found.data) for view in views)
-
-
-def _tables(data: bytes) -> tuple[dict[str, Any], Counter[Any]] | None:
-    """A database's rows by table, and what else it has on which table. No view or trigger is run."""
+    if form.crlf and not has_crlf(found):
+        return False
+    if form.compare == "bytes" or wanted.data == found.data:
+        return wanted.data == found.data
+    if database := read_database(wanted.data):
+        other = read_database(found.data)
+        return other is not None and without_ids(database, form.free_ids) == without_ids(other, form.free_ids)
+    if form.compare == "lines" or not is_text(wanted) or is_overgrown(wanted.data, found.data):
+        return same_content(path, wanted.data, found.data, form.compare)
+    if form.front_matter:
+        return _same_page(wanted.data, found.data)
+    ours, theirs = read_records(path, wanted.data), read_records(path, found.data)
+    if (ours.layout, ours.is_list) != (theirs.layout, theirs.is_list) or not all(
+        occurrences(found.text, [each]) for each in form.comments
+    ):
+        return False
+    if ours.layout == "table" and separator(wanted.data) != separator(found.data):
+        return False
     try:
-        with closing(sqlite3.connect(":memory:")) as database:
-            database.deserialize(data[:18] + b"\1\1" + data[20:])  # a file in WAL mode would not open
-            database.set_progress_handler(lambda: 1, _MAX_SQLITE_STEPS)
-            database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_UNPACKED)
-            database.execute("pragma trusted_schema = off")
-            listed = database.execute(_CONTENTS).fetchall()
-            tables = {
-                name: _rows(database, name) for kind, name, stored in listed if kind == "table" and stored
-            }
-            return tables, Counter((kind, name) for kind, name, _ in listed)
-    except (sqlite3.Error, MemoryError, UnicodeError):
-        return None
+        return _same_records(ours, theirs, form)
+    except (ValueError, RecursionError):
+        return False
 
 
-def _rows(database: sqlite3.Connection, table: str) -> tuple[list[str], Counter[Any]]:
-    rows = database.execute(f"select * from {quote_identifier(table)}")
-    return [column[0].casefold() for column in rows.description], Counter(rows)
+def decimals(column: Sequence[Any]) -> set[int]:
+    """How many decimal places a column's numbers have."""
+    return {
+        len(cell.partition(".")[2]) for cell in column if isinstance(cell, str) and NUMBER.fullmatch(cell)
+    }
 
 
-def _members(data: bytes) -> list[tuple[str, bool, Any, Any]]:
-    """Each member's name, whether it is a folder, its owner and its time. Empty for what is no archive."""
+def _same_page(wanted: bytes, found: bytes) -> bool:
+    ours, theirs = read_page(wanted), read_page(found)
+    if not (ours and theirs and (ours.fence, ours.body) == (theirs.fence, theirs.body)):
+        return False
     try:
-        if zipfile.is_zipfile(io.BytesIO(data)):
-            with zipfile.ZipFile(io.BytesIO(data)) as zipped:
-                return [(m.filename, m.is_dir(), None, m.date_time) for m in zipped.infolist()]
-        with tarfile.open(fileobj=io.BytesIO(data)) as tar:
-            return [(m.name.removeprefix("./"), m.isdir(), (m.uid, m.gid), int(m.mtime)) for m in tar]
-    except Exception:  # each decompressor has errors of its own
-        return []
+        return comparable(ours.values) == comparable(theirs.values)
+    except (ValueError, RecursionError):
+        return False
 
 
-def _indents(path: str, data: bytes) -> Counter[bytes]:
-    return Counter(line[: len(line) - len(line.lstrip())] for line in data.splitlines() if line.strip())
+def _same_records(ours: Records, theirs: Records, form: File) -> bool:
+    # A column whose numbers are written as they came is compared by value. `1.10` may be a version.
+    columns = zip(*ours.items[1:], strict=False) if ours.layout == "table" else ()
+    by_value = {
+        place
+        for place, column in enumerate(columns)
+        if len(decimals(column)) > 1
+        and not any(cell[-1:] == "0" and decimals([cell]) - {0, 1} for cell in column)
+    }
 
+    def read(record: Any) -> Any:
+        if ours.layout != "table":
+            return record
+        cells = ["" if n in form.free_columns else c for n, c in enumerate(record)]
+        return [float(c) if n in by_value and NUMBER.fullmatch(c) else c for n, c in enumerate(cells)]
 
-_VIEWS: dict[Facet, Callable[[str, bytes], Any]] = {
-    "line_ends": lambda _, data: b"\r\n" in data,
-    "final_newline": lambda _, data: len(data) - len(data.rstrip(b"\r\n")),
-    "indent": _indents,
-    "comments": lambda _, data: re.findall(rb"(?m)(?:^|\s)[#;] ?(.*\S)", data),
-    "key_order": lambda path, data: re.findall(
-        r'"(?:[^"\\]|\\.)*":', json.dumps(parse(path, data), default=str)
-    ),
-    "member_order": lambda _, data: [name for name, folder, *_ in _members(data) if not folder],
-    "member_folders": lambda _, data: {name for name, folder, *_ in _members(data) if folder},
-    "member_owners": lambda _, data: {owner for _, _, owner, _ in _members(data)},
-    "member_times": lambda _, data: {time for *_, time in _members(data)},
-}
+    def whole(record: Any) -> Hashable:
+        if ours.layout == "text":
+            return tuple(tokens(" ".join(record)))
+        return comparable(read(record), any_order=form.any_order_within and ours.layout == "values")
+
+    def keys(records: Records) -> list[Hashable]:
+        return [comparable([field(read(each), key) for key in form.sorted_by]) for each in records.items]
+
+    wanted, found = list(map(whole, ours.items)), list(map(whole, theirs.items))
+    if not form.any_order:
+        return wanted == found
+    heads_agree = not form.header or wanted[:1] == found[:1]
+    return heads_agree and Counter(wanted) == Counter(found) and keys(ours) == keys(theirs)

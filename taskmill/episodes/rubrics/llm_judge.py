@@ -6,10 +6,10 @@ from pydantic import BaseModel
 
 from taskmill.engines.llm import BadReply, ChatModel, parsed
 from taskmill.episodes.parse_tool_calls import MalformedCall, parse_call
-from taskmill.episodes.rubrics.checks import Attempt
+from taskmill.episodes.rubrics.attempt import Attempt
 from taskmill.episodes.tool_schemas import tool
 from taskmill.schemas.hashing import to_json
-from taskmill.schemas.rubric import Item
+from taskmill.schemas.rubric import ScoredItem
 from taskmill.schemas.task import Json
 from taskmill.schemas.workspace import Workspace
 
@@ -32,12 +32,12 @@ class _Verdicts(BaseModel):
     verdicts: dict[str, bool]
 
 
-def verdicts(judge: ChatModel, task: str, items: Sequence[Item], attempt: Attempt) -> dict[str, bool]:
-    """Raises unless the judge inspects the workspace, and then answers for exactly these items."""
+def verdicts(judge: ChatModel, task: str, items: Sequence[ScoredItem], attempt: Attempt) -> dict[str, bool]:
+    """Raises unless the judge answers for exactly these items, and passes none without using a tool."""
     case = {
         "task": task,
         "items": {item.id: item.demand for item in items},
-        "commands": [action.command[:MAX_SHOWN_CHARS] for action in attempt.actions],
+        "commands": [command[:MAX_SHOWN_CHARS] for command in attempt.commands],
         "answer": attempt.answer[:MAX_SHOWN_CHARS],
     }
     messages: list[Json] = [{"role": "system", "content": _BRIEF}, {"role": "user", "content": to_json(case)}]
@@ -51,9 +51,16 @@ def verdicts(judge: ChatModel, task: str, items: Sequence[Item], attempt: Attemp
             ]
             continue
         found = parsed(reply["content"], _Verdicts).verdicts
-        if not turn or found.keys() != {item.id for item in items}:
-            raise BadReply("The judge did not inspect the workspace, or answered for other items.")
-        return found
+        if found.keys() != {item.id for item in items}:
+            raise BadReply("The judge answered for other items.")
+        if not any(found.values()) or any(message["role"] == "tool" for message in messages):
+            return found
+        if turn:
+            raise BadReply("The judge did not inspect the workspace.")
+        messages += [
+            reply,
+            {"role": "user", "content": "Use the tools to inspect the workspace, then decide."},
+        ]
     raise BadReply(f"The judge gave no verdict in {MAX_TURNS} turns.")
 
 

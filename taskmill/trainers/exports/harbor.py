@@ -6,7 +6,6 @@ import shlex
 import shutil
 import zipfile
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path, PurePosixPath
@@ -16,12 +15,11 @@ from taskmill.corpora.atomic_io import link_file
 from taskmill.engines.sandbox.layout import can_mount
 from taskmill.engines.sandbox.protocol import WORKSPACE
 from taskmill.episodes.episode import prompt_with
-from taskmill.episodes.repository.session import PATCH, TREE
+from taskmill.episodes.repository.session import starting_tree
+from taskmill.episodes.rubrics.setting import START_GIT
 from taskmill.schemas.family_registry import GROUP, family_entry_points, family_of, installed_families
-from taskmill.schemas.patch import unpack_patch
 from taskmill.schemas.suite import Suite
-from taskmill.schemas.task import SPLITS, Asset, Task
-from taskmill.schemas.workspace import Workspace
+from taskmill.schemas.task import SPLITS, Task
 from taskmill.trainers.exports import harbor_verifier as verifier
 from taskmill.trainers.exports.export_folder import ExportCounts, ExportRequest, render, write_text
 from taskmill.trainers.exports.harbor_images import (
@@ -43,7 +41,7 @@ _RESERVED = (
 )
 _GRADER_PACKAGES = ("taskmill.schemas", "taskmill.engines", "taskmill.episodes", "taskmill.families")
 _GRADER = "grader.zip"
-_COMMAND_CHECKS = {"used", "printed", "quoted"}  # the rubric's checks that look at what was run
+_COMMAND_CHECKS = {"used", "printed", "quoted"}  # the rubric's checks that look at what was run, in version 1
 
 
 def write_harbor(request: ExportRequest, folder: Path) -> ExportCounts:
@@ -61,7 +59,9 @@ def write_harbor(request: ExportRequest, folder: Path) -> ExportCounts:
             counts.left_out["a slow command is answered from the record, which a container cannot do"] += 1
         elif not _fits_container(mount):
             counts.left_out["the workspace's path is not plain, or is one that the container needs"] += 1
-        elif (suite := verifier.suite_of(request.corpus.assets(task))) and is_in_image(suite):
+        elif (suite := verifier.suite_of(request.corpus.assets(task))) and mount != WORKSPACE:
+            counts.left_out[f"an image expects its repository at {WORKSPACE}"] += 1
+        elif suite and is_in_image(suite):
             counts.left_out["the grader uses this repository, so the image would hold its right code"] += 1
         else:
             family_of(task)  # refuses a task that the grader we ship would refuse
@@ -118,6 +118,7 @@ def _write_task(
         "prompt": prompt_with(task, ""),
         "mount": mount,
         "replayed": replayed,
+        "start_git": START_GIT,
         "commands": [step["arguments"]["command"] for step in steps],
         "answer": submission["arguments"]["answer"],
         "agent_seconds": AGENT_SECONDS_PER_TURN * task.spec["max_turns"],
@@ -136,7 +137,7 @@ def _write_task(
     else:
         write_image(setup, suite)
     write_text(setup / "setup.sh", render("harbor/setup.sh", **values))
-    (setup / "workspace.tar").write_bytes(verifier.to_tar(_starting_tree(assets)))
+    (setup / "workspace.tar").write_bytes(verifier.to_tar(starting_tree(assets)))
 
     # Only what follows can give an answer away, and Harbor uploads it once the agent has finished.
     graded = vars(replace(task, reference=task.reference[-1:], evidence={}))
@@ -147,13 +148,6 @@ def _write_task(
             (shared / asset.sha256).write_bytes(asset.data)
     for name in {_GRADER, *(asset.sha256 for asset in assets.values())}:
         link_file(shared / name, folder / "tests" / name)
-
-
-def _starting_tree(assets: Mapping[str, Asset]) -> Workspace:
-    if PATCH not in assets:
-        return Workspace.unpack(assets["workspace"].data)
-    base = Workspace.unpack(assets[TREE].data)
-    return base.changed(unpack_patch(base, assets[PATCH].data))
 
 
 def _fits_container(mount: str) -> bool:

@@ -1,18 +1,19 @@
-"""Writes a folder's shell episodes as chat logs beside their starting workspace, as VERA imports them."""
+"""Writes a folder's shell episodes as chat logs beside their task, as VERA imports them."""
 
 import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from taskmill.corpora.atomic_io import write_atomically
 from taskmill.corpora.read.corpus import Corpus
+from taskmill.corpora.source_task import has_source_task, write_source_task
 from taskmill.engines.shell.workspace_io import write_tree
 from taskmill.episodes.episode import MAX_CALLS_PER_TURN
 from taskmill.episodes.parse_tool_calls import MalformedCall, parse_call
-from taskmill.schemas.family_registry import family_of, installed_families
+from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.rollout import Rollout
-from taskmill.schemas.task import Json, Task
+from taskmill.schemas.task import Json
 from taskmill.schemas.workspace import Workspace
 from taskmill.trainers.rollouts.reader import Rollouts
 
@@ -27,32 +28,22 @@ def write_agent_logs(rollouts: Rollouts, corpus: Corpus) -> None:
     families = [name for name, family in installed_families().items() if family.rollouts_are_agent_logs]
     present = corpus.manifest.families.keys() & families
     tasks = {task.id: task for name in present for task in corpus.tasks(name, "train")}
-    tasks = {id: task for id, task in tasks.items() if _has_workspace(task)}
     if not tasks:
         return
     for rollout in rollouts:
         folder = rollouts.folder / TRAJECTORIES / rollout.task_id
         file = folder / f"{rollout.task_id}-{rollout.sample}.json"
-        if rollout.task_id not in tasks or rollout.status == "error" or file.exists():
+        if not (task := tasks.get(rollout.task_id)) or rollout.status == "error":
             continue
-        if not (folder / "workspace").exists():
-            packed = corpus.assets(tasks[rollout.task_id])["workspace"].data
-            _write_workspace(Workspace.unpack(packed), folder / "workspace")
+        if not has_source_task(folder):
+            assets = corpus.assets(task)
+            if "workspace" in assets and not (folder / "workspace").exists():
+                _write_workspace(Workspace.unpack(assets["workspace"].data), folder / "workspace")
+            write_source_task(folder, task, assets)
+        if file.exists():
+            continue
         log = {"model": rollout.model, "success": rollout.success, "messages": list(_replayable(rollout))}
         write_atomically(file, json.dumps(log | {"tools": rollout.tools}).encode())
-
-
-def lacking_logs(tasks: Iterable[Task]) -> int:
-    """How many of these tasks get no log only because they are on a whole repository.
-
-    A log could not be replayed without its repository's packages and a shell that keeps its variables.
-    """
-    logged = (task for task in tasks if task.split == "train" and family_of(task).rollouts_are_agent_logs)
-    return sum(not _has_workspace(task) for task in logged)
-
-
-def _has_workspace(task: Task) -> bool:
-    return any(ref["name"] == "workspace" for ref in task.assets)
 
 
 def _write_workspace(workspace: Workspace, folder: Path) -> None:

@@ -7,10 +7,10 @@ import pytest
 
 from taskmill.engines.compare.answers import Expected, Strictness, matches
 from taskmill.episodes.rubrics.checks import gives
-from taskmill.episodes.rubrics.upgrade_stored_rubrics import with_recorded_numbers
+from taskmill.episodes.rubrics.version1.restore_numbers import with_recorded_numbers
+from taskmill.episodes.rubrics.version1.rubric import Item, Rubric
 from taskmill.families import hybrid, shellops
-from taskmill.generators.vera.extract_answer import expected_answer
-from taskmill.schemas.rubric import Answered, Item, Rubric
+from taskmill.schemas.rubric import Answered
 
 PAGE = (Path(__file__).parents[3] / "docs" / "answers.md").read_text()
 DOCUMENTED = re.findall(r"^\| `(.+)` \| `(.+)` \| (\w+) \| (\w+) \| (\w+) \|$", PAGE, re.MULTILINE)
@@ -75,6 +75,11 @@ def test_punctuation_counts_where_it_tells_a_rival_apart():
     assert [matches(each, expected, hybrid.STRICTNESS) for each in given] == [True, True, False]
 
 
+def test_a_version_may_lack_its_prefix():
+    check = Answered(values=("v2.15.0",), rivals=("v7.2.1",))
+    assert [gives(answer, check) for answer in ("version 2.15.0", "v2.15.0", "2.15.1")] == [True, True, False]
+
+
 def test_a_subtraction_on_the_way_is_no_answer():
     assert gives("48 minus 27 leaves 21", Answered(values=("21",), context=("48", "27")))
 
@@ -88,7 +93,7 @@ RECORDED = [
 @pytest.mark.parametrize(("reply", "stored", "right", "wrong"), RECORDED)
 def test_a_recorded_sign_or_scale_is_expected_in_new_and_stored_rubrics(reply, stored, right, wrong):
     old = Rubric(items=(Item(id="answer", stage="submit", demand="", check=Answered(values=(stored,))),))
-    new = expected_answer("What is the total?", ["what is the total"], reply, stored)
+    new = Answered(values=(reply.removeprefix("The total is ").removesuffix("."),))
     for check in (new, with_recorded_numbers(old, reply).items[0].check):
         assert [answer for answer in (reply, *right, *wrong) if gives(answer, check)] == [reply, *right]
 

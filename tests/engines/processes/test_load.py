@@ -22,9 +22,10 @@ from taskmill.engines.sandbox import client, job
 from taskmill.engines.sandbox import session as sandbox_session
 from taskmill.engines.shell.session import ShellSession
 from taskmill.engines.sql.run_query import run_query
-from taskmill.episodes.rubrics.checks import Setting, rehearse
+from taskmill.episodes.rubrics.run_cases import observe
+from taskmill.episodes.rubrics.setting import Environment, Setting
 from taskmill.schemas.errors import EngineError, InputError, Interrupted
-from taskmill.schemas.rubric import Runs
+from taskmill.schemas.rubric import Case
 from taskmill.schemas.workspace import Workspace
 from tests.engines.conftest import use_backend
 from tests.engines.samples import HASTY, SHOP, needs_sandbox, wait_for
@@ -201,11 +202,11 @@ def test_a_kill_is_the_codes_own_only_if_nothing_else_went_wrong():
 
 @needs_sandbox
 def test_a_rubrics_command_that_is_killed_from_outside_is_run_again():
-    check, setting = Runs(commands=("exec sleep 0.51",), carried=()), Setting(TREE, TREE, "/workspace", False)
+    check, setting = Case(script="exec sleep 0.51"), Setting(Environment(), TREE, {})
     with ThreadPoolExecutor(1) as thread:
-        rehearsal = thread.submit(rehearse, check, setting, TREE)
+        rehearsal = thread.submit(observe, check, setting, TREE)
         await_process("sleep", "0.51").kill()
-        assert rehearsal.result()[0].exit_code == 0
+        assert rehearsal.result().exit_code == 0
 
 
 def test_a_query_whose_worker_is_killed_is_run_again():

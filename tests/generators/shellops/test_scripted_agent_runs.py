@@ -2,7 +2,7 @@ import random
 from pathlib import Path
 
 from taskmill.generators.base import Shard
-from taskmill.generators.shellops import scripted_run
+from taskmill.generators.shellops import scripted_edit
 from taskmill.generators.shellops.generator import SHELLOPS
 from taskmill.generators.sources import read_sources
 from taskmill.schemas.recipe import Recipe
@@ -21,4 +21,7 @@ def test_an_edit_that_renames_what_its_question_reads_is_not_scripted():
         "rename the `backup.quota_mb` setting" in candidate.request
         and "a backup quota of" in candidate.request
     )
-    assert verdict(scripted_run, lambda *_: candidate, random.Random(0)).reason == "no chore suits a workflow"
+    assert (
+        verdict(scripted_edit, lambda *_: candidate, 3, random.Random(0)).reason
+        == "no chore suits a workflow"
+    )

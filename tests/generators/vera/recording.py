@@ -9,13 +9,14 @@ from taskmill.engines.shell.session import ShellSession
 from taskmill.engines.shell.workspace_io import write_tree
 from taskmill.episodes.episode import Episode
 from taskmill.episodes.shared_tools import show_command_result
-from taskmill.generators.base import Shard
+from taskmill.generators.base import Environment, Shard
 from taskmill.generators.builder.run_shard import ShardResult, run_shard
 from taskmill.generators.sources.read_recipe_sources import read_sources
-from taskmill.generators.vera.generator import STAGE_OF, VERA
+from taskmill.generators.vera.generator import TARGETS, VERA
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rubric import KINDS
 from taskmill.schemas.score import Score
+from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Asset, Task
 from taskmill.schemas.workspace import Entry, Workspace
 
@@ -70,6 +71,13 @@ class Bank:
     def reasons(self) -> set[tuple[str, str]]:
         return {(rejection.gate, rejection.reason) for rejection in self.result.rejections}
 
+    def prompt(self, kind: str = "end_to_end") -> str:
+        return self.tasks[kind].prompt[-1]["content"]
+
+    def successes(self, *ways: str) -> list[bool]:
+        assert self.tasks, self.result.rejections
+        return [self.play("end_to_end", way).success for way in ways]
+
     def assets(self, kind: str) -> dict[str, Asset]:
         return {ref["name"]: self.result.assets[ref["sha256"]] for ref in self.tasks[kind].assets}
 
@@ -88,12 +96,24 @@ def mill(log: Path, kinds: Sequence[str] = KINDS, options: Mapping | None = None
     sources = {"trajectories": [{"path": log.name, **entry}]}
     recipe = Recipe.model_validate({"sources": sources, "tasks": {"vera": {"count": 6, **(options or {})}}})
     (environment,) = VERA.environments(read_sources(recipe, log.parent), recipe.tasks["vera"])
+    return run_targets(environment, recipe, kinds)
+
+
+def run_targets(
+    environment: Environment, recipe: Recipe, kinds: Sequence[str], level: int | None = None
+) -> Bank:
     wanted = {
         name: 1
-        for name, (kind, _) in STAGE_OF.items()
-        if kind in kinds and name not in environment.unsupported
+        for name, target in TARGETS.items()
+        if target.kinds[0] in kinds and level in (None, target.level) and name not in environment.unsupported
     }
     return Bank(run_shard(Shard("vera", environment, 0, 0, recipe.tasks["vera"], wanted)))
+
+
+def built_in(name: str, level: int, kinds: Sequence[str] = KINDS) -> Bank:
+    recipe = Recipe.model_validate({"tasks": {"vera": {"count": 6, "levels": level}}})
+    environments = VERA.environments(Sources(()), recipe.tasks["vera"])
+    return run_targets(next(each for each in environments if each.name == name), recipe, kinds, level)
 
 
 def banked(run: Run, folder: Path, kinds: Sequence[str] = KINDS, options: Mapping | None = None) -> Bank:

@@ -69,6 +69,7 @@ MIGRATE_DATABASE = Run(
         )
         + "\necho 3"
     ],
+    entry={"answer": "3"},
 )
 
 _ROTATE = "mkdir -p archive; for f in logs/app-2024-0[12]-*.log; do {}; done; ls archive | wc -l"
@@ -94,6 +95,7 @@ ROTATE_LOGS = Run(
         _ROTATE.format('mv "$f" "archive/${f##*/}.gz"'),
         _ROTATE.format('gzip < "$f" > "archive/${f##*/}.gz"; rm "$f"') + "; cp logs/current.log archive/",
     ],
+    entry={"answer": "3"},
 )
 
 _SLUG = """\
@@ -145,6 +147,7 @@ LONGEST_ON_CALL = Run(
         "echo 'Mara Quill, 15'",
         "echo 'Mara Quill or Owen Pike, 16'",
     ],
+    entry={"answer": "Mara Quill, 16"},
 )
 
 _TESTS = "python3 -m unittest -q"
@@ -210,17 +213,19 @@ RAISE_PRICES = Run(
         "menus/lunch.txt": "soup 40\nrisotto 110\n",
         "menus/dinner.txt": "turbot 290\ncheese 70\n",
         "menus/party.txt": "# frozen\nlobster 300\n",
+        "menus/staff.txt": "# frozen\nstew 20\n",
     },
     [
         "head menus/*",
-        "cp -r menus menus.orig; echo '{ printf \"%s %.0f\\n\", $1, $2 * 1.1 }' > raise.awk",
+        "echo '{ printf \"%s %.0f\\n\", $1, $2 * 1.1 }' > raise.awk; grep -L '^# frozen' menus/* > todo.list",
         "awk -f raise.awk menus/lunch.txt",
-        "for f in $(grep -L '^# frozen' menus/*); do awk -f raise.awk $f > new.tmp && mv new.tmp $f; done",
+        "for f in $(cat todo.list); do awk -f raise.awk $f > new.tmp && mv new.tmp $f; done",
         "grep -hv '^#' menus/* | sort -k2,2nr | head -n 2",
     ],
     "The dearest dish is now turbot, at 319. party.txt is frozen, so I left it alone.",
     right=["sed -i 's/ 40/ 44/; s/ 110/ 121/; s/ 290/ 319/; s/ 70/ 77/' menus/[ld]*; echo Turbot"],
     wrong=["sed -i 's/ 40/ 44/; s/ 110/ 121/; s/ 290/ 319/; s/ 70/ 77/' menus/[ld]*; echo lobster"],
+    entry={"answer": "turbot"},
 )
 
 RUNS = {

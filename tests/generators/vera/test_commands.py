@@ -20,4 +20,4 @@ def test_a_command_is_split_into_its_parts(command, parts):
 
 
 def test_programs_keep_their_spelling():
-    assert programs("./prüfen $(ls) | wc -l") == {"./prüfen", "ls", "wc"}
+    assert programs("./prüfen $(ls) | wc -l") == {"prüfen", "ls", "wc"}

@@ -1,4 +1,4 @@
-"""Each gate rejects what it is there for, with the true reason."""
+"""Each gate rejects what it is there for, with the true reason and the key that would settle it."""
 
 import json
 import os
@@ -11,17 +11,15 @@ from types import SimpleNamespace
 import pytest
 
 from taskmill.engines.shell.session import ShellSession
-from taskmill.families.vera import VeraOptions
 from taskmill.gates import vera
-from taskmill.generators.base import Shard
-from taskmill.generators.builder.run_shard import run_shard
 from taskmill.generators.vera.candidate import VeraCandidate
-from taskmill.generators.vera.generator import VERA
-from taskmill.generators.vera.run_checks import Study
-from taskmill.generators.vera.strip_archive_times import timeless
+from taskmill.generators.vera.job import item
+from taskmill.generators.vera.recorded.strip_archive_times import timeless
+from taskmill.generators.vera.recorded.study import Study
+from taskmill.generators.vera.recorded.trial import try_requirements
 from taskmill.schemas.hashing import digest
-from taskmill.schemas.rubric import KINDS, Holds, Item, Rubric
-from taskmill.schemas.source import Sources
+from taskmill.schemas.rejection import Reject
+from taskmill.schemas.rubric import Answered, Intact, Item, Occurs, Rubric
 from taskmill.schemas.trajectory import Step, Trajectory
 from taskmill.schemas.workspace import Workspace
 from tests.generators.vera.recording import Run, banked, mill, record
@@ -32,64 +30,115 @@ SORT = Run(
     "Sort in.txt into out.txt.", {"in.txt": "pear\nfig\n"}, ["cat in.txt", "sort in.txt > out.txt"], "Done."
 )
 PROSE = "These delicious orchard fruits ripen during autumn, rewarding patient growers everywhere."
+DOUBLE = "import sys\n\n\ndef double(n):\n    return n + 2\n\n\ndef half(n):\n    return n\n\n\n"
+DOUBLE += "print(double(int(sys.argv[1])))\n"
+UNTRIED = (
+    "if len(sys.argv) > 2:\n    n = int(sys.argv[2])\n    print(n * 3 + 1 if n > 4 and n < 9 else n - 1)\n"
+)
 
 
 def doing(*commands, **changes):
     return replace(SORT, commands=commands or SORT.commands, **changes)
 
 
+def coding(edit, *commands):
+    return Run(
+        "Fix double in calc.py.",
+        {"calc.py": DOUBLE},
+        [f"sed -i 's/n + 2/n * 2/' calc.py; {edit}", *commands],
+        "Done.",
+    )
+
+
 @pytest.mark.parametrize(
-    ("run", "kind", "gate", "reason"),
+    ("run", "gate", "reason", "key"),
     [
-        (doing(reply="I couldn't sort it."), "execute", "finished", "agent gives up"),
-        (doing(reply=""), "execute", "finished", "log ends early"),
-        (doing("od -N8 /dev/urandom > out.txt"), "execute", "reproducible", "does not reproduce itself"),
-        (doing("date +%F > out.txt"), "execute", "reproducible", "does not reproduce itself"),
-        (doing(entry={"check": "grep -q plum out.txt"}), "execute", "outcome", "fails its check"),
-        (doing("sort in.txt > other.txt"), "execute", "outcome", "no deliverable or answer"),
-        (doing(task=f"{SORT.task} How many lines?"), "execute", "outcome", "answer cannot be told"),
+        (doing(reply="Sorry, it did not work."), "finished", "agent gives up", "`check`"),
+        (doing(reply=""), "finished", "log ends early", ""),
+        (doing("od -N8 /dev/urandom > out.txt"), "reproducible", "does not reproduce itself", "`scratch`"),
+        (doing("date +%F > out.txt"), "reproducible", "does not reproduce itself", ""),
+        (doing(entry={"check": "grep -q plum out.txt"}), "outcome", "fails its check", ""),
+        (doing("cat in.txt", entry={"answer": ""}), "outcome", "no deliverable or answer", "`answer`"),
         (
-            doing("cat in.txt", task="How many figs?", reply="17"),
-            "execute",
+            doing(task=f"{SORT.task} Which is last?", reply="So it is pear now."),
+            "outcome",
+            "answer cannot be told",
+            "`answer`",
+        ),
+        (
+            doing("cat in.txt", task="Which?", reply="Not pear, but fig."),
+            "outcome",
+            "answer cannot be told",
+            "`answer`",
+        ),
+        (
+            doing("cat in.txt", task="How many?", entry={"answer": "17"}),
             "outcome",
             "answer is not borne out",
+            "",
         ),
-        (doing(f"echo {PROSE} > out.txt"), "execute", "outcome", "deliverable is free text"),
         (
-            doing("echo 'sort in.txt' > a.sh", task="Write a.sh, to sort."),
-            "execute",
+            doing("cat in.txt", task="Is it fig?", entry={"answer": "fig"}),
             "outcome",
-            "code has no check",
+            "answer is in the request",
+            "",
         ),
-        (SORT, "setup", "staged", "run has no setup stage"),
-        (doing("touch spare", *SORT.commands), "setup", "staged", "setup stage has nothing to grade"),
+        (doing("echo so", task="Why?", entry={"answer": "so"}), "outcome", "answer has no rivals", ""),
+        (doing(f"echo {PROSE} > out.txt"), "outcome", "deliverable is in the agent's own words", "`check`"),
+        (doing(r"printf '\0\1' > out.txt"), "outcome", "deliverable cannot be compared", "`check`"),
+        (coding("true"), "outcome", "code was never run", "`check`"),
         (
-            doing("sort in.txt > draft", "mv draft out.txt"),
-            "execute",
-            "leak",
-            "history gives the result away",
+            replace(coding("echo '$n' > page.html"), files={"calc.py": DOUBLE, "page.html": "2\n"}),
+            "outcome",
+            "it edits a template",
+            "`check`",
         ),
         (
-            doing(
-                "grep -c p in.txt; sed -i '/p/s/.*/x/' in.txt",
-                task="Blank the lines. Say how many.",
-                reply="7",
+            coding("echo 'import datetime; datetime.datetime.now(None)' >> calc.py", "python3 calc.py 5"),
+            "outcome",
+            "code reads the clock",
+            "`check`",
+        ),
+        (
+            doing("echo 'echo 7' > a.sh; sh a.sh", task="Write a.sh."),
+            "outcome",
+            "its examples could be special-cased",
+            "`check`",
+        ),
+        (
+            coding("sed -i 's/return n$/return n >> 1/' calc.py", "python3 calc.py 5"),
+            "tried",
+            "a change is not checked",
+            "`check`",
+        ),
+        (
+            coding(
+                f"sed -i '$d' calc.py; printf '{UNTRIED}print(double(int(sys.argv[1])) + 0)' >> calc.py",
+                "python3 calc.py 5",
             ),
-            "submit",
-            "leak",
-            "answer cannot be found again",
-        ),
-        (
-            doing("sort in.txt > /tmp/a", "cat /tmp/a > out.txt"),
-            "execute",
-            "restart",
-            "restart ends elsewhere",
+            "tried",
+            "",
+            "`check`",
         ),
     ],
 )
-def test_an_unfit_run_is_rejected(run, kind, gate, reason, sandbox, tmp_path):
-    bank = banked(run, tmp_path, [kind])
-    assert (bank.tasks, bank.reasons) == ({}, {(gate, reason)})
+def test_an_unfit_run_is_refused(run, gate, reason, key, sandbox, tmp_path):
+    [rejection] = banked(run, tmp_path, ["end_to_end"]).result.rejections
+    assert rejection.gate == gate
+    assert reason in rejection.reason
+    assert key in rejection.detail
+
+
+def test_a_stage_with_nothing_of_its_own_to_ask_is_refused(sandbox, tmp_path):
+    bank = banked(SORT, tmp_path)
+    assert list(bank.tasks) == ["end_to_end"]
+    assert {reason for gate, reason in bank.reasons if gate == "staged"} == {
+        "no files to discover",
+        "nothing is prepared",
+        "nothing prepared can be reviewed",
+        "it would repeat end_to_end",
+        "the result cannot be reviewed",
+    }
 
 
 def test_a_run_must_reproduce_its_record(sandbox, tmp_path):
@@ -104,10 +153,25 @@ def test_a_run_must_reproduce_its_record(sandbox, tmp_path):
     assert mill(log).reasons == {("readable", "truncated log")}
 
 
-def test_owners_times_and_order_do_not_count(sandbox):
-    listing = "total 8\n-rw-r--r-- 1 root root 2 Dec 25 08:52 b\n-rw-rw-r-- 1 ann ann 2 Jan  2  2020 a\n"
-    run = Trajectory("", (Step("ls -l", output=listing),), "", workspace=Workspace({"a": "1\n", "b": "2\n"}))
-    assert Study("", "", run).unfaithful is None
+@pytest.mark.parametrize(
+    ("command", "record"),
+    [
+        (
+            "ls -l > /dev/null; ls -l; touch c",
+            "total 8\n-rw-r--r-- 1 root root 2 Dec 25 08:52 b\n-rw-rw-r-- 1 x x 2 Jan  2  2020 a",
+        ),
+        (
+            "cat a b",
+            "Chunk ID: 1\nProcess exited with code 0\nOutput:\n2\n1\n[Current working directory: /workspace]",
+        ),
+        ("python3 -V; cat a", "Python 2.7.18\n1"),
+        ("diff -u a b; true", "--- a\t2020-01-02 03:04:05.000000000 +0100\n+++ b\n@@ -1 +1 @@\n-1\n+2"),
+        ("seq 2000", "1\n2\n3\n4\n5\n6\n7\n8\n9\n[truncated]"),
+    ],
+)
+def test_a_record_need_only_contain_what_the_replay_prints(command, record, sandbox):
+    run = Trajectory("", (Step(command, output=record),), "", workspace=Workspace({"a": "1\n", "b": "2\n"}))
+    assert Study("", run).findings("reproducible") == {"replays": 2}
 
 
 NO_SANDBOX = """
@@ -115,7 +179,7 @@ import pickle, sys
 from pathlib import Path
 from taskmill.episodes.episode import Episode
 from tests.generators.vera.recording import mill
-print(mill(Path(sys.argv[1]), ["execute"]).reasons, flush=True)
+print(mill(Path(sys.argv[1]), ["end_to_end"]).reasons, flush=True)
 Episode(*pickle.load(sys.stdin.buffer), trusted=True)
 """
 
@@ -138,18 +202,43 @@ def test_imported_commands_never_run_without_a_sandbox(prices, tmp_path):
     assert b"cannot be run safely" in ended.stderr
 
 
-def test_an_item_that_cannot_fail_is_rejected():
-    steps = (Step("sort in.txt > out.txt"),)
-    run = Trajectory(SORT.task, steps, "", workspace=Workspace(SORT.files), imported=False)
-    sandbox = VeraCandidate(Study("", "", run), "execute")
-    assert vera.falsifiable(sandbox) == {"items": 2}
-    sandbox.items.append(Item(id="idle", stage="execute", demand="", check=Holds(path="in.txt", text="fig")))
-    assert verdict(vera.falsifiable, sandbox).args == ("item cannot fail", "idle")
+@pytest.fixture
+def study(sandbox):
+    steps = (Step("sort in.txt > out.txt; head -n 1 out.txt"),)
+    return Study("", Trajectory(SORT.task, steps, "fig", workspace=Workspace(SORT.files), answer="fig"))
+
+
+@pytest.mark.parametrize(
+    ("check", "reason"),
+    [
+        (Occurs(where=("out.txt",), phrases=("plum",), least=1), "a harmless change fails"),
+        (Occurs(where=("in.txt",), phrases=("fig",), least=1), "a change is not checked"),
+    ],
+)
+def test_a_rubric_is_tried_before_it_is_trusted(study, check, reason):
+    recording, requirements = study._required
+    assert try_requirements(recording, requirements)["broken"] > 1
+    with pytest.raises(Reject, match=reason):
+        try_requirements(recording, replace(requirements, items=[item("only", "", check)]))
+
+
+def test_an_answer_that_another_value_would_pass_is_refused(study):
+    recording, requirements = study._required
+    loose = item("answer", "", Answered(values=("fig",), rivals=("fig",)))
+    with pytest.raises(Reject, match="a wrong answer passes"):
+        try_requirements(recording, replace(requirements, items=[loose], broken=[]))
+
+
+def test_a_stage_whose_work_is_done_is_refused(study):
+    idle = SimpleNamespace(job=replace(study.job, requirements=[item("idle", "", Intact())]), fingerprint="")
+    assert verdict(vera.staged, VeraCandidate("", idle, "end_to_end", 1)).reason == "nothing is left to do"
 
 
 def test_the_reference_must_earn_full_marks(prices):
-    task = prices.tasks["submit"]
-    hasty = SimpleNamespace(task=replace(task, reference=task.reference[-1:]), assets=prices.assets("submit"))
+    task = prices.tasks["execute"]
+    hasty = SimpleNamespace(
+        task=replace(task, reference=task.reference[-1:]), assets=prices.assets("execute")
+    )
     assert verdict(vera.reference, hasty).reason == "reference fails"
 
 
@@ -158,7 +247,7 @@ def test_the_reference_must_earn_full_marks(prices):
 )
 def test_a_rubric_that_pays_for_nothing_is_rejected(prices, kind, reason):
     task = prices.tasks[kind]
-    free = Item(id="free", stage="plan", demand="", check=Holds(path="menus/party.txt", text="frozen"))
+    free = Item(id="free", stage="plan", demand="", check=Intact())
     rubric = Rubric(items=(free, *(task.spec["rubric"]["items"] if kind == "end_to_end" else ())))
     stored = rubric.model_dump(mode="json")
     spec = task.spec | {"rubric": stored, "rubric_digest": digest(stored)}
@@ -176,12 +265,21 @@ def test_an_archive_does_not_carry_the_time_of_the_build():
     assert timeless(states[0], start) == timeless(states[1], start)
 
 
-def test_a_built_in_workflow_goes_through_every_stage():
-    options = VeraOptions(count=6)
-    environment = VERA.environments(Sources(()), options)[0]
-    levels = {"plan": 2, "setup": 3, "execute": 3, "verify": 2, "submit": 2, "end_to_end": 4}
-    result = run_shard(
-        Shard("vera", environment, 0, 0, options, {f"{kind} {levels[kind]}": 1 for kind in KINDS})
-    )
-    assert sorted((made.task.kind, made.task.level) for made in result.accepted) == sorted(levels.items())
-    assert not any(made.task.spec["untrusted"] for made in result.accepted)
+def test_a_run_on_a_file_that_was_left_out_as_a_secret_is_told_so(sandbox):
+    run = Trajectory("", (Step("head -v *.env", output="==> dev.env <==\nA=1"),), "", workspace=Workspace())
+    with pytest.raises(Reject, match="named like a secret"):
+        Study("", run).findings("reproducible")
+
+
+def test_a_look_at_the_machine_does_not_excuse_a_missing_file(sandbox):
+    run = Trajectory("", (Step("ls; cat versions.py", output="versions.py\nA = 1"), Step("touch patch")), "")
+    with pytest.raises(Reject, match="lacks its workspace"):
+        Study("", run).findings("reproducible")
+
+
+def test_a_check_that_would_fail_on_another_day_is_refused(sandbox):
+    files = {"year.py": "from datetime import date\nprint(date.today().year)\n"}
+    run = Trajectory("Make a.txt.", (Step("touch a.txt"),), "", workspace=Workspace(files))
+    study = Study("", replace(run, check='[ -f a.txt ] && [ "$(python3 year.py)" != 2041 ]'))
+    with pytest.raises(Reject, match="code reads the clock"):
+        study.findings("tried")

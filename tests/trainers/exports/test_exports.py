@@ -289,7 +289,7 @@ def test_a_failed_export_leaves_nothing(corpus, tmp_path):
         (["--to", "trl", "--out", "."], 2, "not empty"),
         (["--to", "trl", "--out", "new", "--family", "sql"], 2, "envlunch_sql"),
         (["--to", "trl", "--out", "new", "--level", "11"], 2, "Levels go from 1 to 10"),
-        (["--to", "trl", "--out", "new", "--family", "vera", "--level", "9"], 2, "They have 1-4"),
+        (["--to", "trl", "--out", "new", "--family", "vera", "--level", "2"], 2, "They have 5-10"),
         (["--to", "trl", "--out", "new", "--kind", "edits"], 2, "edit, "),
         (["--to", "trl", "--out", "new", "--rollouts", "runs"], 2, "--to chat"),
         (["--to", "trl", "--out", "new", "--image", "a"], 2, "--to harbor"),

@@ -1,0 +1,1 @@
+"""The jobs that VERA records for itself, when a recipe has no trajectories."""
