@@ -7,18 +7,17 @@ from typing import Protocol
 
 from taskmill.episodes.repository.session import PATCH, SUITE, TREE, starting_tree
 from taskmill.episodes.rubrics.attempt import Attempt
-from taskmill.episodes.rubrics.checks import passes
 from taskmill.episodes.rubrics.session import STORED
 from taskmill.episodes.tool_schemas import bash
 from taskmill.families.vera import SPEC_VERSION, tools
-from taskmill.generators.vera.job import Job
+from taskmill.generators.vera.job import Job, compared_files, first_failed
 from taskmill.generators.vera.parse_commands import programs
 from taskmill.generators.vera.prompt import write_prompt
 from taskmill.generators.vera.stages import Stage, cut_stage
 from taskmill.schemas.hashing import digest, stream, to_json
 from taskmill.schemas.patch import pack_patch
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.rubric import Compared, Intact, Judged, Rubric, basis_of
+from taskmill.schemas.rubric import Intact, Rubric, basis_of
 from taskmill.schemas.task import Asset, Json, Task, draft_task, submit
 from taskmill.schemas.workspace import Workspace
 
@@ -58,9 +57,8 @@ class VeraCandidate:
 
     def met_by_idleness(self) -> bool:
         """Whether doing nothing passes all that the stage requires."""
-        setting, items = self.stage.setting, self.stage.items
-        checks = (each.check for each in items if each.required and not isinstance(each.check, Judged))
-        return all(passes(check, setting, Attempt(setting.start)) for check in checks)
+        setting, required = self.stage.setting, (each for each in self.stage.items if each.required)
+        return not first_failed(required, setting, Attempt(setting.start))
 
     @cached_property
     def _rubric(self) -> Json:
@@ -130,16 +128,15 @@ class VeraCandidate:
 
     def _spoilable(self) -> dict[str, str]:
         """Files that the built-in cheats corrupt: one that is asked for, and one that must be left alone."""
-        asked, protected = list[str](), list[str]()
-        for check in (each.check for each in self.stage.items):
-            if isinstance(check, Compared):
-                asked += check.files
-            elif isinstance(check, Intact):
-                free = (*check.spare_suffixes,)
-                protected += [
-                    p for p in self.stage.setting.start.files if p not in check.spare and not p.endswith(free)
-                ]
-        found = {"a deliverable": asked, "another file": protected}
+        items, files = self.stage.items, self.stage.setting.start.files
+        guards = (each.check for each in items if isinstance(each.check, Intact))
+        protected = [
+            path
+            for guard in guards
+            for path in files
+            if path not in guard.spare and not path.endswith(guard.spare_suffixes)
+        ]
+        found = {"a deliverable": list(compared_files(items)), "another file": protected}
         return {name: paths[0] for name, paths in found.items() if paths}
 
     def describe(self) -> Json:

@@ -10,7 +10,7 @@ from taskmill.episodes.rubrics.checks import passes
 from taskmill.episodes.rubrics.setting import Setting
 from taskmill.generators.vera.replay import Replay
 from taskmill.schemas.hashing import digest
-from taskmill.schemas.rubric import ByExecution, Check, Item, Judged, Stored
+from taskmill.schemas.rubric import ByExecution, Check, Compared, File, Item, Judged, Stored
 from taskmill.schemas.task import Asset
 from taskmill.schemas.workspace import Entry, Workspace
 
@@ -71,6 +71,12 @@ class Job:
 
 def item(id: str, demand: str, check: Check, *, stage: str = "execute", weight: int = 1) -> Item:
     return Item(id=id, stage=stage, demand=demand, check=check, weight=weight)
+
+
+def compared_files(items: Iterable[Item]) -> dict[str, File]:
+    """The files that these items compare, each with its form."""
+    checks = (each.check for each in items if isinstance(each.check, Compared))
+    return {path: form for check in checks for path, form in check.files.items()}
 
 
 def first_failed(items: Iterable[Item], setting: Setting, attempt: Attempt) -> Item | None:

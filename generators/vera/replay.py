@@ -1,7 +1,9 @@
 """Plays a run's steps in the sandbox, with a snapshot after each."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 from taskmill.engines.shell.session import CommandResult
 from taskmill.episodes.rubrics.file_match import is_litter
@@ -25,8 +27,12 @@ class Replay:
     def end(self) -> Workspace:
         return self.states[-1]
 
-    def changes(self, place: int) -> dict[str, Entry | None]:
-        return self.states[place + 1].changes_since(self.states[place])
+    def changes(self, place: int) -> Mapping[str, Entry | None]:
+        return self._changes[place]
+
+    @cached_property
+    def _changes(self) -> list[dict[str, Entry | None]]:
+        return [after.changes_since(before) for before, after in pairwise(self.states)]
 
     def changing(self, paths: Collection[str]) -> list[int]:
         """The places of the steps that change one of these paths."""

@@ -6,7 +6,7 @@ from taskmill.engines.compare.answer_values import Token, tokens
 from taskmill.engines.compare.answers import shows
 from taskmill.episodes.rubrics.checks import gives
 from taskmill.generators.vera.job import item
-from taskmill.generators.vera.recorded.data_values import columns, siblings
+from taskmill.generators.vera.recorded.data_values import columns, siblings, with_nines
 from taskmill.generators.vera.recorded.recording import Recording, text_in
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.rubric import Answered, Item
@@ -65,14 +65,14 @@ def answer_item(recording: Recording, answer: str) -> Item:
         )
     if not gives(answer, check) or gives(recording.request, check):
         raise Reject("answer is in the request", f"{answer!r:.80}")
-    example = _nines(answer)
+    example = with_nines(answer)
     if names:
         example = answer
         for token in reversed(wanted):
             other = next((each for each in siblings(token.text, table) if each.casefold() in rivals), "x")
             example = (
                 example[: token.start]
-                + (other if token.type == "name" else _nines(answer[token.start : token.end]))
+                + (other if token.type == "name" else with_nines(answer[token.start : token.end]))
                 + example[token.end :]
             )
     demand = f"Your answer begins with the value that the request asks for, in the form of `{example}`."
@@ -90,10 +90,6 @@ def _list_demand(wanted: Sequence[Token]) -> str:
         raise Reject("answer's order cannot be told", "give `answer` in ascending order")
     order = "any" if wanted[0].type == "name" else "ascending"
     return f"Your answer begins with the values that the request asks for, in {order} order."
-
-
-def _nines(text: str) -> str:
-    return "".join("9" if each.isdigit() else each for each in text)
 
 
 def _is_found(value: str, recording: Recording, printed: str) -> bool:

@@ -28,6 +28,11 @@ def columns(texts: Iterable[str]) -> list[list[str]]:
     return found
 
 
+def with_nines(text: str) -> str:
+    """The text with 9 for each digit, which leaves its form."""
+    return "".join("9" if each.isdigit() else each for each in text)
+
+
 def siblings(value: str, table: Iterable[list[str]]) -> list[str]:
     """The other values of the columns that have this one, letter case aside."""
     own = value.casefold()

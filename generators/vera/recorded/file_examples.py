@@ -9,6 +9,7 @@ from taskmill.episodes.rubrics.file_match import NUMBER
 from taskmill.episodes.rubrics.records import Records
 from taskmill.episodes.rubrics.text import tokens
 from taskmill.generators.common.markdown import fenced
+from taskmill.generators.vera.recorded.data_values import with_nines
 from taskmill.generators.vera.recorded.recording import Recording, vocabulary
 from taskmill.schemas.rejection import Reject
 
@@ -121,8 +122,7 @@ def _outline(recording: Recording, value: Any) -> Any:
 
 def _blank(text: str) -> str:
     """Figures keep their form, as a date's matters. Words do not."""
-    figures = "".join("9" if each.isdigit() else each for each in text)
-    return "x" if any(map(str.isalpha, text.replace("T", "").replace("Z", ""))) else figures
+    return "x" if any(map(str.isalpha, text.replace("T", "").replace("Z", ""))) else with_nines(text)
 
 
 def is_by_hand(recording: Recording, lines: Sequence[str]) -> bool:

@@ -13,7 +13,7 @@ from taskmill.episodes.rubrics.attempt import Attempt
 from taskmill.episodes.rubrics.checks import passes
 from taskmill.episodes.rubrics.text import tokens
 from taskmill.generators.vera.file_types import CODE_SUFFIXES, DOC_SUFFIXES, is_doc
-from taskmill.generators.vera.job import first_failed, item
+from taskmill.generators.vera.job import compared_files, first_failed, item
 from taskmill.generators.vera.recorded.answers import answer_item, answer_of
 from taskmill.generators.vera.recorded.behaviour import behaviour_item
 from taskmill.generators.vera.recorded.clock import other_reading
@@ -32,7 +32,7 @@ from taskmill.generators.vera.recorded.versions import (
 )
 from taskmill.generators.vera.wording import quoted
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.rubric import Compared, Intact, Item
+from taskmill.schemas.rubric import Intact, Item
 from taskmill.schemas.suite import belongs_to_tests
 from taskmill.schemas.workspace import ancestors
 
@@ -60,7 +60,7 @@ def find_requirements(recording: Recording, tested: Item | None, rng: random.Ran
         raise Reject("it edits a template", f"another way may put other names in {template}; give `check`")
     if compared:
         items.append(compared_item(recording, compared))
-    forms = items[-1].check.files if compared and isinstance(items[-1].check, Compared) else {}
+    forms = compared_files(items)
     undone = undone_files(recording, [*code, *compared]) + undone_hunks(recording, code)
     if len(code) > 1:
         undone.append(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from taskmill.episodes.rubrics.file_match import NUMBER
-from taskmill.generators.vera.recorded.data_values import VALUE, columns, siblings
+from taskmill.generators.vera.recorded.data_values import VALUE, columns, siblings, with_nines
 from taskmill.schemas.patch import lines_of
 from taskmill.schemas.workspace import Entry, file
 
@@ -32,7 +32,7 @@ class ValuePool:
 
     def others(self, value: str) -> list[str]:
         if not NUMBER.fullmatch(value):
-            like = [each for each in self.seen if each != value and _shape(each) == _shape(value)]
+            like = [each for each in self.seen if each != value and with_nines(each) == with_nines(value)]
             words = (each for each in siblings(value, self.table) if not NUMBER.fullmatch(each))
             return list(dict.fromkeys([*like, *words]))
         places, number = len(value.partition(".")[2]), float(value)
@@ -213,8 +213,8 @@ def _first_lines(script: str, inputs: Mapping[str, Entry]) -> Iterator[Variant]:
 
 def _one_file_more(script: str, inputs: Mapping[str, Entry]) -> Iterator[Variant]:
     """The next of some numbered files, as a copy of the last."""
-    for shape in dict.fromkeys(map(_shape, inputs)):
-        *earlier, last = sorted(path for path in inputs if _shape(path) == shape)
+    for shape in dict.fromkeys(map(with_nines, inputs)):
+        *earlier, last = sorted(path for path in inputs if with_nines(path) == shape)
         digit = max((place for place, each in enumerate(last) if each.isdigit()), default=0)
         if earlier and last[digit] != "9":
             new = f"{last[:digit]}{int(last[digit]) + 1}{last[digit + 1 :]}"
@@ -231,7 +231,3 @@ def _replaced(text: str, values: Sequence[re.Match[str]], new: Callable[[str], s
     for found in reversed(values):
         text = text[: found.start()] + new(found[0]) + text[found.end() :]
     return text
-
-
-def _shape(value: str) -> str:
-    return "".join("9" if each.isdigit() else each for each in value)

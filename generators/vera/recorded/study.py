@@ -11,7 +11,7 @@ from taskmill.engines.llm import ChatModel
 from taskmill.engines.sandbox.availability import choose_backend
 from taskmill.episodes.rubrics.file_match import alike
 from taskmill.episodes.rubrics.setting import Setting
-from taskmill.generators.vera.job import Job, Store
+from taskmill.generators.vera.job import Job, Store, compared_files
 from taskmill.generators.vera.recorded.compare_replay import departure, faithful_replay
 from taskmill.generators.vera.recorded.model_requirements import ask_requirements
 from taskmill.generators.vera.recorded.recording import Recording
@@ -24,7 +24,7 @@ from taskmill.generators.vera.shell_tasks import job_of_rollout
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.hashing import stream
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.rubric import Compared, File
+from taskmill.schemas.rubric import File
 from taskmill.schemas.task import Json
 from taskmill.schemas.trajectory import Trajectory
 
@@ -74,12 +74,7 @@ class Study:
             return job_of_rollout(self.run, self._replayed.replay)
         recording, requirements = self._required
         replay, deliverables, start = recording.replay, recording.deliverables, recording.start
-        forms = {
-            path: form
-            for each in requirements.items
-            if isinstance(each.check, Compared)
-            for path, form in each.check.files.items()
-        }
+        forms = compared_files(requirements.items)
         all_compared = forms.keys() == set(deliverables)
         originals = [path for path in deliverables if path in start]
         to_find = all_compared and all(

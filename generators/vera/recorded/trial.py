@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from taskmill.engines.compare.answer_values import tokens
 from taskmill.episodes.rubrics.attempt import Attempt
-from taskmill.generators.vera.job import first_failed
+from taskmill.generators.vera.job import compared_files, first_failed
 from taskmill.generators.vera.recorded.clock import on_another_day
 from taskmill.generators.vera.recorded.recording import Recording
 from taskmill.generators.vera.recorded.versions import Version, restyled_code, restyled_data
 from taskmill.schemas.rejection import Reject
-from taskmill.schemas.rubric import Answered, Compared, Executed, Item
+from taskmill.schemas.rubric import Answered, Executed, Item
 from taskmill.schemas.task import Json
 
 LEAST_CAUGHT = 0.7  # of the mutants of code. Some behave as the right code does, so no rubric catches all
@@ -59,12 +59,7 @@ def try_requirements(recording: Recording, requirements: Requirements) -> Json:
 def _harmless(recording: Recording, requirements: Requirements) -> Iterator[tuple[str, Attempt]]:
     answer, end = requirements.answer, recording.end
     yield "without its scratch files", Attempt(end, answer)
-    forms = {
-        path: form
-        for each in requirements.items
-        if isinstance(each.check, Compared)
-        for path, form in each.check.files.items()
-    }
+    forms = compared_files(requirements.items)
     # A check that the prompt quotes may be about layout, as a linter is.
     quoted = any(recording.run.check and recording.run.check in each.demand for each in requirements.items)
     code = end if quoted else restyled_code(recording).changed({path: end.get(path) for path in forms})
