@@ -13,6 +13,8 @@ from taskmill.schemas.task import Asset
 
 ColumnType = Literal["integer", "real", "text", "boolean", "date", "timestamp"]
 
+ColumnPath = tuple[str, ...]  # such as ("billing", "orders", "ship_to", "tel")
+
 ARROW_TYPES: dict[ColumnType, pa.DataType] = {
     "integer": pa.int64(),
     "real": pa.float64(),  # always finite
@@ -42,6 +44,10 @@ class Column:
     type: ColumnType
     role: Role
     additive: bool = False  # a measure whose sum means something, unlike an age, a rate or a latitude
+    plain_name: str = ""  # what people call it, if its source or the recipe says
+    description: str = ""
+    reason: str = ""  # a clause that says why it has its role
+    origin: tuple[str, ...] = ()  # its name in the source, and then its keys if it is a field of JSON
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,8 @@ class Table:
     columns: tuple[Column, ...]
     data: pa.Table = field(repr=False)
     primary_key: tuple[str, ...] = ()  # unique and never NULL in the rows
+    description: str = ""
+    origin: tuple[str, ...] = ()  # its schema, if it has one, and its name in the source
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,20 @@ class ForeignKey:
 class Database:
     tables: tuple[Table, ...]
     foreign_keys: tuple[ForeignKey, ...] = ()
+
+
+def names_of(table: Table, column: Column) -> list[ColumnPath]:
+    """Each path by which a recipe may name a column."""
+    return column_paths(table.name, table.origin, column.name, column.origin)
+
+
+def column_paths(
+    table: str, table_origin: tuple[str, ...], column: str, column_origin: tuple[str, ...]
+) -> list[ColumnPath]:
+    """A column's final and original names under its table's, and the paths of the JSON that holds it."""
+    columns = [(column,), *(column_origin[:end] for end in range(len(column_origin), 0, -1))]
+    tables = filter(None, [(table,), table_origin])
+    return list(dict.fromkeys((*owner, *own) for owner in tables for own in columns))
 
 
 def pack_tables(tables: Mapping[str, pa.Table]) -> Asset:

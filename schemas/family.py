@@ -9,6 +9,7 @@ from taskmill.schemas.recipe import FamilyOptions
 from taskmill.schemas.rollout import Rollout
 from taskmill.schemas.task import Asset, Call, Json, Task
 
+SERVERS = "servers"  # in `Family.default_counts`: one of the databases is on a server
 BUILT_IN = "built-in"  # in `Family.default_counts`: the recipe has no `sources`
 
 

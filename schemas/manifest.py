@@ -41,6 +41,18 @@ class FileEntry(Record):
     ids: str | None = None  # of a task shard: each task's `id_hint`, so that one is found without reading all
 
 
+class ColumnRecord(Record):
+    """How one column was understood."""
+
+    table: str
+    name: str
+    type: str
+    role: str
+    reason: str
+    description: str = ""
+    paths: tuple[tuple[str, ...], ...] = ()  # by which a recipe may name it
+
+
 class SourceRecord(Record):
     """A `Source` without its content."""
 
@@ -51,6 +63,7 @@ class SourceRecord(Record):
     licence: str | None
     decisions: tuple[str, ...]
     encoding: str | None = None  # of its text files; several, for a folder, are joined by commas
+    columns: tuple[ColumnRecord, ...] = ()  # none in a version made before they were recorded
     retired: bool = False  # read for an ancestor alone, whose tasks this version holds
 
 

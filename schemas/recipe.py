@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
+    AliasChoices,
     BaseModel,
     BeforeValidator,
-    ConfigDict,
     Discriminator,
     Field,
     SerializeAsAny,
@@ -21,7 +21,9 @@ from pydantic import (
 )
 
 from taskmill.schemas.levels import parse_kinds, parse_levels
+from taskmill.schemas.privacy import Privacy
 from taskmill.schemas.sampling import checked_sampling, with_json_types
+from taskmill.schemas.section import Section
 
 MAX_COUNT = 1_000_000
 
@@ -51,10 +53,6 @@ PathText = Annotated[str, Field(min_length=1), AfterValidator(_without_escapes)]
 EncodingName = Annotated[str, AfterValidator(_codec_name)]
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-
-
 class SourceEntry(Section):
     """A file, a folder or a glob. Written as plain text unless it needs a name or a licence."""
 
@@ -72,6 +70,39 @@ class TextSourceEntry(SourceEntry):
     """An entry whose files may be text. Without an `encoding`, each file's is detected."""
 
     encoding: EncodingName | None = None
+
+
+class ColumnSettings(Section):
+    """What a recipe says of one column, in place of what would be inferred."""
+
+    role: Literal["key", "category", "measure", "year", "date", "label", "other"] | None = None
+    name: str | None = Field(None, max_length=60, validation_alias=AliasChoices("name", "plain_name"))
+    description: str | None = Field(None, max_length=500)
+
+
+class DataSettings(Section):
+    """What a recipe says of a source's tables."""
+
+    keys: dict[str, str] | None = None  # a foreign key's columns, and its parent's
+    columns: dict[str, ColumnSettings] | None = None
+    where: dict[str, str] | None = None  # by table: the SQL condition that its rows must meet
+
+
+class DatabaseFile(DataSettings, SourceEntry):
+    """SQLite or DuckDB files."""
+
+
+class TableFile(DataSettings, TextSourceEntry):
+    """Files of one table, or of one workbook, each."""
+
+
+class Server(DataSettings):
+    """A database on a server."""
+
+    name: str = Field(min_length=1)
+    url: str = Field(min_length=1, repr=False)  # for SQLAlchemy; it may hold ${VARIABLES}
+    schemas: tuple[str, ...] | None = None  # left out: all but the server's own
+    licence: str | None = None
 
 
 def _package_name(requirement: str) -> str:
@@ -103,7 +134,7 @@ class RepositoryEntry(TestSettings, SourceEntry):
     """A repository. With `test`, it also gives tasks that are graded by its tests."""
 
 
-class TableFolder(Section):
+class TableFolder(DataSettings):
     """A folder of tables, read as one database."""
 
     name: str = Field(min_length=1)
@@ -134,13 +165,15 @@ class TrajectoryEntry(TestSettings, TextSourceEntry):
 
 
 def _database_form(entry: Any) -> str:
-    is_folder = "tables" in entry if isinstance(entry, dict) else isinstance(entry, TableFolder)
-    return "<folder>" if is_folder else "<file>"
+    keys = entry if isinstance(entry, dict) else getattr(type(entry), "model_fields", ())
+    return "<server>" if "url" in keys else "<folder>" if "tables" in keys else "<file>"
 
 
 # Told apart before they are checked, so that a mistake is reported for the form that was meant.
 DatabaseEntry = Annotated[
-    Annotated[SourceEntry, Tag("<file>")] | Annotated[TableFolder, Tag("<folder>")],
+    Annotated[DatabaseFile, Tag("<file>")]
+    | Annotated[TableFolder, Tag("<folder>")]
+    | Annotated[Server, Tag("<server>")],
     Discriminator(_database_form),
 ]
 
@@ -149,7 +182,7 @@ class RecipeSources(Section):
     """A recipe's `sources`: the entries of each kind of source."""
 
     databases: tuple[DatabaseEntry, ...] = ()
-    tables: tuple[TextSourceEntry, ...] = ()
+    tables: tuple[TableFile, ...] = ()
     text2sql: tuple[TextSourceEntry, ...] = ()
     search: tuple[TextSourceEntry, ...] = ()
     repos: tuple[RepositoryEntry, ...] = ()
@@ -230,7 +263,9 @@ class Recipe(Section):
     seed: int = Field(default=0, strict=True)
     sources: RecipeSources | None = None  # None: the built-in worlds
     exclude: Exclude = Exclude()
-    tasks: dict[str, SerializeAsAny[FamilyOptions]] = {}  # with no family named: those that the sources suit
+    privacy: Privacy | None = None
+    # With no family named: those that the sources suit.
+    tasks: dict[str, SerializeAsAny[FamilyOptions]] = Field(default_factory=dict)
     llm: Endpoint | None = None  # for every use of a model in a build
     splits: Splits = Splits()
     publish: Publish | None = None
@@ -242,6 +277,12 @@ class Recipe(Section):
     def _by_family(cls, tasks: Any) -> dict[str, FamilyOptions]:
         named = tasks_section(tasks if isinstance(tasks, dict) else ()).model_validate(tasks)
         return {name.removeprefix("family_"): options for name, options in named if options}
+
+    @property
+    def servers(self) -> list[Server]:
+        return (
+            [entry for entry in self.sources.databases if isinstance(entry, Server)] if self.sources else []
+        )
 
     @property
     def counts(self) -> dict[str, int]:

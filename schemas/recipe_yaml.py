@@ -37,7 +37,7 @@ _FIXES = {
 _PASTED_SPACE = re.compile(r"(?m)(?:^|(?<=[-:,]))[ \xa0]+")  # web pages indent with no-break spaces
 _CURLY_QUOTES = tuple("\u2018\u2019\u201c\u201d\u201e\u00ab")
 
-_UNION_TAGS = ("<file>", "<folder>")  # pydantic puts these in an error's place
+_UNION_TAGS = ("<file>", "<folder>", "<server>")  # pydantic puts these in an error's place
 
 KeyPath = Sequence[str | int]  # such as ("sources", "tables", 0)
 

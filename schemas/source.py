@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from taskmill.schemas.database import Database, names_of
+from taskmill.schemas.manifest import ColumnRecord
+
 
 @dataclass(frozen=True)
 class Commit:
@@ -37,6 +40,22 @@ class Source:
     decisions: tuple[str, ...] = ()  # every change made while reading, a sentence each
     encoding: str | None = None  # of its text files; several, for a folder, are joined by commas
     repository: RepositoryDetails | None = None
+
+    @property
+    def columns(self) -> list[ColumnRecord]:
+        return [
+            ColumnRecord(
+                table=table.name,
+                name=column.name,
+                type=column.type,
+                role=column.role.value,
+                reason=column.reason,
+                description=column.description,
+                paths=tuple(names_of(table, column)),
+            )
+            for table in (self.content.tables if isinstance(self.content, Database) else ())
+            for column in table.columns
+        ]
 
 
 @dataclass(frozen=True)

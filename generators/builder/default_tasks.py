@@ -1,6 +1,6 @@
 """Chooses the families and counts for a recipe that names none."""
 
-from taskmill.schemas.family import BUILT_IN
+from taskmill.schemas.family import BUILT_IN, SERVERS
 from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.recipe import Recipe
 
@@ -10,6 +10,7 @@ def with_default_tasks(recipe: Recipe) -> Recipe:
     if recipe.tasks:
         return recipe
     keys = [BUILT_IN] if recipe.sources is None else [key for key, entries in recipe.sources if entries]
+    keys += [SERVERS] if recipe.servers else []
     tasks = {
         name: family.options(count=count)
         for name, family in installed_families().items()

@@ -1,6 +1,6 @@
 """A table as a file's reader gives it, before any cleaning, and the helpers that readers share."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from taskmill.schemas.database import ForeignKey
+from taskmill.schemas.database import ForeignKey, Role
 
 MAX_COLUMNS = 2_000
 BATCH_CELLS = 400_000
@@ -32,6 +32,9 @@ class RawTable:
     typed: bool = False  # the format has types of its own, so changing one is a decision
     decimal_mark: str | None = "."  # what the format suggests, for numbers such as 1,234
     notes: list[str] = field(default_factory=list)  # clauses that name no column; complete after a scan
+    roles: Mapping[str, tuple[Role, str]] = field(
+        default_factory=dict
+    )  # by column, where the format says, and why
 
 
 def require_width(table: str, columns: int) -> None:

@@ -10,7 +10,6 @@ from typing import Any
 from taskmill.generators.sources import agent_logs, questions, repositories
 from taskmill.generators.sources.agent_logs.initial_workspace import WORKSPACE_FOLDER
 from taskmill.generators.sources.duplicate_sources import find_duplicates
-from taskmill.generators.sources.exclusions import ExcludePatterns, without_columns
 from taskmill.generators.sources.expand_paths import expand_to_files
 from taskmill.generators.sources.raw_table import UnusableSource
 from taskmill.generators.sources.read_unchanged import read_unchanged
@@ -19,6 +18,7 @@ from taskmill.generators.sources.unread_source import PendingSource
 from taskmill.schemas import rollout
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.family_registry import installed_families
+from taskmill.schemas.name_patterns import NamePatterns, without_columns
 from taskmill.schemas.recipe import Recipe, RecipeSources, RepositoryEntry
 from taskmill.schemas.source import SkippedSource, Source, Sources
 
@@ -49,8 +49,8 @@ SOURCE_KINDS = {
 
 def read_sources(recipe: Recipe, base: Path) -> Sources:
     """Every source, with paths taken from `base`. One that cannot be used is skipped with its reason."""
-    environments = ExcludePatterns("environments", recipe.exclude.environments)
-    columns = ExcludePatterns("columns", recipe.exclude.columns)
+    environments = NamePatterns("exclude.environments", recipe.exclude.environments)
+    columns = NamePatterns("exclude.columns", recipe.exclude.columns)
     found = _built_in() if recipe.sources is None else _find(recipe.sources, base)
     wanted = [source for source in found if not environments.match(source.name)]
     built_in = [name for family in installed_families().values() for name in family.built_in_environments]
@@ -114,7 +114,7 @@ def _built_in() -> list[PendingSource]:
     """The built-in worlds, for a recipe with no `sources`."""
     from taskmill.generators.sources.synthetic import built_in_worlds  # Faker is slow to import
 
-    def read(world: Source, excluded: ExcludePatterns) -> Source:
+    def read(world: Source, excluded: NamePatterns) -> Source:
         database = without_columns(world.name, world.content, excluded)
         if not database.tables:
             raise UnusableSource("all its columns are excluded; exclude fewer")

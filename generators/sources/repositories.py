@@ -12,7 +12,6 @@ from pathlib import Path
 from taskmill.corpora.release.secret_patterns import find_secret, is_secret_path
 from taskmill.engines.processes.limits import MB
 from taskmill.generators.sources.commit_history import read_commits
-from taskmill.generators.sources.exclusions import ExcludePatterns
 from taskmill.generators.sources.expand_paths import matching_paths
 from taskmill.generators.sources.projects.metadata import read_metadata
 from taskmill.generators.sources.projects.pins import with_wheels
@@ -22,6 +21,7 @@ from taskmill.generators.sources.run_git import git
 from taskmill.generators.sources.unread_source import PendingSource, require_one_if_named
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.hashing import digest
+from taskmill.schemas.name_patterns import NamePatterns
 from taskmill.schemas.recipe import RepositoryEntry
 from taskmill.schemas.source import RepositoryDetails, Source
 from taskmill.schemas.task import Asset
@@ -82,7 +82,7 @@ def find(entry: RepositoryEntry, base: Path) -> list[PendingSource]:
     ]
 
 
-def _read(name: str, folder: Path, entry: RepositoryEntry, excluded_columns: ExcludePatterns) -> Source:
+def _read(name: str, folder: Path, entry: RepositoryEntry, excluded_columns: NamePatterns) -> Source:
     workspace, decisions = read_repository(folder)
     sha256 = Asset(workspace.pack()).sha256
     whole = not any(_NO_ROOM in decision for decision in decisions)

@@ -1,15 +1,22 @@
 """A source that was found but is not yet read, and how a recipe's entry names its sources."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from taskmill.generators.sources.exclusions import ExcludePatterns
+import polars as pl
+
 from taskmill.generators.sources.expand_paths import expand_to_files
 from taskmill.generators.sources.readers.detect_format import unzipped_name
+from taskmill.schemas.database import ColumnPath
 from taskmill.schemas.errors import InputError
+from taskmill.schemas.name_patterns import NamePatterns
 from taskmill.schemas.recipe import SourceEntry
 from taskmill.schemas.source import Source
+
+# Reads a source afresh, and yields the chosen columns in batches, each with the paths to its column.
+# They are as the source has them: every row and every column counts, whatever the recipe leaves out.
+ColumnValues = Callable[[Callable[[list[ColumnPath]], bool]], Iterator[tuple[list[ColumnPath], pl.Series]]]
 
 
 @dataclass(frozen=True)
@@ -18,9 +25,10 @@ class PendingSource:
 
     name: str
     path: Path
-    read: Callable[[ExcludePatterns], Source]  # given the excluded columns; raises UnusableSource
+    read: Callable[[NamePatterns], Source]  # given the excluded columns; raises UnusableSource
     part: str = ""  # tells apart the sources that one file holds
     files: Sequence[Path] = ()  # those that `read` opens more than once, and so must not change meanwhile
+    column_values: ColumnValues | None = None  # if it holds tables
 
 
 def named_files(

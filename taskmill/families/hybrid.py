@@ -15,7 +15,7 @@ from taskmill.episodes.document_tools import NO_HIT, open_document, search_all_w
 from taskmill.episodes.llm_answer_judge import VOTES, votes_for
 from taskmill.episodes.shared_tools import MAX_SHOWN_ROWS, RUN_SQL
 from taskmill.episodes.tool_schemas import tool
-from taskmill.schemas.family import BUILT_IN, Family, Grade
+from taskmill.schemas.family import BUILT_IN, SERVERS, Family, Grade
 from taskmill.schemas.recipe import Endpoint, FamilyOptions
 from taskmill.schemas.rollout import Rollout
 from taskmill.schemas.task import Asset, Call, Json, Task, submit
@@ -152,7 +152,7 @@ HYBRID = Family(
     generator="taskmill.generators.hybrid.generator:HYBRID",
     options=HybridOptions,
     spec_versions=(SPEC_VERSION, DEEP_SPEC_VERSION),
-    default_counts={BUILT_IN: 50, "text2sql": 50, "search": 50},
+    default_counts={BUILT_IN: 50, SERVERS: 100, "text2sql": 50, "search": 50},
     hard_gated=True,
     shortcut=_shortcut,
     balance={  # `parallel` has no direction, and stands outside the balance

@@ -20,10 +20,10 @@ from taskmill.generators.sources.agent_logs.initial_workspace import WorkspaceRe
 from taskmill.generators.sources.agent_logs.log_files import LogFiles
 from taskmill.generators.sources.agent_logs.split_runs import is_source, read_runs
 from taskmill.generators.sources.agent_logs.workspace_folder import mounted
-from taskmill.generators.sources.exclusions import ExcludePatterns
 from taskmill.generators.sources.readers.decode_text import with_encodings
 from taskmill.generators.sources.unread_source import PendingSource, named_files
 from taskmill.schemas.hashing import digest
+from taskmill.schemas.name_patterns import NamePatterns
 from taskmill.schemas.recipe import TrajectoryEntry
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source import Source
@@ -57,7 +57,7 @@ def _read(
     run: Any,
     entry: TrajectoryEntry,
     read_workspace: WorkspaceReader,
-    excluded: ExcludePatterns,
+    excluded: NamePatterns,
 ) -> Source:
     content: Trajectory | Reject
     try:

@@ -5,7 +5,6 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from taskmill.generators.sources.exclusions import ExcludePatterns
 from taskmill.generators.sources.expand_paths import sha256_of
 from taskmill.generators.sources.questions.benchmark_formats import kind_of, to_question
 from taskmill.generators.sources.questions.read_records import read_records
@@ -13,6 +12,7 @@ from taskmill.generators.sources.raw_table import UnusableSource, counted
 from taskmill.generators.sources.readers.decode_text import SourceFile, with_encodings
 from taskmill.generators.sources.readers.detect_format import DATABASES, detect_format, unzipped_name
 from taskmill.generators.sources.unread_source import PendingSource, named_files
+from taskmill.schemas.name_patterns import NamePatterns
 from taskmill.schemas.recipe import TextSourceEntry
 from taskmill.schemas.source import Source
 from taskmill.schemas.source_questions import BrokenQuestion
@@ -47,7 +47,7 @@ def find(kind: str, entry: TextSourceEntry, base: Path) -> Iterator[PendingSourc
         yield PendingSource(own, path, partial(_read, kind, own, path, entry), files=[path])
 
 
-def _read(kind: str, name: str, path: Path, entry: TextSourceEntry, excluded: ExcludePatterns) -> Source:
+def _read(kind: str, name: str, path: Path, entry: TextSourceEntry, excluded: NamePatterns) -> Source:
     file, limit = SourceFile(path, entry.encoding), MAX_QUESTIONS[kind]
     records = islice(read_records(file), limit + 1)
     questions = [to_question(kind, f"{name}#{number}", record) for number, record in enumerate(records, 1)]

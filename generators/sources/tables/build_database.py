@@ -14,9 +14,19 @@ from taskmill.generators.sources.tables.infer_keys import foreign_keys, primary_
 from taskmill.generators.sources.tables.infer_roles import ColumnProfile, infer_role, is_additive, points_into
 from taskmill.generators.sources.tables.infer_types import TypedColumn, infer_types
 from taskmill.generators.sources.tables.total_rows import total_rows
-from taskmill.schemas.database import ARROW_TYPES, Column, ColumnType, Database, ForeignKey, Role, Table
+from taskmill.schemas.database import (
+    ARROW_TYPES,
+    Column,
+    ColumnPath,
+    ColumnType,
+    Database,
+    ForeignKey,
+    Role,
+    Table,
+    column_paths,
+)
 
-IsExcluded = Callable[[str, str], bool]  # given a table's name and a column's
+IsChosen = Callable[[list[ColumnPath]], bool]  # given the paths to one column
 
 _TYPES: dict[type[pl.DataType], ColumnType] = {
     pl.Int64: "integer",
@@ -46,7 +56,7 @@ class _RenamedTable:
         return found if all(found) else ()
 
 
-def build_database(raws: Sequence[RawTable], is_excluded: IsExcluded) -> tuple[Database, list[str]]:
+def build_database(raws: Sequence[RawTable], is_excluded: IsChosen) -> tuple[Database, list[str]]:
     """The database that the raw tables make, and a sentence for each change made on the way."""
     notes: list[str] = []
     names = _final_names([raw.name for raw in raws], "table")
@@ -71,8 +81,28 @@ def build_database(raws: Sequence[RawTable], is_excluded: IsExcluded) -> tuple[D
     ]
     links = foreign_keys(frames, keys, present, notes)
     ids = {name: frames[name][key[0]] for name, key in keys.items() if len(key) == 1}
-    tables = tuple(_finish_table(name, frames[name], typed[name], keys[name], links, ids) for name in frames)
+    tables = tuple(
+        _finish_table(name, named[name].raw, frames[name], typed[name], keys[name], links, ids)
+        for name in frames
+    )
     return Database(tables, tuple(links)), notes
+
+
+def column_values(
+    raws: Sequence[RawTable], is_chosen: IsChosen
+) -> Iterator[tuple[list[ColumnPath], pl.Series]]:
+    """The chosen columns' values in every row, in batches, each with the paths to its column."""
+    for table, raw in zip(_final_names([raw.name for raw in raws], "table"), raws, strict=True):
+        names = enumerate(_final_names(raw.columns, "column"))
+        chosen = {
+            place: paths for place, name in names if is_chosen(paths := _paths(table, raw, name, place))
+        }
+        for batch in raw.scan() if chosen else ():
+            yield from ((paths, batch[place]) for place, paths in chosen.items())
+
+
+def _paths(table: str, raw: RawTable, name: str, place: int) -> list[ColumnPath]:
+    return column_paths(table, (), name, (_one_line(raw.columns[place]) or name,))
 
 
 def _one_line(name: str) -> str:
@@ -95,14 +125,14 @@ def _final_names(written: Sequence[str], noun: str) -> list[str]:
     return list(names.values())
 
 
-def _rename(table: str, raw: RawTable, is_excluded: IsExcluded, notes: list[str]) -> _RenamedTable:
+def _rename(table: str, raw: RawTable, is_excluded: IsChosen, notes: list[str]) -> _RenamedTable:
     """The table with its final column names, less the excluded columns."""
     if table != raw.name:
         notes.append(f"{table}: renamed from {raw.name!r}.")
     positions = {}
     for place, name in enumerate(_final_names(raw.columns, "column")):
         # A second `ssn` is as private as the first, whatever it was renamed to.
-        if not is_excluded(table, name) | is_excluded(table, _one_line(raw.columns[place]) or name):
+        if not is_excluded(_paths(table, raw, name, place)):
             positions[name] = place
     return _RenamedTable(raw, positions)
 
@@ -141,6 +171,7 @@ def _type_table(table: str, raw: RawTable, frame: pl.DataFrame, notes: list[str]
 
 def _finish_table(
     name: str,
+    raw: RawTable,
     frame: pl.DataFrame,
     typed: dict[str, TypedColumn],
     key: tuple[str, ...],
@@ -155,7 +186,7 @@ def _finish_table(
     columns = []
     for values in frame:
         profile = ColumnProfile(values.drop_nulls(), values.name in keyed, typed[values.name].unit)
-        role = infer_role(profile)
+        role = raw.roles[values.name][0] if values.name in raw.roles else infer_role(profile)
         if role is Role.MEASURE and any(points_into(profile, ids[other]) for other in ids if other != name):
             role = Role.KEY
         additive = role is Role.MEASURE and is_additive(profile)

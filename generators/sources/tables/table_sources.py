@@ -2,19 +2,22 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-from taskmill.generators.sources.exclusions import ExcludePatterns
+import polars as pl
+
 from taskmill.generators.sources.expand_paths import sha256_of
 from taskmill.generators.sources.raw_table import UnusableSource
 from taskmill.generators.sources.readers.decode_text import SourceFile, with_encodings
 from taskmill.generators.sources.readers.detect_format import DATABASES, TABLES, SourceFormat, detect_format
 from taskmill.generators.sources.readers.open_tables import GONE, open_tables
 from taskmill.generators.sources.readers.sqlite_duckdb import journal_files
-from taskmill.generators.sources.tables.build_database import build_database
+from taskmill.generators.sources.tables.build_database import IsChosen, build_database, column_values
 from taskmill.generators.sources.unread_source import PendingSource, named_files
+from taskmill.schemas.database import ColumnPath
+from taskmill.schemas.name_patterns import NamePatterns
 from taskmill.schemas.recipe import SourceEntry, TableFolder, TextSourceEntry
 from taskmill.schemas.source import Source
 
@@ -35,27 +38,33 @@ def find(kind: str, entry: SourceEntry | TableFolder, base: Path) -> Iterator[Pe
         )
         paths = [path for _, path in members]
         yield PendingSource(
-            entry.name, base / entry.tables, partial(_read_folder, entry, base, paths), files=paths
+            entry.name,
+            base / entry.tables,
+            partial(_read_folder, entry, base, paths),
+            files=paths,
+            column_values=partial(_column_values, "table", paths, entry.encoding),
         )
     else:
         encoding = entry.encoding if isinstance(entry, TextSourceEntry) else None
         for name, path in named_files(entry, base, partial(is_source, kind), _NOUNS[kind]):
             read = partial(_read_file, kind, name, path, encoding, entry.licence)
-            yield PendingSource(name, path, read, files=[path])
+            yield PendingSource(
+                name, path, read, files=[path], column_values=partial(_column_values, kind, [path], encoding)
+            )
 
 
 def _read_file(
-    kind: str, name: str, path: Path, encoding: str | None, licence: str | None, excluded: ExcludePatterns
+    kind: str, name: str, path: Path, encoding: str | None, licence: str | None, excluded: NamePatterns
 ) -> Source:
     file = SourceFile(path, encoding)
     with ExitStack() as stack:
         tables = open_tables(file, _format(kind, file.path), stack)
-        database, notes = build_database(tables, partial(excluded.match, name))
+        database, notes = build_database(tables, partial(excluded.match_column, name))
     sha256 = sha256_of([file.path, *journal_files(file.path)])
     return with_encodings(Source(name, kind, file.path.name, sha256, database, licence, tuple(notes)), [file])
 
 
-def _read_folder(entry: TableFolder, base: Path, paths: Sequence[Path], excluded: ExcludePatterns) -> Source:
+def _read_folder(entry: TableFolder, base: Path, paths: Sequence[Path], excluded: NamePatterns) -> Source:
     """One database from all the files. A broken file is left out, with a decision that says why."""
     tables, readable, faults = [], [], []
     with ExitStack() as stack:
@@ -71,10 +80,20 @@ def _read_folder(entry: TableFolder, base: Path, paths: Sequence[Path], excluded
                 readable.append(file)
         if not tables and faults:
             raise UnusableSource(f"none of its files can be read. {faults[0]}".removesuffix("."))
-        database, notes = build_database(tables, partial(excluded.match, entry.name))
+        database, notes = build_database(tables, partial(excluded.match_column, entry.name))
     folder, sha256 = (base / entry.tables).resolve().name, sha256_of([file.path for file in readable])
     source = Source(entry.name, "database", folder, sha256, database, entry.licence, (*faults, *notes))
     return with_encodings(source, readable)
+
+
+def _column_values(
+    kind: str, paths: Sequence[Path], encoding: str | None, is_chosen: IsChosen
+) -> Iterator[tuple[list[ColumnPath], pl.Series]]:
+    for path in paths:
+        with ExitStack() as stack, suppress(UnusableSource):  # reading the source has left such a file out
+            yield from column_values(
+                open_tables(SourceFile(path, encoding), _format(kind, path), stack), is_chosen
+            )
 
 
 def _format(kind: str, file: Path) -> SourceFormat:

@@ -1,16 +1,16 @@
-"""Applies a recipe's `exclude`, and notices patterns that match nothing."""
+"""Matches a recipe's patterns to environments and columns, and notices those that match nothing."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
-from taskmill.schemas.database import Database, Table
+from taskmill.schemas.database import ColumnPath, Database, Table
 from taskmill.schemas.errors import InputError
 
 
-class ExcludePatterns:
-    """The names or globs under `exclude.<key>`, matched in any case. Tracks those that never match."""
+class NamePatterns:
+    """The names or globs under one key of a recipe, matched in any case. Tracks those that never match."""
 
     def __init__(self, key: str, patterns: Iterable[str]) -> None:
         self._key = key
@@ -19,13 +19,17 @@ class ExcludePatterns:
         self._seen: set[str] = set()
 
     def match(self, *parts: str) -> bool:
-        """Whether a name is excluded. ("crm", "users", "ssn") matches ssn, users.ssn or crm.users.ssn."""
+        """Whether a name matches. ("crm", "users", "ssn") matches ssn, users.ssn or crm.users.ssn."""
         names = [".".join(parts[start:]).casefold() for start in range(len(parts))]
         self._seen.update(names)
         found = [pattern for pattern in self._patterns if _matches(names, pattern.casefold())]
         for pattern in found:
             self._unmatched.pop(pattern, None)
         return bool(found)
+
+    def match_column(self, environment: str, paths: Iterable[ColumnPath]) -> bool:
+        """Whether any of the paths to one column matches."""
+        return sum(self.match(environment, *path) for path in paths) > 0  # each pattern that fits is marked
 
     def ignore_environment(self, environment: str) -> None:
         """Stops requiring a match of the patterns for an environment that was not read."""
@@ -38,7 +42,7 @@ class ExcludePatterns:
         for pattern in self._unmatched:
             near = get_close_matches(pattern.casefold(), sorted(self._seen), n=1)
             fix = f"Did you mean {near[0]!r}?" if near else "Correct it or remove it."
-            raise InputError(f"exclude.{self._key}: {pattern!r} matches nothing in the usable sources. {fix}")
+            raise InputError(f"{self._key}: {pattern!r} matches nothing in the usable sources. {fix}")
 
 
 def _matches(names: list[str], pattern: str) -> bool:
@@ -47,7 +51,7 @@ def _matches(names: list[str], pattern: str) -> bool:
     return any(name == pattern or fnmatchcase(name, pattern) for name in tried)
 
 
-def without_columns(environment: str, database: Database, excluded: ExcludePatterns) -> Database:
+def without_columns(environment: str, database: Database, excluded: NamePatterns) -> Database:
     """A built-in world without its excluded columns, and without the keys that used them.
 
     A user's source needs none of this: its columns are dropped while it is read.
