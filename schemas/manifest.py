@@ -53,6 +53,14 @@ class ColumnRecord(Record):
     paths: tuple[tuple[str, ...], ...] = ()  # by which a recipe may name it
 
 
+class Limits(Record):
+    """What a recipe kept out of one source's tasks, as a short hash of each setting."""
+
+    excluded: tuple[str, ...] = ()  # the patterns of `exclude.columns`
+    pseudonymised: tuple[str, ...] = ()  # those of `privacy.pseudonymise`
+    where: tuple[str, ...] = ()  # each table's name with its condition
+
+
 class SourceRecord(Record):
     """A `Source` without its content."""
 
@@ -64,7 +72,27 @@ class SourceRecord(Record):
     decisions: tuple[str, ...]
     encoding: str | None = None  # of its text files; several, for a folder, are joined by commas
     columns: tuple[ColumnRecord, ...] = ()  # none in a version made before they were recorded
+    pseudonymised: tuple[str, ...] = ()  # the columns and JSON fields that hold stand-ins, as table.column
+    key_fingerprint: str | None = None  # tells whether two builds made the same stand-ins
+    limits: Limits | None = None  # true of all its tasks in the version; None if made before they were kept
     retired: bool = False  # read for an ancestor alone, whose tasks this version holds
+
+
+class RetractedEnvironment(Record):
+    """What a later build needs to know an environment again, and to tell whether it was mended."""
+
+    name: str  # a hash of it
+    sha256: str | None = None  # its source's
+    columns: str | None = None  # a hash of their names, if they were recorded
+    limits: Limits = Limits()
+    split: str | None = None
+
+
+class Retracted(Record):
+    """All that was retracted from a version's ancestors, in hashes alone."""
+
+    environments: tuple[RetractedEnvironment, ...] = ()
+    tasks: tuple[str, ...] = ()  # those of each one's prompt and program, as duplicates are known
 
 
 class SkippedRecord(Record):
@@ -155,6 +183,8 @@ class Manifest(Record):
     parent: str | None = None  # the name of the version that this one extends
     inherited: tuple[str, ...] = ()  # the files taken from the parent, which may since have been pruned
     holds: tuple[Hold, ...] = ()
+    removed: int | None = None  # in a retraction, how many of the parent's tasks it lacks
+    retracted: Retracted = Retracted()
     recipe: dict[str, Any]
     sources: tuple[SourceRecord, ...]
     skipped: tuple[SkippedRecord, ...]
