@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from taskmill.engines.results.records import Row
 from taskmill.episodes.tool_schemas import call
 from taskmill.families.envlunch import PANDAS_TOOLS, SQL_TOOLS
-from taskmill.generators.common.literals import python_literal, python_rows, sql_name, sql_rows
+from taskmill.generators.common.literals import (
+    PANDAS_SPELLING,
+    SQL_SPELLING,
+    Spelling,
+    python_rows,
+    sql_name,
+    sql_rows,
+)
 from taskmill.generators.envlunch import to_pandas, to_sql
 from taskmill.generators.envlunch.query_plan import QueryPlan
 from taskmill.schemas.task import Call, Json
@@ -25,7 +32,7 @@ class Dialect:
     write: Callable[[QueryPlan], str]
     skeleton: Callable[[QueryPlan], str]  # a hash of the code without its names and literals
     echo: Callable[[Sequence[Row]], str]  # code that returns these rows as constants
-    column_name: Callable[[str], str]  # as code must spell it
+    spelling: Spelling
     instructions: str  # the start of the system prompt
     finding_tables: str  # said in place of a hidden schema
     list_tables: Call
@@ -68,7 +75,7 @@ SQL = Dialect(
     write=to_sql.to_sql,
     skeleton=to_sql.skeleton,
     echo=sql_rows,
-    column_name=sql_name,
+    spelling=SQL_SPELLING,
     instructions=(
         "Someone ran a query on a DuckDB database and kept only its result. Explore the database with "
         "`run_sql`, work out what the query did, and `submit` one SELECT that does the same."
@@ -89,7 +96,7 @@ PANDAS = Dialect(
     write=to_pandas.to_pandas,
     skeleton=to_pandas.skeleton,
     echo=python_rows,
-    column_name=python_literal,
+    spelling=PANDAS_SPELLING,
     instructions=(
         "Someone ran pandas code on some data and kept only its result. Explore the data with `run_python`,"
         " work out what the code did, and `submit` code that does the same. Each table is loaded as a "

@@ -1,6 +1,6 @@
 """Writes a task's prompt: every rule that the grader applies, the schema, the result and the notes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from taskmill.engines.compare.tables import SHOWN_DECIMALS
@@ -8,6 +8,8 @@ from taskmill.engines.results.format_as_text import show_rows
 from taskmill.engines.results.records import Row
 from taskmill.episodes.episode import VOIDING_REPEATS
 from taskmill.episodes.tool_schemas import budget_sentence
+from taskmill.generators.common.descriptions import description_lines
+from taskmill.generators.common.literals import Spelling
 from taskmill.generators.envlunch.dialects import Dialect
 from taskmill.generators.envlunch.encoded_database import EncodedDatabase
 from taskmill.schemas.task import Json
@@ -34,9 +36,10 @@ def write_prompt(
     turns: int,
 ) -> list[Json]:
     """The system message and the user message. With no `db`, the schema is left for the agent to find."""
+    spelt = list(map(dialect.spelling.column, headers))
     parts = [
-        _schema(db, dialect.column_name) if db else dialect.finding_tables,
-        f"Result ({len(rows)} {'row' if len(rows) == 1 else 'rows'}):\n{show_rows(headers, rows)}",
+        _schema(db, dialect.spelling) if db else dialect.finding_tables,
+        f"Result ({len(rows)} {'row' if len(rows) == 1 else 'rows'}):\n{show_rows(spelt, rows)}",
         *(["Notes:\n" + "\n".join(f"- {note}" for note in notes)] if notes else []),
     ]
     return [
@@ -49,15 +52,21 @@ def write_prompt(
 
 
 @lru_cache(maxsize=1)
-def _schema(db: EncodedDatabase, spell: Callable[[str], str]) -> str:
-    """Lists the tables and foreign keys, and the columns too unless they exceed MAX_SCHEMA_CHARS."""
-    database = db.original
-    tables = [f"- {table.name} ({table.data.num_rows} rows)" for table in database.tables]
+def _schema(db: EncodedDatabase, spelling: Spelling) -> str:
+    """Lists the tables and foreign keys. Columns, and then descriptions, get MAX_SCHEMA_CHARS in all."""
+    database, spell = db.original, spelling.column
+    tables = [f"- {spelling.table(table.name)} ({table.data.num_rows} rows)" for table in database.tables]
     columns = [", ".join(f"{spell(c.name)} {c.type}" for c in table.columns) for table in database.tables]
-    if sum(map(len, columns)) <= MAX_SCHEMA_CHARS:
+    if (room := MAX_SCHEMA_CHARS - sum(map(len, columns))) >= 0:
         tables = [f"{table}: {listed}" for table, listed in zip(tables, columns, strict=True)]
+        described = description_lines(database.tables, spelling, room)
+        tables = ["\n".join([table, *lines]) for table, lines in zip(tables, described, strict=True)]
+
+    def end(table: str, names: Sequence[str]) -> str:
+        return f"{spelling.table(table)}({', '.join(map(spell, names))})"
+
     keys = [
-        f"- {key.table}({', '.join(key.columns)}) -> {key.parent}({', '.join(key.parent_columns)})"
+        f"- {end(key.table, key.columns)} -> {end(key.parent, key.parent_columns)}"
         for key in database.foreign_keys
     ]
     return "\n".join(["Tables:", *tables, *(["", "Foreign keys:", *keys] if keys else [])])

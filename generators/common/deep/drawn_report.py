@@ -11,6 +11,7 @@ from taskmill.generators.common.deep.handbook import Handbook
 from taskmill.generators.common.deep.handbook_chapter import Revisions
 from taskmill.generators.common.deep.loaded_data import draw_data
 from taskmill.generators.common.deep.source import VISIBLE, DeepSource, choose_subject
+from taskmill.generators.common.literals import SQL_SPELLING, Spelling
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.evaluate import Evaluator, Group
 from taskmill.generators.common.rules.sample_report import ReportSampler, Shape
@@ -42,8 +43,15 @@ class Program:
 class DrawnReport:
     """Raises `Reject` if the subject that it draws cannot bear the level's rules."""
 
-    def __init__(self, source: DeepSource, level: ReportLevel, counts: bool, rng: random.Random) -> None:
-        self._level, self._rng = level, rng
+    def __init__(
+        self,
+        source: DeepSource,
+        level: ReportLevel,
+        counts: bool,
+        rng: random.Random,
+        spelling: Spelling = SQL_SPELLING,
+    ) -> None:
+        self._level, self._rng, self._spelling = level, rng, spelling
         self.subject = subject = choose_subject(source.subjects, rng)
         self.data = draw_data(source, subject, level.dirt, rng)
         records = [each.records(subject, self.data.staging) for each in self.data.datasets.values()]
@@ -53,7 +61,9 @@ class DrawnReport:
 
     @cached_property
     def handbook(self) -> Handbook:
-        return Handbook(self.graded, self.data.staging, self._sampler, self._level.revisions, self._rng)
+        return Handbook(
+            self.graded, self.data.staging, self._sampler, self._level.revisions, self._rng, self._spelling
+        )
 
     @property
     def staging(self) -> list[Staging]:

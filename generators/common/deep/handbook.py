@@ -10,6 +10,7 @@ from taskmill.generators.common.deep.graded_report import GradedReport
 from taskmill.generators.common.deep.handbook_chapter import OWNER, Chapter, Revisions
 from taskmill.generators.common.deep.library import Library
 from taskmill.generators.common.english import plural, with_article
+from taskmill.generators.common.literals import Spelling
 from taskmill.generators.common.rules.evaluate import Evaluator
 from taskmill.generators.common.rules.sample_report import ReportSampler, Shape
 from taskmill.generators.common.rules.steps import Staging
@@ -49,9 +50,10 @@ class Handbook:
         sampler: ReportSampler,
         revisions: Revisions,
         rng: random.Random,
+        spelling: Spelling,
     ) -> None:
         subject = graded.subject
-        self.library = Library(subject, graded.visible.records, rng)
+        self.library = Library(subject, graded.visible.records, rng, spelling)
         self._on_data = add_dictionary(self.library, subject, staging)
         guide = _GUIDE.format(
             dictionary=self._on_data[0], records=plural(subject.noun), one=with_article(subject.noun)

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from taskmill.engines.bm25_search import Document, pack_documents
+from taskmill.generators.common.literals import SQL_SPELLING, Spelling
 from taskmill.generators.common.rules.evaluate import EPOCH, Records
 from taskmill.generators.common.rules.subject import Subject
 from taskmill.schemas.task import Asset
@@ -17,7 +18,10 @@ _YEARS = range(1950, 2100)
 class Library:
     """Hands out numbers, and collects the documents. Their days count from the reporting date."""
 
-    def __init__(self, subject: Subject, records: Records, rng: random.Random) -> None:
+    def __init__(
+        self, subject: Subject, records: Records, rng: random.Random, spelling: Spelling = SQL_SPELLING
+    ) -> None:
+        self.spelling = spelling  # of the tables' and columns' names in the documents
         self._rng = rng
         self._numbers: set[int] = set()
         self._documents: list[Document] = []

@@ -56,7 +56,7 @@ _CONTROLS = (
 class ReconcilePlan:
     def __init__(self, language: Language, source: DeepSource, level: Level, rng: random.Random) -> None:
         self._language, self._level, self._rng = language, level, rng
-        self._drawn = drawn = DrawnReport(source, level, True, rng)
+        self._drawn = drawn = DrawnReport(source, level, True, rng, language.spelling)
         self._finder = FaultFinder(drawn)
         self.tables, self.outline = drawn.graded.tables, drawn.graded.outline
 
@@ -138,7 +138,9 @@ class ReconcilePlan:
         date = handbook.library.reporting_date
         rules = f"The reporting date is {date}, and {handbook.guide} is the guide to the rules."
         question = self._rng.choice(_QUESTIONS)
-        return question.format(**vars(wording), report=report, controls=controls, rules=rules)
+        return question.format(
+            **vars(wording), report=self._language.spelling.table(report), controls=controls, rules=rules
+        )
 
 
 SQL_RECONCILE = DeepKind("reconcile", LEVELS, partial(ReconcilePlan, languages.SQL))

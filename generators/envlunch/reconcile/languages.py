@@ -9,7 +9,15 @@ from taskmill.episodes.pipelines import READ_STEP, RUN_SQL_SCRIPT
 from taskmill.episodes.tool_schemas import call, tool
 from taskmill.families.envlunch import PANDAS_TOOLS
 from taskmill.generators.common.deep.loaded_data import batch_means_sql
-from taskmill.generators.common.literals import python_literal, python_rows, sql_name, sql_rows
+from taskmill.generators.common.literals import (
+    PANDAS_SPELLING,
+    SQL_SPELLING,
+    Spelling,
+    python_literal,
+    python_rows,
+    sql_name,
+    sql_rows,
+)
 from taskmill.generators.common.rules.expressions import Terms
 from taskmill.generators.common.rules.steps import LOAD_BATCH, LatestLoads, Rollup, Step
 from taskmill.generators.common.rules.to_pandas import step_code
@@ -30,6 +38,7 @@ order of the report's columns do not count, nor does the order of its rows."""
 class Language:
     brief: str
     tools: list[Json]
+    spelling: Spelling
     source: Callable[[Step, Terms], str]  # the statement or function that defines a step, if any does
     run: Callable[[str, str], Call]  # shows the report of this name, after some steps' sources
     by_batch: Callable[[LatestLoads], Call]  # shows each batch's typical amount
@@ -55,6 +64,7 @@ SQL = Language(
         "between them.",
     ),
     tools=_tools(RUN_SQL_SCRIPT, "CREATE OR REPLACE VIEW statements, DuckDB dialect."),
+    spelling=SQL_SPELLING,
     source=lambda step, terms: f"CREATE OR REPLACE VIEW {sql_name(step.name)} AS\n{step_sql(step, terms)};",
     run=lambda report, steps: call("run_sql", query=f"{steps}\n\nSELECT * FROM {sql_name(report)}".lstrip()),
     by_batch=lambda step: call("run_sql", query=batch_means_sql(step)),
@@ -68,6 +78,7 @@ PANDAS = Language(
         answer="Python that defines each function that you change or add, and sets no variable `result`.",
     ),
     tools=_tools(PANDAS_TOOLS[0], "Python that defines functions."),
+    spelling=PANDAS_SPELLING,
     source=lambda step, terms: "" if isinstance(step, Rollup) else step_code(step, terms),
     run=lambda report, steps: call("run_python", code=f"{steps}\n\nprint({report}().to_string())".lstrip()),
     by_batch=_pandas_by_batch,

@@ -115,11 +115,9 @@ def add_procedure(
 ) -> str:
     """Adds the procedure, and returns its number. `limits` is the approval limits' number, or empty."""
     noun, party, wording = ledger.subject.noun, ledger.party.noun, Wording(ledger.subject.noun, {})
-    records, count = plural(noun), len(ledger.cases)
+    records, count, key = plural(noun), len(ledger.cases), library.spelling.column(ledger.key.column)
     chosen = (
-        f"largest amounts billed, and on a tie the lowest `{ledger.key.column}`"
-        if ledger.by_amount
-        else f"highest `{ledger.key.column}`"
+        f"largest amounts billed, and on a tie the lowest `{key}`" if ledger.by_amount else f"highest `{key}`"
     )
     scope = (
         f"{capitalised(ledger.charge)} is billed to {ledger.debtor}. There is one account for each {party}. "
@@ -129,7 +127,7 @@ def add_procedure(
     )
     files = (
         "What happened after billing is not in the database, but in each case's file. To find one, search "
-        f"for “case file” and the `{ledger.key.column}`. Each document gives the number of the next, if any."
+        f"for “case file” and the `{key}`. Each document gives the number of the next, if any."
     )
     rules = [
         "A balance starts at the amount billed. Documents dated after the reporting date do not count.",

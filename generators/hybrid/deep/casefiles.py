@@ -110,8 +110,8 @@ class CasefilesPlan:
             case_documents.add_file(library, ledger, events, rng)
         opened = [number for number in (procedure, dictionary, limits) if number]
         columns = (
-            f"one row for each case, with the {ledger.subject.noun}'s `{ledger.key.column}`, the "
-            f"`{ledger.party.column}` of the "
+            f"one row for each case, with the {ledger.subject.noun}'s `{sql_name(ledger.key.column)}`, the "
+            f"`{sql_name(ledger.party.column)}` of the "
             f"{ledger.party.noun} whose account it is on, and its balance"
         )
         how = rng.choice(_HOW).format(procedure=procedure, dictionary=dictionary)

@@ -38,7 +38,10 @@ class Notice:
 
 def add_policy(library: Library, units: Units, threshold: float, dated: bool, varied: bool) -> str:
     """Adds the policy, and returns its number."""
-    keys = [f"{capitalised(with_article(each.noun))} goes by its `{each.column}`." for each in units.fields]
+    spell = library.spelling.column
+    keys = [
+        f"{capitalised(with_article(each.noun))} goes by its `{spell(each.column)}`." for each in units.fields
+    ]
     text = _POLICY.format(
         kinds=listed([each.noun for each in units.fields]),
         records=plural(units.subject.noun),
