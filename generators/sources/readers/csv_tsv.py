@@ -4,25 +4,39 @@ The csv module parses the rows. Its sniffer is not used, nor DuckDB's: both take
 """
 
 import csv
+import math
 import re
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import chain, dropwhile, islice, pairwise, zip_longest
-from typing import Any
+from typing import Any, Literal
 
 from taskmill.generators.sources.raw_table import MAX_COLUMNS, RawTable, UnusableSource, require_width
+from taskmill.generators.sources.readers.csv_escapes import (
+    mask_escapes,
+    mask_quotes,
+    mend_quoted_nulls,
+    survey_backslashes,
+    unmasked,
+)
 from taskmill.generators.sources.readers.csv_quotes import closes_its_quotes, quote_mark
 from taskmill.generators.sources.readers.decode_text import MAX_LINE, SourceFile
 from taskmill.generators.sources.readers.detect_format import unzipped_name
-from taskmill.generators.sources.readers.find_header import MAX_TITLE_ROWS, find_table, is_value, usual_length
+from taskmill.generators.sources.readers.find_header import (
+    MAX_TITLE_ROWS,
+    NULL_CELL,
+    find_table,
+    is_value,
+    usual_length,
+)
 from taskmill.generators.sources.tables.infer_types import is_placeholder
 
 _SAMPLE_CHARACTERS = 1_000_000
 _SEPARATORS = "\t;|,"  # a tie goes to the first: commas are the likeliest to be part of a value
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*$')  # Excel's hint
-_MYSQL_NULL = re.compile(r"(?<![^\t;|,])\\N(?![^\t;|,\r\n])")
 _NO_SEPARATOR = "\x1f"  # the csv module needs one even for a single column
 # What may part the columns of a file that was read as one column.
 _OTHER_SEPARATORS = {
@@ -32,20 +46,51 @@ _OTHER_SEPARATORS = {
 }
 
 
+@dataclass(frozen=True)
+class _Dialect:
+    """How a file parts, quotes and escapes its cells."""
+
+    separator: str
+    quote: str
+    quoted: bool = True  # if not, a quote is text
+    strict: bool = True
+    escapes: Literal["all", "quotes", "quoted nulls"] | None = None
+    null: str = "\\N"
+
+    def reader(self, lines: Iterable[str]) -> Any:
+        """A `csv.reader`, in whose rows the escaped characters are still masked."""
+        if self.escapes == "all":
+            lines = mask_escapes(lines)
+        elif self.escapes == "quotes":
+            lines = mask_quotes(lines, self.separator, self.quote)
+        elif self.escapes == "quoted nulls":
+            lines = mend_quoted_nulls(lines, self.separator)
+        return csv.reader(
+            lines,
+            delimiter=self.separator,
+            quotechar=self.quote,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=self.strict,
+        )
+
+
 def read_delimited(file: SourceFile) -> list[RawTable]:
     """The file's one table. Raises `UnusableSource` rather than split rows into the wrong columns."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    notes = []
+    notes: list[str] = []
     lines = _first_lines(file)
     if lines:
         require_width("it", _filled_cells(lines[0]) // 2)  # halved, since any mark counts as the separator
     separator = _separator(lines)
-    dialect = _quoting(file, separator, quote_mark(lines, separator))
-    if dialect["quotechar"] == "'":
+    dialect = _quoting(file, lines, separator, notes)
+    if dialect.quote == "'" and dialect.quoted:
         notes.append("took single quotes for the quotes round its values")
+    if dialect.escapes == "all":
+        notes.append("took its backslashes for escapes, as MySQL and Postgres write them")
     _refuse_misreading(lines, dialect)
     if _is_one_column(lines, dialect):
-        dialect["delimiter"] = _NO_SEPARATOR
+        dialect = replace(dialect, separator=_NO_SEPARATOR)
         notes.append(
             f"read one column, since the first line has no {separator!r}; if that line is a title, delete it"
         )
@@ -71,12 +116,11 @@ def _filled_cells(line: str) -> int:
     return sum(1 for _ in islice(re.finditer(r"[^\t;|,\s][\t;|,]", bare), 3 * MAX_COLUMNS))
 
 
-def _parsed(lines: list[str], dialect: dict[str, Any]) -> list[list[str]]:
-    lenient: dict[str, Any] = dialect | {"strict": False}  # the lines may end within a cell
-    return list(csv.reader(lines, **lenient))
+def _parsed(lines: list[str], dialect: _Dialect) -> list[list[str]]:
+    return list(replace(dialect, strict=False).reader(lines))  # the lines may end within a cell
 
 
-def _is_one_column(lines: list[str], dialect: dict[str, Any]) -> bool:
+def _is_one_column(lines: list[str], dialect: _Dialect) -> bool:
     """Whether a lone first cell heads values such as `Smith, A`, and is no title above a table."""
     header, *below = list(dropwhile(lambda row: not row, _parsed(lines, dialect))) or [[]]
     split = [row for row in below if len(row) > 1]
@@ -88,7 +132,7 @@ def _is_one_column(lines: list[str], dialect: dict[str, Any]) -> bool:
     if "n1" in widths.rstrip("1") and max(Counter(map(len, split)).values()) <= len(widths) / 2:
         return True  # lone values stand among the others, and no width prevails
     # Prose has a space after its commas, and none before. Programs write neither.
-    mark, quote = dialect["delimiter"], dialect["quotechar"]
+    mark, quote = dialect.separator, dialect.quote
     bare = re.sub(rf"(?m)^{quote}[^{quote}]*{quote}\r?$", "", "".join(lines))
     return mark in ",;" and not re.search(rf"{mark}(?! [^ {quote}])|[ {quote}]{mark}", bare)
 
@@ -102,7 +146,7 @@ def _heads_numbers(rows: list[list[str]]) -> bool:
     )
 
 
-def _refuse_misreading(lines: list[str], dialect: dict[str, Any]) -> None:
+def _refuse_misreading(lines: list[str], dialect: _Dialect) -> None:
     """Raises for a file that would parse, but into the wrong columns."""
     header, *rows = [row for row in _parsed(lines, dialect) if any(row)] or [[]]
     if len(rows) < 2:
@@ -114,7 +158,7 @@ def _refuse_misreading(lines: list[str], dialect: dict[str, Any]) -> None:
             if min(widths) > 1 and widths == {len(names)}:
                 raise UnusableSource(f"its columns seem to be parted by {name}; save it with commas or tabs")
     # R leaves a name out of its header too, but puts quotes round the others.
-    if dialect["delimiter"] == "," and not lines[0].startswith('"') and header[-1]:
+    if dialect.separator == "," and not lines[0].startswith('"') and header[-1]:
         long = [row for row in rows if len(row) > len(header) and row[-1]]
         is_title = len(header) == 1 and any(len(row) > 2 for row in rows)
         if not is_title and len(long) > len(rows) / 2 and all(map(_has_split_number, long)):
@@ -141,12 +185,37 @@ def _separator(lines: list[str]) -> str:
     return best if rows_that_agree(best) > 1 else ","
 
 
-def _quoting(file: SourceFile, separator: str, quote: str) -> dict[str, Any]:
-    """Arguments for `csv.reader`: the first way of quoting under which the file parses."""
-    standard = {"delimiter": separator, "quotechar": quote, "skipinitialspace": True, "strict": True}
-    ways = [standard, standard | {"escapechar": "\\"}]
-    if separator in "\t|" and quote == '"':
-        ways.append(standard | {"quoting": csv.QUOTE_NONE})
+def _quoting(file: SourceFile, lines: list[str], separator: str, notes: list[str]) -> _Dialect:
+    """The way of quoting and escaping that the file was written in. `lines` are its first."""
+    plain = _first_that_parses(file, _Dialect(separator, quote_mark(lines, separator)))
+    found = survey_backslashes(file.lines(), separator)
+    if not found.may_be_escapes:
+        return plain
+    # `mysql -B` writes NULL as a word.
+    null = "NULL" if separator == "\t" and not found.has_nulls else plain.null
+    enclosed = replace(plain, escapes="all", null=null, quoted=True, strict=True)
+    bare = replace(enclosed, quoted=False)
+    mark, quote = re.escape(separator), plain.quote
+    opened = sum(bool(re.search(rf"(^|{mark}){quote}", line)) for line in lines)
+    is_enclosed = opened > len(lines) / 2 or plain.escapes == "quotes"
+    misfits = cache(partial(_misfits, file))
+    escaped = min((enclosed, bare) if is_enclosed else (bare, enclosed), key=misfits)
+    if misfits(escaped) != misfits(plain):
+        return min(escaped, plain, key=misfits)
+    # Both readings give the same rows. No program doubles its quotes and escapes with backslashes too.
+    doubled = re.compile(rf"(^|{mark}){quote}[^{quote}\\]+{quote}{quote}")
+    is_ordinary = found.has_paths or (plain.quoted and any(map(doubled.search, file.lines())))
+    is_dump = found.has_nulls or separator == "\t" or plain.escapes == "quotes"
+    if is_dump and not is_ordinary and misfits(escaped) < math.inf:
+        return escaped
+    notes.append("kept its backslashes as written, though they could be escapes")
+    return plain
+
+
+def _first_that_parses(file: SourceFile, standard: _Dialect) -> _Dialect:
+    ways = [standard, replace(standard, escapes="quotes"), replace(standard, escapes="quoted nulls")]
+    if standard.separator in "\t|" and standard.quote == '"':
+        ways.append(replace(standard, quoted=False))
     for way in ways:
         with suppress(UnusableSource):
             rows = _rows(file, way)
@@ -154,24 +223,34 @@ def _quoting(file: SourceFile, separator: str, quote: str) -> dict[str, Any]:
                 deque(islice(rows, 100_000), maxlen=0)
             return way
     # Spaces after a closing quote are harmless; a quote that never closes is not.
-    balanced = all(closes_its_quotes(line, separator, quote) for line in file.lines())
-    return standard | {"strict": not balanced}
+    balanced = all(closes_its_quotes(line, standard.separator, standard.quote) for line in file.lines())
+    return replace(standard, strict=not balanced)
 
 
-def _rows(file: SourceFile, dialect: dict[str, Any]) -> Iterator[list[str]]:
+def _misfits(file: SourceFile, dialect: _Dialect) -> float:
+    """How many rows lack the commonest width. Infinite if the file does not parse."""
+    try:
+        widths = Counter(map(len, filter(None, _rows(file, dialect))))
+    except UnusableSource:
+        return math.inf
+    return widths.total() - max(widths.values(), default=0)
+
+
+def _rows(file: SourceFile, dialect: _Dialect) -> Iterator[list[str]]:
     with closing(file.lines()) as lines:
         first = next(lines, "")
-        text: Iterator[str] = chain(["" if _SEPARATOR_LINE.match(first) else first], lines)
-        if "escapechar" in dialect:  # MySQL's NULL must keep its backslash, or it would be the letter N
-            text = (_MYSQL_NULL.sub(r"\\\\N", line) for line in text)
-        reader = csv.reader(text, **dialect)
+        reader = dialect.reader(chain(["" if _SEPARATOR_LINE.match(first) else first], lines))
         line = 0
         try:
             for row in reader:
                 line = reader.line_num
+                if dialect.null in row:
+                    row = [NULL_CELL if cell == dialect.null else cell for cell in row]
+                if dialect.escapes:
+                    row = list(map(unmasked, row))
                 yield [] if row == ["\x1a"] else row  # DOS marks the end of a file so
         except csv.Error as error:
-            fix = "close its quotes" if dialect["quotechar"] == '"' else "double each ' within single quotes"
+            fix = "close its quotes" if dialect.quote == '"' else "double each ' within single quotes"
             raise UnusableSource(
                 f"line {line + 1} does not parse ({error}); {fix}, or export the table again"
             ) from None

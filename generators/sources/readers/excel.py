@@ -13,6 +13,7 @@ import polars as pl
 
 from taskmill.generators.sources.raw_table import RawTable, UnusableSource, counted, require_width
 from taskmill.generators.sources.readers.decode_text import SourceFile
+from taskmill.generators.sources.readers.excel_times import Clock, clock_styles, has_day_zero, with_times
 from taskmill.generators.sources.readers.find_header import Row, find_table
 
 MAX_UNZIPPED_BYTES = 200_000_000  # a sheet is held in memory whole
@@ -21,7 +22,8 @@ MAX_CELLS = 10_000_000  # from A1 to a sheet's last row and column, empty ones i
 _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
 _FILLED = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*><(?!/)')
 _UNSAVED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
-_DAY_ZERO = "1899-12-31 "  # the date that a bare time of day is given
+_STYLED = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*? s="(\d+)"')
+_STYLES = "xl/styles.xml"
 _MERGE = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 
 
@@ -30,13 +32,14 @@ class _SheetDetails(NamedTuple):
 
     merges: list[tuple[int, int, int]]  # column, first row, end row
     unsaved: int  # formulas with no value
+    clocks: dict[int, dict[int, Clock]]  # the cells formatted as times, by column and row
 
 
 def read_workbook(file: SourceFile) -> list[RawTable]:
     """A table for each sheet. A sheet that is passed over gives an empty one, with a note."""
     markup = _markup(file.path) if zipfile.is_zipfile(file.path) else {}
     book = fastexcel.read_excel(file.path.read_bytes())  # as bytes, so that the suffix does not matter
-    tables = [_sheet(book, name, markup.get(name, _SheetDetails([], 0))) for name in book.sheet_names]
+    tables = [_sheet(book, name, markup.get(name, _SheetDetails([], 0, {}))) for name in book.sheet_names]
     used = [table for table in tables if len(table.columns) > 1] or [t for t in tables if t.columns]
     passed = [
         RawTable(table.name, (), tuple, notes=["passed over the sheet, which is hidden or holds no table"])
@@ -52,9 +55,14 @@ def _sheet(book: fastexcel.ExcelReader, name: str, markup: _SheetDetails) -> Raw
         return RawTable(name, (), tuple)
     require_width(name, texts.width if texts.height > 1 else 0)
     numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    columns = list(map(_cells, texts.to_polars(), numbers))
-    rows = list(map(list, zip(*columns, strict=True)))
+    frame = texts.to_polars()
+    columns = list(map(_cells, frame, numbers))
     places = {column.absolute_index: column.index for column in texts.selected_columns}
+    if markup.clocks or any(map(has_day_zero, frame)):
+        spans = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="duration").to_polars()
+        for column, place in places.items():
+            columns[place] = with_times(columns[place], spans.to_series(place), markup.clocks.get(column, {}))
+    rows = list(map(list, zip(*columns, strict=True)))
     filled = sum(
         _fill_down(rows, places[column], top, end) for column, top, end in markup.merges if column in places
     )
@@ -67,15 +75,7 @@ def _sheet(book: fastexcel.ExcelReader, name: str, markup: _SheetDetails) -> Raw
 def _cells(texts: pl.Series, numbers: pl.Series) -> list[str]:
     if texts.null_count() == len(texts):
         return [""] * len(texts)
-    cells = list(map(_cell, texts.to_list(), numbers.to_list()))
-    return list(map(_clock, cells)) if any(cell.startswith(_DAY_ZERO) for cell in cells) else cells
-
-
-def _clock(cell: str) -> str:
-    """A time of day or a duration, without the date that the spreadsheet counts it from."""
-    if not (match := re.fullmatch(r"(?:1899-12-31|1900-01-(\d\d)) (\d\d)(:.*)", cell)):
-        return cell
-    return f"{24 * int(match[1] or 0) + int(match[2]):02}{match[3]}"
+    return list(map(_cell, texts.to_list(), numbers.to_list()))
 
 
 def _cell(text: str | None, number: float | None) -> str:
@@ -99,10 +99,11 @@ def _markup(path: Path) -> dict[str, _SheetDetails]:
             raise UnusableSource(
                 f"it unzips to over {MAX_UNZIPPED_BYTES // 10**6} MB; save its sheets as CSV"
             )
-        return {name: _sheet_markup(name, archive.read(member)) for name, member in _sheet_files(archive)}
+        styles = clock_styles(archive.read(_STYLES)) if _STYLES in archive.namelist() else {}
+        return {name: _sheet_markup(name, archive.read(file), styles) for name, file in _sheet_files(archive)}
 
 
-def _sheet_markup(name: str, xml: bytes) -> _SheetDetails:
+def _sheet_markup(name: str, xml: bytes, styles: dict[int, Clock]) -> _SheetDetails:
     # The declared extent includes cells that are only formatted, so it can clear a sheet but not condemn it.
     if not 0 < _area(_EXTENT, xml[:4_096]) <= MAX_CELLS and _area(_FILLED, xml) > MAX_CELLS:
         raise UnusableSource(
@@ -110,7 +111,11 @@ def _sheet_markup(name: str, xml: bytes) -> _SheetDetails:
         )
     merges = [(_column_index(letters), int(top) - 1, int(end)) for letters, top, end in _MERGE.findall(xml)]
     empty_texts = len(re.findall(rb't="str"><f[^<]*</f><v ?(?:/>|></v>)', xml))
-    return _SheetDetails(merges, len(_UNSAVED.findall(xml)) - empty_texts)
+    clocks: dict[int, dict[int, Clock]] = {}
+    for letters, row, style in map(re.Match.groups, _STYLED.finditer(xml)) if styles else ():
+        if clock := styles.get(int(style)):
+            clocks.setdefault(_column_index(letters), {})[int(row) - 1] = clock
+    return _SheetDetails(merges, len(_UNSAVED.findall(xml)) - empty_texts, clocks)
 
 
 def _area(cell: re.Pattern[bytes], xml: bytes) -> int:

@@ -17,6 +17,8 @@ Row = list[str]
 HEAD_ROWS = 300  # the layout is judged from these
 MAX_TITLE_ROWS = 30
 MAX_NOTE_ROWS = 30
+# A reader's mark for a database's NULL, which only a row of data holds: a placeholder, as no one spells it.
+NULL_CELL = "<nUlL>"
 
 _VALUE = re.compile(r"[-\u2212+($€£¥ ]*[.,]?\d[\d\s.,:/'\u2019%)€$£¥TZ+-]*([eE][-+]?\d+)?$")
 _NOTE = re.compile(r"[#*©]|\(\d+ rows?\b|(sources?|notes?|generated|exported|printed|end of)\b", re.I)
@@ -43,7 +45,7 @@ class _RowShape:
         return _filled(row) > self.usual_width / 2
 
     def is_data(self, row: Row) -> bool:
-        return self.is_wide(row) and len(self.values(row)) > len(self.words(row))
+        return self.is_wide(row) and (len(self.values(row)) > len(self.words(row)) or NULL_CELL in row)
 
     def _numeric_cells(self, row: Row) -> list[str]:
         return [row[index] for index in self.numeric if index < len(row) and row[index]]
@@ -86,7 +88,7 @@ def find_table(name: str, read_rows: Callable[[], Iterable[Sequence[str]]], note
         body = _first_table(body, shape, dropped)
         body = _to_width(_without_notes(body, shape, dropped), width, dropped)
         for batch in in_batches(body, width):
-            yield [pl.Series(cells, dtype=pl.String) for cells in zip(*batch, strict=True)]
+            yield list(map(_series, zip(*batch, strict=True)))
         notes[:] = opening + [note.format(counted(count, "row")) for note, count in dropped.items()]
 
     return RawTable(name, names + [""] * (width - len(names)), scan, notes=notes)
@@ -100,6 +102,11 @@ def usual_length(rows: Sequence[Row]) -> int:
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a date."""
     return bool(_VALUE.match(cell))
+
+
+def _series(cells: Sequence[str]) -> pl.Series:
+    series = pl.Series(cells, dtype=pl.String)
+    return series.replace(NULL_CELL, None) if NULL_CELL in cells else series
 
 
 def _is_ruled_line(row: Row) -> bool:

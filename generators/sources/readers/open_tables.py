@@ -20,6 +20,7 @@ from taskmill.generators.sources.readers.decode_text import SourceFile
 from taskmill.generators.sources.readers.detect_format import SourceFormat
 from taskmill.generators.sources.readers.excel import read_workbook
 from taskmill.generators.sources.readers.parquet_jsonl import read_json_lines, read_parquet
+from taskmill.generators.sources.readers.saved_frames import with_index_roles
 from taskmill.generators.sources.readers.sqlite_duckdb import read_duckdb, read_sqlite
 
 GONE = "it has been removed, or is a link to a file that does not exist; restore it, or mend the link"
@@ -56,7 +57,7 @@ def open_tables(file: SourceFile, format: SourceFormat, stack: ExitStack) -> lis
             with _explained(format):
                 yield from map(list, table.scan())
 
-        return replace(table, scan=scan)
+        return with_index_roles(replace(table, scan=scan))
 
     with _explained(format):
         if not file.path.stat().st_size:

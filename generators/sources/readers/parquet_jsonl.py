@@ -20,17 +20,31 @@ from taskmill.generators.sources.raw_table import (
 from taskmill.generators.sources.readers.decode_text import SourceFile
 from taskmill.generators.sources.readers.detect_format import unzipped_name
 from taskmill.generators.sources.readers.lenient_json import MAX_JSON_BYTES, next_value_start, parse_values
+from taskmill.generators.sources.readers.saved_frames import pandas_columns, period_texts
 
 _ONE_A_LINE = "write one whole object on each line"
 
 
 def read_parquet(file: SourceFile) -> list[RawTable]:
-    def scan() -> Iterator[list[pl.Series]]:
-        with pq.ParquetFile(file.path) as parquet:
-            yield from map(from_arrow, parquet.iter_batches(batch_size=20_000))
-
+    """The file's one table, with what pandas keeps only in its metadata."""
     with pq.ParquetFile(file.path) as parquet:
-        return [RawTable(file.path.stem, parquet.schema_arrow.names, scan, typed=True)]
+        names, rows = parquet.schema_arrow.names, parquet.metadata.num_rows
+        ranges, periods = pandas_columns(parquet.schema_arrow)
+    # A file that another program cut from the frame still has the whole frame's metadata.
+    ranges = {name: numbers for name, numbers in ranges.items() if len(numbers) == rows and name not in names}
+
+    def scan() -> Iterator[list[pl.Series]]:
+        done = 0
+        with pq.ParquetFile(file.path) as parquet:
+            for batch in parquet.iter_batches(batch_size=20_000):
+                index = [pl.Series(numbers[done : done + len(batch)]) for numbers in ranges.values()]
+                yield index + [
+                    period_texts(values, periods[name]) if name in periods else _series(values)
+                    for name, values in zip(names, batch.columns, strict=True)
+                ]
+                done += len(batch)
+
+    return [RawTable(file.path.stem, [*ranges, *names], scan, typed=True)]
 
 
 def from_arrow(batch: pa.RecordBatch) -> list[pl.Series]:

@@ -1,9 +1,12 @@
 """Reads the base tables and declared keys of SQLite and DuckDB files, without writing to them."""
 
+import re
 import shutil
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -13,13 +16,23 @@ import polars as pl
 
 from taskmill.corpora.temporary_folder import temporary_folder
 from taskmill.engines.sql.identifiers import quote_identifier
-from taskmill.generators.common.column_names import word_set
-from taskmill.generators.sources.raw_table import RawTable, in_batches, series_of
+from taskmill.generators.sources.raw_table import RawTable, UnusableSource, counted, in_batches, series_of
 from taskmill.generators.sources.readers.parquet_jsonl import from_arrow
 from taskmill.schemas.database import ForeignKey
 
-# The tables in which full-text and R-tree indexes keep their insides.
-_SHADOWS = word_set("config content data docsize idx node parent rowid segdir segments stat")
+# The tables in which a virtual table keeps its insides, by module. Each is named VIRTUAL_SUFFIX.
+_SHADOWS = {
+    "fts[34]": "content|docsize|segdir|segments|stat",
+    "fts5": "config|content|data|docsize|idx",
+    "rtree.*|geopoly": "node|parent|rowid",
+    "spellfix1": "vocab",
+    "vec0": r"auxiliary|chunks|info|rowids|(vector_chunks|metadatachunks|metadatatext)\d+",
+}
+_MODULE = re.compile(r"""\bUSING\s+["'`\[]?(\w+)""", re.IGNORECASE)
+_COLLATION = re.compile(
+    r"""\bCOLLATE\b\s*(?:"([^"]+)"|'([^']+)'|`([^`]+)`|\[([^]]+)]|([\w$]+))""", re.IGNORECASE
+)
+_COMPUTED_ON_READ = 2  # `hidden`, in pragma_table_xinfo
 
 
 def journal_files(path: Path) -> list[Path]:
@@ -37,12 +50,61 @@ def read_sqlite(path: Path, stack: ExitStack) -> list[RawTable]:
     """The base tables, which can be scanned until the stack closes."""
     connection = stack.enter_context(closing(sqlite3.connect(_sqlite_uri(path, stack), uri=True)))
     connection.text_factory = _decode_value
+    # Nothing is written. With this, SQLite passes over a definition that it cannot parse, and loads the rest.
+    connection.execute("PRAGMA writable_schema = ON")
     connection.execute("BEGIN")  # every scan sees one state
-    listed = connection.execute("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'").fetchall()
-    # A virtual table has no page of its own.
-    shadows = {f"{name}_{suffix}" for name, page in listed if not page for suffix in _SHADOWS}
-    names = [name for name, page in listed if page and name not in shadows]
-    return [_sqlite_table(connection, name) for name in names if not name.lower().startswith("sqlite_")]
+    query = "SELECT name, rootpage, coalesce(sql, '') FROM sqlite_master WHERE type = 'table'"
+    listed = connection.execute(query).fetchall()
+    compared = _stand_in_for_collations(connection, [sql for *_, sql in listed])
+    virtual = {name: sql for name, page, sql in listed if not page}  # it has no page of its own
+    tables = [
+        _left_out(name, f"it is a virtual table of the module {_module(sql)}")
+        if name in virtual
+        else _sqlite_table(connection, name, compared)
+        for name, _, sql in listed
+        if not name.lower().startswith("sqlite_") and not any(_is_shadow(name, *v) for v in virtual.items())
+    ]
+    if tables and not any(table.columns for table in tables):
+        raise UnusableSource(
+            f"none of its tables can be read ({tables[0].name}: {tables[0].notes[0]}); "
+            "copy the rows into plain tables with the program that made it"
+        )
+    return tables
+
+
+def _stand_in_for_collations(connection: sqlite3.Connection, definitions: list[str]) -> set[str]:
+    """Registers the application's own collations, without which SQLite will not open some tables.
+
+    Reading rows compares nothing. If a stand-in is called after all, its name joins the returned set.
+    """
+    compared: set[str] = set()
+
+    def compare(name: str, *_: str) -> int:
+        compared.add(name)
+        return 0
+
+    for name in {"".join(found) for sql in definitions for found in _COLLATION.findall(sql)}:
+        if name.lower() not in ("binary", "nocase", "rtrim"):
+            connection.create_collation(name, partial(compare, name))
+    return compared
+
+
+def _module(definition: str) -> str:
+    return found[1].lower() if (found := _MODULE.search(definition)) else "?"
+
+
+def _is_shadow(name: str, virtual: str, definition: str) -> bool:
+    """Whether a table holds the insides of a virtual one. One that it indexes, as `content=`, does not."""
+    if re.search(rf"""(?i)\bcontent\s*=\s*["'`\[]?{re.escape(name)}\b""", definition):
+        return False
+    return any(
+        re.fullmatch(module, _module(definition)) and re.fullmatch(f"{re.escape(virtual)}_({suffixes})", name)
+        for module, suffixes in _SHADOWS.items()
+    )
+
+
+def _left_out(name: str, cause: str) -> RawTable:
+    return RawTable(name, (), tuple, notes=[f"left out, since {cause}"])
 
 
 def _sqlite_uri(path: Path, stack: ExitStack) -> str:
@@ -62,8 +124,20 @@ def _sqlite_uri(path: Path, stack: ExitStack) -> str:
     return path.resolve().as_uri() + ("?immutable=1" if in_wal_mode else "?mode=ro")
 
 
-def _sqlite_table(connection: sqlite3.Connection, name: str) -> RawTable:
-    columns = connection.execute("SELECT name, pk FROM pragma_table_xinfo(?)", [name]).fetchall()
+def _sqlite_table(connection: sqlite3.Connection, name: str, compared: set[str]) -> RawTable:
+    columns = connection.execute("SELECT name, pk, hidden FROM pragma_table_xinfo(?)", [name]).fetchall()
+    if not columns:
+        return _left_out(name, "its definition needs a newer SQLite, or the program that made it")
+    faults = {
+        column: fault
+        for column, _, hidden in columns
+        if hidden == _COMPUTED_ON_READ and (fault := _why_not_computed(connection, name, column, compared))
+    }
+    notes = [
+        f"left out {counted(count, 'generated column')}, for {fault}"
+        for fault, count in Counter(faults.values()).items()
+    ]
+    names = [column for column, *_ in columns if column not in faults]
     references = connection.execute(
         'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id DESC, seq', [name]
     )
@@ -73,12 +147,24 @@ def _sqlite_table(connection: sqlite3.Connection, name: str) -> RawTable:
         foreign_keys.append(ForeignKey(name, sources, parents[0], targets if all(targets) else ()))
 
     def scan() -> Iterator[list[pl.Series]]:
-        for batch in _sqlite_batches(connection, name, len(columns)):
+        for batch in _sqlite_batches(connection, name, names):
             yield [series_of(values) for values in zip(*batch, strict=True)]
 
-    primary_key = tuple(column for column, place in sorted(columns, key=lambda row: row[1]) if place)
-    names = [column for column, _ in columns]
-    return RawTable(name, names, scan, primary_key, tuple(foreign_keys), typed=True)
+    primary_key = tuple(column for column, place, _ in sorted(columns, key=lambda row: row[1]) if place)
+    return RawTable(name, names, scan, primary_key, tuple(foreign_keys), typed=True, notes=notes)
+
+
+def _why_not_computed(connection: sqlite3.Connection, table: str, column: str, compared: set[str]) -> str:
+    """What keeps a generated column's values from being those that its application sees, if anything."""
+    compared.clear()
+    try:
+        connection.execute(f"SELECT count({_quoted(table, column)}) FROM {_quoted(table)} NOT INDEXED")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
+            raise
+        unknown = re.search(r"(?:unknown|no such) function: (\w+)", str(error))
+        return f"want of the application's function {unknown[1]}" if unknown else "an error in its expression"
+    return f"want of the application's collation {min(compared)}" if compared else ""
 
 
 def _decode_value(data: bytes) -> str:
@@ -89,9 +175,10 @@ def _decode_value(data: bytes) -> str:
         return data.decode("cp1252", "replace")
 
 
-def _sqlite_batches(connection: sqlite3.Connection, name: str, width: int) -> Iterator[list[Any]]:
+def _sqlite_batches(connection: sqlite3.Connection, name: str, columns: list[str]) -> Iterator[list[Any]]:
     """A table's rows. SQLite's much faster decoding serves until a text turns out not to be UTF-8."""
-    query, done = f"SELECT * FROM {_quoted(name)} NOT INDEXED LIMIT -1 OFFSET ?", 0
+    query = f"SELECT {', '.join(map(_quoted, columns))} FROM {_quoted(name)} NOT INDEXED LIMIT -1 OFFSET ?"
+    width, done = len(columns), 0
     connection.text_factory = str
     try:
         for batch in in_batches(connection.execute(query, [done]), width):
