@@ -24,11 +24,14 @@ from taskmill.schemas.levels import parse_kinds, parse_levels
 from taskmill.schemas.privacy import Privacy
 from taskmill.schemas.sampling import checked_sampling, with_json_types
 from taskmill.schemas.section import Section
+from taskmill.schemas.variables import is_url
 
 MAX_COUNT = 1_000_000
 
 
 def _without_escapes(path: str) -> str:
+    if is_url(path) and "://" in path:
+        raise ValueError("Give a file here. A server goes under `databases`, as {name: NAME, url: URL}")
     if re.search(r"[\x00-\x1f]", path):
         raise ValueError("In double quotes a backslash is an escape, so write the path with /")
     return path
@@ -72,10 +75,34 @@ class TextSourceEntry(SourceEntry):
     encoding: EncodingName | None = None
 
 
+def _one_condition(text: str) -> str:
+    """A condition is put into a query in brackets, which it must not be able to leave."""
+    bare, depth = re.sub(r"""'[^']*'|"[^"]*"|`[^`]*`""", "x", text), 0
+    depths = [depth := depth + (sign == "(") - (sign == ")") for sign in bare]
+    if not bare.strip() or depth or min(depths) < 0 or re.search(r"""[;'"`]|--|/\*""", bare):
+        raise ValueError(
+            "Give one SQL condition, with its brackets and quotes closed, and no comment or semicolon"
+        )
+    return text
+
+
+Condition = Annotated[
+    str,
+    BeforeValidator(
+        lambda text: re.sub(r"(?i)^\s*where\s+|[;\s]+$", "", text) if isinstance(text, str) else text
+    ),
+    AfterValidator(_one_condition),
+]
+RoleName = Annotated[
+    Literal["key", "category", "measure", "year", "date", "label", "other"],
+    BeforeValidator(lambda role: str(role).lower()),
+]
+
+
 class ColumnSettings(Section):
     """What a recipe says of one column, in place of what would be inferred."""
 
-    role: Literal["key", "category", "measure", "year", "date", "label", "other"] | None = None
+    role: RoleName | None = None
     name: str | None = Field(None, max_length=60, validation_alias=AliasChoices("name", "plain_name"))
     description: str | None = Field(None, max_length=500)
 
@@ -85,7 +112,7 @@ class DataSettings(Section):
 
     keys: dict[str, str] | None = None  # a foreign key's columns, and its parent's
     columns: dict[str, ColumnSettings] | None = None
-    where: dict[str, str] | None = None  # by table: the SQL condition that its rows must meet
+    where: dict[str, Condition] | None = None  # by table: the SQL condition that its rows must meet
 
 
 class DatabaseFile(DataSettings, SourceEntry):
@@ -103,6 +130,22 @@ class Server(DataSettings):
     url: str = Field(min_length=1, repr=False)  # for SQLAlchemy; it may hold ${VARIABLES}
     schemas: tuple[str, ...] | None = None  # left out: all but the server's own
     licence: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_a_name(cls, value: Any) -> Any:
+        """A bare URL is an entry too. By default it is named after its database, or its variable."""
+        entry = {"url": value} if isinstance(value, str) else value
+        if not isinstance(entry, dict):
+            return entry
+        entry = {"url" if key == "path" else key: each for key, each in entry.items()}
+        if isinstance(entry.get("schemas"), str):
+            entry["schemas"] = [name.strip() for name in entry["schemas"].split(",")]
+        last = re.sub(r"[?;].*", "", str(entry.get("url")).rpartition("@")[2])
+        found = re.search(r"/(\w[\w-]*)(?:\.\w+)?$", last.partition("//")[2] or last) or re.fullmatch(
+            r"\$\{(\w+?)(?:_URL)?\}", last
+        )
+        return {"name": found[1].lower() if found else "database"} | entry
 
 
 def _package_name(requirement: str) -> str:
@@ -165,6 +208,8 @@ class TrajectoryEntry(TestSettings, TextSourceEntry):
 
 
 def _database_form(entry: Any) -> str:
+    if is_url(str(entry.get("path") if isinstance(entry, dict) else entry)):
+        return "<server>"
     keys = entry if isinstance(entry, dict) else getattr(type(entry), "model_fields", ())
     return "<server>" if "url" in keys else "<folder>" if "tables" in keys else "<file>"
 

@@ -14,6 +14,7 @@ from pydantic.fields import FieldInfo
 
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.recipe import Recipe, tasks_section
+from taskmill.schemas.variables import without_password
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
@@ -25,6 +26,7 @@ _EXPECTED = {
     "string_type": "text (put it in quotes)",
     "tuple_type": "a list, such as [a, b]",
     "model_type": "keys with values",
+    "dict_type": "keys with values",
 }
 # By a part of the parser's complaint, which seldom says what a person did.
 _FIXES = {
@@ -32,6 +34,7 @@ _FIXES = {
     "'`'": "Remove the code fence.",
     "double-quoted scalar": "Close the quotes, and write a Windows path with / in place of backslashes.",
     "alias": "Put quotes round a pattern that starts with *.",
+    "but got '{'": "Put quotes round a value that holds ${...}.",
     "another document": "Remove the --- line.",
 }
 _PASTED_SPACE = re.compile(r"(?m)(?:^|(?<=[-:,]))[ \xa0]+")  # web pages indent with no-break spaces
@@ -60,7 +63,7 @@ class _RecipeLoader(yaml.SafeLoader):
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise _RecipeError("a key must be plain text. Check the brackets.", key.start_mark)
-            name = reprlib.repr(key.value)
+            name = _shown(key.value)
             if key.value in names:
                 raise _RecipeError(f"the key {name} is given twice. Keep one.", key.start_mark)
             if value.value == "" and value.tag.endswith(":null"):
@@ -130,7 +133,7 @@ def _check_limits(text: str) -> None:
             raise _RecipeError(f"more than {MAX_VALUES:,} values. List folders or globs.", event.start_mark)
         if isinstance(event, yaml.ScalarEvent) and not event.style and event.value.startswith(_CURLY_QUOTES):
             raise _RecipeError(
-                f"{reprlib.repr(event.value)} has curly quotes. Type straight ones.", event.start_mark
+                f"{_shown(event.value)} has curly quotes. Type straight ones.", event.start_mark
             )
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         aliases += isinstance(event, yaml.AliasEvent)
@@ -165,13 +168,21 @@ def _cause(fault: Mapping[str, Any], place: KeyPath) -> str:
         fix = f"Did you mean {nearest[0]!r}?" if nearest else f"The keys there are {', '.join(known)}."
         if not nearest and list(place[:-1]) == ["tasks"]:
             fix += " For another family, install its package."
-        return f"unknown key {reprlib.repr(place[-1])} in {_name(place[:-1])}. {fix}"
+        return f"unknown key {_shown(place[-1])} in {_name(place[:-1])}. {fix}"
     if fault["type"] == "missing":
         return f"{_name(place[:-1])} lacks the key {place[-1]!r}. Add it."
-    given = reprlib.repr(fault["input"])
+    given = _shown(fault["input"])
     if expected := _EXPECTED.get(fault["type"]):
         return f"{_name(place)} must be {expected}, not {given}."
     return f"{_name(place)} cannot be {given}. {fault['msg'].removeprefix('Value error, ')}."
+
+
+def _shown(value: object) -> str:
+    """A value for a message: cut short, but only once its passwords are gone."""
+    if isinstance(value, dict | list):
+        text = repr(value)
+        return reprlib.repr(value) if text == without_password(text) else "what is there"
+    return reprlib.repr(without_password(value) if isinstance(value, str) else value)
 
 
 def _name(place: KeyPath) -> str:
@@ -183,7 +194,7 @@ def _keys(place: KeyPath) -> list[str]:
     """The keys that a recipe may have at this place."""
     fields = _fields([Recipe])
     for part in place:
-        if isinstance(part, str):
+        if isinstance(part, str) and any(key == part for key, _ in fields):  # or else it is a column's name
             annotations = [field.annotation for key, field in fields if key == part]
             sections = [section for annotation in annotations for section in _sections(annotation)]
             fields = _fields([tasks_section()] if part == "tasks" else sections)

@@ -40,6 +40,9 @@ class Source:
     decisions: tuple[str, ...] = ()  # every change made while reading, a sentence each
     encoding: str | None = None  # of its text files; several, for a folder, are joined by commas
     repository: RepositoryDetails | None = None
+    warnings: tuple[str, ...] = ()  # the decisions that a user should see without asking
+    pseudonymised: tuple[str, ...] = ()  # the columns and JSON fields that hold stand-ins, as table.column
+    key_fingerprint: str | None = None  # tells whether two builds made the same stand-ins
 
     @property
     def columns(self) -> list[ColumnRecord]:

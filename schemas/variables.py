@@ -1,9 +1,16 @@
-"""Reads the secrets that a recipe names but does not hold."""
+"""The secrets that a recipe names: reads them from variables, and keeps them out of text."""
 
 import os
+import re
 from pathlib import Path
 
 VARIABLES_FILE = ".env"
+VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+_PASSWORD = re.compile(
+    r"(\b[A-Za-z][\w+]{1,40}://?[^\s:/]{0,200}:)\S+@"
+)  # a path has lost one of the slashes
+_SECRET_OPTION = re.compile(r"(?i)([?&;][\w-]{0,40}(?:pass|pwd|secret|token)[\w-]{0,40}=)[^\s&;]+")
 
 
 def variable(name: str, base: Path) -> str | None:
@@ -11,3 +18,13 @@ def variable(name: str, base: Path) -> str | None:
     from dotenv import dotenv_values  # only a build has it
 
     return os.environ.get(name) or dotenv_values(base / VARIABLES_FILE, interpolate=False).get(name) or None
+
+
+def is_url(text: str) -> bool:
+    """Whether a source is a server's URL, or one variable that stands for it, and so no path."""
+    return bool(re.match(r"\s*(jdbc:)?[A-Za-z][\w+]+://", text) or VARIABLE.fullmatch(text))
+
+
+def without_password(text: str) -> str:
+    """The text with `***` for the password of each URL in it, and for any option that may be one."""
+    return _SECRET_OPTION.sub(r"\1***", _PASSWORD.sub(r"\1***@", text))

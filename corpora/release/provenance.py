@@ -10,6 +10,7 @@ from taskmill.schemas.manifest import SkippedRecord
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.source import SkippedSource
 from taskmill.schemas.task import Json
+from taskmill.schemas.variables import VARIABLE
 
 _TOOLS = (
     "taskmill",
@@ -34,7 +35,7 @@ def without_paths(message: str) -> str:
 
 
 def recipe_record(recipe: Recipe) -> Json:
-    """The recipe as JSON, with each source's path cut down to its last part."""
+    """The recipe as JSON, with each source's path cut down to its last part, and no server's URL."""
     record = recipe.model_dump(mode="json", exclude_none=True)
     for entries in record.get("sources", {}).values():
         entries[:] = map(_by_name, entries)
@@ -53,4 +54,6 @@ def tool_versions() -> dict[str, str]:
 
 
 def _by_name(entry: dict[str, Any]) -> dict[str, Any]:
+    if "url" in entry and not VARIABLE.fullmatch(entry["url"]):  # its host and user are private too
+        return entry | {"url": "withheld"}
     return entry | {key: PurePath(entry[key]).name or "." for key in _PATH_KEYS if key in entry}

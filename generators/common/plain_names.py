@@ -10,10 +10,12 @@ _PAIRS = """
     emp:employee indep:independence inv:invoice loc:location mgr:manager no:number nr:number num:number
     org:organisation pct:percent pmt:payment prod:product qty:quantity rev:revenue tot:total ts:time
     txn:transaction val:value wt:weight yr:year %:percent #:number /:per
+    ccy:currency cd:code chnl:channel ctgy:category dsc:discount lim:limit ln:line lvl:level ord:order
+    prc:price prio:priority rgn:region sgmt:segment typ:type whs:warehouse
 """
 _SPELT_OUT = {short: long.replace("_", " ") for short, long in (pair.split(":") for pair in _PAIRS.split())}
-_ACRONYMS = word_set("ava ay eur fte gbp gdp gnp id mpg mw mwh sku usd vat")
-_TABLE_MARKS = word_set("data dim fact fct info list raw ref stg table tbl")
+_ACRONYMS = word_set("ava ay crm csat eur fte gbp gdp gl gnp id ltv mpg mrr mw mwh sku sso usd vat")
+_TABLE_MARKS = word_set("data dim fact fct info list raw ref stg table tbl v vw")
 _IRREGULAR = {"people": "person", "children": "child", "series": "series", "movies": "movie"}
 
 
@@ -21,6 +23,13 @@ def plain_name(column: str) -> str:
     """A column's name as a person says it: `UnitPrice` is "unit price", and `tot_qty` "total quantity"."""
     parts = [_SPELT_OUT.get(word, word) for word in words(column) if word != "$"]
     return " ".join(word.upper() if word in _ACRONYMS else word for word in parts) or column
+
+
+def spelt_out(column: str) -> str:
+    """The name by which to judge a column: its plain name if it has an abbreviation, and otherwise itself."""
+    return (
+        plain_name(column) if any(word.isalpha() and word in _SPELT_OUT for word in words(column)) else column
+    )
 
 
 def row_noun(table: str) -> str:

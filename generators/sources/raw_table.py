@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from taskmill.schemas.database import ForeignKey, Role
 
 MAX_COLUMNS = 2_000
 BATCH_CELLS = 400_000
+DAY_ZERO = datetime(1899, 12, 30)
 
 T = TypeVar("T")
 
@@ -32,9 +34,16 @@ class RawTable:
     typed: bool = False  # the format has types of its own, so changing one is a decision
     decimal_mark: str | None = "."  # what the format suggests, for numbers such as 1,234
     notes: list[str] = field(default_factory=list)  # clauses that name no column; complete after a scan
-    roles: Mapping[str, tuple[Role, str]] = field(
-        default_factory=dict
-    )  # by column, where the format says, and why
+    # By a column's final name: the role that the format gives it, and why.
+    roles: Mapping[str, tuple[Role, str]] = field(default_factory=dict)
+    day_zero: datetime = DAY_ZERO  # from which a spreadsheet's bare day numbers count
+    description: str = ""
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # by column
+    # The rest are for a table that a server has already filtered and sampled.
+    origin: tuple[str, ...] = ()
+    column_origins: Sequence[tuple[str, ...]] = ()
+    source_rows: int | None = None
+    rows_meeting_where: int | None = None
 
 
 def require_width(table: str, columns: int) -> None:

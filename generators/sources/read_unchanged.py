@@ -1,6 +1,6 @@
 """Reads a source again if its files change meanwhile, so that its rows and its checksum are of one state."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,7 +12,7 @@ T = TypeVar("T")
 ATTEMPTS = 3
 
 
-def read_unchanged(files: Sequence[Path], read: Callable[[], T]) -> T:
+def read_unchanged(files: Iterable[Path], read: Callable[[], T]) -> T:
     """What `read` gives or raises in a call during which neither the files nor their journals changed."""
     for _ in range(ATTEMPTS):
         before = {file: _state(file) for file in files}

@@ -1,6 +1,6 @@
 """A source that was found but is not yet read, and how a recipe's entry names its sources."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,8 +27,13 @@ class PendingSource:
     path: Path
     read: Callable[[NamePatterns], Source]  # given the excluded columns; raises UnusableSource
     part: str = ""  # tells apart the sources that one file holds
-    files: Sequence[Path] = ()  # those that `read` opens more than once, and so must not change meanwhile
+    # Those that `read` opens more than once, and so must not change meanwhile. They are iterated anew before
+    # and after each read, so that a folder can list itself again.
+    files: Iterable[Path] = ()
     column_values: ColumnValues | None = None  # if it holds tables
+    check: Callable[[], None] = lambda: (
+        None
+    )  # once all are read: raises for a setting of its entry that fitted none
 
 
 def named_files(

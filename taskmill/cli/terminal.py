@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from taskmill.schemas.variables import without_password
+
 LOG_SECONDS = 10  # between lines of progress, where there is no terminal to draw a bar on
 ShowProgress = Callable[[str, int, int], None]  # takes a stage, how much of it is done, and its total or 0
 
@@ -25,8 +27,8 @@ def say(text: str) -> None:
 
 
 def note(text: str) -> None:
-    """Prints to standard error."""
-    print(safe(text), file=sys.stderr, flush=True)
+    """Prints to standard error. A message may repeat an argument, and that may be a URL with a password."""
+    print(safe(without_password(text)), file=sys.stderr, flush=True)
 
 
 def say_json(document: object) -> None:

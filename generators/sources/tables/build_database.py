@@ -1,49 +1,47 @@
-"""Turns raw tables into a database: names, exclusions, rows, types, keys, then roles."""
+"""Turns raw tables into a database: names, exclusions, rows, types, keys, `where`, then roles."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import polars as pl
 import pyarrow as pa
 
 from taskmill.generators.sources.raw_table import RawTable, UnusableSource, counted
-from taskmill.generators.sources.tables.downsample import load_tables
-from taskmill.generators.sources.tables.infer_keys import foreign_keys, primary_key, suggested_links
-from taskmill.generators.sources.tables.infer_roles import ColumnProfile, infer_role, is_additive, points_into
+from taskmill.generators.sources.tables.describe_columns import ColumnFacts, describe_column, one_line
+from taskmill.generators.sources.tables.downsample import Loaded, load_tables
+from taskmill.generators.sources.tables.filter_rows import drop_orphans, rows_meeting
+from taskmill.generators.sources.tables.follow_keys import load_along_keys, orphan_warnings
+from taskmill.generators.sources.tables.infer_keys import Frames, KeyEvidence, foreign_keys, primary_key
 from taskmill.generators.sources.tables.infer_types import TypedColumn, infer_types
+from taskmill.generators.sources.tables.recipe_settings import RecipeSettings, TableNames
 from taskmill.generators.sources.tables.total_rows import total_rows
-from taskmill.schemas.database import (
-    ARROW_TYPES,
-    Column,
-    ColumnPath,
-    ColumnType,
-    Database,
-    ForeignKey,
-    Role,
-    Table,
-    column_paths,
-)
+from taskmill.schemas.database import ARROW_TYPES, ColumnPath, Database, ForeignKey, Table, column_paths
 
 IsChosen = Callable[[list[ColumnPath]], bool]  # given the paths to one column
 
-_TYPES: dict[type[pl.DataType], ColumnType] = {
-    pl.Int64: "integer",
-    pl.Float64: "real",
-    pl.String: "text",
-    pl.Boolean: "boolean",
-    pl.Date: "date",
-    pl.Datetime: "timestamp",
-}
+
+@dataclass(frozen=True)
+class BuiltDatabase:
+    database: Database
+    decisions: tuple[str, ...]  # a sentence for each change made on the way
+    warnings: tuple[str, ...]  # those of them that a user should see without asking
 
 
 @dataclass(frozen=True)
 class _RenamedTable:
     """A raw table under its final names, without its excluded columns."""
 
+    name: str
     raw: RawTable
     positions: dict[str, int]  # each kept column's position in the raw table
+
+    @cached_property
+    def names(self) -> TableNames:
+        origins = {name: _origin(self.raw, name, place) for name, place in self.positions.items()}
+        return TableNames(self.name, _table_origin(self.raw), origins, self.resolve(self.raw.primary_key))
 
     def scan(self) -> Iterator[pl.DataFrame]:
         for batch in self.raw.scan():
@@ -56,36 +54,63 @@ class _RenamedTable:
         return found if all(found) else ()
 
 
-def build_database(raws: Sequence[RawTable], is_excluded: IsChosen) -> tuple[Database, list[str]]:
-    """The database that the raw tables make, and a sentence for each change made on the way."""
+def build_database(
+    source: str, raws: Sequence[RawTable], is_excluded: IsChosen, settings: RecipeSettings
+) -> BuiltDatabase:
+    """The database that the raw tables of the source with this name make."""
     notes: list[str] = []
     names = _final_names([raw.name for raw in raws], "table")
     named = {name: _rename(name, raw, is_excluded, notes) for name, raw in zip(names, raws, strict=True)}
-    declared = [link for name in named for link in _declared_links(name, named)]
-    keys = {name: table.resolve(table.raw.primary_key) for name, table in named.items()}
-    suggested = suggested_links({name: list(table.positions) for name, table in named.items()}, keys)
-    loaded = load_tables({name: table.scan for name, table in named.items()}, [*declared, *suggested], notes)
+    stated = settings.keys(source, [table.names for table in named.values()])
+    declared = stated.over(link for name in named for link in _declared_links(name, named))
+    conditions = {
+        name: text for name, table in named.items() if (text := settings.where(source, table.names))
+    }
+    loaded, by_value = _load(named, declared)
+    sampled = _note_samples(named, loaded, notes)
 
     typed = {
-        name: found for name in named if (found := _type_table(name, named[name].raw, loaded[name], notes))
+        name: found
+        for name in named
+        if (found := _type_table(name, named[name].raw, loaded.frames[name], notes))
     }
-    if not typed:
-        raise UnusableSource("it has no rows, or no column that can be used; give a source with data in it")
     frames = {name: pl.DataFrame({c: found.values for c, found in typed[name].items()}) for name in typed}
-    keys = {name: primary_key(name, frame, keys[name], notes) for name, frame in frames.items()}
-    present = [
-        link
-        for link in declared
-        if set(link.columns) <= set(typed.get(link.table, ()))
-        and set(link.parent_columns) <= set(typed.get(link.parent, ()))
-    ]
-    links = foreign_keys(frames, keys, present, notes)
-    ids = {name: frames[name][key[0]] for name, key in keys.items() if len(key) == 1}
-    tables = tuple(
-        _finish_table(name, named[name].raw, frames[name], typed[name], keys[name], links, ids)
-        for name in frames
+    keys = {
+        name: primary_key(name, frame, named[name].names.primary_key, notes) for name, frame in frames.items()
+    }
+    declared = _among(frames, declared)
+    filtered = {name: loaded.share(name) for name in conditions if named[name].raw.source_rows is not None}
+    stated = replace(stated, links=tuple(_among(frames, stated.links)))
+    links = foreign_keys(
+        frames, keys, KeyEvidence(declared, stated, _among(frames, by_value), filtered), notes
     )
-    return Database(tables, tuple(links)), notes
+    _apply_where(
+        source,
+        frames,
+        {n: text for n, text in conditions.items() if n in frames and n not in filtered},
+        notes,
+    )
+    drop_orphans(frames, links, conditions, notes)
+    frames = {name: frame for name, frame in frames.items() if frame.height}
+    if not frames:
+        if typed:
+            raise UnusableSource("its `where` leaves no row; correct the condition")
+        raise UnusableSource("it has no rows, or no column that can be used; give a source with data in it")
+    links, keys = _among(frames, links), {name: keys[name] for name in frames}
+    warnings = list(
+        orphan_warnings(frames, keys, links, _among(frames, declared), [n for n in sampled if n in frames])
+    )
+
+    ids = {name: frames[name][key[0]] for name, key in keys.items() if len(key) == 1}
+    tables = []
+    for name, frame in frames.items():
+        facts = _facts(source, name, named, typed[name], keys, links, settings)
+        others = [values for other, values in ids.items() if other != name]
+        columns = tuple(describe_column(name, values, facts[values.name], others) for values in frame)
+        schema = pa.schema([(column.name, ARROW_TYPES[column.type]) for column in columns])
+        data, raw = frame.to_arrow().cast(schema).combine_chunks(), named[name].raw
+        tables.append(Table(name, columns, data, keys[name], one_line(raw.description), _table_origin(raw)))
+    return BuiltDatabase(Database(tuple(tables), tuple(links)), (*notes, *warnings), tuple(warnings))
 
 
 def column_values(
@@ -102,7 +127,62 @@ def column_values(
 
 
 def _paths(table: str, raw: RawTable, name: str, place: int) -> list[ColumnPath]:
-    return column_paths(table, (), name, (_one_line(raw.columns[place]) or name,))
+    return column_paths(table, _table_origin(raw), name, _origin(raw, name, place))
+
+
+def _origin(raw: RawTable, name: str, place: int) -> tuple[str, ...]:
+    return raw.column_origins[place] if raw.column_origins else (_one_line(raw.columns[place]) or name,)
+
+
+def _table_origin(raw: RawTable) -> tuple[str, ...]:
+    """An export named `crm.users` is the table `users` of the schema `crm`."""
+    return raw.origin or (tuple(raw.name.split(".", 1)) if "." in raw.name.strip(".") else ())
+
+
+def _load(
+    named: Mapping[str, _RenamedTable], declared: Sequence[ForeignKey]
+) -> tuple[Loaded, list[ForeignKey]]:
+    def load(links: Sequence[ForeignKey]) -> Loaded:
+        loaded = load_tables({name: table.scan for name, table in named.items()}, links)
+        return Loaded(
+            loaded.frames, {name: named[name].raw.source_rows or loaded.sizes[name] for name in named}
+        )
+
+    columns = {name: list(table.positions) for name, table in named.items()}
+    return load_along_keys(load, columns, {name: named[name].names.primary_key for name in named}, declared)
+
+
+def _note_samples(named: Mapping[str, _RenamedTable], loaded: Loaded, notes: list[str]) -> list[str]:
+    """Notes the rows that a server's `where` or sampling left out, and gives the tables that were sampled."""
+    sampled = []
+    for name, table in named.items():
+        rows = loaded.sizes[name]
+        if table.raw.rows_meeting_where is not None:
+            notes.append(_where_note(name, table.raw.rows_meeting_where, rows))
+            rows = table.raw.rows_meeting_where
+        if table.positions and loaded.frames[name].height < rows:
+            notes.append(f"{name}: sampled {loaded.frames[name].height:,} of {rows:,} rows, along the keys.")
+            sampled.append(name)
+    return sampled
+
+
+def _apply_where(source: str, frames: Frames, conditions: Mapping[str, str], notes: list[str]) -> None:
+    kept = {name: rows_meeting(source, name, frames, condition) for name, condition in conditions.items()}
+    notes += [_where_note(name, rows.height, frames[name].height) for name, rows in kept.items()]
+    frames.update(kept)
+
+
+def _where_note(table: str, kept: int, rows: int) -> str:
+    return f"{table}: {kept:,} of {counted(rows, 'row')} meet its `where`."
+
+
+def _among(frames: Frames, links: Iterable[ForeignKey]) -> list[ForeignKey]:
+    """The links whose columns are all still there."""
+
+    def has(table: str, columns: Sequence[str]) -> bool:
+        return table in frames and set(columns) <= set(frames[table].columns)
+
+    return [link for link in links if has(link.table, link.columns) and has(link.parent, link.parent_columns)]
 
 
 def _one_line(name: str) -> str:
@@ -134,7 +214,7 @@ def _rename(table: str, raw: RawTable, is_excluded: IsChosen, notes: list[str]) 
         # A second `ssn` is as private as the first, whatever it was renamed to.
         if not is_excluded(_paths(table, raw, name, place)):
             positions[name] = place
-    return _RenamedTable(raw, positions)
+    return _RenamedTable(table, raw, positions)
 
 
 def _declared_links(name: str, named: dict[str, _RenamedTable]) -> Iterator[ForeignKey]:
@@ -155,7 +235,9 @@ def _type_table(table: str, raw: RawTable, frame: pl.DataFrame, notes: list[str]
         notes.append(f"{table}: dropped {counted(len(totals), 'row')} holding the sums or means of others.")
         frame = frame.filter(~pl.int_range(frame.height, eager=True).is_in(totals))
     written = dict(zip(_final_names(raw.columns, "column"), raw.columns, strict=True))
-    typed = infer_types(frame, raw.decimal_mark, typed=raw.typed) if frame.height else {}
+    typed = (
+        infer_types(frame, raw.decimal_mark, typed=raw.typed, day_zero=raw.day_zero) if frame.height else {}
+    )
     for name in frame.columns if frame.height else ():
         if name not in typed:
             notes.append(f"{table}.{name}: dropped, since it holds binary, nested or interval values.")
@@ -169,27 +251,32 @@ def _type_table(table: str, raw: RawTable, frame: pl.DataFrame, notes: list[str]
     return typed
 
 
-def _finish_table(
-    name: str,
-    raw: RawTable,
-    frame: pl.DataFrame,
-    typed: dict[str, TypedColumn],
-    key: tuple[str, ...],
+def _facts(
+    source: str,
+    table: str,
+    named: Mapping[str, _RenamedTable],
+    typed: Mapping[str, TypedColumn],
+    keys: Mapping[str, tuple[str, ...]],
     links: Sequence[ForeignKey],
-    ids: dict[str, pl.Series],
-) -> Table:
-    """The table with a role for each column. `ids` holds every table's one-column primary key."""
-    keyed = set(key).union(
-        *(link.columns for link in links if link.table == name),
-        *(link.parent_columns for link in links if link.parent == name),
+    settings: RecipeSettings,
+) -> dict[str, ColumnFacts]:
+    """By column. A view, which has a table's key row for row, takes what is said of that table's columns."""
+    keyed = set(keys[table]).union(
+        *(link.columns for link in links if link.table == table),
+        *(link.parent_columns for link in links if link.parent == table),
     )
-    columns = []
-    for values in frame:
-        profile = ColumnProfile(values.drop_nulls(), values.name in keyed, typed[values.name].unit)
-        role = raw.roles[values.name][0] if values.name in raw.roles else infer_role(profile)
-        if role is Role.MEASURE and any(points_into(profile, ids[other]) for other in ids if other != name):
-            role = Role.KEY
-        additive = role is Role.MEASURE and is_additive(profile)
-        columns.append(Column(values.name, _TYPES[type(values.dtype)], role, additive))
-    schema = pa.schema([(column.name, ARROW_TYPES[column.type]) for column in columns])
-    return Table(name, tuple(columns), frame.to_arrow().cast(schema).combine_chunks(), key)
+    same_rows = [
+        link.parent
+        for link in links
+        if link.table == table and link.columns == keys[table] == link.parent_columns
+    ]
+    facts = {}
+    for name, column in typed.items():
+        own, *_ = owners = [named[each] for each in (table, *same_rows) if name in named[each].positions]
+        comments = (each.raw.descriptions.get(each.raw.columns[each.positions[name]]) for each in owners)
+        said = settings.column(source, [path for each in owners for path in each.names.paths(name)])
+        comment = next(filter(None, comments), "")
+        facts[name] = ColumnFacts(
+            own.names.columns[name], name in keyed, column.unit, comment, own.raw.roles.get(name), said
+        )
+    return facts

@@ -4,13 +4,14 @@ import io
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from taskmill.generators.sources.tables.infer_keys import DECLARED_MATCH
+from taskmill.generators.sources.tables.infer_keys import DECLARED_MATCH, Frames
 from taskmill.schemas.database import ForeignKey
 
 MAX_ROWS = 50_000
@@ -19,6 +20,17 @@ Scan = Callable[[], Iterable[pl.DataFrame]]
 Side = tuple[str, tuple[str, ...]]  # a table and some of its columns
 Mask = NDArray[np.bool_]
 Parents = dict[ForeignKey, NDArray[np.int32]]  # for each child row the number of its parent row, or -1
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """Each table's rows, and how many its source has."""
+
+    frames: Frames
+    sizes: Mapping[str, int]
+
+    def share(self, table: str) -> float:
+        return self.frames[table].height / self.sizes[table] if self.sizes[table] else 1
 
 
 class _DiskCachedScan:
@@ -57,25 +69,23 @@ class _DiskCachedScan:
         return packed.tell()
 
 
-def load_tables(
-    scans: Mapping[str, Scan], links: Sequence[ForeignKey], notes: list[str]
-) -> dict[str, pl.DataFrame]:
-    """Each table's rows, at most `MAX_ROWS`, with a note for each table that was sampled.
+def load_tables(scans: Mapping[str, Scan], links: Sequence[ForeignKey]) -> Loaded:
+    """Each table's rows, at most `MAX_ROWS`.
 
     Of a huge table, only the hashes of its keys are ever in memory whole.
     """
     with ExitStack() as stack:
-        return _load({name: _DiskCachedScan(scan, stack) for name, scan in scans.items()}, links, notes)
+        return _load({name: _DiskCachedScan(scan, stack) for name, scan in scans.items()}, links)
 
 
-def _load(scans: dict[str, Scan], links: Sequence[ForeignKey], notes: list[str]) -> dict[str, pl.DataFrame]:
+def _load(scans: dict[str, Scan], links: Sequence[ForeignKey]) -> Loaded:
     sides = {side for link in links for side in _sides(link)}
     frames, sizes, hashes = {}, {}, {}
     for name, scan in scans.items():
         frames[name], sizes[name], found = _survey(scan, [side for side in sides if side[0] == name])
         hashes.update(found)
     if max(sizes.values(), default=0) <= MAX_ROWS:
-        return frames
+        return Loaded(frames, sizes)
     hashes |= {side: _hashed(frames[side[0]], side) for side in sides - hashes.keys()}
     parents = {
         link: rows
@@ -86,8 +96,7 @@ def _load(scans: dict[str, Scan], links: Sequence[ForeignKey], notes: list[str])
     for name, keep in _choose(sizes, parents).items():
         if not keep.all():
             frames[name] = _kept(scans[name], keep)
-            notes.append(f"{name}: sampled {frames[name].height:,} of {sizes[name]:,} rows, along the keys.")
-    return frames
+    return Loaded(frames, sizes)
 
 
 def _sides(link: ForeignKey) -> tuple[Side, Side]:
@@ -103,18 +112,22 @@ def _survey(scan: Scan, sides: list[Side]) -> tuple[pl.DataFrame, int, dict[Side
         if size <= MAX_ROWS:
             batches.append(batch)
             continue
-        hashes = hashes or {side: _hashed(_joined(batches), side) for side in sides}
+        hashes = hashes or {side: _hashed(joined(batches), side) for side in sides}
         for side in sides:
             hashes[side].append(_hashed(batch, side))
-    return _joined(batches), size, hashes
+    return joined(batches), size, hashes
+
+
+def key_texts(key: pl.Series) -> pl.Series:
+    """A column as text in which 7, 7.0 and ' 7' agree."""
+    return key.cast(pl.String).str.strip_chars().str.strip_suffix(".0").replace("", None)
 
 
 def _hashed(rows: pl.DataFrame, side: Side) -> pl.Series:
-    """Hashes under which 7, 7.0 and ' 7' agree. They are only compared, so their values do not matter."""
+    """A hash of each row's key. They are only compared, so their values do not matter."""
     if rows.is_empty():
         return pl.Series(dtype=pl.UInt64)
-    keys = rows[list(side[1])]
-    parts = [key.cast(pl.String).str.strip_chars().str.strip_suffix(".0").replace("", None) for key in keys]
+    parts = list(map(key_texts, rows[list(side[1])]))
     text = pl.select(pl.concat_str(parts, separator="\x1f")).to_series()
     return text.hash().set(text.is_null(), None)
 
@@ -136,7 +149,7 @@ def _choose(sizes: Mapping[str, int], parents: Parents) -> dict[str, Mask]:
     Child tables choose first, keeping the rows of one parent together. A parent table keeps the rows that
     those need, and fills up with others.
     """
-    order = _parents_first(list(sizes), parents)
+    order = parents_first(list(sizes), parents)
     ranks = _ranks(order, sizes, parents)
     needed = {name: np.zeros(size, np.int8) for name, size in sizes.items()}
     keep = {}
@@ -155,7 +168,7 @@ def _choose(sizes: Mapping[str, int], parents: Parents) -> dict[str, Mask]:
     return keep
 
 
-def _parents_first(names: list[str], links: Iterable[ForeignKey]) -> list[str]:
+def parents_first(names: list[str], links: Iterable[ForeignKey]) -> list[str]:
     """The tables, each after those it refers to. Unlike graphlib's order, this one allows cycles."""
     order: list[str] = []
     while waiting := [name for name in names if name not in order]:
@@ -183,12 +196,12 @@ def _kept(scan: Scan, keep: Mask) -> pl.DataFrame:
         # By way of Arrow, since filtered text would otherwise hold on to the whole batch's memory.
         batches.append(pl.DataFrame(batch.filter(keep[start : start + batch.height]).to_arrow()))
         start += batch.height
-    return _joined(batches)
+    return joined(batches)
 
 
-def _joined(batches: list[pl.DataFrame]) -> pl.DataFrame:
+def joined(batches: list[pl.DataFrame]) -> pl.DataFrame:
     """One frame from batches whose types may differ, as they do in SQLite and JSON."""
-    if not batches:
+    if not (batches := [batch for batch in batches if batch.width]):
         return pl.DataFrame()
     types = {name: {batch[name].dtype for batch in batches} - {pl.Null()} for name in batches[0].columns}
     mixed = [

@@ -1,6 +1,7 @@
 """Checks declared keys against the rows, and infers those that nobody declared."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
 import polars as pl
@@ -15,7 +16,9 @@ from taskmill.generators.common.column_names import (
     singular,
     words,
 )
+from taskmill.generators.sources.tables.recipe_settings import StatedKeys
 from taskmill.schemas.database import ForeignKey
+from taskmill.schemas.errors import InputError
 
 DECLARED_MATCH = 0.5  # the share of rows that must find their parent
 INFERRED_MATCH = 0.9
@@ -41,14 +44,14 @@ def primary_key(
         if holds(declared):
             return declared
         notes.append(f"{table}: dropped the primary key ({', '.join(declared)}), which repeats or has NULLs.")
-    for name in _own_ids(table, frame.columns):
+    for name in own_ids(table, frame.columns):
         if frame[name].dtype in (pl.Int64, pl.String) and holds([name]):
             notes.append(f"{table}: took {name} for the primary key.")
             return (name,)
     return ()
 
 
-def _own_ids(table: str, columns: Sequence[str]) -> list[str]:
+def own_ids(table: str, columns: Sequence[str]) -> list[str]:
     """The columns whose names suit the table's own id, the likeliest first."""
     named = [name for name in columns if names_an_identifier(name) and _stem(name) in ("", _entity(table))]
     own = [name for name in named if head_word(name) not in IDENTIFIER_WORDS]
@@ -57,8 +60,10 @@ def _own_ids(table: str, columns: Sequence[str]) -> list[str]:
 
 @cache
 def _entity(name: str) -> str:
-    """What a table holds, in the singular: `orderitem` for tbl_order_items."""
-    return "".join(singular(word) for word in words(name) if word not in ("tbl", "dim", "ref"))
+    """What a table holds, in the singular: `orderitem` for sales.tbl_order_items."""
+    return "".join(
+        singular(word) for word in words(name.rpartition(".")[2] or name) if word not in ("tbl", "dim", "ref")
+    )
 
 
 @cache
@@ -73,7 +78,7 @@ def suggested_links(
 ) -> Iterator[ForeignKey]:
     """Links that the names suggest, to each table's key or, with none yet, to what could be its key."""
     for parent in columns:
-        targets = keys[parent] or _own_ids(parent, columns[parent])
+        targets = keys[parent] or own_ids(parent, columns[parent])
         for target in targets if len(keys[parent]) < 2 else ():
             for table in columns:
                 for name in columns[table]:
@@ -96,36 +101,78 @@ def _refers(name: str, parent: str, target: str, is_own_key: bool) -> bool:
     return stem == entity and "name" not in set(words(name)) - set(words(target))
 
 
+@dataclass(frozen=True)
+class KeyEvidence:
+    """What speaks for foreign keys, besides their names."""
+
+    declared: Sequence[ForeignKey]
+    stated: StatedKeys
+    by_value: Sequence[ForeignKey]
+    filtered: Mapping[str, float]  # by table, the share of its rows that a `where` has already left
+
+    def least_match(self, link: ForeignKey) -> float:
+        """The share of its rows that must find a parent."""
+        if link in self.stated.links or (link in self.declared and link.parent in self.filtered):
+            return 0
+        if link in self.declared:
+            return DECLARED_MATCH
+        return self.filtered[link.parent] / 2 if link.parent in self.filtered else INFERRED_MATCH
+
+
 def foreign_keys(
-    frames: Frames, keys: Mapping[str, tuple[str, ...]], declared: Sequence[ForeignKey], notes: list[str]
+    frames: Frames, keys: Mapping[str, tuple[str, ...]], evidence: KeyEvidence, notes: list[str]
 ) -> list[ForeignKey]:
-    """The declared foreign keys that hold, and inferred ones. Gives both sides one type, in `frames`."""
-    inferred = _inferred(frames, keys)
+    """The stated, declared and inferred foreign keys that hold. Gives both sides one type, in `frames`."""
+    inferred = _inferred(frames, keys, evidence)
     links = []
-    for link in dict.fromkeys(declared):
-        fault = _why_broken(frames, link, DECLARED_MATCH)
-        if link.table == link.parent and any(_same_side(link, o) and o.parent != o.table for o in inferred):
+    for link in evidence.stated.over(evidence.declared):
+        fault = _why_broken(frames, link, evidence.least_match(link))
+        if link in evidence.stated.links:
+            if link.parent not in evidence.filtered and not fault:
+                fault = _why_broken(frames, link, 1e-9)
+            if fault:
+                raise InputError(
+                    f"`keys`: {describe(link)} is no foreign key, as {fault}. Correct or remove it."
+                )
+        elif link.table == link.parent and any(_same_side(link, o) and o.parent != o.table for o in inferred):
             fault = "its name and its values belong to another table"
         if fault:
-            notes.append(f"Dropped the foreign key {_describe(link)}: {fault}.")
+            notes.append(f"Dropped the foreign key {describe(link)}: {fault}.")
         else:
             links.append(link)
-    linked = {(link.table, name) for link in links for name in link.columns}
-    for link in inferred:
-        if (link.table, link.columns[0]) not in linked and _reversed(link) not in links:
-            notes.append(f"Inferred the foreign key {_describe(link)} from names and values.")
-            links.append(link)
+    by_value = [
+        link for link in evidence.by_value if not _why_broken(frames, link, evidence.least_match(link))
+    ]
+    for found, basis in ((inferred, "names and values"), (by_value, "values")):
+        linked = {(link.table, name) for link in links for name in link.columns}
+        for link in filter(evidence.stated.allows, found):
+            if (link.table, link.columns[0]) not in linked and _reversed(link) not in links:
+                notes.append(f"Inferred the foreign key {describe(link)} from {basis}.")
+                links.append(link)
     _unify_types(frames, links, notes)
     return links
 
 
-def _inferred(frames: Frames, keys: Mapping[str, tuple[str, ...]]) -> list[ForeignKey]:
+def has_parent(frames: Frames, link: ForeignKey) -> pl.Series:
+    """For each child row, whether its parent is there. One whose key is NULL needs none."""
+    child, parent = _comparable(frames, link)
+    found = child.join(
+        parent.unique().with_columns(found=True), on=child.columns, how="left", maintain_order="left"
+    )
+    return found.select(
+        pl.col("found").is_not_null() | pl.any_horizontal(pl.col(child.columns).is_null())
+    ).to_series()
+
+
+def _inferred(frames: Frames, keys: Mapping[str, tuple[str, ...]], evidence: KeyEvidence) -> list[ForeignKey]:
     """The foreign keys that both names and values bear out."""
     columns = {name: frame.columns for name, frame in frames.items()}
+    undeclared = replace(evidence, declared=(), stated=StatedKeys())
     held = [
         link
         for link in dict.fromkeys(suggested_links(columns, keys))
-        if keys[link.parent] == link.parent_columns and not _why_broken(frames, link, INFERRED_MATCH)
+        if keys[link.parent] == link.parent_columns
+        and not _why_broken(frames, link, undeclared.least_match(link))
     ]
 
     def is_named_after_parent(link: ForeignKey) -> bool:
@@ -145,21 +192,26 @@ def _inferred(frames: Frames, keys: Mapping[str, tuple[str, ...]]) -> list[Forei
 
 def _why_broken(frames: Frames, link: ForeignKey, least: float) -> str | None:
     """Why a foreign key does not hold, or None if a share of `least` of its rows find a parent."""
-    child = frames[link.table][list(link.columns)].drop_nulls()
-    parent = frames[link.parent][list(link.parent_columns)].drop_nulls()
+    child, parent = (side.drop_nulls() for side in _comparable(frames, link))
     if child.is_empty():
         return "it is NULL in every row"
-    types = [_common_type(a, b) for a, b in zip(child.dtypes, parent.dtypes, strict=True)]
-    child, parent = (
-        pl.DataFrame({str(place): side[:, place].cast(dtype) for place, dtype in enumerate(types)})
-        for side in (child, parent)
-    )
     if not is_unique(parent):
         return "the parent's side is not unique"
     matched = child.join(parent, on=child.columns, how="semi").height
     if matched < least * child.height:
         return f"{child.height - matched:,} of {child.height:,} rows have no parent"
     return None
+
+
+def _comparable(frames: Frames, link: ForeignKey) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A link's two sides, with the same names and types."""
+    sides = frames[link.table][list(link.columns)], frames[link.parent][list(link.parent_columns)]
+    types = [_common_type(a, b) for a, b in zip(sides[0].dtypes, sides[1].dtypes, strict=True)]
+    child, parent = (
+        pl.DataFrame({str(place): side[:, place].cast(dtype) for place, dtype in enumerate(types)})
+        for side in sides
+    )
+    return child, parent
 
 
 def _common_type(one: pl.DataType, other: pl.DataType) -> pl.DataType:
@@ -197,5 +249,5 @@ def _reversed(link: ForeignKey) -> ForeignKey:
     return ForeignKey(link.parent, link.parent_columns, link.table, link.columns)
 
 
-def _describe(link: ForeignKey) -> str:
+def describe(link: ForeignKey) -> str:
     return f"{link.table}({', '.join(link.columns)}) -> {link.parent}({', '.join(link.parent_columns)})"

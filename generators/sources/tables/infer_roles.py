@@ -21,7 +21,10 @@ from taskmill.schemas.database import Role
 
 TINY_TABLE = 20  # rows
 MAX_CATEGORIES = 500
+MAX_CODES = 12  # that sort rows into kinds
 LONG_TEXT = 80  # characters, on average
+
+_PART_OF_KEY = "it is part of a primary or foreign key"
 
 _AMOUNTS = word_set("""
     amount total sum count quantity qty price cost fee charge salary wage pay income revenue sale profit
@@ -95,15 +98,15 @@ class ColumnProfile:
         return self.values.str.contains(pattern).sum() > 0.6 * len(self.values)
 
 
-def infer_role(column: ColumnProfile) -> Role:
-    """`order_id` is a key, a `status` of few values a category, and a `price` a measure."""
+def infer_role(column: ColumnProfile) -> tuple[Role, str]:
+    """A role, and a clause that says why: `order_id` is a key, a `status` a category, a `price` a measure."""
     dtype = column.values.dtype
     if column.distinct < 2 and not (column.is_key and column.distinct):
-        return Role.OTHER
+        return Role.OTHER, "it has one value" if column.distinct else "it is empty"
     if dtype.is_temporal():
-        return Role.DATE
+        return Role.DATE, "it holds dates"
     if dtype == pl.Boolean:
-        return Role.CATEGORY
+        return Role.CATEGORY, "it is true or false"
     return _text_role(column) if dtype == pl.String else _number_role(column)
 
 
@@ -134,28 +137,35 @@ def points_into(column: ColumnProfile, ids: pl.Series) -> bool:
     return column.values.is_in(ids.implode()).all() and (ids > column.values.max()).sum() < 0.1 * len(ids)
 
 
-def _number_role(column: ColumnProfile) -> Role:
+def _number_role(column: ColumnProfile) -> tuple[Role, str]:
     last = head_word(column.name)
     if _is_year(column):
-        return Role.YEAR
-    if column.is_key or names_an_identifier(column.name) or _is_numbered(column):
-        return Role.KEY
+        return Role.YEAR, "its numbers are years"
+    if column.is_key:
+        return Role.KEY, _PART_OF_KEY
+    if last == "code" and column.distinct <= MAX_CODES and column.distinct_share <= 0.05:
+        return Role.CATEGORY, f"it is a code with {column.distinct} values"
+    if names_an_identifier(column.name) or _is_numbered(column):
+        return Role.KEY, "its name says which, and not how many"
     if column.within(0, 1):
-        return Role.CATEGORY
+        return Role.CATEGORY, "it is 0 or 1"
     if column.values.dtype != pl.Int64:
-        return Role.MEASURE
+        return Role.MEASURE, "it has decimals"
     if (last in _TIMESTAMPS or last == "time") and column.within(10**7, 2**62):
-        return Role.OTHER  # a moment, in a unit that nothing states
+        return Role.OTHER, "it is a moment, in a unit that nothing states"
     is_count = bool(column.words & (_COUNTS | {"per", "of"})) and "day" not in subject(column.name)[:1]
     is_calendar = last in _CALENDAR or words(column.name)[:2] == ("day", "of")
     if not is_count and (is_calendar or (last in _ORDINALS and column.distinct <= 50)):
-        return Role.CATEGORY if column.distinct <= MAX_CATEGORIES else Role.MEASURE
+        if column.distinct > MAX_CATEGORIES:
+            return Role.MEASURE, f"it has over {MAX_CATEGORIES} values"
+        return Role.CATEGORY, "its name is that of a period or a grade"
+    if not column.words & _QUANTITIES and _is_serial(column):
+        return Role.KEY, "its numbers count up, or are long and all differ"
+    if _is_scale(column) and not column.words & (_AMOUNTS | _COUNTS):
+        return Role.CATEGORY, "it is a scale of a few small numbers"
     if column.words & _QUANTITIES:
-        is_amount = column.words & (_AMOUNTS | _COUNTS)
-        return Role.CATEGORY if _is_scale(column) and not is_amount else Role.MEASURE
-    if _is_serial(column):
-        return Role.KEY
-    return Role.CATEGORY if _is_scale(column) else Role.MEASURE
+        return Role.MEASURE, "its name is that of a quantity"
+    return Role.MEASURE, "it holds numbers, and nothing says that they are codes"
 
 
 def _is_numbered(column: ColumnProfile) -> bool:
@@ -191,29 +201,31 @@ def _is_serial(column: ColumnProfile) -> bool:
     )
 
 
-def _text_role(column: ColumnProfile) -> Role:
+def _text_role(column: ColumnProfile) -> tuple[Role, str]:
     last = singular(head_word(column.name))
     has_digits = column.mostly(r"^\S*\d\S*$")
     if column.is_key:
         if has_digits or names_an_id(column.name):
-            return Role.KEY
-        return Role.LABEL if column.distinct_share == 1 else Role.CATEGORY
-    is_long = column.values.str.len_chars().sum() > LONG_TEXT * len(column.values)
-    is_markup = column.mostly(r"^(https?:|www\.|\\?/|[{\[<])")
-    if is_long or is_markup or last in _UNREADABLE or "password" in column.words:
-        return Role.OTHER
+            return Role.KEY, _PART_OF_KEY
+        return Role.LABEL if column.distinct_share == 1 else Role.CATEGORY, "it is a key in words"
+    if column.values.str.len_chars().sum() > LONG_TEXT * len(column.values):
+        return Role.OTHER, "it is long text"
+    if column.mostly(r"^(https?:|www\.|\\?/|[{\[<])"):
+        return Role.OTHER, "it holds addresses, lists or markup"
+    if last in _UNREADABLE or "password" in column.words:
+        return Role.OTHER, "its name is that of something nobody reads"
     # A code in letters is read, and so is an `id` that takes a handful of values such as "Secret Identity".
     is_wordy = names_a_code(column.name) or last in NUMBERS or (column.distinct < 10 and column.mostly(" "))
     is_readable = is_wordy and not column.mostly(r"\d")
     if (names_an_identifier(column.name) and not is_readable) or column.mostly(r"^0\d{2,}$|^[\da-f-]{32,}$"):
-        return Role.KEY
+        return Role.KEY, "its name or its values are those of an id"
     if _repeats(column, last):
-        return Role.CATEGORY
+        return Role.CATEGORY, f"its {column.distinct:,} values repeat"
     # Lap times, and numbers or dates that had to stay text, name nothing.
     is_figures = column.mostly(r"^[-+\d\s.,:/]+$|^NULL$")
     if last in _TIMESTAMPS or (is_figures and (column.distinct_share < 1 or column.mostly("[.,:/]"))):
-        return Role.OTHER
-    return Role.LABEL
+        return Role.OTHER, "it holds figures or dates that had to stay text"
+    return Role.LABEL, "its values mostly differ"
 
 
 def _repeats(column: ColumnProfile, last: str) -> bool:

@@ -11,7 +11,7 @@ from unicodedata import is_normalized
 import polars as pl
 
 from taskmill.generators.common.column_names import head_word, names_an_identifier, word_set, words
-from taskmill.generators.sources.raw_table import counted
+from taskmill.generators.sources.raw_table import DAY_ZERO, counted
 from taskmill.generators.sources.tables.parse_dates import parse_dates
 from taskmill.generators.sources.tables.parse_numbers import ParsedNumbers, is_plain_number, parse_numbers
 
@@ -43,7 +43,9 @@ def is_placeholder(text: str) -> bool:
     return text.lower() in _PLACEHOLDERS or (text.startswith("###") and not text.strip("#"))
 
 
-def infer_types(frame: pl.DataFrame, decimal_mark: str | None, *, typed: bool) -> dict[str, TypedColumn]:
+def infer_types(
+    frame: pl.DataFrame, decimal_mark: str | None, *, typed: bool, day_zero: datetime = DAY_ZERO
+) -> dict[str, TypedColumn]:
     """Each column in its final type, by name. Binary columns are left out.
 
     `decimal_mark` decides numbers such as 1,234, unless another column shows the mark. `typed` says that the
@@ -53,7 +55,7 @@ def infer_types(frame: pl.DataFrame, decimal_mark: str | None, *, typed: bool) -
     shown = {next(iter(text.by_mark)) for text in texts.values() if len(text.by_mark) == 1}
     mark = decimal_mark if not shown else shown.pop() if len(shown) == 1 else None
     return {
-        column.name: texts[column.name].typed(mark, typed, guessed=not shown)
+        column.name: texts[column.name].typed(mark, typed, guessed=not shown, day_zero=day_zero)
         if column.name in texts
         else _from_native_type(column)
         for column in frame
@@ -135,11 +137,11 @@ class _TextColumn:
         self.texts, self.stray_words = rest, found
         return read
 
-    def typed(self, mark: str | None, had_type: bool, *, guessed: bool) -> TypedColumn:
+    def typed(self, mark: str | None, had_type: bool, *, guessed: bool, day_zero: datetime) -> TypedColumn:
         found = (
             self._boolean()
             or self._dates()
-            or self._serial_dates()
+            or self._serial_dates(day_zero)
             or self._numbers(mark, guessed)
             or TypedColumn(self.values, self._why_text())
         )
@@ -170,8 +172,11 @@ class _TextColumn:
         return _narrowed(self.values.replace_strict(self.texts, new, default=None, return_dtype=dtype))
 
     def _boolean(self) -> TypedColumn | None:
-        if self.texts and all(text.lower() in ("true", "false") for text in self.texts):
-            return TypedColumn(self._converted([text.lower() == "true" for text in self.texts], pl.Boolean()))
+        as_postgres_writes = set(self.texts) == {"t", "f"}  # `f` alone, or beside `m`, is something else
+        if as_postgres_writes or (
+            self.texts and all(text.lower() in ("true", "false") for text in self.texts)
+        ):
+            return TypedColumn(self._converted([text[0] in "tT" for text in self.texts], pl.Boolean()))
         return None
 
     def _dates(self) -> TypedColumn | None:
@@ -184,7 +189,7 @@ class _TextColumn:
         values = self._converted(dates.moments, pl.Datetime("us")) if dates.moments else self.values
         return TypedColumn(values, dates.notes)
 
-    def _serial_dates(self) -> TypedColumn | None:
+    def _serial_dates(self, day_zero: datetime) -> TypedColumn | None:
         """A spreadsheet's count of days, left bare when a date column lost its format: 1954 to 2064."""
         parsed = self.by_mark.get(".")
         name = self.values.name
@@ -193,7 +198,7 @@ class _TextColumn:
             return None
         if not all(20_000 <= number < 60_000 for number in parsed.numbers):
             return None
-        moments = [datetime(1899, 12, 30) + timedelta(seconds=round(n * 86_400)) for n in parsed.numbers]
+        moments = [day_zero + timedelta(seconds=round(n * 86_400)) for n in parsed.numbers]
         return TypedColumn(
             self._converted(moments, pl.Datetime("us")), ["read spreadsheet day numbers as dates"]
         )

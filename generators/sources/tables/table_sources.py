@@ -15,10 +15,11 @@ from taskmill.generators.sources.readers.detect_format import DATABASES, TABLES,
 from taskmill.generators.sources.readers.open_tables import GONE, open_tables
 from taskmill.generators.sources.readers.sqlite_duckdb import journal_files
 from taskmill.generators.sources.tables.build_database import IsChosen, build_database, column_values
+from taskmill.generators.sources.tables.recipe_settings import RecipeSettings
 from taskmill.generators.sources.unread_source import PendingSource, named_files
 from taskmill.schemas.database import ColumnPath
 from taskmill.schemas.name_patterns import NamePatterns
-from taskmill.schemas.recipe import SourceEntry, TableFolder, TextSourceEntry
+from taskmill.schemas.recipe import DatabaseFile, Server, SourceEntry, TableFile, TableFolder, TextSourceEntry
 from taskmill.schemas.source import Source
 
 _FORMATS = {"database": DATABASES, "table": TABLES}
@@ -30,9 +31,18 @@ def is_source(kind: str, path: Path, *, named: bool = False) -> bool:
     return detect_format(path, named=named) in _FORMATS[kind]
 
 
-def find(kind: str, entry: SourceEntry | TableFolder, base: Path) -> Iterator[PendingSource]:
-    """A source for each file of the entry, or one for a whole folder of tables."""
-    if isinstance(entry, TableFolder):
+def find(
+    kind: str, entry: DatabaseFile | TableFile | TableFolder | Server, base: Path
+) -> Iterator[PendingSource]:
+    """A source for each file of the entry, or one for a whole folder of tables or a server."""
+    if isinstance(entry, Server):
+        from taskmill.generators.sources.servers.read_server import (
+            find_server,  # SQLAlchemy is slow to import
+        )
+
+        yield find_server(entry, base)
+    elif isinstance(entry, TableFolder):
+        settings = RecipeSettings(entry.name, entry)
         members = named_files(
             SourceEntry(path=entry.tables), base, partial(is_source, "table"), _NOUNS["table"]
         )
@@ -40,31 +50,56 @@ def find(kind: str, entry: SourceEntry | TableFolder, base: Path) -> Iterator[Pe
         yield PendingSource(
             entry.name,
             base / entry.tables,
-            partial(_read_folder, entry, base, paths),
+            partial(_read_folder, entry, base, paths, settings),
             files=paths,
             column_values=partial(_column_values, "table", paths, entry.encoding),
+            check=settings.require_all_matched,
         )
     else:
         encoding = entry.encoding if isinstance(entry, TextSourceEntry) else None
+        settings = RecipeSettings(entry.name or entry.path, entry)
         for name, path in named_files(entry, base, partial(is_source, kind), _NOUNS[kind]):
-            read = partial(_read_file, kind, name, path, encoding, entry.licence)
+            read = partial(_read_file, kind, name, path, encoding, entry.licence, settings)
             yield PendingSource(
-                name, path, read, files=[path], column_values=partial(_column_values, kind, [path], encoding)
+                name,
+                path,
+                read,
+                files=[path],
+                column_values=partial(_column_values, kind, [path], encoding),
+                check=settings.require_all_matched,
             )
 
 
 def _read_file(
-    kind: str, name: str, path: Path, encoding: str | None, licence: str | None, excluded: NamePatterns
+    kind: str,
+    name: str,
+    path: Path,
+    encoding: str | None,
+    licence: str | None,
+    settings: RecipeSettings,
+    excluded: NamePatterns,
 ) -> Source:
     file = SourceFile(path, encoding)
     with ExitStack() as stack:
         tables = open_tables(file, _format(kind, file.path), stack)
-        database, notes = build_database(tables, partial(excluded.match_column, name))
+        built = build_database(name, tables, partial(excluded.match_column, name), settings)
     sha256 = sha256_of([file.path, *journal_files(file.path)])
-    return with_encodings(Source(name, kind, file.path.name, sha256, database, licence, tuple(notes)), [file])
+    source = Source(
+        name,
+        kind,
+        file.path.name,
+        settings.checksum(sha256),
+        built.database,
+        licence,
+        built.decisions,
+        warnings=built.warnings,
+    )
+    return with_encodings(source, [file])
 
 
-def _read_folder(entry: TableFolder, base: Path, paths: Sequence[Path], excluded: NamePatterns) -> Source:
+def _read_folder(
+    entry: TableFolder, base: Path, paths: Sequence[Path], settings: RecipeSettings, excluded: NamePatterns
+) -> Source:
     """One database from all the files. A broken file is left out, with a decision that says why."""
     tables, readable, faults = [], [], []
     with ExitStack() as stack:
@@ -80,9 +115,18 @@ def _read_folder(entry: TableFolder, base: Path, paths: Sequence[Path], excluded
                 readable.append(file)
         if not tables and faults:
             raise UnusableSource(f"none of its files can be read. {faults[0]}".removesuffix("."))
-        database, notes = build_database(tables, partial(excluded.match_column, entry.name))
+        built = build_database(entry.name, tables, partial(excluded.match_column, entry.name), settings)
     folder, sha256 = (base / entry.tables).resolve().name, sha256_of([file.path for file in readable])
-    source = Source(entry.name, "database", folder, sha256, database, entry.licence, (*faults, *notes))
+    source = Source(
+        entry.name,
+        "database",
+        folder,
+        settings.checksum(sha256),
+        built.database,
+        entry.licence,
+        (*faults, *built.decisions),
+        warnings=built.warnings,
+    )
     return with_encodings(source, readable)
 
 

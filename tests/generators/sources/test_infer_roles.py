@@ -31,7 +31,9 @@ NAMES = [f"Name {letter}" for letter in "abcdefgh"]
     ],
 )
 def test_roles(names, values, expected):
-    found = {name: infer_role(ColumnProfile(pl.Series(name, values), is_key=False)) for name in names.split()}
+    found = {
+        name: infer_role(ColumnProfile(pl.Series(name, values), is_key=False))[0] for name in names.split()
+    }
     assert found == dict.fromkeys(found, expected)
 
 
@@ -46,7 +48,7 @@ def test_roles(names, values, expected):
     ],
 )
 def test_roles_of_key_columns(name, values, expected):
-    assert infer_role(ColumnProfile(pl.Series(name, values), is_key=True)) == expected
+    assert infer_role(ColumnProfile(pl.Series(name, values), is_key=True))[0] == expected
 
 
 @pytest.mark.parametrize(
