@@ -2,17 +2,16 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from taskmill.corpora.read.asset_parts import asset_parts, strings_in
 from taskmill.corpora.release.secret_patterns import IN_A_SETTING, find_secret
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import Rejection
 from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Asset, Task
-from taskmill.schemas.workspace import Workspace
 
 FINDINGS_SHOWN = 3
 
@@ -57,32 +56,8 @@ def _in_task(task: Task) -> str | None:
 
 
 def _in_asset(data: bytes) -> Iterator[str]:
-    return (f"{what}, in {place}" for place, content in _parts(data) if (what := find_secret(content)))
-
-
-def _parts(data: bytes) -> list[tuple[str, str | bytes]]:
-    """An asset's files or columns as (place, content), decoded: JSON's escapes would hide some secrets."""
-    with suppress(ValueError):
-        return [(f"the file {path!r}", entry.data) for path, entry in Workspace.unpack(data).items()]
-    try:
-        document = json.loads(data)
-    except ValueError:
-        return [("its data", data)]
-    with suppress(KeyError, TypeError):
-        return [
-            (f"the column {table['name']}.{column['name']}", _text([*dict.fromkeys(column["values"])]))
-            for table in document
-            for column in table["columns"]
-        ]
-    return [("its documents", _text(document))]
+    return (f"{what}, in {part.place}" for part in asset_parts(data) if (what := find_secret(part.content)))
 
 
 def _text(value: object) -> str:
-    """Every string in some JSON, a line each."""
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        return "\n".join(
-            [item if type(item) is str else _text(item) for item in value if type(item) in (str, list, dict)]
-        )
-    return value if isinstance(value, str) else ""
+    return "\n".join(strings_in(value))
