@@ -10,6 +10,7 @@ from markupsafe import Markup
 from taskmill.corpora.read.corpus import Corpus
 from taskmill.corpora.report.context import ReportContext, total_yield
 from taskmill.corpora.report.gates_section import gates
+from taskmill.corpora.report.sources_section import low_yields
 from taskmill.corpora.report.task_sections import mix, samples
 from taskmill.corpora.report.trend_section import trend
 from taskmill.schemas.hashing import digest
@@ -31,7 +32,7 @@ SECTIONS = (
     ReportSection("mix", "Task mix", mix),
     ReportSection("trend", "Trend", trend),
     ReportSection("samples", "Sample tasks", samples),
-    ReportSection("sources", "Sources"),
+    ReportSection("sources", "Sources", low_yields),
     ReportSection("checks", "Checks"),
 )
 

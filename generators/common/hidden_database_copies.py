@@ -6,7 +6,7 @@ child where the visible data says so. It changes which rows there are, their ord
 
 import math
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 
@@ -15,6 +15,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from taskmill.generators.common.repeated_tables import repeating_keys
 from taskmill.schemas.database import Column, Database, ForeignKey, Role, Table
 from taskmill.schemas.hashing import digest
 
@@ -35,6 +36,8 @@ def make_copies(database: Database, thinned: int, *seed: object) -> dict[str, di
     The grown copy has added rows, and comes first since it stops most cheats. A thinned one has fewer rows
     and rescaled measures. The same database and seed give the same copies.
     """
+    if views := repeating_keys(database):
+        return _with_view(database, views[0], thinned, seed)
     rng = np.random.default_rng(int(digest("copies", *seed), 16))
     frames = {table.name: pl.DataFrame(table.data) for table in database.tables}
     refs = [_resolve(frames, key) for key in database.foreign_keys]
@@ -45,6 +48,28 @@ def make_copies(database: Database, thinned: int, *seed: object) -> dict[str, di
         name: {table.name: _shuffled(copy[table.name], table, rng) for table in database.tables}
         for name, copy in copies.items()
     }
+
+
+def _with_view(
+    database: Database, key: ForeignKey, thinned: int, seed: tuple[object, ...]
+) -> dict[str, dict[str, pa.Table]]:
+    """Copies in which a view still repeats its table, so that an answer may read either of them."""
+    tables = {table.name: table for table in database.tables}
+    view, base, mark = tables.pop(key.table), tables[key.parent], f"in {key.table}"
+    reverse = ForeignKey(key.parent, key.parent_columns, key.table, key.columns)
+    shown = _resolve({each.name: pl.DataFrame(each.data) for each in (view, base)}, reverse).parents >= 0
+    tables[base.name] = replace(
+        base,
+        columns=(*base.columns, Column(mark, "boolean", Role.CATEGORY)),
+        data=base.data.append_column(mark, pa.array(shown)),
+    )
+    keys = tuple(each for each in database.foreign_keys if each.table != view.name)
+    copies = make_copies(Database(tuple(tables.values()), keys), thinned, *seed)
+    for name, copy in copies.items():
+        copy[view.name] = copy[base.name].filter(copy[base.name][mark]).select(view.data.column_names)
+        copy[base.name] = copy[base.name].drop_columns(mark)
+        copies[name] = {table.name: copy[table.name] for table in database.tables}
+    return copies
 
 
 @dataclass(frozen=True)

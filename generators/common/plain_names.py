@@ -1,6 +1,8 @@
 """Says in plain words what a column or a table is called: `net_amt` is "net amount"."""
 
 import re
+from functools import cache
+from typing import Protocol
 
 from taskmill.generators.common.column_names import CODES, IDS, NUMBERS, singular, word_set, words
 
@@ -25,11 +27,26 @@ def plain_name(column: str) -> str:
     return " ".join(word.upper() if word in _ACRONYMS else word for word in parts) or column
 
 
+@cache
 def spelt_out(column: str) -> str:
-    """The name by which to judge a column: its plain name if it has an abbreviation, and otherwise itself."""
+    """A name's plain form if it has an abbreviation, and otherwise the name itself."""
     return (
         plain_name(column) if any(word.isalpha() and word in _SPELT_OUT for word in words(column)) else column
     )
+
+
+class Named(Protocol):
+    """A column, with the plain name that its source or the recipe gives it, if any."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def plain_name(self) -> str: ...
+
+
+def called(column: Named) -> str:
+    """The name by which to judge what a column means."""
+    return column.plain_name or spelt_out(column.name)
 
 
 def row_noun(table: str) -> str:

@@ -130,7 +130,7 @@ class EnvLunchCandidate:
         headers = [f"col_{n}" if self.hides_headers else plan.name(f) for n, f in enumerate(fields, 1)]
         hidden_headers = dict(zip(fields, headers, strict=True)) if self.hides_headers else {}
         # Seeded by the result, so that two programs which give it are still known by their one prompt.
-        lines = notes(plan, level, hidden_headers, random.Random(digest(self.shown)))
+        lines = notes(plan, level, hidden_headers, random.Random(digest(self.shown)), dialect.spelling)
         reference = reference_calls(dialect, plan, self.program, lists_tables=not level.shows_schema)
         turns = max(dialect.max_turns, 2 * len(reference))
         cheats = {"echo": dialect.echo(self.shown)}

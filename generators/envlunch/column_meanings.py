@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from taskmill.generators.common.column_names import head_word, singular, word_set, words
+from taskmill.generators.common.plain_names import called
 from taskmill.generators.envlunch.encoded_database import EncodedDatabase
 from taskmill.generators.envlunch.numpy_frame import Field
 from taskmill.generators.envlunch.operators import Sign
@@ -17,11 +18,13 @@ _LEAST_FILLED = 0.6  # of a category's cells
 _PLACES = word_set("lat latitude lon lng longitude dir direction position pos grid rank slope acct gl ledger")
 _PLACE_ENDINGS = word_set("long x y z order min hr minute day account department dept")
 _FREE_TEXT = word_set(
-    "address street initial init note comment detail other column email combined contact head"
+    "address street initial init note comment detail other column email combined contact head body message"
 )
 _FIRST_NAMES = word_set("first fname firstname forename given")
 _LAST_NAMES = word_set("last lname lastname surname family")
+_PERSONS = word_set("full ship bill recipient")
 _NAMES = word_set("name title")
+_DELETIONS = word_set("deleted del")
 _BIRTHS = word_set("birth dob born birthday")
 
 _INCOME = word_set("revenue sale gross domgross intgross turnover")
@@ -42,7 +45,9 @@ _NEVER_TOTALS = word_set("price prc limit lim record premium year since per term
 _STOCKS = word_set("enrollment enrolment population faculty headcount balance stock inventory capacity")
 _RUNNING_TABLES = word_set("standing snapshot")  # whose figures are totals so far
 # Whole numbers that sort things into kinds. Others that repeat, such as a reorder level, are settings.
-_GRADES = word_set("grade class tier rating star size priority stage type status category cylinder quarter")
+_GRADES = word_set(
+    "grade class tier rating star size priority stage type status category cylinder quarter code"
+)
 _UNITS = word_set("millisecond second minute byte metre inch mm")
 
 
@@ -91,20 +96,24 @@ def subjects(db: EncodedDatabase) -> frozenset[Field]:
 
 def _is_subject(db: EncodedDatabase, field: Field) -> bool:
     frame = db.visible.tables[str(field.table)]
+    if _words(called(field)) & _DELETIONS:
+        return False
     if field.role is Role.MEASURE:
-        is_amount = _words(field.name).isdisjoint(_PLACES) and head_word(field.name) not in _PLACE_ENDINGS
+        is_amount = (
+            _words(called(field)).isdisjoint(_PLACES) and head_word(called(field)) not in _PLACE_ENDINGS
+        )
         is_current = _words(str(field.table)).isdisjoint(_RUNNING_TABLES)
         return is_amount and is_current and len(frame.distinct(field)) > 2
     if field.role is Role.YEAR:  # beside a date, `record_high_year` is a remark and not when a row happened
-        return len(words(field.name)) <= 2 or not any(other.temporal for other in frame.fields)
+        return len(words(called(field))) <= 2 or not any(other.temporal for other in frame.fields)
     if field.role is not Role.CATEGORY:
         return True
-    if _words(field.name) & _FREE_TEXT or _is_part_of_name(field, _FIRST_NAMES | _LAST_NAMES):
+    if _words(called(field)) & _FREE_TEXT or _is_part_of_name(field, _FIRST_NAMES | _LAST_NAMES | _PERSONS):
         return False
     if len(frame.ordered(field)) < frame.size * _LEAST_FILLED:
         return False
     if field.type != "text":
-        return len(frame.distinct(field)) <= 2 or singular(head_word(field.name)) in _GRADES
+        return len(frame.distinct(field)) <= 2 or singular(head_word(called(field))) in _GRADES
     # Figures that had to stay text, such as lap times, sort nothing into kinds.
     codes = frame.distinct(field)[:20]
     return 2 * sum(bool(re.search(r"[^\W\d_]", db.codec.texts[int(code)])) for code in codes) > len(codes)
@@ -116,35 +125,35 @@ def naming_fields(fields: Iterable[Field]) -> tuple[Field, ...]:
     first, last = ([f for f in labels if _is_part_of_name(f, part)] for part in (_FIRST_NAMES, _LAST_NAMES))
     if last:
         return (*first[:1], last[0])
-    plain = [field for field in labels if _words(field.name).isdisjoint(_FREE_TEXT)]
-    return tuple([field for field in plain if _words(field.name) & _NAMES][:1] or plain[:1])
+    plain = [field for field in labels if _words(called(field)).isdisjoint(_FREE_TEXT)]
+    return tuple([field for field in plain if _words(called(field)) & _NAMES][:1] or plain[:1])
 
 
 def _is_part_of_name(field: Field, part: frozenset[str]) -> bool:
-    found = _words(field.name) & part
-    return bool(found) and ("name" in _words(field.name) or any(word.endswith("name") for word in found))
+    found = _words(called(field)) & part
+    return bool(found) and ("name" in _words(called(field)) or any(word.endswith("name") for word in found))
 
 
 def is_searched(field: Field) -> bool:
     """Whether people look for a word in it, as in a title; not so in a person's name or a place's."""
-    return bool(_words(field.name) & word_set("title description song major job product course subject"))
+    return bool(_words(called(field)) & word_set("title description song major job product course subject"))
 
 
 def is_birth_date(field: Field) -> bool:
-    return bool(_words(field.name) & _BIRTHS)
+    return bool(_words(called(field)) & _BIRTHS)
 
 
 def is_stock(field: Field) -> bool:
     """Whether it is how much there is at a time, like a population, and not how much happened in it."""
-    return bool(field.table and _words(field.name) & _STOCKS)
+    return bool(field.table and _words(called(field)) & _STOCKS)
 
 
 def has_total(field: Field) -> bool:
     """Whether its sum is a figure that someone wants: money, or a count of things such as `goals`."""
     if not field.additive or not field.table:
         return field.additive
-    named = _words(field.name)
-    counted = field.type == "integer" and any(singular(word) != word for word in words(field.name))
+    named = _words(called(field))
+    counted = field.type == "integer" and any(singular(word) != word for word in words(called(field)))
     return named.isdisjoint(_NEVER_TOTALS | _UNITS) and (counted or bool(named & _TOTALS))
 
 
@@ -154,9 +163,9 @@ def combinations(fields: Sequence[Field]) -> list[tuple[Field, Sign, Field]]:
         (first, pairing.sign, second)
         for pairing in _PAIRINGS
         for first in fields
-        if _words(first.name) & pairing.first
+        if _words(called(first)) & pairing.first
         for second in fields
-        if second is not first and _words(second.name) & pairing.second and _pair(pairing, first, second)
+        if second is not first and _words(called(second)) & pairing.second and _pair(pairing, first, second)
     ]
     # A line's own price is what was paid, and its product's is not.
     at_hand = {(first, sign) for first, sign, second in found if first.table == second.table}
@@ -164,7 +173,7 @@ def combinations(fields: Sequence[Field]) -> list[tuple[Field, Sign, Field]]:
 
 
 def _pair(pairing: _Pairing, first: Field, second: Field) -> bool:
-    ours, theirs = _words(first.name), _words(second.name)
+    ours, theirs = _words(called(first)), _words(called(second))
     if pairing.sign == "*":
         # A price for each unit, and not a cost that is a total already.
         per_unit = not second.additive or bool(theirs & word_set("price prc unit"))

@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from taskmill.engines.results.records import Cell
+from taskmill.generators.common.currencies import currency_columns
+from taskmill.generators.common.repeated_tables import repeating_keys
 from taskmill.generators.envlunch.numpy_frame import Field, Frame, Mask, Values
 from taskmill.schemas.database import ColumnType, Database, pack_tables
 
@@ -110,7 +112,14 @@ class EncodedDatabase:
         self.codec = ValueCodec(list(versions.values()))
         self.fields = {
             table.name: {
-                column.name: Field(column.name, column.type, column.role, table.name, column.additive)
+                column.name: Field(
+                    column.name,
+                    column.type,
+                    column.role,
+                    table.name,
+                    column.additive,
+                    plain_name=column.plain_name,
+                )
                 for column in table.columns
                 if _fits_a_float(table.data[column.name])
             }
@@ -118,11 +127,19 @@ class EncodedDatabase:
         }
         self.primary_keys = {t.name: self._find(t.name, t.primary_key) for t in database.tables}
         self.foreign_keys: list[ForeignKeyFields] = []
-        for key in database.foreign_keys:
+        repeating = repeating_keys(database)
+        self.views = {key.table for key in repeating}  # joining one to its own table adds nothing
+        for key in (key for key in database.foreign_keys if key not in repeating):
             ours, theirs = self._find(key.table, key.columns), self._find(key.parent, key.parent_columns)
             if ours and theirs and key.table != key.parent:
                 self.foreign_keys.append(ForeignKeyFields(key.table, ours, key.parent, theirs))
         self.fk_fields = {field for fk in self.foreign_keys for field in fk.child_fields}
+        self.currencies = {  # for each amount whose currency varies, the field that gives it
+            fields[0]: fields[1]
+            for table in database.tables
+            for pair in currency_columns(table).items()
+            if (fields := self._find(table.name, pair))
+        }
         self.datasets = [
             Dataset(index, {name: self._frame(name, data) for name, data in tables.items()}, self.codec)
             for index, tables in enumerate(versions.values())

@@ -12,6 +12,8 @@ from taskmill.generators.envlunch.query_plan import QueryPlan
 from taskmill.schemas.database import Role
 from taskmill.schemas.rejection import Unsupported
 
+_SMALLEST = 0.03  # the share of the largest table's rows that any table counts for
+_VIEW = 0.2  # of the weight, for a table that repeats another
 _DECAY = 0.75  # of a table's chance, for each walk in a row that gave no task
 
 
@@ -53,4 +55,6 @@ def table_weight(db: EncodedDatabase, table: str) -> float:
     roles = Counter(field.role for field in frame.fields if field in subjects(db))
     content = 0.2 + min(roles[Role.MEASURE], 2) + 0.5 * min(roles[Role.CATEGORY] + roles[Role.DATE], 2)
     parents = sum(fk.child == table for fk in db.foreign_keys)
-    return float(frame.size**0.5 * content * (1 + min(parents, 2)) ** 1.5)
+    # Beside a huge table, the small ones still hold most of what people ask about.
+    rows = max(frame.size, _SMALLEST * max(each.size for each in db.visible.tables.values()))
+    return float(rows**0.5 * content * (1 + min(parents, 2)) ** 1.5) * (_VIEW if table in db.views else 1)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from taskmill.generators.common.column_names import singular, words
 from taskmill.generators.common.english import listed
+from taskmill.generators.common.literals import SQL_SPELLING, Spelling
 from taskmill.generators.common.plain_names import plain_name
 from taskmill.generators.envlunch import operators as ops
 from taskmill.generators.envlunch import row_conditions as cond
@@ -31,12 +32,16 @@ def headers_may_hide(plan: QueryPlan, level: Level) -> bool:
 
 
 def notes(
-    plan: QueryPlan, level: Level, hidden_headers: Mapping[Field, str], rng: random.Random
+    plan: QueryPlan,
+    level: Level,
+    hidden_headers: Mapping[Field, str],
+    rng: random.Random,
+    spelling: Spelling = SQL_SPELLING,
 ) -> list[str]:
     """Sentences on what no result can show, such as which cut-off is a count or an average."""
 
     def named(*fields: Field) -> str:
-        return listed([_phrase(plan, field, hidden_headers) for field in fields])
+        return listed([_phrase(plan, field, hidden_headers, spelling) for field in fields])
 
     facts: list[tuple[str, ...]] = []
     ranks = {rank.out: rank for _, rank in plan.find(ops.Rank)}
@@ -51,29 +56,32 @@ def notes(
             case ops.SetOperation():
                 facts.append(("sets",))
     unseen = [named(field) for field in _unshown_tests(plan) if field not in ranks]
-    unseen += [table_phrase(plan.db, str(test.by.table)) for test in _references(plan)]
+    unseen += [table_phrase(plan.db, str(test.by.table), spelling) for test in _references(plan)]
     if level.names_columns and unseen:
         facts.append(("unshown", listed(list(dict.fromkeys(unseen)))))
     facts += [("years", named(choice.field)) for choice in hidden_choices(plan) if choice.field.temporal]
     if hidden_headers:
         facts += [("inputs", named(field), named(*inputs)) for field, inputs in _buried_inputs(plan)]
     if not level.shows_schema:
-        facts += [("key", f"`{child}`", f"`{parent}`") for child, parent in _unmarked_keys(plan)]
+        facts += [
+            ("key", *(f"`{spelling.qualified(str(end.table), end.name)}`" for end in ends))
+            for ends in _unmarked_keys(plan)
+        ]
     rng.shuffle(facts)  # their order says nothing of the steps'
     return [sentence(rng, *fact) for fact in facts]
 
 
-def _phrase(plan: QueryPlan, field: Field, hidden_headers: Mapping[Field, str]) -> str:
+def _phrase(plan: QueryPlan, field: Field, hidden_headers: Mapping[Field, str], spelling: Spelling) -> str:
     if field in hidden_headers:
         return f"`{hidden_headers[field]}`"
     if field in plan.frame().fields:
         names = [plain_name(plan.name(shown)) for shown in plan.frame().fields]
         name = plain_name(plan.name(field))
         is_plain = names.count(name) == 1 and reads_plainly(plan.name(field))
-        return f"the {name} column" if is_plain else f"`{plan.name(field)}`"
+        return f"the {name} column" if is_plain else f"`{spelling.column(plan.name(field))}`"
     if field.table:
-        return column_phrases(plan.db)[field]
-    sources = [_phrase(plan, part, hidden_headers) for part in field.inputs]
+        return column_phrases(plan.db, spelling)[field]
+    sources = [_phrase(plan, part, hidden_headers, spelling) for part in field.inputs]
     return f"a value computed from {listed(sources)}" if sources else "a count of rows"
 
 

@@ -30,6 +30,7 @@ class Field:
     table: str | None = None  # None if it is computed
     additive: bool = False
     inputs: tuple["Field", ...] = field(default=(), repr=False)
+    plain_name: str = field(default="", repr=False)  # if its source or the recipe gives one
 
     @property
     def numeric(self) -> bool:

@@ -136,7 +136,15 @@ class WalkState:
         """The frame's fields that a question could be about, less the joined tables' copies of join keys."""
         copies = {field for step in self.since_group if isinstance(step, Join) for field in step.theirs}
         stored = subjects(self.plan.db)
-        return [f for f in self.frame.fields if f not in copies and (f in stored or not f.table)]
+        usable = [f for f in self.frame.fields if f not in copies and (f in stored or not f.table)]
+        return [field for field in usable if self._in_one_currency(field)]
+
+    def _in_one_currency(self, field: Field) -> bool:
+        """Whether its values can be compared or added up. True for all but money."""
+        fixed = [
+            c.field for c in self.conditions if isinstance(c, InList) and not (c.negated or c.values[1:])
+        ]
+        return field not in self.plan.db.currencies or self.plan.db.currencies[field] in fixed
 
     def own(self, fields: Sequence[Field]) -> list[Field]:
         """Those computed, or of the first table. A joined table's values repeat, so totals would mislead."""

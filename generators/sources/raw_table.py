@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from taskmill.schemas.database import ForeignKey, Role
+from taskmill.schemas.errors import TaskmillError
 
 MAX_COLUMNS = 2_000
 BATCH_CELLS = 400_000
@@ -20,6 +21,14 @@ T = TypeVar("T")
 
 class UnusableSource(Exception):
     """A source cannot be read. The message is a clause with the cause and the fix, and no local path."""
+
+
+class UnreadableTable(TaskmillError):
+    """A server's login may not read a table. `pattern` leaves the table out, under `exclude.columns`."""
+
+    def __init__(self, message: str, pattern: str = "") -> None:
+        super().__init__(message)
+        self.pattern = pattern
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ import typer
 import taskmill
 from taskmill.cli.build import build
 from taskmill.cli.export_serve import export, serve
-from taskmill.cli.init_preview import init, preview
+from taskmill.cli.init import init
 from taskmill.cli.installs import require_install
 from taskmill.cli.play import play
 from taskmill.cli.prepare import prepare
+from taskmill.cli.preview import preview
 from taskmill.cli.push_pull import pull, push
 from taskmill.cli.rollout_and_analysis import advantages, attribute, curate, rollout
 from taskmill.cli.stats_show_report_query import query, report, show, stats

@@ -7,21 +7,22 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from taskmill.schemas.errors import InputError
+from taskmill.schemas.variables import is_url
 
 if TYPE_CHECKING:
     from taskmill.corpora.read.corpus import Corpus
-    from taskmill.schemas.recipe import Recipe
+    from taskmill.schemas.recipe import Recipe, RecipeSources
     from taskmill.schemas.task import Task
 
 MAX_WORKERS = 256
 
 _CORPUS_HELP = "DIR[@TAG], a version's folder, or hf://datasets/org/name[@VERSION]."
-_PATHS_HELP = "A recipe, or databases and tables. With none, the built-in worlds."
+_PATHS_HELP = "A recipe, or databases, tables and servers' URLs. With none, the built-in worlds."
 _WORKERS_HELP = "Worker processes. By default, one for each core."
 
 CorpusArgument = Annotated[str, Argument(metavar="CORPUS", help=_CORPUS_HELP)]
 TaskArgument = Annotated[str, Argument(metavar="ID", help="A task's id.")]
-PathsArgument = Annotated[list[Path] | None, Argument(metavar="[RECIPE.yaml | PATH...]", help=_PATHS_HELP)]
+PathsArgument = Annotated[list[str] | None, Argument(metavar="[RECIPE.yaml | PATH...]", help=_PATHS_HELP)]
 OutOption = Annotated[Path, Option("--out", metavar="DIR", help="The folder that holds the versions.")]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON document.")]
 RolloutsOption = Annotated[
@@ -74,21 +75,29 @@ def narrowed(
     return [task for task in tasks if task.level in wanted]
 
 
-def recipe_for(inputs: Sequence[Path] | None, seed: int | None = None) -> tuple["Recipe", Path]:
+def recipe_for(inputs: Sequence[str] | None, seed: int | None = None) -> tuple["Recipe", Path]:
     """The recipe that the arguments stand for, and the folder that its paths are taken from."""
     from taskmill.schemas.recipe import Recipe
     from taskmill.schemas.recipe_yaml import load_recipe
 
     recipe, base = Recipe(), Path()
-    files = [path for path in inputs or () if path.suffix.lower() in (".yaml", ".yml")]
-    if files and inputs != files[:1]:
+    files = [Path(text) for text in inputs or () if text.lower().endswith((".yaml", ".yml"))]
+    if files and len(inputs or ()) > 1:
         raise InputError(
             f"{files[0]}: a recipe must be given alone. List the other paths under its `sources`."
         )
     if files:
         recipe, base = load_recipe(files[0]), files[0].parent
     elif inputs:
-        from taskmill.generators.sources import recognise
-
-        recipe = Recipe(sources=recognise(inputs))
+        recipe = Recipe(sources=sources_for(inputs))
     return recipe if seed is None else recipe.model_copy(update={"seed": seed}), base
+
+
+def sources_for(inputs: Sequence[str]) -> "RecipeSources":
+    """Paths and servers' URLs as a recipe's sources."""
+    from taskmill.generators.sources import recognise
+    from taskmill.schemas.recipe import Server
+
+    found = recognise([Path(text) for text in inputs if not is_url(text)])
+    servers = [Server.model_validate(text) for text in dict.fromkeys(inputs) if is_url(text)]
+    return found.model_copy(update={"databases": (*servers, *found.databases)})

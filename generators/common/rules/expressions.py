@@ -46,6 +46,7 @@ class Field:
     sort: Literal["category", "number", "year", "date", "key"]
     nullable: bool = False
     additive: bool = False
+    description: str = ""  # its source's or the recipe's
 
     @property
     def noun(self) -> str:

@@ -8,7 +8,9 @@ from typing import Any
 import polars as pl
 
 from taskmill.generators.common.column_names import head_word, singular, word_set, words
+from taskmill.generators.common.currencies import MONEY, currency_columns
 from taskmill.generators.common.plain_names import identifier, parent_noun, plain_name, row_noun
+from taskmill.generators.common.repeated_tables import repeating_keys
 from taskmill.generators.common.rules.expressions import Field, Link
 from taskmill.schemas.database import Column, Database, ForeignKey, Role, Table
 from taskmill.schemas.rejection import Unsupported
@@ -23,14 +25,10 @@ MAX_VALUE_CHARS = 60
 MIN_ENTITIES = 8
 
 # These lists choose what reads naturally. A rule always names its field, so no grade depends on them.
-_MONEY = word_set("""
-    amount balance budget charge cost fare fee fine freight income payment premium price profit revenue salary
-    sale spend subsidy tax total value wage
-""")
 _NO_BUSINESS_USE = word_set("""
-    address alt altitude birth blood bytes colour contact courtesy description diastolic dob elevation email
-    first forename gender head height last lat latitude lng lon long longitude max milliseconds min note old
-    ref reorder round sex smoker street surname systolic text url
+    address alt altitude birth blood bytes colour contact courtesy del deleted description diastolic dob
+    elevation email first forename gender head height last lat latitude lng lon long longitude max
+    milliseconds min note old ref reorder round sex smoker street surname systolic text url
 """)
 _LEVELS = word_set("available capacity stock")  # they add up over things, but not over time
 _STANDING_DATES = word_set("commissioning created founded hire installation join opened signup")
@@ -67,7 +65,7 @@ class Subject:
 
 def is_money(field: Field) -> bool:
     """Whether a field's name reads as a sum of money."""
-    return singular(head_word(field.name.partition(" per ")[0])) in _MONEY
+    return singular(head_word(field.name.partition(" per ")[0])) in MONEY
 
 
 def subjects_of(database: Database) -> list[Subject]:
@@ -75,6 +73,7 @@ def subjects_of(database: Database) -> list[Subject]:
     if not database.foreign_keys:
         raise Unsupported("no related tables", "the source has no foreign key")
     children = {key.table for key in database.foreign_keys if key.table != key.parent}
+    children -= {key.table for key in repeating_keys(database)}
     tables = [each for each in database.tables if each.name in children and len(each.data) >= MIN_RECORDS]
     if not tables:
         raise Unsupported("too few records", f"no table with a foreign key has {MIN_RECORDS} rows")
@@ -153,20 +152,20 @@ class _SubjectReader:
         """The link's categories, numbers and dates that a rule can name beyond doubt."""
         table = self._tables[link.table]
         pointing = {name for key in self._keys if key.table == table.name for name in key.columns}
-        names = Counter(plain_name(column.name) for column in table.columns)
+        names, in_currencies = Counter(map(_spoken, table.columns)), currency_columns(table)
         label = _label(table) if link.child else None
         for column in table.columns:
-            name, values = plain_name(column.name), self._rows[link][column.name]
+            name, values = _spoken(column), self._rows[link][column.name]
             sort = "category" if column is label else _SORTS.get(column.role)
             if not sort or names[name] > 1 or (column.name in pointing and sort != "year"):
                 continue
-            useless = not _NO_BUSINESS_USE.isdisjoint(words(column.name))
+            useless = not _NO_BUSINESS_USE.isdisjoint(words(column.name)) or column.name in in_currencies
             if column is not label and (useless or (sort == "category" and head_word(name) == "name")):
                 continue
             if _usable(sort, column, values):
                 name = "amount" if name == "total" and not names["amount"] else name  # not "the total total"
                 field = self._field(link, column.name, "" if column is label else name, sort)
-                yield replace(field, additive=column.additive)
+                yield replace(field, additive=column.additive, description=column.description)
 
     def _field(self, link: Link, column: str, name: str, sort: Any) -> Field:
         # By the table's own column: a hidden copy may reach a row that no visible record does.
@@ -190,6 +189,10 @@ _SORTS: Mapping[Role, str] = {
     Role.YEAR: "year",
     Role.DATE: "date",
 }
+
+
+def _spoken(column: Column) -> str:
+    return column.plain_name or plain_name(column.name)
 
 
 def _label(table: Table) -> Column | None:

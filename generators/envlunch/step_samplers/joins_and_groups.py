@@ -150,7 +150,10 @@ def _aggregates(state: WalkState, keys: Keys) -> tuple[Aggregate, ...]:
     measures = [field for field in state.unread_fields if field.role is Role.MEASURE]
     banded = [step.condition.field for step in state.since_group if isinstance(step, CaseWhen)]
     if not measures and state.chance(0.75 if keys and _is_countable(state) else 1):
-        measures = [field for field in state.own(state.fields(Role.MEASURE)) if field not in banded]
+        by_currency = [field for field, currency in state.plan.db.currencies.items() if currency in keys]
+        measures = [
+            field for field in state.own(by_currency or state.fields(Role.MEASURE)) if field not in banded
+        ]
     require(measures or keys or hidden)  # nobody needs a query for a table's size
     if measures:
         field = state.pick(measures)

@@ -1,5 +1,6 @@
 """Opens one read-only snapshot of a server, and says in plain words what went wrong with it."""
 
+import glob
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError, NoSuchModuleError, SQLAlchemyError
 
+from taskmill.generators.sources.raw_table import UnreadableTable
 from taskmill.generators.sources.servers.address import secrets_of
 from taskmill.schemas.errors import InputError, TaskmillError
 
@@ -73,8 +75,11 @@ class Snapshot:
                     "Build again once the server is back.",
                 )
             elif _code(error) in _NO_RIGHTS and table:
-                cause = f"the login has no right to read {table}"
-                fix = f'Grant it SELECT, or leave the table out: exclude: {{columns: ["{table}.*"]}}'
+                raise UnreadableTable(
+                    f"{self.source}: the login has no right to read {table} ({_said(error, self.url)}). "
+                    f'Grant it SELECT, or leave the table out: exclude: {{columns: ["{table}.*"]}}',
+                    f"{glob.escape(table)}.*",
+                ) from None
             else:
                 cause = f"{what} could not be read"
             raise ServerError(f"{self.source}: {cause} ({_said(error, self.url)}). {fix}".strip()) from None

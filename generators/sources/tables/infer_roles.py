@@ -219,6 +219,8 @@ def _text_role(column: ColumnProfile) -> tuple[Role, str]:
     is_readable = is_wordy and not column.mostly(r"\d")
     if (names_an_identifier(column.name) and not is_readable) or column.mostly(r"^0\d{2,}$|^[\da-f-]{32,}$"):
         return Role.KEY, "its name or its values are those of an id"
+    if last not in _NAMES and column.mostly(r"^\S+@\S+\.\w+$"):
+        return Role.KEY, "it holds email addresses"
     if _repeats(column, last):
         return Role.CATEGORY, f"its {column.distinct:,} values repeat"
     # Lap times, and numbers or dates that had to stay text, name nothing.

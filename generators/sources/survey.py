@@ -1,0 +1,78 @@
+"""Reads a new recipe's tables for `taskmill init`, to see what its entries and sections should say."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from taskmill.generators.common.column_names import word_set, words
+from taskmill.generators.sources.raw_table import UnreadableTable
+from taskmill.generators.sources.read_recipe_sources import read_sources
+from taskmill.schemas.database import Column, Database
+from taskmill.schemas.errors import InputError
+from taskmill.schemas.recipe import Exclude, Recipe, RecipeSources, TableFile, TableFolder
+from taskmill.schemas.source import Source
+
+MAX_UNREADABLE = 50  # tables of one server
+
+_DELETED = word_set("deleted del removed")
+
+
+@dataclass(frozen=True)
+class Survey:
+    recipe: Recipe  # with related exports as databases, and without the tables that a login may not read
+    sources: tuple[Source, ...]  # its databases and tables, less those that cannot be read
+
+
+def survey(entries: RecipeSources) -> Survey:
+    """Raises if a server cannot be read. A file that cannot is left for `preview` to explain."""
+    related = {entry.path: found for entry in entries.tables if (found := _as_database(entry))}
+    tables = tuple(entry for entry in entries.tables if entry.path not in related)
+    sources, excluded = [source for _, source in related.values()], list[str]()
+    for entry in entries.databases:
+        sources += _read(RecipeSources(databases=(entry,)), excluded)
+    sources += _read(RecipeSources(tables=tables), excluded) if tables else ()
+    databases = (*entries.databases, *(folder for folder, _ in related.values()))
+    listed = entries.model_copy(update={"databases": databases, "tables": tables})
+    return Survey(Recipe(sources=listed, exclude=Exclude(columns=tuple(excluded))), tuple(sources))
+
+
+def soft_deletes(database: Database) -> dict[str, Column]:
+    """By table, a column whose name and type suggest that it marks deleted rows."""
+    return {
+        ".".join(table.origin) or table.name: column
+        for table in database.tables
+        for column in reversed(table.columns)
+        if column.type in ("boolean", "date", "timestamp") and not _DELETED.isdisjoint(words(column.name))
+    }
+
+
+def _as_database(entry: TableFile) -> tuple[TableFolder, Source] | None:
+    """The folder as one database, if foreign keys tie at least half of its tables to others."""
+    if not (path := Path(entry.path).expanduser()).is_dir():
+        return None
+    folder = TableFolder(name=path.resolve().name or "database", tables=entry.path)
+    for source in _read(RecipeSources(databases=(folder,)), []):
+        keys = [key for key in source.content.foreign_keys if key.table != key.parent]
+        if keys and 2 * len({name for key in keys for name in (key.table, key.parent)}) >= len(
+            source.content.tables
+        ):
+            return folder, source
+    return None
+
+
+def _read(entries: RecipeSources, excluded: list[str]) -> Sequence[Source]:
+    """The entries' usable sources. Adds to `excluded` each table that a server's login may not read."""
+    own: list[str] = []
+    while True:
+        recipe = Recipe(sources=entries, exclude=Exclude(columns=tuple(own)))
+        try:
+            return read_sources(recipe, Path()).usable
+        except InputError:
+            if recipe.servers:
+                raise
+            return ()
+        except UnreadableTable as error:
+            if error.pattern in own or len(own) == MAX_UNREADABLE:
+                raise
+            own.append(error.pattern)
+            excluded.append(error.pattern)
