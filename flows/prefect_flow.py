@@ -23,11 +23,21 @@ from taskmill.flows.process_pool import Progress, Workers, is_io_fault
 from taskmill.flows.task_retries import retried_task, retry_engine_crash
 from taskmill.flows.verify_parallel import verify_corpus
 from taskmill.generators.base import Shard
-from taskmill.generators.builder.checkpoints import ShardCheckpoints, open_checkpoints
+from taskmill.generators.builder.checkpoints import (
+    ShardCheckpoints,
+    drop_exposed_checkpoints,
+    open_checkpoints,
+)
 from taskmill.generators.builder.default_tasks import with_default_tasks
 from taskmill.generators.builder.task_mix import TaskMix
 from taskmill.generators.builder.task_selection import TaskSelector
 from taskmill.generators.sources import read_sources
+from taskmill.generators.sources.privacy.check import (
+    changed_key_warnings,
+    check_personal_data,
+    is_guarded,
+    require_no_personal_data,
+)
 from taskmill.schemas.errors import InputError, TaskmillError
 from taskmill.schemas.source import Sources
 
@@ -77,10 +87,17 @@ def run_build(request: BuildRequest, workers: Workers, validator: Workers, progr
         TaskMix(family, recipe.tasks[family])  # refuses an unknown level or kind before anything is read
     progress("Reading sources", 0, 0)
     sources = read_task(quote(request))  # Prefect would search every table of an argument that is not quoted
+    if out.is_dir():  # before the scan, which may hold the build
+        with build_lock(out):
+            drop_exposed_checkpoints(out, recipe, sources)
+    notes = [(source.name, f"Warning: {text}") for source in sources.usable for text in source.warnings]
+    notes += scan_task(quote(request), quote(sources))
     if not request.extend:
         assign_splits(recipe, sources)  # refuses impossible splits before the folder is made
     with build_lock(out):
+        drop_exposed_checkpoints(out, recipe, sources)
         parent = open_parent(out) if request.extend else None
+        notes += changed_key_warnings(parent, sources)
         selector = TaskSelector(recipe, sources, open_checkpoints(out, recipe), parent)
         with _shard_runner(selector, workers) as run_shards:
             made, resumed = _make_tasks(selector, run_shards, progress)
@@ -93,12 +110,17 @@ def run_build(request: BuildRequest, workers: Workers, validator: Workers, progr
     _require_not_held(released)
     pushed = push_task(released.folder, recipe.publish.repo, progress) if recipe.publish else None
     used_up = parent is not None and parent.version == released.version
-    return BuildResult(released, pushed, used_up, made, resumed, selector.notes)
+    return BuildResult(released, pushed, used_up, made, resumed, [*selector.notes, *notes])
 
 
 @retried_task("read sources")
 def read_task(request: BuildRequest) -> Sources:
     return read_sources(request.recipe, request.base)
+
+
+@retried_task("scan for personal data")
+def scan_task(request: BuildRequest, sources: Sources) -> list[tuple[str, str]]:
+    return check_personal_data(request.recipe, request.base, sources)
 
 
 @retried_task("shard", task_run_name="{shard.name}")
@@ -113,11 +135,17 @@ def release_task(
     contents: VersionContents, request: BuildRequest, workers: Workers, validator: Workers, progress: Progress
 ) -> Released:
     """Writes the version, and makes it the latest once the tasks `verify` and `validate` have passed."""
+
+    def verify(folder: Path) -> None:
+        if is_guarded(request.recipe):
+            require_no_personal_data(load(folder), contents.parent, contents.sources)
+        verify_task(folder, workers, progress)
+
     progress("Writing the version", 0, 0)
     return release(
         contents,
         request.out,
-        verify=lambda folder: verify_task(folder, workers, progress),
+        verify=verify,
         start=lambda check: validate_task.submit(quote(check), validator).result,
         accept=request.accept,
     )

@@ -85,7 +85,8 @@ def names_in_locale(locale: str, attribute: str) -> list[str]:
 
 
 @cache
-def _listed(attribute: str) -> frozenset[str]:
+def listed_names(attribute: str) -> frozenset[str]:
+    """The `first_names` or `last_names` of all locales, in lower case."""
     locales = pkgutil.iter_modules(import_module("faker.providers.person").__path__)
     return frozenset(name.casefold() for each in locales for name in names_in_locale(each.name, attribute))
 
@@ -103,7 +104,9 @@ def ordinary_words() -> frozenset[str]:
 def is_known_name(word: str) -> bool:
     """Whether a word is a given name or a surname somewhere, and no ordinary word."""
     word = word.casefold()
-    return word not in ordinary_words() and (word in _listed("first_names") or word in _listed("last_names"))
+    return word not in ordinary_words() and (
+        word in listed_names("first_names") or word in listed_names("last_names")
+    )
 
 
 def is_full_name(text: str) -> bool:
@@ -116,16 +119,17 @@ def is_full_name(text: str) -> bool:
     if "," in text:
         words = [*re.findall(_NAME_WORD, text.casefold().partition(",")[2]), words[0]]
     given, surname = words[0].partition("-")[0], words[-1].rpartition("-")[2]
-    if given not in _listed("first_names"):
+    if given not in listed_names("first_names"):
         return _is_unspaced_name(text.replace(" ", ""))
     plain = given in ordinary_words(), surname in ordinary_words()
-    return not all(plain) if surname in _listed("last_names") else not any(plain)
+    return not all(plain) if surname in listed_names("last_names") else not any(plain)
 
 
 def _is_unspaced_name(text: str) -> bool:
     """Chinese, Japanese and Korean names put the surname first, and no space after it."""
     return bool(re.fullmatch(r"[\u3040-\u9fff\uac00-\ud7af]{2,5}", text)) and any(
-        text[:cut] in _listed("last_names") and text[cut:] in _listed("first_names") for cut in (1, 2, 3)
+        text[:cut] in listed_names("last_names") and text[cut:] in listed_names("first_names")
+        for cut in (1, 2, 3)
     )
 
 
@@ -134,8 +138,8 @@ def full_names_in(text: str) -> set[str]:
     return {
         f"{given} {surname}"
         for given, surname in _TWO_WORDS.findall(text)
-        if given.casefold() in _listed("first_names")
-        and surname.casefold() in _listed("last_names")
+        if given.casefold() in listed_names("first_names")
+        and surname.casefold() in listed_names("last_names")
         and is_known_name(given)
         and is_known_name(surname)
     }

@@ -97,7 +97,7 @@ def kind_of_field(field: Field) -> Kind | None:
     owner, name = field.path[-2:]
     values = field.values.str.strip_chars()
     values = values.filter((values != "") & ~values.str.contains(rf"^\+?{STAND_IN_COUNTRY}\D?\d{{4}}"))
-    judged = values.gather_every(len(values) // VALUES_JUDGED + 1).to_list()
+    judged = values.sort().gather_every(len(values) // VALUES_JUDGED + 1).to_list()
     named = kind_by_name(name)
     if not judged or named is Kind.EMAIL:
         return None

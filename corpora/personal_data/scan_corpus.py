@@ -89,7 +89,7 @@ def _scan(
     fields = [
         field
         for column, values in contents.columns.items()
-        for field in fields_of(recorded.get(column) or [column], values.sort())
+        for field in fields_of(recorded.get(column) or [column], values)
     ]
     for field in fields:
         if harmless.match_column(source.name, field.paths):

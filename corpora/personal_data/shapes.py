@@ -13,8 +13,10 @@ from stdnum.util import get_cc_module
 from taskmill.corpora.personal_data.escapes import ESCAPE, unescaped
 from taskmill.corpora.personal_data.kinds import STAND_IN_COUNTRY, STAND_IN_DOMAIN, Kind
 
+_LETTER = "a-zA-Z\u00c0-\u00d6\u00d8-\u052f"  # not all of Unicode: Chinese leaves no space before an email
+_SIGN = f"0-9_{_LETTER}"
 # Python and polars both read these three.
-EMAIL = r"\w(?:[\w.+'-]{0,62}[\w+-])?@(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}"
+EMAIL = rf"[{_SIGN}][{_SIGN}.+'-]{{0,63}}@(?:[{_SIGN}-]{{1,63}}\.)+[{_LETTER}]{{2,24}}"
 UUID = r"[0-9a-fA-F]{8}-(?:[0-9a-fA-F]{4}-){3}[0-9a-fA-F]{12}"
 TIMESTAMP = r"\b[12]\d{3}-[01]\d-[0-3]\d[ T][0-2]\d:\d\d(?::\d\d(?:\.\d+)?)?(?:[+-]\d\d(?::?\d\d)?)?"
 

@@ -26,8 +26,10 @@ from taskmill.schemas.family_registry import family_entry_points, family_named
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import CRASH, Rejection
+from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Asset, Task
 
+_FOLDER = ".spool"
 _SHARD_CODE = ("corpora", "engines", "episodes", "families", "gates", "generators", "schemas")
 
 
@@ -117,7 +119,23 @@ def open_checkpoints(out: Path, recipe: Recipe) -> ShardCheckpoints:
     sandbox = os.environ.get(SANDBOX_VARIABLE), choose_backend(trusted=True)
     code = code_fingerprint(*with_default_tasks(recipe).counts)
     settings = recipe.exclude.columns, recipe.llm and recipe.llm.model_dump()
-    return ShardCheckpoints(out / ".spool", digest(code, settings, sandbox))
+    return ShardCheckpoints(out / _FOLDER, digest(code, settings, sandbox))
+
+
+def drop_exposed_checkpoints(out: Path, recipe: Recipe, sources: Sources) -> None:
+    """Removes checkpoints made under other `privacy`, `exclude` or `where` settings, or another key.
+
+    None of them could be resumed, and they may hold what the recipe now keeps out.
+    """
+    entries = [*recipe.sources.databases, *recipe.sources.tables] if recipe.sources else []
+    settings = digest(
+        recipe.model_dump(include={"privacy", "exclude"}),
+        [entry.where for entry in entries if entry.where],
+        sorted({source.key_fingerprint or "" for source in sources.usable}),
+    ).encode()
+    if _bytes_of(mark := out / _FOLDER / "settings") != settings:
+        shutil.rmtree(out / _FOLDER, ignore_errors=True)
+        _write(mark, settings)
 
 
 def _checksum(data: bytes) -> str:

@@ -14,7 +14,7 @@ from taskmill.generators.sources.expand_paths import expand_to_files
 from taskmill.generators.sources.raw_table import UnusableSource
 from taskmill.generators.sources.read_unchanged import read_unchanged
 from taskmill.generators.sources.tables import table_sources
-from taskmill.generators.sources.unread_source import PendingSource
+from taskmill.generators.sources.unread_source import ColumnValues, PendingSource
 from taskmill.schemas import rollout
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.family_registry import installed_families
@@ -48,10 +48,36 @@ SOURCE_KINDS = {
 
 
 def read_sources(recipe: Recipe, base: Path) -> Sources:
-    """Every source, with paths taken from `base`. One that cannot be used is skipped with its reason."""
+    """Every source, with paths taken from `base`, and stand-ins for what `privacy` lists.
+
+    One that cannot be used is skipped with its reason.
+    """
+    if not (recipe.privacy and recipe.privacy.pseudonymise):
+        return _read(recipe, find_sources(recipe, base))
+    # Imported here, as that package imports this module.
+    from taskmill.generators.sources.privacy.key import read_key
+    from taskmill.generators.sources.privacy.pseudonymise import pseudonymise
+
+    key, found = read_key(base), find_sources(recipe, base)
+    sources = _read(recipe, found)
+    return pseudonymise(sources, column_readers(recipe, found, sources), recipe.privacy, key)
+
+
+def find_sources(recipe: Recipe, base: Path) -> list[PendingSource]:
+    """The recipe's sources, unread, with those that it excludes."""
+    return _built_in() if recipe.sources is None else _find(recipe.sources, base)
+
+
+def column_readers(recipe: Recipe, found: Sequence[PendingSource], read: Sources) -> dict[str, ColumnValues]:
+    """By environment. An excluded file's people count too, but an excluded server is not asked."""
+    unused = {server.name for server in recipe.servers} - {source.name for source in read.usable}
+    unused |= {source.name for source in read.skipped}
+    return {s.name: s.column_values for s in found if s.column_values and s.name not in unused}
+
+
+def _read(recipe: Recipe, found: Sequence[PendingSource]) -> Sources:
     environments = NamePatterns("exclude.environments", recipe.exclude.environments)
     columns = NamePatterns("exclude.columns", recipe.exclude.columns)
-    found = _built_in() if recipe.sources is None else _find(recipe.sources, base)
     wanted = [source for source in found if not environments.match(source.name)]
     built_in = [name for family in installed_families().values() for name in family.built_in_environments]
     excluded = frozenset(filter(environments.match, built_in))
@@ -66,8 +92,12 @@ def read_sources(recipe: Recipe, base: Path) -> Sources:
             skipped.append(SkippedSource(source.name, source.path.name, str(fault)))
     if not usable:
         raise InputError(_nothing_usable(skipped, any_found=bool(found)))
-    for name in {source.name for source in found} - {source.name for source in usable}:
-        columns.ignore_environment(name)
+    names = {source.name for source in usable}
+    for source in found:
+        if source.name in names:
+            source.check()
+        else:
+            columns.ignore_environment(source.name)
     columns.require_all_matched()
     listed = frozenset(key for key, entries in recipe.sources or () if entries)
     return Sources(tuple(usable), tuple(skipped), find_duplicates(usable), listed, excluded)
