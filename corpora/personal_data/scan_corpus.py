@@ -94,9 +94,9 @@ def _scan(
     for field in fields:
         if harmless.match_column(source.name, field.paths):
             continue
-        # A stand-in for a name or a date bears no mark. A derived table's names are not the source's.
-        is_derived = bool(recorded) and field.column_paths[0] not in recorded
-        by_shape = is_derived or field.place in source.pseudonymised
+        # A stand-in for a name or a date bears no mark, and the people of a generator's tables are invented.
+        is_own = field.column_paths[0] in recorded if recorded else source.kind in ("database", "table")
+        by_shape = not is_own or field.place in source.pseudonymised
         found = values_in_field(field, by_shape_alone=by_shape)
         found = {kind: values - allowed for kind, values in found.items()}
         flagged.update(*found.values())
