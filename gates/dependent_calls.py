@@ -3,18 +3,23 @@
 import ast
 import builtins
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 import sqlglot
 from sqlglot import exp
 
 from taskmill.engines.bm25_search import terms
 from taskmill.engines.compare.word_search import mentions, tokens
+from taskmill.engines.sql.dialects import DUCKDB, SQLITE, SqlDialect
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Call
 
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
-_COMMON_KNOWLEDGE = "0 1 100 information_schema tables columns table_name column_name ordinal_position"
+_COMMON_KNOWLEDGE = {
+    DUCKDB: "0 1 100 information_schema tables columns table_name column_name ordinal_position",
+    SQLITE: "0 1 100 sqlite_master name sql",
+}
+_TIME_FUNCTIONS = ("date", "datetime", "julianday", "strftime", "time", "unixepoch")
 _PYTHON_NAMES = frozenset({"pd", "np", *dir(builtins)})
 
 
@@ -25,6 +30,7 @@ def rounds_of(
     rests_on: Mapping[int, Collection[int]] | None = None,
     *,
     by_word: bool = False,
+    dialect: SqlDialect = DUCKDB,
 ) -> list[int]:
     """For each call with its reply, the earliest round in which it can be made, counting from 1.
 
@@ -33,7 +39,7 @@ def rounds_of(
     that were shown apart. Raises `Reject` for a call that fails, or that uses what nothing has shown.
     """
     numbers = [str(n) for n, word in enumerate(_NUMBER_WORDS.split()) if word in terms(prompt)]
-    shown = [(0, " ".join([_COMMON_KNOWLEDGE, _without_idle_zeros(prompt), *numbers]))]  # by round
+    shown = [(0, " ".join([_COMMON_KNOWLEDGE[dialect], _without_idle_zeros(prompt), *numbers]))]  # by round
     rounds: list[int] = []
 
     def first_round(used: str, in_parts: bool) -> int:
@@ -47,7 +53,7 @@ def rounds_of(
     for place, (call, reply) in enumerate(transcript):
         if is_error(reply):
             raise Reject("a call fails", reply)
-        used = {each for each in _used(call) if tokens(each) and each not in coined}
+        used = {each for each in _used(call, dialect) if tokens(each) and each not in coined}
         after = [first_round(each, in_parts=by_word and call["tool"] == "search") for each in sorted(used)]
         after += [rounds[earlier] for earlier in (rests_on or {}).get(place, ())]
         rounds.append(1 + max(after, default=0))
@@ -65,23 +71,39 @@ def _without_idle_zeros(text: str) -> str:
     return re.sub(r"(?<=\d)(?:\.0+|(\.\d*[1-9])0+)(?!\d)", r"\1", text)
 
 
-def _used(call: Call) -> Iterator[str]:
+def _used(call: Call, dialect: SqlDialect) -> Iterator[str]:
     """The ids, keywords, names and constants in a call."""
+    readers: dict[str, Callable[[str], Iterator[str]]] = {
+        "run_sql": lambda script: _used_in_sql(script, dialect),
+        "run_python": _used_in_python,
+    }
     for value in call["arguments"].values():
-        reader = {"run_sql": _used_in_sql, "run_python": _used_in_python}.get(call["tool"])
+        reader = readers.get(call["tool"])
         yield from map(_without_idle_zeros, reader(value) if reader else [value])
 
 
-def _used_in_sql(script: str) -> Iterator[str]:
-    trees = [tree for tree in sqlglot.parse(script, dialect="duckdb") if tree]
+def _used_in_sql(script: str, dialect: SqlDialect) -> Iterator[str]:
+    trees = [tree for tree in sqlglot.parse(script, dialect=dialect) if tree]
     own = {named.alias.lower() for tree in trees for named in tree.find_all(exp.Alias, exp.CTE)}
     own |= {tree.this.name.lower() for tree in trees if isinstance(tree, exp.Create)}
     deciding = exp.Predicate, exp.Limit, exp.Round, exp.Add, exp.Sub, exp.Mul
     for node in (node for tree in trees for node in tree.find_all(exp.Table, exp.Column, exp.Literal)):
         if isinstance(node, exp.Literal) and not node.find_ancestor(*deciding):
             continue
-        if node.name.lower() not in own and not node.find_ancestor(exp.TimeToStr):
+        if isinstance(node, exp.Literal) and _is_syntax(node):
+            yield from re.findall(r"\d+", node.name) if node.is_string else ()  # the 30 of '+30 days'
+        elif node.name.lower() not in own and not node.find_ancestor(exp.TimeToStr):
             yield node.name
+
+
+def _is_syntax(literal: exp.Literal) -> bool:
+    """Whether it is a place in a text, or a format, unit or modifier of a date, which no question spells."""
+    function = literal.parent
+    if isinstance(function, exp.Anonymous) and function.name.lower() in _TIME_FUNCTIONS:
+        return literal.is_string and literal.index != int(function.name.lower() == "strftime")
+    return (
+        isinstance(function, exp.Substring | exp.DateTrunc | exp.TimestampTrunc) and literal.arg_key != "this"
+    )
 
 
 def _used_in_python(code: str) -> Iterator[str]:

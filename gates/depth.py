@@ -75,7 +75,10 @@ def _rounds(candidate: DeepCandidate) -> list[int]:
         if unread := next((id for id in draft.needed if id not in opened), None):
             raise Reject("a needed document is not opened", unread)
         rests_on = {**draft.rests_on, len(draft.calls): [opened[id] for id in draft.needed]}
-        candidate.rounds.extend(rounds_of(candidate.transcript, prompt, draft.coined, rests_on, by_word=True))
+        calls, dialect = candidate.transcript, candidate.dialect
+        candidate.rounds.extend(
+            rounds_of(calls, prompt, draft.coined, rests_on, by_word=True, dialect=dialect)
+        )
     return candidate.rounds
 
 

@@ -4,12 +4,18 @@ import random
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 from taskmill.engines.compare.tables import SHOWN_DECIMALS
 from taskmill.engines.results.records import Cell, Row
+from taskmill.engines.sql.dialects import SQLITE
 from taskmill.families.envlunch import SPEC_VERSION
+from taskmill.generators.common.sql_hints import (
+    in_dialect,
+)
 from taskmill.generators.envlunch.determinism import instabilities
 from taskmill.generators.envlunch.dialects import Dialect
+from taskmill.generators.envlunch.for_sqlite import nested_loop_cost, sqlite_twins, stored_cell
 from taskmill.generators.envlunch.hidden_choices import hidden_choices
 from taskmill.generators.envlunch.levels import LEVELS
 from taskmill.generators.envlunch.notes import headers_may_hide, notes
@@ -42,12 +48,20 @@ class EnvLunchCandidate:
         return self.plan.db.assets
 
     @cached_property
-    def program(self) -> str:
+    def code(self) -> str:
         """The plan as SQL or pandas code."""
         return self.dialect.write(self.plan)
 
+    @property
+    def program(self) -> str:
+        return in_dialect(self.code, self.dialect.sql)
+
+    @property
+    def _on_sqlite(self) -> bool:
+        return self.dialect.sql is SQLITE
+
     def describe(self) -> Json:
-        return {"level": self.level, "program": self.program}
+        return {"level": self.level, "program": self.code}
 
     @cached_property
     def operators(self) -> list[str]:
@@ -67,7 +81,8 @@ class EnvLunchCandidate:
     @property
     def rows_touched(self) -> int:
         """The visible rows that go into each step, summed: the plan's cost."""
-        return sum(self.plan.before(index).frame().size for index in range(len(self.plan.steps)))
+        rows = sum(self.plan.before(index).frame().size for index in range(len(self.plan.steps)))
+        return rows + (nested_loop_cost(self.plan) if self._on_sqlite else 0)
 
     def sizes(self) -> dict[str, int]:
         """The result's number of rows on each dataset."""
@@ -76,7 +91,7 @@ class EnvLunchCandidate:
     @cached_property
     def results(self) -> dict[str, list[Row]]:
         frames = zip(self.assets, self.plan.frames(), strict=True)
-        return {name: _rows(self.plan, frame) for name, frame in frames}
+        return {name: _rows(self.plan, frame, self._on_sqlite) for name, frame in frames}
 
     @cached_property
     def shown(self) -> list[Row]:
@@ -103,7 +118,8 @@ class EnvLunchCandidate:
 
     def twins(self) -> Iterator[tuple[Variant, str | None]]:
         """Each twin, and the first dataset on which it fails, or None. The visible data is tried first."""
-        return (self._with_failure(variant, range(len(self.assets))) for variant in twins(self.plan))
+        variants = chain(twins(self.plan), sqlite_twins(self.plan) if self._on_sqlite else ())
+        return (self._with_failure(variant, range(len(self.assets))) for variant in variants)
 
     @property
     def must_hide_a_choice(self) -> bool:
@@ -131,12 +147,12 @@ class EnvLunchCandidate:
         hidden_headers = dict(zip(fields, headers, strict=True)) if self.hides_headers else {}
         # Seeded by the result, so that two programs which give it are still known by their one prompt.
         lines = notes(plan, level, hidden_headers, random.Random(digest(self.shown)), dialect.spelling)
-        reference = reference_calls(dialect, plan, self.program, lists_tables=not level.shows_schema)
+        reference = reference_calls(dialect, plan, self.code, lists_tables=not level.shows_schema)
         turns = max(dialect.max_turns, 2 * len(reference))
         cheats = {"echo": dialect.echo(self.shown)}
         if listing := plainest_key_list(plan):
             cheats["key_list"] = dialect.write(listing)
-        operators = self.operators + ["cte"] * self.program.startswith("WITH")
+        operators = self.operators + ["cte"] * self.code.startswith("WITH")
         task = draft_task(
             family=dialect.family,
             kind=self.operators[-2],
@@ -144,18 +160,20 @@ class EnvLunchCandidate:
             level=self.level,
             skeleton=dialect.skeleton(plan),
             prompt=write_prompt(
-                dialect, plan.db if level.shows_schema else None, headers, self.shown, lines, turns
+                dialect, plan.db, headers, self.shown, lines, turns, shows_schema=level.shows_schema
             ),
             tools=dialect.tools,
             reference=reference,
             assets=self.assets,
-            spec={
-                "version": SPEC_VERSION,
-                "max_turns": turns,
-                "operators": operators,
-                "expected": list(self.results.values()),
-                "cheats": cheats,
-            },
+            spec=dialect.sql.marked(
+                {
+                    "version": SPEC_VERSION,
+                    "max_turns": turns,
+                    "operators": operators,
+                    "expected": list(self.results.values()),
+                    "cheats": cheats,
+                }
+            ),
         )
         return replace(task, evidence={"origin": origin(self.environment, plan)})
 
@@ -165,10 +183,12 @@ class EnvLunchCandidate:
         return variant, next((list(self.assets)[dataset] for dataset in differing), None)
 
 
-def _rows(plan: QueryPlan, frame: Frame) -> list[Row]:
+def _rows(plan: QueryPlan, frame: Frame, on_sqlite: bool) -> list[Row]:
     """The frame as rows of cells, sorted by value, or by the plan's last ranking if its column is shown."""
     decode, fields = plan.db.codec.decode_all, list(frame.fields)
     columns = [decode(field, frame[field].tolist()) for field in fields]
+    if on_sqlite:
+        columns = [[stored_cell(f, cell) for cell in cells] for f, cells in zip(fields, columns, strict=True)]
     rows: list[Row] = list(map(list, zip(*columns, strict=True)))
     rows.sort(key=lambda row: list(map(_sort_key, row)))
     for step in plan.steps:

@@ -1,12 +1,14 @@
-"""What differs between the SQL and the pandas family."""
+"""What differs between pandas and each of the SQL dialects."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from taskmill.engines.results.records import Row
+from taskmill.engines.sql.dialects import DUCKDB, SQLITE, SqlDialect
 from taskmill.episodes.tool_schemas import call
-from taskmill.families.envlunch import PANDAS_TOOLS, SQL_TOOLS
+from taskmill.families.envlunch import PANDAS_TOOLS, sql_tools
 from taskmill.generators.common.literals import (
     PANDAS_SPELLING,
     SQL_SPELLING,
@@ -14,6 +16,11 @@ from taskmill.generators.common.literals import (
     python_rows,
     sql_name,
     sql_rows,
+)
+from taskmill.generators.common.sql_hints import (
+    engine_facts,
+    list_tables_sql,
+    quoting_hint,
 )
 from taskmill.generators.envlunch import to_pandas, to_sql
 from taskmill.generators.envlunch.query_plan import QueryPlan
@@ -34,10 +41,11 @@ class Dialect:
     echo: Callable[[Sequence[Row]], str]  # code that returns these rows as constants
     spelling: Spelling
     instructions: str  # the start of the system prompt
-    finding_tables: str  # said in place of a hidden schema
-    list_tables: Call
+    finding_tables: Callable[[Collection[str]], str]  # said in place of a hidden schema, of these tables
+    list_tables: Callable[[Collection[str]], Call]
     look_at: Callable[[str], Call]  # shows a table's columns and first rows
     run: Callable[[str], Call]  # shows the result of a program that `write` wrote
+    sql: SqlDialect = DUCKDB  # for pandas too, whose cells and limits are the same
 
     @property
     def pandas(self) -> bool:
@@ -66,27 +74,34 @@ def _run_pandas(program: str) -> Call:
     return _python(f"{program}\nprint({'result.to_string(index=False)' if is_frame else 'result'})")
 
 
-SQL = Dialect(
-    family="envlunch_sql",
-    source_kinds=("database", "table"),
-    thinned_copies=2,
-    max_turns=16,
-    tools=SQL_TOOLS,
-    write=to_sql.to_sql,
-    skeleton=to_sql.skeleton,
-    echo=sql_rows,
-    spelling=SQL_SPELLING,
-    instructions=(
-        "Someone ran a query on a DuckDB database and kept only its result. Explore the database with "
-        "`run_sql`, work out what the query did, and `submit` one SELECT that does the same."
-    ),
-    finding_tables="The tables are not listed here: `information_schema` has them.",
-    list_tables=_sql(
-        "SELECT string_agg(table_name, ', ' ORDER BY table_name) AS tables FROM information_schema.tables"
-    ),
-    look_at=_look_at_sql,
-    run=_sql,
-)
+def _in_sql(sql: SqlDialect, catalogue: str) -> Dialect:
+    return Dialect(
+        family="envlunch_sql",
+        source_kinds=("database", "table"),
+        thinned_copies=2,
+        max_turns=16,
+        tools=sql_tools(sql),
+        write=partial(to_sql.to_sql, dialect=sql),
+        skeleton=to_sql.skeleton,
+        echo=partial(sql_rows, dialect=sql),
+        spelling=SQL_SPELLING,
+        instructions=(
+            f"Someone ran a query on a {sql.engine} database and kept only its result. Explore the "
+            "database with `run_sql`, work out what the query did, and `submit` one SELECT that does the "
+            f"same.{engine_facts(sql)}"
+        ),
+        finding_tables=lambda tables: (
+            f"The tables are not listed here: `{catalogue}` has them.{quoting_hint(tables)}"
+        ),
+        list_tables=lambda tables: _sql(list_tables_sql(sql, tables)),
+        look_at=_look_at_sql,
+        run=_sql,
+        sql=sql,
+    )
+
+
+SQL = _in_sql(DUCKDB, "information_schema")
+IN_SQLITE = _in_sql(SQLITE, "sqlite_master")
 PANDAS = Dialect(
     family="envlunch_pandas",
     source_kinds=("table", "database"),
@@ -103,8 +118,8 @@ PANDAS = Dialect(
         "DataFrame of its name, and `pd` and `np` are imported. Your answer runs in a fresh interpreter, "
         "and must set `result` to a DataFrame, a Series, a dict or a single value."
     ),
-    finding_tables="The tables are not listed here: they are the DataFrames in `globals()`.",
-    list_tables=_python(
+    finding_tables=lambda _: "The tables are not listed here: they are the DataFrames in `globals()`.",
+    list_tables=lambda _: _python(
         "print({name: len(value) for name, value in globals().items() if isinstance(value, pd.DataFrame)})"
     ),
     look_at=_look_at_pandas,

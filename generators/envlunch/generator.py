@@ -9,17 +9,22 @@ from threading import Lock
 
 from cachetools import LRUCache, cached
 
+from taskmill.engines.sql.dialects import SQLITE
 from taskmill.gates import envlunch, shared
 from taskmill.gates.base import Candidate
 from taskmill.generators.base import Environment, Generator, Propose, Shard, Target
 from taskmill.generators.common.deep.candidate import with_deep_kinds
 from taskmill.generators.common.hidden_database_copies import make_copies
+from taskmill.generators.common.sql_hints import (
+    dialect_of,
+)
 from taskmill.generators.envlunch import dialects
 from taskmill.generators.envlunch.candidate import EnvLunchCandidate
 from taskmill.generators.envlunch.column_aliases import alias_words
 from taskmill.generators.envlunch.dialects import Dialect
 from taskmill.generators.envlunch.encoded_database import EncodedDatabase
 from taskmill.generators.envlunch.first_tables import FirstTables
+from taskmill.generators.envlunch.for_sqlite import as_sqlite_runs_it
 from taskmill.generators.envlunch.levels import LEVELS
 from taskmill.generators.envlunch.outlines import Ending, endings
 from taskmill.generators.envlunch.query_plan import QueryPlan
@@ -95,6 +100,8 @@ def _encode(dialect: Dialect, environment: Environment, seed: int) -> EncodedDat
 
 
 def _proposer(dialect: Dialect, shard: Shard) -> Propose:
+    if dialect_of(shard) is SQLITE:
+        dialect = dialects.IN_SQLITE
     db = _encode(dialect, shard.environment, shard.seed)
     tables = [QueryPlan(db, table) for table in db.fields]
     kinds = shard.options.kinds
@@ -111,6 +118,8 @@ def _proposer(dialect: Dialect, shard: Shard) -> Propose:
         table = first_tables(level).choose(rng)
         start = WalkState(table, rng, dialect.pandas, hides)
         plan = walk(start, first_tables(level).outlines[table], LEVELS[level], tried)
+        if dialect.sql is SQLITE:
+            plan = as_sqlite_runs_it(plan)
         return EnvLunchCandidate(dialect, shard.environment.name, level, plan, hides)
 
     return propose

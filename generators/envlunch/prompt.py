@@ -29,16 +29,18 @@ keys, will fail.
 
 def write_prompt(
     dialect: Dialect,
-    db: EncodedDatabase | None,
+    db: EncodedDatabase,
     headers: Sequence[str],
     rows: Sequence[Row],
     notes: Sequence[str],
     turns: int,
+    *,
+    shows_schema: bool,
 ) -> list[Json]:
-    """The system message and the user message. With no `db`, the schema is left for the agent to find."""
+    """The system message and the user message. A schema that is not shown is left for the agent to find."""
     spelt = list(map(dialect.spelling.column, headers))
     parts = [
-        _schema(db, dialect.spelling) if db else dialect.finding_tables,
+        _schema(db, dialect.spelling) if shows_schema else dialect.finding_tables(db.fields),
         f"Result ({len(rows)} {'row' if len(rows) == 1 else 'rows'}):\n{show_rows(spelt, rows)}",
         *(["Notes:\n" + "\n".join(f"- {note}" for note in notes)] if notes else []),
     ]

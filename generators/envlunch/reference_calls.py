@@ -19,7 +19,7 @@ def reference_calls(dialect: Dialect, plan: QueryPlan, program: str, *, lists_ta
     conditions = [step.condition for _, step in plan.find(ops.Filter)]
     children = [str(test.by.table) for test in conditions if isinstance(test, cond.IsReferenced)]
     return [
-        *[dialect.list_tables] * lists_tables,
+        *[dialect.list_tables(plan.db.fields)] * lists_tables,
         *map(dialect.look_at, [*plan.tables, *children]),
         *(dialect.run(code) for code in dict.fromkeys(map(dialect.write, _probes(plan)))),
         dialect.run(program),

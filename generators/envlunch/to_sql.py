@@ -1,14 +1,16 @@
-"""Writes a query plan as DuckDB SQL that reads like a person's: one SELECT, with a CTE only where needed."""
+"""Writes a query plan as SQL that reads like a person's: one SELECT, with a CTE only where needed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
+from taskmill.engines.sql.dialects import DUCKDB, SQLITE, SqlDialect
 from taskmill.generators.common.literals import sql_name
 from taskmill.generators.envlunch import operators as ops
 from taskmill.generators.envlunch import row_conditions as cond
 from taskmill.generators.envlunch.column_aliases import alias_words
+from taskmill.generators.envlunch.for_sqlite import stored_cell
 from taskmill.generators.envlunch.numpy_frame import Field
 from taskmill.generators.envlunch.query_plan import QueryPlan
 from taskmill.schemas.hashing import digest
@@ -22,15 +24,20 @@ _FUNCTIONS = {
     "median": exp.Median,
     "std": exp.Stddev,
 }
+_DATE_FORMATS = {"year": "%Y", "quarter": "%m", "month": "%m", "hour": "%H"}
 _SET_OPERATIONS = {"union": exp.Union, "intersect": exp.Intersect, "except": exp.Except}
 
 
-def to_sql(plan: QueryPlan) -> str:
-    return _SqlWriter(plan).query().sql("duckdb", pretty=True, copy=False)
+def to_sql(plan: QueryPlan, dialect: SqlDialect = DUCKDB) -> str:
+    return (
+        (_SqliteWriter if dialect is SQLITE else _SqlWriter)(plan)
+        .query()
+        .sql(dialect, pretty=True, copy=False)
+    )
 
 
 def skeleton(plan: QueryPlan) -> str:
-    """A hash of the query's tree without its names, aliases and literals."""
+    """A hash of the query's tree without its names, aliases and literals. No dialect changes it."""
     masked = (exp.Identifier, exp.Literal, exp.Boolean, exp.Neg, exp.Alias, exp.TableAlias, exp.Paren)
     return digest([node.key for node in _SqlWriter(plan).query().dfs() if not isinstance(node, masked)])[:16]
 
@@ -51,8 +58,8 @@ def _table(name: str, alias: str | None = None) -> exp.Table:
     return exp.Table(this=_name(name), alias=exp.TableAlias(this=_name(alias)) if alias else None)
 
 
-def _ordered(value: exp.Expr, descending: bool) -> exp.Order:
-    return exp.Order(expressions=[exp.Ordered(this=value, desc=descending or None, nulls_first=False)])
+def _ordered(value: exp.Expr, descending: bool, nulls_first: bool) -> exp.Order:
+    return exp.Order(expressions=[exp.Ordered(this=value, desc=descending or None, nulls_first=nulls_first)])
 
 
 @dataclass
@@ -88,6 +95,8 @@ class _SelectBlock:
 
 
 class _SqlWriter:
+    """Writes for DuckDB."""
+
     def __init__(self, plan: QueryPlan) -> None:
         self._plan = plan
         self._taken = {table.lower() for table in plan.db.fields}
@@ -157,9 +166,15 @@ class _SqlWriter:
         if top := block.top:
             by_alias = top.field in fields and top.field.table is None
             value = _column(top.field.name) if by_alias else self._value(top.field)
-            select.set("order", _ordered(value, top.descending))
+            select.set("order", self._order(value, top.field, top.descending))
             select.limit(exp.convert(top.count), copy=False)
         return select
+
+    def _order(self, value: exp.Expr, field: Field, descending: bool) -> exp.Order:
+        return _ordered(value, descending, nulls_first=False)
+
+    def _constant(self, field: Field, number: float, starts_range: bool) -> exp.Expr:
+        return exp.convert(self._plan.db.codec.decode(field, number))
 
     def _output(self, field: Field) -> exp.Expr:
         value, name = self._value(field), self._plan.name(field)
@@ -201,10 +216,10 @@ class _SqlWriter:
                 when = exp.If(this=self._condition(condition), true=exp.convert(yes))
                 return exp.Case(ifs=[when], default=exp.convert(no))
             case ops.Rank(_, field, descending, within):
-                return self._window(exp.Rank(), within, _ordered(self._value(field), descending))
+                return self._window(exp.Rank(), within, self._order(self._value(field), field, descending))
             case ops.RunningTotal(_, field, order, descending):
                 total = exp.Sum(this=self._value(field))
-                return self._window(total, (), _ordered(self._value(order), descending))
+                return self._window(total, (), self._order(self._value(order), order, descending))
             case ops.PercentOfTotal(_, field, within):
                 hundredfold = exp.Mul(this=exp.convert(100.0), expression=self._operand(field))
                 total = exp.Sum(this=self._value(field))
@@ -224,8 +239,8 @@ class _SqlWriter:
     def _condition(self, condition: cond.Condition) -> exp.Expr:
         value = self._value(condition.field)
 
-        def constant(number: float) -> exp.Expr:
-            return exp.convert(self._plan.db.codec.decode(condition.field, number))
+        def constant(number: float, starts_range: bool = False) -> exp.Expr:
+            return self._constant(condition.field, number, starts_range)
 
         match condition:
             case cond.InList(_, (only,), negated):
@@ -233,11 +248,11 @@ class _SqlWriter:
             case cond.InList(_, values):
                 return exp.In(this=value, expressions=[constant(number) for number in values])
             case cond.Range(_, float(low), float(high)):
-                return exp.Between(this=value, low=constant(low), high=constant(high))
+                return exp.Between(this=value, low=constant(low, True), high=constant(high))
             case cond.Range(_, float(low), None, strict):
-                return (exp.GT if strict else exp.GTE)(this=value, expression=constant(low))
+                return (exp.GT if strict else exp.GTE)(this=value, expression=constant(low, not strict))
             case cond.Range(_, None, float(high), strict):
-                return (exp.LT if strict else exp.LTE)(this=value, expression=constant(high))
+                return (exp.LT if strict else exp.LTE)(this=value, expression=constant(high, strict))
             case cond.Like(_, where, text):
                 pattern = {"prefix": f"{text}%", "suffix": f"%{text}", "anywhere": f"%{text}%"}[where]
                 return exp.Like(this=value, expression=exp.convert(pattern))
@@ -270,3 +285,37 @@ class _SqlWriter:
         for key in condition.within:
             average.where(exp.EQ(this=_column(name(key), peer), expression=self._outer(key)), copy=False)
         return exp.Subquery(this=average)
+
+
+class _SqliteWriter(_SqlWriter):
+    """Writes for SQLite, where dates are text, integers divide to integers, and NULL is the least value."""
+
+    def _order(self, value: exp.Expr, field: Field, descending: bool) -> exp.Order:
+        """It says NULLS LAST only where there are any."""
+        sorted_at = (index for index, step in enumerate(self._plan.steps) if field in step.uses)
+        nulls = any(frame.has_null(field) for i in sorted_at for frame in self._plan.before(i).frames())
+        return _ordered(value, descending, nulls_first=not (descending or nulls))
+
+    def _constant(self, field: Field, number: float, starts_range: bool) -> exp.Expr:
+        """As text, a day sorts just before its own midnight, so it serves only where a range starts."""
+        cell = self._plan.db.codec.decode(field, number)
+        return exp.convert(cell if starts_range and field.temporal else stored_cell(field, cell))
+
+    def _computation(self, step: ops.AddsColumn) -> exp.Expr:
+        match step:
+            case ops.Arithmetic(_, "-", first, second) if first.temporal:
+                later, earlier = (
+                    exp.Anonymous(this="julianday", expressions=[self._value(each)])
+                    for each in (first, second)
+                )
+                return exp.cast(later - earlier, "int")
+            case ops.DatePart(_, part, field):
+                text = exp.TimeToStr(this=self._value(field), format=exp.convert(_DATE_FORMATS[part]))
+                number = exp.cast(text, "int")
+                if part != "quarter":
+                    return number
+                return exp.Div(this=exp.Paren(this=number + 2), expression=exp.convert(3), typed=True)
+        value = super()._computation(step)
+        if isinstance(value, exp.Div):  # unless it is marked as typed, sqlglot casts its dividend to REAL
+            value.set("typed", isinstance(step, ops.PercentOfTotal))
+        return value

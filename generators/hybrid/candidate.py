@@ -9,9 +9,10 @@ from sqlglot import exp
 from taskmill.engines.bm25_search import Document, pack_documents
 from taskmill.engines.llm import ChatModel
 from taskmill.episodes.replay_checks import reference_transcript
+from taskmill.episodes.shared_tools import one_select
 from taskmill.families.hybrid import DATA, DOCUMENTS, HIDDEN, SPEC_VERSION, tools
 from taskmill.generators.hybrid.origin import origin
-from taskmill.generators.hybrid.prompt import SELECT_ANSWER, TEXT_ANSWER, write_prompt
+from taskmill.generators.hybrid.prompt import TEXT_ANSWER, write_prompt
 from taskmill.generators.hybrid.query_runner import QueryRunner
 from taskmill.generators.hybrid.sql_answers import SelectAnswer
 from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
@@ -64,7 +65,7 @@ class HybridCandidate:
 
     @cached_property
     def task(self) -> Task:
-        form = SELECT_ANSWER if self.select else TEXT_ANSWER
+        database, dialect = self.runner.database, self.runner.dialect
         shape = [node.key for node in self.tree.walk()]
         calls = {to_json(call): call for call in self.calls}.values()  # a repeated call voids an episode
         reference = [*calls, submit(self.outcomes[0].answer)]
@@ -75,14 +76,14 @@ class HybridCandidate:
             environment=self.environment,
             level=self.level,
             skeleton=digest(self.kind, shape, len(self.constraints), len(self.entities[0].hops))[:16],
-            prompt=write_prompt(self.question, form, max_turns),
-            tools=tools(form),
+            prompt=write_prompt(self.question, database, dialect, max_turns, wants_select=bool(self.select)),
+            tools=tools(one_select(dialect) if self.select else TEXT_ANSWER, dialect),
             reference=reference,
             assets=self.assets,
-            spec=self._spec(max_turns),
+            spec=dialect.marked(self._spec(max_turns)),
         )
         search_question = self.question_id if self.kind.startswith("search_") else ""
-        rows = origin(self.tree, self.runner.database, self.column, search_question)
+        rows = origin(self.tree, database, self.column, search_question)
         return replace(task, evidence={"seed": {"id": self.question_id}, "origin": rows})
 
     @cached_property

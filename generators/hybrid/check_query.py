@@ -5,7 +5,7 @@ from itertools import permutations
 from sqlglot import exp
 
 from taskmill.generators.common.column_names import names_an_identifier
-from taskmill.generators.hybrid.sqlite_to_duckdb import comparisons, stored_column
+from taskmill.generators.hybrid.sqlite_to_duckdb import TEMPORAL, comparisons, stored_column
 from taskmill.schemas.database import Database
 
 
@@ -17,6 +17,14 @@ def mistake(question: str, tree: exp.Query, database: Database) -> str | None:
         stored = stored_column(figure.this, database) if isinstance(figure.this, exp.Column) else None
         if stored and _identifies_rows(stored[0].name, stored[1].name, database):
             return "it calculates with an identifier"
+    for text in tree.find_all(exp.TimeToStr, exp.Substring):  # in SQLite, any text is above any number
+        test = text.parent
+        if isinstance(test, exp.Predicate) and any(other.is_number for other in test.iter_expressions()):
+            return "it compares text with a number"
+    for day in tree.find_all(exp.Column):  # SQLite would take the year, and drop the rest
+        calculated = isinstance(day.parent, exp.Add | exp.Sub | exp.Sum | exp.Avg)
+        if calculated and (stored := stored_column(day, database)) and stored[1].type in TEMPORAL:
+            return "it calculates with a date's text"
     # "Not Ada Quill" is not `first <> 'Ada' AND last <> 'Quill'`, which leaves Ada Lowe out too.
     unequal = [(c.name, each.name) for c, each in comparisons(tree) if isinstance(each.parent, exp.NEQ)]
     for (column, first), (other, last) in permutations(unequal, 2):

@@ -4,12 +4,18 @@ import random
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from taskmill.engines.llm import model_at
+from taskmill.engines.sql.dialects import SqlDialect
 from taskmill.gates import hybrid, shared
 from taskmill.generators.base import Generator, Propose, Shard, Target
 from taskmill.generators.common.deep.candidate import with_deep_kinds
+from taskmill.generators.common.sql_hints import (
+    dialect_of,
+    in_dialect,
+)
 from taskmill.generators.hybrid import tasks_from_search_questions, tasks_from_sql_questions
 from taskmill.generators.hybrid.candidate import HybridCandidate
 from taskmill.generators.hybrid.deep.casefiles import CASEFILES
@@ -37,14 +43,7 @@ GATES = (
     shared.cheats,
     hybrid.closed_book,
 )
-# Each takes a usable source question and a level's parameters, and gives None if the two do not suit it.
-KINDS: dict[str, Callable[[Any, Any, random.Random], HybridCandidate | None]] = {
-    "sql2s": tasks_from_sql_questions.sql2s,
-    "s2sql": tasks_from_sql_questions.s2sql,
-    "search_sql2s": tasks_from_search_questions.search_sql2s,
-    "search_s2sql": tasks_from_search_questions.search_s2sql,
-    "parallel": tasks_from_sql_questions.parallel,
-}
+KINDS = tuple(LEVELS)
 TARGETS = {
     f"{kind}-{level}": Target(f"{kind}-{level}", level, (kind,))
     for kind, levels in LEVELS.items()
@@ -53,10 +52,25 @@ TARGETS = {
 MAX_TASKS_PER_QUESTION = 2  # of one kind and level, each with its own documents
 
 
+def _makers(dialect: SqlDialect) -> dict[str, Callable[[Any, Any, random.Random], HybridCandidate | None]]:
+    """Each takes a usable source question and a level's parameters, and gives None if the two do not suit it.
+
+    A text-to-SQL question has been checked in its dialect, and brings that along.
+    """
+    return {
+        "sql2s": tasks_from_sql_questions.sql2s,
+        "s2sql": tasks_from_sql_questions.s2sql,
+        "search_sql2s": partial(tasks_from_search_questions.search_sql2s, dialect=dialect),
+        "search_s2sql": partial(tasks_from_search_questions.search_s2sql, dialect=dialect),
+        "parallel": tasks_from_sql_questions.parallel,
+    }
+
+
 def _proposer(shard: Shard) -> Propose:
-    pool, environment = QuestionPool(shard), shard.environment.name
+    pool, environment, dialect = QuestionPool(shard), shard.environment.name, dialect_of(shard)
     model = model_at(shard.options.closed_book or shard.llm)
     rejections = pool.rejections()
+    makers = _makers(dialect)
     untried: dict[str, Iterator[Any]] = {}
     suited: set[str] = set()  # the targets that some question has suited
 
@@ -67,13 +81,13 @@ def _proposer(shard: Shard) -> Propose:
         for question in untried.setdefault(target, pool.usable(kind, level, rng)):
             id = question.original.id
             try:
-                made = KINDS[kind](question, LEVELS[kind][level - 1], rng)
+                made = makers[kind](question, LEVELS[kind][level - 1], rng)
             except Reject as reject:
                 suited.add(target)
                 raise about_question(reject, id, question.original.question) from None
             if made:
                 suited.add(target)
-                program = f"{target} {id} {shard.number % MAX_TASKS_PER_QUESTION}"
+                program = in_dialect(f"{target} {id} {shard.number % MAX_TASKS_PER_QUESTION}", dialect)
                 made = replace(made, kind=kind, level=level, environment=environment)
                 return replace(made, question_id=id, program=program, model=model)
         if target not in suited:

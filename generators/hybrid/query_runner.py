@@ -2,24 +2,32 @@
 
 import sqlite3
 import weakref
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, groupby
 
-import sqlglot
 from sqlglot import exp
 
 from taskmill.engines.compare.tables import overlap
 from taskmill.engines.results.cell_values import to_cell
 from taskmill.engines.results.records import Cell, Failure, Result, Row
-from taskmill.engines.sql.identifiers import quote_identifier
+from taskmill.engines.sql.dialects import DUCKDB, SQLITE, SqlDialect
 from taskmill.engines.sql.run_query import run_query
-from taskmill.families.hybrid import MAX_ANSWER_ROWS
+from taskmill.engines.sql.sqlite_guard import ReadOnlySqlite, RefusedQuery
+from taskmill.families.hybrid import MAX_ANSWER_ROWS, gives
 from taskmill.generators.common.hidden_database_copies import make_copies
+from taskmill.generators.hybrid.bare_columns import (
+    grouped_by_bare_columns,
+    with_rows_of_extremes,
+    with_tied_rows,
+)
 from taskmill.generators.hybrid.check_query import mistake
 from taskmill.generators.hybrid.check_question_wording import asks_for_order, disagreement, has_two_readings
-from taskmill.generators.hybrid.sqlite_to_duckdb import for_duckdb, parse, stored_column, to_sql
+from taskmill.generators.hybrid.other_readings import silent_choices, with_case_mattering
+from taskmill.generators.hybrid.seed_text import to_sql
+from taskmill.generators.hybrid.sqlite_to_duckdb import for_duckdb, parse, stored_column
 from taskmill.schemas.database import Database, pack_tables
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import SqlQuestion
@@ -28,25 +36,23 @@ from taskmill.schemas.task import Asset, Json
 MAX_SQLITE_STEPS = 20_000_000
 THINNED_COPIES = 2
 
-_AFFINITIES = {"integer": "INTEGER", "boolean": "INTEGER", "real": "REAL"}
-
 
 @dataclass(frozen=True)
 class ValidatedQuestion:
-    """A text-to-SQL question whose query gives one well-defined result, the same in SQLite and DuckDB."""
+    """A text-to-SQL question whose query gives one well-defined result: the one that SQLite gives."""
 
     runner: "QueryRunner"
     original: SqlQuestion
-    tree: exp.Query  # for DuckDB
+    tree: exp.Query  # for the runner's dialect
     ordered: bool  # the question asks for an order
     rows: list[Row]
 
 
 class QueryRunner:
-    """One database, loaded into DuckDB and SQLite on first use. `seed` fixes its copies and shuffles."""
+    """One database, whose queries run in one dialect. `seed` fixes its copies and shuffles."""
 
-    def __init__(self, database: Database, *seed: object) -> None:
-        self.database, self.seed = database, seed
+    def __init__(self, database: Database, *seed: object, dialect: SqlDialect = DUCKDB) -> None:
+        self.database, self.seed, self.dialect = database, seed, dialect
 
     @cached_property
     def data(self) -> Asset:
@@ -58,29 +64,36 @@ class QueryRunner:
         return list(map(pack_tables, make_copies(self.database, THINNED_COPIES, *self.seed).values()))
 
     def validate(self, original: SqlQuestion) -> ValidatedQuestion:
-        """Raises `Reject` unless the query gives the same rows in both engines, and fits its question."""
+        """Raises `Reject` unless the query gives SQLite's rows in this dialect too, and fits its question."""
         as_written = parse(original.query, self.database)
         in_sqlite = self._run_in_sqlite(as_written)
-        tree = for_duckdb(as_written, self.database)
+        tree = as_written if self.dialect is SQLITE else self._translated(as_written, in_sqlite)
         ordered = bool(tree.args.get("order") and asks_for_order(original.question))
         rows = self.expected(tree, ordered)["rows"]
-        if overlap(in_sqlite, rows) < 1:
+        if not _same(in_sqlite, rows):
             raise Reject("SQLite and DuckDB differ")
         if unasked := disagreement(original.question, tree) or mistake(
-            original.question, tree, self.database
+            original.question, as_written, self.database
         ):
             raise Reject("SQL does not match the question", unasked)
         if has_two_readings(original.question):
             raise Reject("question has two readings", "than any")
-        if tree.find(exp.ILike) and self._turns_on_case(tree, rows):
+        if self._turns_on_case(tree, rows):
             raise Reject("question has two readings", "with or without regard to case")
         if self._fewest_may_be_none(tree):
             raise Reject("question has two readings", "with or without those that have none")
         return ValidatedQuestion(self, original, tree, ordered, rows)
 
+    def sql(self, tree: exp.Query) -> str:
+        return to_sql(tree, self.dialect)
+
+    def gives(self, expected: Json, tree: exp.Query, copy: Asset | None = None) -> bool:
+        """Whether the grader would take the query's result for the expected one."""
+        return gives(expected, self.run(tree, copy), self.dialect)
+
     def run(self, tree: exp.Query, copy: Asset | None = None) -> Result | Failure:
-        """Runs the query in DuckDB, on a hidden copy or else on the data."""
-        return run_query(copy or self.data, to_sql(tree), max_rows=MAX_ANSWER_ROWS)
+        """Runs the query on a hidden copy or else on the data."""
+        return run_query(copy or self.data, self.sql(tree), max_rows=MAX_ANSWER_ROWS, dialect=self.dialect)
 
     def expected(self, tree: exp.Query, ordered: bool = False, copy: Asset | None = None) -> Json:
         """The result as the grader stores it: `rows`, and if their order counts, the lengths of the `ties`.
@@ -90,8 +103,7 @@ class QueryRunner:
         rows = self._rows(tree, copy)
         if _is_empty(rows):
             raise Reject("empty result")
-        for limit in tree.find_all(exp.Limit):
-            self._reject_if_tie_is_cut(limit, copy)
+        self._require_one_result(tree, rows, copy)
         if not ordered or len(rows) == 1:
             return {"rows": sorted(rows, key=repr)}
         keyed, width = self._rows(_with_sort_keys(tree), copy), len(rows[0])
@@ -101,11 +113,35 @@ class QueryRunner:
         ties = [sorted((row[:width] for row in tied), key=repr) for _, tied in by_key]
         return {"rows": [row for tied in ties for row in tied], "ties": list(map(len, ties))}
 
+    def _translated(self, as_written: exp.Query, in_sqlite: list[Row]) -> exp.Query:
+        """The query for DuckDB, with its bare columns read in the way that gives SQLite's rows."""
+        tree = for_duckdb(as_written, self.database)
+        grouped, by_extreme = grouped_by_bare_columns(tree), with_rows_of_extremes(tree)
+        return grouped if by_extreme == grouped or self._agrees(grouped, in_sqlite, None) else by_extreme
+
+    def _require_one_result(self, tree: exp.Query, rows: list[Row], copy: Asset | None) -> None:
+        """Raises `Reject` if the rows rest on a choice that the engine makes, and that no question states."""
+        if self.dialect is SQLITE:
+            for reject, other in silent_choices(tree):
+                if not (other and self._agrees(other, rows, copy)):
+                    raise reject
+            if (grouped := grouped_by_bare_columns(tree)) != tree:
+                tree = grouped if self._agrees(grouped, rows, copy) else with_rows_of_extremes(tree)
+                if not self._agrees(tree, rows, copy):
+                    raise Reject("a bare column has several values")
+        if tree.find(exp.RowNumber) and not self._agrees(with_tied_rows(tree), rows, copy):
+            raise Reject("cuts a tie")
+        for limit in with_tied_rows(tree).find_all(exp.Limit):
+            self._reject_if_tie_is_cut(limit, copy)
+
+    def _agrees(self, tree: exp.Query, rows: list[Row], copy: Asset | None) -> bool:
+        result = self.run(tree, copy)
+        return isinstance(result, Result) and not result.cut and _same(result.rows, rows)
+
     def _turns_on_case(self, tree: exp.Query, rows: list[Row]) -> bool:
-        """Whether LIKE gives other rows than ILIKE. No rows at all would send an agent back to try again."""
-        exact = tree.copy()
-        for like in list(exact.find_all(exp.ILike)):
-            like.replace(exp.Like(**like.args))
+        """Whether a pattern's case changes the rows. No rows at all would send an agent back to try again."""
+        if not (exact := with_case_mattering(tree, self.dialect)):
+            return False
         other = self._rows(exact, None)
         return not _is_empty(other) and overlap(other, rows) < 1
 
@@ -128,7 +164,7 @@ class QueryRunner:
     def _rows(self, tree: exp.Query, copy: Asset | None) -> list[Row]:
         result = self.run(tree, copy)
         if isinstance(result, Failure):
-            raise Reject("SQL fails in DuckDB", result.message.partition("\n")[0])
+            raise Reject(f"SQL fails in {self.dialect.engine}", result.message.partition("\n")[0])
         if result.cut:
             raise Reject("too many rows")
         return [list(map(_rounded, row)) for row in result.rows]
@@ -144,35 +180,27 @@ class QueryRunner:
             raise Reject("cuts a tie")
 
     def _run_in_sqlite(self, tree: exp.Query) -> list[Row]:
-        thousands = count()
-        self._sqlite.set_progress_handler(lambda: next(thousands) > MAX_SQLITE_STEPS / 1_000, 1_000)
+        """Runs in this process, where steps can be counted, so that the cost is the same on any machine."""
+        thousands, dataset = count(), self._sqlite
+        dataset.connection.set_progress_handler(lambda: next(thousands) > MAX_SQLITE_STEPS / 1_000, 1_000)
         try:
-            query = tree.sql("sqlite", unsupported_level=sqlglot.ErrorLevel.IGNORE)
-            with closing(self._sqlite.execute(query)) as cursor:
+            with closing(dataset.execute(to_sql(tree, SQLITE))) as cursor:
                 return [list(map(to_cell, row)) for row in cursor.fetchmany(MAX_ANSWER_ROWS + 1)]
-        except sqlite3.Error as fault:
+        except (sqlite3.Error, RefusedQuery) as fault:
             reason = "SQL is too costly" if str(fault) == "interrupted" else "SQL fails in SQLite"
             raise Reject(reason, str(fault)) from None
 
     @cached_property
-    def _sqlite(self) -> sqlite3.Connection:
+    def _sqlite(self) -> ReadOnlySqlite:
         """Holds our own reading of the tables, so that cleaning them is not held against a question."""
-        connection = sqlite3.connect(":memory:", check_same_thread=False)
-        weakref.finalize(self, connection.close)  # a shard has no hook for closing its runner
-        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 1 << 24)
-        for table in self.database.tables:
-            columns = ", ".join(
-                f"{quote_identifier(c.name)} {_AFFINITIES.get(c.type, 'TEXT')}" for c in table.columns
-            )
-            cells = [
-                list(map(to_cell, values)) if column.type in ("date", "timestamp") else values
-                for column, values in zip(table.columns, table.data.to_pydict().values(), strict=True)
-            ]
-            connection.execute(f"CREATE TABLE {quote_identifier(table.name)} ({columns})")
-            insert = f"INSERT INTO {quote_identifier(table.name)} VALUES ({', '.join('?' * len(cells))})"
-            connection.executemany(insert, zip(*cells, strict=True))
-        connection.execute("PRAGMA query_only = true")
-        return connection
+        dataset = ReadOnlySqlite(self.data.data)
+        weakref.finalize(self, dataset.close)  # a shard has no hook for closing its runner
+        dataset.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 1 << 24)
+        return dataset
+
+
+def _same(ours: Sequence[Row], theirs: Sequence[Row]) -> bool:
+    return overlap(SQLITE.comparable(ours), SQLITE.comparable(theirs)) == 1
 
 
 def _is_empty(rows: list[Row]) -> bool:

@@ -8,6 +8,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from taskmill.generators.base import Environment, Shard
+from taskmill.generators.common.sql_hints import (
+    dialect_of,
+)
 from taskmill.generators.hybrid.bridge_values import has_bridge
 from taskmill.generators.hybrid.check_question_wording import is_ungrammatical
 from taskmill.generators.hybrid.levels import LEVELS, QueryLevel
@@ -77,7 +80,7 @@ class QuestionPool:
         self._inputs: HybridInputs = shard.environment.content
         database = self._inputs.database or Database(())
         # The hidden copies do not depend on the shard's number, so an environment's tasks share them.
-        self._runner = QueryRunner(database, shard.seed, shard.family, self._name)
+        self._runner = QueryRunner(database, shard.seed, shard.family, self._name, dialect=dialect_of(shard))
         self._checked: dict[SourceQuestion, _Usable | Reject] = {}
 
     def rejections(self) -> Iterator[Reject]:

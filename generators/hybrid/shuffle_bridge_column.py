@@ -28,7 +28,8 @@ def shuffle_column(
     values = [value for value in column.all_values() if is_quotable(value) and value not in constants]
     swaps = dict(zip(values, stream(*sql.runner.seed, *column.path).sample(values, len(values)), strict=True))
     database = sql.runner.database
-    runner = QueryRunner(replace(database, tables=tuple(_swapped(table, swaps) for table in database.tables)))
+    tables = tuple(_swapped(table, swaps) for table in database.tables)
+    runner = QueryRunner(replace(database, tables=tables), dialect=sql.runner.dialect)
     shuffled = replace(sql, runner=runner, rows=runner.expected(sql.tree, sql.ordered)["rows"])
     foreseen = [[swaps.get(c, c) if isinstance(c, str) else c for c in row] for row in sql.rows]
     if overlap(foreseen, shuffled.rows) < 1:

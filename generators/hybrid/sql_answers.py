@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from taskmill.engines.results.records import Row
-from taskmill.families.hybrid import DATA, HIDDEN, gives
+from taskmill.families.hybrid import DATA, HIDDEN
 from taskmill.generators.common.plain_names import plain_name
 from taskmill.generators.hybrid.column_wording import spoken_name, total_of
+from taskmill.generators.hybrid.other_readings import with_case_mattering
 from taskmill.generators.hybrid.query_runner import QueryRunner
-from taskmill.generators.hybrid.sqlite_to_duckdb import comparisons, stored_column, to_sql
+from taskmill.generators.hybrid.seed_text import replace_constant
+from taskmill.generators.hybrid.sqlite_to_duckdb import comparisons, stored_column
 from taskmill.schemas.database import Database
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Asset, Json
@@ -49,7 +51,9 @@ def with_value(tree: exp.Query, old: str, new: str) -> exp.Query:
     tree = tree.copy()
     for _, literal in list(comparisons(tree)):
         if literal.name == old:
-            literal.replace(exp.Literal.string(new) if literal.is_string else exp.Literal.number(new))
+            replace_constant(
+                literal, exp.Literal.string(new) if literal.is_string else exp.Literal.number(new)
+            )
     return tree
 
 
@@ -68,18 +72,19 @@ def select_answer(runner: QueryRunner, tree: exp.Query, bridge: str, ordered: bo
     if any(cell is not None and str(cell) == bridge for row in expected["rows"] for cell in row):
         raise Reject("bridge is in the output", gate="membership")
     cheats = {"any_value": _without_test(tree, bridge, True), "no_value": _without_test(tree, bridge, False)}
-    if any(gives(expected, runner.run(query)) for query in cheats.values()):
+    if any(runner.gives(expected, query) for query in cheats.values()):
         raise Reject("predicate changes nothing", gate="membership")
     cheats["literals"] = exp.select("*").from_(exp.values(map(tuple, expected["rows"]), "t"))
-    near = [query for query in _near_equivalents(tree) if gives(expected, runner.run(query))]
+    similar = [*_near_equivalents(tree), *filter(None, [with_case_mattering(tree, runner.dialect)])]
+    near = [query for query in similar if runner.gives(expected, query)]
     reason = "no copy changes the result"
     for copy in runner.hidden_copies:
         with suppress(Reject):
             hidden = runner.expected(tree, ordered, copy)
             if sorted(hidden["rows"], key=repr) == sorted(expected["rows"], key=repr):
                 continue
-            if all(gives(hidden, runner.run(query, copy)) for query in near):
-                texts = {name: to_sql(query) for name, query in cheats.items()}
+            if all(runner.gives(hidden, query, copy) for query in near):
+                texts = {name: runner.sql(query) for name, query in cheats.items()}
                 columns = [_described(each, runner.database) for each in tree.selects]
                 return SelectAnswer(tree, columns, {DATA: expected, HIDDEN: hidden}, copy, texts)
             reason = "an equally right query fails"
@@ -134,6 +139,8 @@ def _small_change(original: exp.Expr) -> exp.Expr | None:
 def _described(column: exp.Expr, database: Database) -> str:
     """A column of the result in words, as in "the total price"."""
     column = column.unalias().unnest()
+    if isinstance(column, exp.Window) and not column.args.get("order"):  # an aggregate beside a bare column
+        column = column.this
     if column.is_star:
         return "every column of the records asked for"
     if isinstance(column, exp.Column):

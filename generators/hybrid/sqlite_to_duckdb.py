@@ -1,14 +1,17 @@
 """Parses a source question's SQL in SQLite's dialect, and rewrites it to mean the same in DuckDB."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import sqlglot
 from sqlglot import exp
 
-from taskmill.schemas.database import Column, Database, Table
+from taskmill.generators.hybrid.seed_text import replace_constant, with_text
+from taskmill.generators.hybrid.sqlite_idioms import TIME_FUNCTIONS, with_idioms_spelt_out
+from taskmill.schemas.database import Column, ColumnType, Database, Table
 from taskmill.schemas.rejection import Reject
 
-_ON_TEXT = (exp.Substring, exp.Like, exp.Length, exp.StrPosition, exp.Replace)
+TEMPORAL = ("date", "timestamp")
 _CHANGING = (exp.Rand, exp.CurrentDate, exp.CurrentTime, exp.CurrentTimestamp)
 
 
@@ -25,34 +28,22 @@ def parse(query: str, database: Database) -> exp.Query:
     if not isinstance(tree, exp.Select | exp.SetOperation):
         raise Reject("SQL is not one SELECT")
     _unquote_strings(tree, database)
-    if tree.find(*_CHANGING) or any(text.name.lower() == "now" for text in tree.find_all(exp.Literal)):
+    if any(map(_reads_clock_or_chance, tree.walk())):
         raise Reject("SQL reads the clock or chance")
     for column, literal in list(comparisons(tree)):
         if (stored := stored_column(column, database)) and stored[1].type == "text":
-            literal.replace(exp.Literal.string(literal.name.strip()))
-    return tree
+            replace_constant(literal, exp.Literal.string(literal.name.strip()))
+    return with_text(tree, query)
 
 
 def for_duckdb(tree: exp.Query, database: Database) -> exp.Query:
-    """A copy in which bare columns are allowed, dates are text and LIKE ignores case. NULL sorts last."""
-    tree = tree.copy()
-    for column in list(tree.find_all(exp.Column)):
-        stored = stored_column(column, database) if isinstance(column.parent, _ON_TEXT) else None
-        if stored and stored[1].type in ("date", "timestamp"):
-            column.replace(exp.cast(column, "text"))
-    for select in list(tree.find_all(exp.Select)):
-        _take_row_of_extreme(select)
-        _complete_grouping(select)
+    """A copy with SQLite's idioms spelt out, in which LIKE ignores case. NULL sorts last."""
+    tree = with_idioms_spelt_out(tree, partial(_type_of, database))
     for like in list(tree.find_all(exp.Like)):
         like.replace(exp.ILike(**like.args))
     for key in tree.find_all(exp.Ordered):
         key.set("nulls_first", False)
     return tree
-
-
-def to_sql(tree: exp.Query) -> str:
-    """The query's text in DuckDB's dialect."""
-    return tree.sql("duckdb", comments=False, unsupported_level=sqlglot.ErrorLevel.IGNORE)
 
 
 def comparisons(tree: exp.Query) -> Iterator[tuple[exp.Column, exp.Literal]]:
@@ -96,37 +87,19 @@ def _unquote_strings(tree: exp.Query, database: Database) -> None:
         quoted = column.this.args.get("quoted") and not column.table
         compared = isinstance(column.parent, exp.Predicate) and column.arg_key != "this"
         if quoted and compared and column.name.lower() not in aliases and not stored_column(column, database):
-            column.replace(exp.Literal.string(column.name))
+            replace_constant(column, exp.Literal.string(column.name))
 
 
-def _take_row_of_extreme(select: exp.Select) -> None:
-    """Rewrites `SELECT name, MAX(points)`, for which SQLite gives the row that holds the maximum."""
-    selected = [each.unalias() for each in select.expressions]
-    others = [each for each in selected if not isinstance(each, exp.Column)]
-    if (
-        len(others) != 1
-        or len(selected) == 1
-        or any(map(select.args.get, ("group", "having", "order", "limit")))
-    ):
-        return
-    if isinstance(extreme := others[0], exp.Max | exp.Min) and not extreme.expressions:
-        select.order_by(exp.Ordered(this=extreme.this.copy(), desc=isinstance(extreme, exp.Max)), copy=False)
-        select.limit(1, copy=False)
-        extreme.replace(extreme.this)
+def _reads_clock_or_chance(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Literal):
+        return node.name.lower() in ("now", "localtime")
+    if isinstance(node, exp.Anonymous):  # a function of time reads the clock if it is given none
+        return node.name.lower() == "randomblob" or (
+            node.name.lower() in TIME_FUNCTIONS and not node.expressions
+        )
+    return isinstance(node, _CHANGING) or (isinstance(node, exp.Date) and not node.this)
 
 
-def _complete_grouping(select: exp.Select) -> None:
-    """Adds to GROUP BY each column that is neither grouped nor aggregated, which only SQLite allows."""
-    if not (group := select.args.get("group")):
-        return
-    known = {key.sql().lower() for key in group.expressions}
-    known |= {each.alias.lower() for each in select.expressions}
-
-    def is_covered(node: exp.Expr) -> bool:
-        return isinstance(node, exp.AggFunc | exp.Select) or node.sql().lower() in known
-
-    for clause in filter(None, [*select.expressions, select.args.get("having"), select.args.get("order")]):
-        for node in clause.walk(prune=is_covered):
-            if isinstance(node, exp.Column) and not is_covered(node):
-                known.add(node.sql().lower())
-                group.append("expressions", node.copy())
+def _type_of(database: Database, column: exp.Column) -> ColumnType | None:
+    stored = stored_column(column, database)
+    return stored[1].type if stored else None

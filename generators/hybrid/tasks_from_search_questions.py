@@ -7,6 +7,7 @@ from contextlib import suppress
 from sqlglot import exp
 
 from taskmill.engines.compare.word_search import mentions
+from taskmill.engines.sql.dialects import DUCKDB, SqlDialect
 from taskmill.generators.hybrid.bridge_values import VALUES_PER_TASK
 from taskmill.generators.hybrid.candidate import HybridCandidate, Outcome
 from taskmill.generators.hybrid.fake_names import FakeNames
@@ -16,7 +17,6 @@ from taskmill.generators.hybrid.reference_calls import hop_calls, sql_calls
 from taskmill.generators.hybrid.rename_entities import SUBJECT, ParsedQuestion
 from taskmill.generators.hybrid.schema_templates import choose_schema
 from taskmill.generators.hybrid.sql_answers import SelectAnswer, select_answer, with_value
-from taskmill.generators.hybrid.sqlite_to_duckdb import to_sql
 from taskmill.generators.hybrid.synthetic_database import SUBJECTS, SyntheticDatabase, WrittenQuery, fill
 from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
 from taskmill.schemas.rejection import Reject
@@ -31,14 +31,16 @@ _FORMS = {
 }
 
 
-def search_sql2s(search: ParsedQuestion, level: QueryLevel, rng: random.Random) -> HybridCandidate | None:
+def search_sql2s(
+    search: ParsedQuestion, level: QueryLevel, rng: random.Random, dialect: SqlDialect = DUCKDB
+) -> HybridCandidate | None:
     """A query picks the entity that the search question names, and the documents then give the answer."""
     if len(search.hops) not in level.hops:
         return None
     names = FakeNames(rng)
     subjects = [search.subject.fake_name(names) for _ in range(SUBJECTS)]
     made = fill(choose_schema(search.subject.type, rng), subjects, names, rng)
-    runner = QueryRunner(made.database)
+    runner = QueryRunner(made.database, dialect=dialect)
     query, bridge = _query_for_bridge(made, runner, level, rng)
     values = _with_decoys(bridge, made, rng)
     entities = _renamed_copies(search, values, search.fake_answers(VALUES_PER_TASK, names, rng), names)
@@ -55,7 +57,7 @@ def search_sql2s(search: ParsedQuestion, level: QueryLevel, rng: random.Random) 
         outcomes=[Outcome(entity.name, entity.end, entity.end) for entity in entities],
         entities=entities,
         constraints={SUBJECT: [bridge]},
-        calls=[*sql_calls(query.tree, made.database, question), *hop_calls(entities[0])],
+        calls=[*sql_calls(query.tree, runner, question), *hop_calls(entities[0])],
         open_to_database=len(entities),
         open_to_documents=len(entities),
         aliases=[entities[0].end.split()[0]] if search.answer.ending else [],  # Talmorin, for Talmorin County
@@ -63,13 +65,15 @@ def search_sql2s(search: ParsedQuestion, level: QueryLevel, rng: random.Random) 
     )
 
 
-def search_s2sql(search: ParsedQuestion, level: QueryLevel, rng: random.Random) -> HybridCandidate | None:
+def search_s2sql(
+    search: ParsedQuestion, level: QueryLevel, rng: random.Random, dialect: SqlDialect = DUCKDB
+) -> HybridCandidate | None:
     """The documents answer the search question, and the task's answer is a query about that value."""
     if len(search.hops) not in level.hops:
         return None
     names = FakeNames(rng)
     made = fill(choose_schema(search.answer.type, rng), search.fake_answers(SUBJECTS, names, rng), names, rng)
-    runner = QueryRunner(made.database, rng.random())
+    runner = QueryRunner(made.database, rng.random(), dialect=dialect)
     bridge = rng.choice(made.typical)
     values = _with_decoys(bridge, made, rng)
     entities = _renamed_copies(search, [search.subject.fake_name(names) for _ in values], values, names)
@@ -89,10 +93,12 @@ def search_s2sql(search: ParsedQuestion, level: QueryLevel, rng: random.Random) 
         runner=runner,
         tree=query.tree,
         column=made.schema.key_path,
-        outcomes=[Outcome(value, value, to_sql(with_value(query.tree, bridge, value))) for value in values],
+        outcomes=[
+            Outcome(value, value, runner.sql(with_value(query.tree, bridge, value))) for value in values
+        ],
         entities=entities,
         constraints={SUBJECT: [right.name]},
-        calls=[*hop_calls(right), *sql_calls(query.tree, made.database, f"{question} {bridge}")],
+        calls=[*hop_calls(right), *sql_calls(query.tree, runner, f"{question} {bridge}")],
         open_to_database=SUBJECTS,
         open_to_documents=len(entities),
         select=select,

@@ -18,7 +18,6 @@ from taskmill.generators.hybrid.query_runner import ValidatedQuestion
 from taskmill.generators.hybrid.reference_calls import hop_calls, search_call, sql_calls
 from taskmill.generators.hybrid.shuffle_bridge_column import shuffle_column
 from taskmill.generators.hybrid.sql_answers import SelectAnswer, select_answer, with_value
-from taskmill.generators.hybrid.sqlite_to_duckdb import to_sql
 from taskmill.generators.hybrid.synthetic_documents import BRIDGE, EntityWriter
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import SqlQuestion
@@ -70,7 +69,7 @@ def sql2s(sql: ValidatedQuestion, level: DocumentLevel, rng: random.Random) -> H
         outcomes=[Outcome(entity.facts[BRIDGE], entity.end, entity.end) for entity in matching],
         entities=writer.entities,
         constraints=writer.constraints | {BRIDGE: [bridge]},
-        calls=[*sql_calls(sql.tree, sql.runner.database, quoted), *searches, *hop_calls(matching[0])],
+        calls=[*sql_calls(sql.tree, sql.runner, quoted), *searches, *hop_calls(matching[0])],
         open_to_database=len(writer.entities),
         open_to_documents=len(matching),
         negative_answers=[entity.end for entity in namesakes if entity.negative],
@@ -97,7 +96,7 @@ def s2sql(sql: ValidatedQuestion, level: DocumentLevel, rng: random.Random) -> H
         writer.add([broken], end=value, negative=broken)
         writer.add([other for other in writer.wanted if other != broken], end=value)
     quoted = _quoted(sql.original, masking=literal)
-    queries = sql_calls(select.tree, sql.runner.database, f"{quoted} {bridge}")
+    queries = sql_calls(select.tree, sql.runner, f"{quoted} {bridge}")
     return HybridCandidate(
         question=f"In the documents, one {writer.noun} {writer.clauses()}. "
         f"{step}X is {wording.asked.format(subject=body)}.\n\n"
@@ -105,7 +104,9 @@ def s2sql(sql: ValidatedQuestion, level: DocumentLevel, rng: random.Random) -> H
         runner=sql.runner,
         tree=select.tree,
         column=column.path,
-        outcomes=[Outcome(v, v, to_sql(with_value(select.tree, bridge, v))) for v in [bridge, *decoys]],
+        outcomes=[
+            Outcome(v, v, sql.runner.sql(with_value(select.tree, bridge, v))) for v in [bridge, *decoys]
+        ],
         entities=writer.entities,
         constraints=writer.constraints,
         calls=[*_constraint_searches(writer), *hop_calls(writer.entities[0]), *queries],
@@ -145,7 +146,7 @@ def parallel(sql: ValidatedQuestion, level: DocumentLevel, rng: random.Random) -
         outcomes=[Outcome(entity.end, entity.end, entity.end) for entity in writer.entities],
         entities=writer.entities,
         constraints=writer.constraints | {BRIDGE: column.values},
-        calls=[*sql_calls(sql.tree, sql.runner.database, quoted), *searches],
+        calls=[*sql_calls(sql.tree, sql.runner, quoted), *searches],
         open_to_database=len(column.values),
         open_to_documents=len(list_b),
     )

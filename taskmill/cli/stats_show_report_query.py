@@ -36,9 +36,26 @@ def stats(
     say_result(as_json, counts, lines)
 
 
-def show(corpus: CorpusArgument, task_id: TaskArgument, as_json: JsonOption = False) -> None:
+def show(
+    corpus: CorpusArgument,
+    task_id: TaskArgument,
+    sqlite: Annotated[
+        Path | None,
+        Option(
+            "--sqlite", metavar="FILE", help="Also write the task's visible data to this new SQLite file."
+        ),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
     """Show one task, with its reference and its evidence."""
     task = taskmill.load(corpus).task(task_id)
+    if sqlite:
+        from taskmill.corpora.atomic_io import write_atomically
+        from taskmill.episodes.sqlite_file import sqlite_file
+
+        if (file := sqlite.expanduser()).exists():
+            raise taskmill.InputError(f"{file} exists already. Give --sqlite the name of a new file.")
+        write_atomically(file, sqlite_file(task, open_corpus(corpus).assets(task)))
     say_result(as_json, asdict(task), format_corpus.task_with_evidence(task))
 
 

@@ -2,18 +2,24 @@
 
 from dataclasses import dataclass
 
+from taskmill.engines.results.format_as_text import show_outcome
 from taskmill.engines.results.records import Failure
+from taskmill.engines.sql.dialects import DUCKDB, SQLITE, SqlDialect
 from taskmill.engines.sql.identifiers import quote_identifier
-from taskmill.episodes.shared_tools import MAX_SHOWN_ROWS, run_sql
+from taskmill.episodes.shared_tools import MAX_SHOWN_ROWS, one_select, run_sql
 from taskmill.episodes.tool_schemas import tool
 from taskmill.schemas.task import Asset, Json
 
 READ_STEP = tool("read_step", "Read one step of the pipeline, as it was at the start.", name="Its name.")
-RUN_SQL_SCRIPT = tool(
-    "run_sql",
-    f"Run a query on the tables and the pipeline's views, and see its first {MAX_SHOWN_ROWS} rows.",
-    query="One SELECT, DuckDB dialect. `CREATE OR REPLACE VIEW` statements may come first, and they last.",
-)
+VIEW_STATEMENTS = {DUCKDB: "`CREATE OR REPLACE VIEW`", SQLITE: "`DROP VIEW` and `CREATE VIEW`"}
+
+
+def run_sql_script_tool(dialect: SqlDialect) -> Json:
+    return tool(
+        "run_sql",
+        f"Run a query on the tables and the pipeline's views, and see its first {MAX_SHOWN_ROWS} rows.",
+        query=f"{one_select(dialect)} {VIEW_STATEMENTS[dialect]} statements may come first, and they last.",
+    )
 
 
 @dataclass(frozen=True)
@@ -49,35 +55,38 @@ class Pipeline:
 class ViewSession:
     """A pipeline's views, as an agent has redefined them so far."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, dialect: SqlDialect) -> None:
         from taskmill.engines.sql import views  # brings sqlglot, which other episodes do without
 
-        self._engine, self._report = views, pipeline.report
-        script = views.parse_script(pipeline.source)
+        self._engine, self._report, self._dialect = views, pipeline.report, dialect
+        script = views.parse_script(pipeline.source, dialect)
         if isinstance(script, Failure):
             raise ValueError(f"the task's pipeline cannot be read: {script.message}")
-        self._original = self._views = script.views
+        self._original = self.views = script.views
 
     def run(self, tables: Asset, text: str) -> str:
         """The reply to `run_sql`. A script that fails changes no view."""
-        script = self._engine.parse_script(text)
+        script = self._engine.parse_script(text, self._dialect)
         if isinstance(script, Failure):
             return f"Error: {script.message}"
-        views = {**self._views, **script.views}
+        views = script.applied_to(self.views)
+        if script.dropped and not (script.views or script.query):
+            self.views = views
+            return f"Dropped: {', '.join(sorted(script.dropped))}."
         checks = " UNION ALL ".join(
             f"SELECT 1 FROM {quote_identifier(name)} WHERE false" for name in script.views
         )
-        query = self._engine.with_views(script.query or checks, views)
-        reply = f"Error: {query.message}" if isinstance(query, Failure) else run_sql(tables, query)
+        query = self._engine.with_views(script.query or checks, views, self._dialect)
+        reply = show_outcome(query) if isinstance(query, Failure) else run_sql(tables, query, self._dialect)
         if reply.startswith("Error: "):
-            return reply + ("\nNo view was changed." if script.views else "")
-        self._views = views
+            return reply + ("\nNo view was changed." if script.views or script.dropped else "")
+        self.views = views
         return reply if script.query else f"Defined: {', '.join(script.views)}."
 
     def answer(self, text: str) -> str | Failure:
         """The answer's own query, or else the report, over the original views as the answer changes them."""
-        script = self._engine.parse_script(text)
+        script = self._engine.parse_script(text, self._dialect)
         if isinstance(script, Failure):
             return script
         query = script.query or f"SELECT * FROM {quote_identifier(self._report)}"
-        return self._engine.with_views(query, {**self._original, **script.views})
+        return self._engine.with_views(query, script.applied_to(self._original), self._dialect)

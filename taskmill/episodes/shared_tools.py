@@ -2,16 +2,25 @@
 
 from taskmill.engines.results.format_as_text import shortened, show_outcome
 from taskmill.engines.shell.session import CommandResult
+from taskmill.engines.sql.dialects import DUCKDB, SqlDialect
 from taskmill.engines.sql.run_query import run_query
 from taskmill.episodes.episode import MAX_REPLY_CHARS
 from taskmill.episodes.tool_schemas import tool
-from taskmill.schemas.task import Asset
+from taskmill.schemas.task import Asset, Json
 
 MAX_SHOWN_ROWS = 50
 
-RUN_SQL = tool(
-    "run_sql", f"Run a query and see its first {MAX_SHOWN_ROWS} rows.", query="One SELECT, DuckDB dialect."
-)
+
+def one_select(dialect: SqlDialect) -> str:
+    """How a tool describes an argument that is a query."""
+    return f"One SELECT, {dialect.engine} dialect."
+
+
+def run_sql_tool(dialect: SqlDialect) -> Json:
+    return tool("run_sql", f"Run a query and see its first {MAX_SHOWN_ROWS} rows.", query=one_select(dialect))
+
+
+RUN_SQL = run_sql_tool(DUCKDB)
 
 BASH = tool(
     "bash",
@@ -20,9 +29,9 @@ BASH = tool(
 )
 
 
-def run_sql(tables: Asset, query: str) -> str:
+def run_sql(tables: Asset, query: str, dialect: SqlDialect = DUCKDB) -> str:
     """The reply to `run_sql`: the first rows of a SELECT on packed tables, or its error."""
-    return show_outcome(run_query(tables, query, max_rows=MAX_SHOWN_ROWS))
+    return show_outcome(run_query(tables, query, max_rows=MAX_SHOWN_ROWS, dialect=dialect))
 
 
 def show_command_result(ran: CommandResult) -> str:

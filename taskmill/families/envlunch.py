@@ -1,29 +1,28 @@
 """The EnvLunch families: explore the visible data, then be graded on it and on its hidden copies."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from taskmill.engines.compare.tables import overlap
 from taskmill.engines.python.session import PythonSession, evaluate
 from taskmill.engines.results.format_as_text import shortened
 from taskmill.engines.results.records import Failure, Result, Row
+from taskmill.engines.sql.dialects import DIALECT_SPEC_VERSION, DUCKDB, SqlDialect
 from taskmill.engines.sql.run_query import run_query
 from taskmill.episodes.document_tools import DOCUMENTS, open_document, search_all_words
 from taskmill.episodes.episode import max_reply_chars
 from taskmill.episodes.pipelines import Pipeline, ViewSession
-from taskmill.episodes.shared_tools import RUN_SQL, run_sql
+from taskmill.episodes.shared_tools import one_select, run_sql, run_sql_tool
 from taskmill.episodes.tool_schemas import tool
 from taskmill.schemas.family import BUILT_IN, Family, Grade, Session
-from taskmill.schemas.task import Asset, Call, Task, submit
+from taskmill.schemas.recipe import FamilyOptions
+from taskmill.schemas.task import Asset, Call, Json, Task, submit
 
 SPEC_VERSION = 1
 PIPELINE_SPEC_VERSION = 2  # it has a `pipeline` to mend, and documents
 MAX_ANSWER_ROWS = 1_000
 SPEED_BONUS = 0.5
 
-SQL_TOOLS = [
-    RUN_SQL,
-    tool("submit", "Give your answer, which ends the task.", answer="One SELECT, DuckDB dialect."),
-]
 PANDAS_TOOLS = [
     tool(
         "run_python",
@@ -39,6 +38,15 @@ PANDAS_TOOLS = [
 Outcome = Sequence[Result] | Failure
 
 
+class SqlOptions(FamilyOptions):
+    dialect: SqlDialect = DUCKDB
+
+
+def sql_tools(dialect: SqlDialect) -> list[Json]:
+    submitting = tool("submit", "Give your answer, which ends the task.", answer=one_select(dialect))
+    return [run_sql_tool(dialect), submitting]
+
+
 def _datasets(task: Task, assets: Mapping[str, Asset]) -> list[Asset]:
     """The visible data, then the hidden copies: the order of the spec's `expected`."""
     return [assets[ref["name"]] for ref in task.assets if ref["name"] != DOCUMENTS]
@@ -48,16 +56,22 @@ class SqlSession:
     """Runs an agent's queries on the visible data, and grades one SELECT on every dataset."""
 
     def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool) -> None:
-        self._expected = task.spec["expected"]
+        self._dialect = SqlDialect.of(task.spec)
+        self._expected = list(map(self._dialect.comparable, task.spec["expected"]))
         self._datasets = _datasets(task, assets)
 
     def run(self, tool: str, arguments: Mapping[str, str]) -> str:
-        return run_sql(self._datasets[0], arguments["query"])
+        return run_sql(self._datasets[0], arguments["query"], self._dialect)
 
     def grade(self, answer: str, budget_used: float) -> Grade:
-        results = (run_query(dataset, answer, max_rows=MAX_ANSWER_ROWS) for dataset in self._datasets)
-        outcomes = (result if isinstance(result, Failure) else [result] for result in results)
+        outcomes = (self._outcome(dataset, answer) for dataset in self._datasets)
         return grade_outcomes(self._expected, outcomes, budget_used)
+
+    def _outcome(self, dataset: Asset, answer: str) -> Outcome:
+        result = run_query(dataset, answer, max_rows=MAX_ANSWER_ROWS, dialect=self._dialect)
+        if isinstance(result, Failure):
+            return result
+        return [replace(result, rows=self._dialect.comparable(result.rows))]
 
     def close(self) -> None:
         """Queries run in a shared pool, so an episode holds nothing."""
@@ -90,7 +104,8 @@ class SqlPipelineSession:
 
     def __init__(self, task: Task, assets: Mapping[str, Asset], trusted: bool) -> None:
         self._pipeline, self._documents = Pipeline.of(task.spec), assets[DOCUMENTS]
-        self._views, self._visible = ViewSession(self._pipeline), _datasets(task, assets)[0]
+        self._views = ViewSession(self._pipeline, SqlDialect.of(task.spec))
+        self._visible = _datasets(task, assets)[0]
         self._plain = SqlSession(task, assets, trusted)
 
     def run(self, tool: str, arguments: Mapping[str, str]) -> str:
@@ -175,7 +190,8 @@ def _cheats(task: Task) -> dict[str, list[Call]]:
 
 SQL = Family(
     session=_sql_session,
-    spec_versions=(SPEC_VERSION, PIPELINE_SPEC_VERSION),
+    options=SqlOptions,
+    spec_versions=(SPEC_VERSION, PIPELINE_SPEC_VERSION, DIALECT_SPEC_VERSION),
     cheats=_cheats,
     generator="taskmill.generators.envlunch.generator:SQL",
     default_counts={BUILT_IN: 80, "databases": 400},

@@ -98,8 +98,8 @@ def test_a_check_may_gain_a_field_and_a_stored_rubric_may_not_change(monkeypatch
 def test_a_family_reads_each_of_its_spec_versions_and_no_other():
     corpus = taskmill.load(RELEASES[0] / "corpus")
     [task] = corpus.tasks("envlunch_sql")
-    first, second, third = (replace(task, spec=task.spec | {"version": number}) for number in (1, 2, 3))
+    first, second, later = (replace(task, spec=task.spec | {"version": number}) for number in (1, 2, 4))
     for known in (first, second):
         assert replay(known, corpus.assets(task), task.reference, trusted=True).success
-    with pytest.raises(taskmill.TaskmillError, match="spec version 3"):
-        taskmill.Episode(third, corpus.assets(task))
+    with pytest.raises(taskmill.TaskmillError, match="spec version 4"):
+        taskmill.Episode(later, corpus.assets(task))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, Protocol
 
+from taskmill.engines.sql.dialects import DUCKDB, SqlDialect
 from taskmill.episodes.episode import MAX_CALLS_PER_TURN
 from taskmill.episodes.replay_checks import reference_transcript
 from taskmill.episodes.tool_schemas import budget_sentence
@@ -13,6 +14,10 @@ from taskmill.gates.base import Candidate
 from taskmill.gates.depth import gates_at
 from taskmill.generators.base import Generator, Propose, Shard, Target
 from taskmill.generators.common.deep.source import DeepSource, source_of
+from taskmill.generators.common.sql_hints import (
+    dialect_of,
+    in_dialect,
+)
 from taskmill.schemas.database import Database
 from taskmill.schemas.hashing import digest
 from taskmill.schemas.task import Asset, Call, Json, Task, draft_task, submit
@@ -70,6 +75,7 @@ class DeepCandidate:
     level: int
     least_chain: int  # of dependent calls
     plan: Plan
+    dialect: SqlDialect = DUCKDB
     rounds: list[int] = field(default_factory=list, init=False)  # the gates' own, kept between them
 
     def omissions(self) -> Iterable[tuple[str, bool]]:
@@ -85,6 +91,10 @@ class DeepCandidate:
 
     @property
     def program(self) -> str:
+        return in_dialect(self._solution, self.dialect)
+
+    @property
+    def _solution(self) -> str:
         return f"{self.environment} {self.draft.answer}"
 
     @cached_property
@@ -108,14 +118,14 @@ class DeepCandidate:
             reference=reference,
             assets=draft.assets,
             spec={
-                **draft.spec,
+                **self.dialect.marked(draft.spec),
                 **limits,
                 "cheats": dict(
                     [*list(draft.cheats.items())[:KEPT_CHEATS], *list(draft.traps.items())[:KEPT_CHEATS]]
                 ),
             },
         )
-        origin = {"tables": list(dict.fromkeys(self.plan.tables)), "selection": digest(self.program)[:16]}
+        origin = {"tables": list(dict.fromkeys(self.plan.tables)), "selection": digest(self._solution)[:16]}
         return replace(task, evidence={"origin": origin})
 
     @cached_property
@@ -131,7 +141,7 @@ class DeepCandidate:
 class DeepKind:
     name: str
     levels: Mapping[int, Any]  # each level's parameters, `least_chain` among them
-    plan: Callable[[DeepSource, Any, random.Random], Plan]  # takes one level's parameters
+    plan: Callable[[DeepSource, Any, random.Random, SqlDialect], Plan]  # takes one level's parameters
 
     @property
     def targets(self) -> list[Target]:
@@ -139,10 +149,10 @@ class DeepKind:
 
     def propose(self, shard: Shard, source: DeepSource, level: int, rng: random.Random) -> DeepCandidate:
         """Raises `Reject` if this draw will not do, and `Unsupported` if none on the source would."""
-        parameters = self.levels[level]
-        plan = self.plan(source, parameters, rng)
+        parameters, dialect = self.levels[level], dialect_of(shard)
+        plan = self.plan(source, parameters, rng, dialect)
         return DeepCandidate(
-            shard.family, self.name, shard.environment.name, level, parameters.least_chain, plan
+            shard.family, self.name, shard.environment.name, level, parameters.least_chain, plan, dialect
         )
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from taskmill.engines.results.records import Row
+from taskmill.engines.sql.dialects import SQLITE, SqlDialect
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.edits import omissions
 from taskmill.generators.common.rules.evaluate import Evaluator, Group, Records
@@ -66,6 +67,13 @@ class GradedReport:
     def rows(self, report: x.Report, place: int = 0) -> list[Row]:
         """A report's rows on one dataset, with the columns that the task asks for."""
         return self._columns(self._evaluators[place].result(report))
+
+    def expected_in(self, dialect: SqlDialect) -> list[list[Row]]:
+        """The right rows as the dialect's engine gives them. SQLite's booleans are 1 and 0."""
+        return [
+            [[int(c) if isinstance(c, bool) and dialect is SQLITE else c for c in row] for row in rows]
+            for rows in self.expected
+        ]
 
     def shows(self, other: x.Report) -> bool:
         """Whether another report gives other rows on the visible data."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+from taskmill.engines.sql.dialects import SqlDialect
 from taskmill.episodes.tool_schemas import call
 from taskmill.families.envlunch import PIPELINE_SPEC_VERSION
 from taskmill.generators.common.deep.candidate import DeepKind, Draft
@@ -54,8 +55,10 @@ _CONTROLS = (
 
 
 class ReconcilePlan:
-    def __init__(self, language: Language, source: DeepSource, level: Level, rng: random.Random) -> None:
-        self._language, self._level, self._rng = language, level, rng
+    def __init__(
+        self, language: Language, source: DeepSource, level: Level, rng: random.Random, dialect: SqlDialect
+    ) -> None:
+        self._language, self._level, self._rng, self._dialect = language, level, rng, dialect
         self._drawn = drawn = DrawnReport(source, level, True, rng, language.spelling)
         self._finder = FaultFinder(drawn)
         self.tables, self.outline = drawn.graded.tables, drawn.graded.outline
@@ -93,7 +96,7 @@ class ReconcilePlan:
             spec={
                 "version": PIPELINE_SPEC_VERSION,
                 "pipeline": [list(step) for step in pipeline.items()],
-                "expected": [[list(row) for row in rows] for rows in drawn.graded.expected],
+                "expected": drawn.graded.expected_in(self._dialect),
             },
             calls=[
                 trial(""),
@@ -101,7 +104,7 @@ class ReconcilePlan:
                 *drawn.handbook.reading(),
                 *map(language.by_batch, in_cents(drawn.staging)),
             ],
-            answer=self._changes(drawn.right),
+            answer=self._answer(report),
             trial=trial,
             needed=drawn.handbook.needed,
             traps={**traps, "no repair": ""},
@@ -112,7 +115,14 @@ class ReconcilePlan:
 
     def _sources(self, program: Program) -> dict[str, str]:
         source, terms = self._language.source, program.report.terms
-        return {step.name: text for step in self._drawn.steps(program) if (text := source(step, terms))}
+        steps, tables = self._drawn.steps(program), self._drawn.data.datasets[VISIBLE].tables
+        return {step.name: text for step in steps if (text := source(step, terms, tables))}
+
+    def _answer(self, report: str) -> str:
+        """The changed steps; or for SQLite all of them, so that its own program needs only the tables."""
+        if ending := self._language.ending:
+            return "\n\n".join([*self._sources(self._drawn.right).values(), ending(report)])
+        return self._changes(self._drawn.right)
 
     def _changes(self, program: Program) -> str:
         """The answer that turns the pipeline into this program."""
@@ -143,5 +153,9 @@ class ReconcilePlan:
         )
 
 
-SQL_RECONCILE = DeepKind("reconcile", LEVELS, partial(ReconcilePlan, languages.SQL))
+def _in_sql(source: DeepSource, level: Level, rng: random.Random, dialect: SqlDialect) -> ReconcilePlan:
+    return ReconcilePlan(languages.SQL[dialect], source, level, rng, dialect)
+
+
+SQL_RECONCILE = DeepKind("reconcile", LEVELS, _in_sql)
 PANDAS_RECONCILE = DeepKind("reconcile", LEVELS, partial(ReconcilePlan, languages.PANDAS))

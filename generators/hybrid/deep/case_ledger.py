@@ -8,6 +8,7 @@ from textwrap import indent
 import numpy as np
 
 from taskmill.engines.results.records import Cell
+from taskmill.engines.sql.dialects import DUCKDB, SqlDialect
 from taskmill.generators.common.column_names import head_word, word_set
 from taskmill.generators.common.deep.source import DeepSource, choose_subject
 from taskmill.generators.common.english import with_article
@@ -47,6 +48,7 @@ class Ledger:
     rows: dict[Key, int]  # each record's place among the values, by its key
     cases: list[Key]
     near_misses: list[Key]  # records that a slightly wrong query would take for cases
+    dialect: SqlDialect  # of its queries
 
     @property
     def internal(self) -> bool:
@@ -71,15 +73,16 @@ class Ledger:
         join = join_step(self.subject, fields)
         key, party = sql_name(self.key.alias), sql_name(self.party.alias)
         order = f"billed DESC, {key}" if self.by_amount else f"{key} DESC"
+        billed, scope = (expression_sql(each, {}, self.dialect) for each in (self.billed, self.scope))
         cases = (
-            f"SELECT {key}, {party}, {expression_sql(self.billed, {})} AS billed\nFROM records\n"
-            f"WHERE {expression_sql(self.scope, {})}\nORDER BY {order}\nLIMIT {len(self.cases)}"
+            f"SELECT {key}, {party}, {billed} AS billed\nFROM records\n"
+            f"WHERE {scope}\nORDER BY {order}\nLIMIT {len(self.cases)}"
         )
         records, cases = indent(step_sql(join, {}), "  "), indent(cases, "  ")
         return f"WITH records AS (\n{records}\n), cases AS (\n{cases}\n)\n{select}"
 
 
-def draw_ledger(source: DeepSource, count: int, rng: random.Random) -> Ledger:
+def draw_ledger(source: DeepSource, count: int, rng: random.Random, dialect: SqlDialect = DUCKDB) -> Ledger:
     """A ledger with this many cases. Raises `Reject` or `Unsupported`."""
     subjects = [each for each in source.all_subjects if _amounts(source, each) and _parties(source, each)]
     if not subjects:
@@ -111,7 +114,7 @@ def draw_ledger(source: DeepSource, count: int, rng: random.Random) -> Ledger:
     near = [names[row] for row in dict.fromkeys(missed) if values(billed)[row] >= MIN_BILLED]
     rows = {name: row for row, name in enumerate(names)}
     near = [each for each in near if each not in cases][:count]
-    return Ledger(subject, values, key, party, billed, charge, scope, by_amount, rows, cases, near)
+    return Ledger(subject, values, key, party, billed, charge, scope, by_amount, rows, cases, near, dialect)
 
 
 def _ranked(

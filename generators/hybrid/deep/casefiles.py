@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from taskmill.engines.results.records import Row
+from taskmill.engines.sql.dialects import SqlDialect
 from taskmill.episodes.document_tools import DOCUMENTS
 from taskmill.episodes.tool_schemas import call
 from taskmill.generators.common.deep.candidate import DeepKind, Draft
@@ -23,7 +24,7 @@ from taskmill.generators.hybrid.deep import case_documents
 from taskmill.generators.hybrid.deep.case_events import BILLED, Event, EventKind, in_force, settle
 from taskmill.generators.hybrid.deep.case_ledger import draw_ledger
 from taskmill.generators.hybrid.deep.case_sampler import CaseSampler
-from taskmill.generators.hybrid.deep.drafts import STATED, TOOLS, deep_spec, run_sql
+from taskmill.generators.hybrid.deep.drafts import STATED, deep_brief, deep_spec, deep_tools, run_sql
 from taskmill.schemas.task import Call
 
 
@@ -67,9 +68,10 @@ _HOW = (
 
 
 class CasefilesPlan:
-    def __init__(self, source: DeepSource, level: Level, rng: random.Random) -> None:
+    def __init__(self, source: DeepSource, level: Level, rng: random.Random, dialect: SqlDialect) -> None:
+        self._dialect = dialect
         self._source, self._level, self._rng = source, level, rng
-        self._ledger = ledger = draw_ledger(source, level.cases, rng)
+        self._ledger = ledger = draw_ledger(source, level.cases, rng, dialect)
         self._library = Library(ledger.subject, ledger.values.records, rng)
         self._sampler = CaseSampler(
             ledger,
@@ -117,13 +119,13 @@ class CasefilesPlan:
         how = rng.choice(_HOW).format(procedure=procedure, dictionary=dictionary)
         records = plural(ledger.subject.noun)
         return Draft(
-            brief=STATED,
+            brief=deep_brief(STATED, self._dialect),
             question=rng.choice(_QUESTIONS).format(
                 date=self._date, records=records, how=how, columns=columns
             ),
-            tools=TOOLS,
+            tools=deep_tools(self._dialect),
             assets={VISIBLE: self._source.visible.asset, DOCUMENTS: library.packed()},
-            spec=deep_spec(self._source.visible, {VISIBLE: self._rows(self._events)}),
+            spec=deep_spec(self._source.visible, {VISIBLE: self._rows(self._events)}, self._dialect),
             calls=[*(call("open_document", id=number) for number in opened), *self._reading()],
             answer=self._sql(self._events),
             trial=run_sql,
@@ -145,7 +147,8 @@ class CasefilesPlan:
         for event in self._events:
             if event.condition:
                 own = f"{party} = {sql_literal(ledger.account(event.case))}"
-                count = f"SELECT count(*) FROM records WHERE {own} AND {expression_sql(event.condition, {})}"
+                test = expression_sql(event.condition, {}, self._dialect)
+                count = f"SELECT count(*) FROM records WHERE {own} AND {test}"
                 yield run_sql(ledger.query(count, event.condition))
 
     def _traps(self) -> dict[str, str]:
@@ -181,7 +184,7 @@ class CasefilesPlan:
         ]
         account = f"CASE {key}{''.join(moves)}\n    ELSE {account} END" if moves else account
         sums = [
-            f"\n    WHEN {sql_literal(case)} THEN {expression_sql(e.balance, self._terms)}"
+            f"\n    WHEN {sql_literal(case)} THEN {expression_sql(e.balance, self._terms, self._dialect)}"
             for case, e in settled.items()
         ]
         balance = f"CASE {key}{''.join(sums)}\n  END"

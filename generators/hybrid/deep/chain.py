@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from taskmill.engines.results.records import Row
+from taskmill.engines.sql.dialects import SQLITE, SqlDialect
 from taskmill.episodes.document_tools import DOCUMENTS
 from taskmill.episodes.tool_schemas import call
 from taskmill.generators.common.deep.candidate import DeepKind, Draft
@@ -25,7 +26,7 @@ from taskmill.generators.hybrid.deep.chain_documents import (
     add_variation,
     notice_title,
 )
-from taskmill.generators.hybrid.deep.drafts import STATED, TOOLS, deep_spec, run_sql
+from taskmill.generators.hybrid.deep.drafts import STATED, deep_brief, deep_spec, deep_tools, run_sql
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.task import Call
 
@@ -73,7 +74,8 @@ _COLUMNS = "one row for each unit that is reviewed, with its code and its hours"
 
 
 class ChainPlan:
-    def __init__(self, source: DeepSource, level: Level, rng: random.Random) -> None:
+    def __init__(self, source: DeepSource, level: Level, rng: random.Random, dialect: SqlDialect) -> None:
+        self._dialect = dialect
         self._level, self._rng = level, rng
         self._hours = rng.randrange(24, 90) * 10
         self._units = Units(source, level.units, self._hours, level.dirt, rng)
@@ -176,11 +178,11 @@ class ChainPlan:
         how = rng.choice(_HOW).format(policy=policy, dictionary=on_data[0])
         facts = {"hours": self._hours, "why": rng.choice(_REASONS), "first": self._path[0], "how": how}
         return Draft(
-            brief=STATED,
+            brief=deep_brief(STATED, self._dialect),
             question=rng.choice(_QUESTIONS).format(**facts, date=library.reporting_date, columns=_COLUMNS),
-            tools=TOOLS,
+            tools=deep_tools(self._dialect),
             assets={VISIBLE: units.visible.asset, DOCUMENTS: library.packed()},
-            spec=deep_spec(units.visible, {VISIBLE: rows(self._rules)}),
+            spec=deep_spec(units.visible, {VISIBLE: rows(self._rules)}, self._dialect),
             calls=calls,
             answer=self._schedule([codes[unit] for unit in self._path]),
             trial=run_sql,
@@ -191,7 +193,9 @@ class ChainPlan:
                 *self._variations(notices),
             ],
             traps={
-                name: sql_rows(each) for name, each in wrong.items() if not same_rows(each, rows(self._rules))
+                name: sql_rows(each, self._dialect)
+                for name, each in wrong.items()
+                if not same_rows(each, rows(self._rules))
             },
             rests_on=rests_on,
         )
@@ -221,7 +225,10 @@ class ChainPlan:
     ) -> tuple[list[Call], dict[int, list[int]]]:
         """The calls, and what decides them: a notice its unit's queries, and those the next search."""
         calls = [call("open_document", id=number) for number in first]
-        calls += [run_sql(batch_means_sql(step)) for step in in_cents(self._units.staging)]
+        for cleaning in in_cents(self._units.staging):
+            if self._dialect is SQLITE:  # where scaling one column means naming all the others
+                calls.append(run_sql(f"SELECT * FROM {sql_name(cleaning.table)} LIMIT 1"))
+            calls.append(run_sql(batch_means_sql(cleaning)))
         rests_on: dict[int, list[int]] = {}
         deciding: list[int] = []
         for place, unit in enumerate(self._path):
@@ -239,16 +246,19 @@ class ChainPlan:
         """The reference's queries at one unit: its ranking, and the count that a rate needs."""
         if place == len(self._path) - 1:
             return
-        unit, subject = self._path[place], self._units.subject
+        unit, subject, dialect = self._path[place], self._units.subject, self._dialect
         rule, reviewed = self._rules[unit], self._path[: place + 1]
 
         def query(columns: Sequence[x.Expression], where: x.Expression, ending: str = "") -> Call:
             join = join_step(subject, x.fields_in(*columns, where), self._units.staging)
             tables = {link.table for link in join.links}
             staging = [step for step in self._units.staging if step.table in tables]
-            shown = ", ".join(expression_sql(column, {}) for column in columns)
-            select = f"SELECT {shown}\nFROM {sql_name(join.name)}\nWHERE {expression_sql(where, {})}{ending}"
-            return run_sql(query_sql([*staging, join], {}, select))
+            shown = ", ".join(expression_sql(column, {}, dialect) for column in columns)
+            test = expression_sql(where, {}, dialect)
+            select = f"SELECT {shown}\nFROM {sql_name(join.name)}\nWHERE {test}{ending}"
+            return run_sql(
+                query_sql([*staging, join], {}, select, dialect=dialect, tables=self._units.visible.tables)
+            )
 
         skipped = tuple(each.value for each in reviewed if each.field is rule.to)
         where = x.all_of(counted_by(unit, rule), *[x.Not(x.OneOf(rule.to, skipped))] * bool(skipped))
@@ -259,7 +269,8 @@ class ChainPlan:
 
     def _schedule(self, codes: Sequence[str]) -> str:
         """The answer: a step for each unit, which works out its hours and those that are left."""
-        steps = [f"step_0 AS (SELECT {self._hours}::DOUBLE AS rest)"]
+        hours = f"CAST({self._hours} AS REAL)" if self._dialect is SQLITE else f"{self._hours}::DOUBLE"
+        steps = [f"step_0 AS (SELECT {hours} AS rest)"]
         for place, unit in enumerate(self._path[:-1]):
             rule = self._rules[unit]
             figure, count = number_text(rule.figure), self._units.count(unit, rule)

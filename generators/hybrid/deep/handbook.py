@@ -3,6 +3,7 @@
 import random
 from dataclasses import replace
 
+from taskmill.engines.sql.dialects import SqlDialect
 from taskmill.generators.common.deep.candidate import DeepKind, Draft
 from taskmill.generators.common.deep.drawn_report import DrawnReport, Program, ReportLevel
 from taskmill.generators.common.deep.handbook_chapter import Revisions
@@ -12,7 +13,7 @@ from taskmill.generators.common.deep.source import VISIBLE, DeepSource
 from taskmill.generators.common.literals import sql_name, sql_rows
 from taskmill.generators.common.rules.sample_report import Shape
 from taskmill.generators.common.rules.to_sql import query_sql
-from taskmill.generators.hybrid.deep.drafts import COMPUTED, TOOLS, deep_spec, run_sql
+from taskmill.generators.hybrid.deep.drafts import COMPUTED, deep_brief, deep_spec, deep_tools, run_sql
 
 MAX_TRAPS = 4
 
@@ -50,7 +51,10 @@ _GUIDES = (
 
 
 class HandbookPlan:
-    def __init__(self, source: DeepSource, level: ReportLevel, rng: random.Random) -> None:
+    def __init__(
+        self, source: DeepSource, level: ReportLevel, rng: random.Random, dialect: SqlDialect
+    ) -> None:
+        self._dialect = dialect
         self._rng = rng
         self._drawn = drawn = DrawnReport(source, level, rng.random() < 0.4, rng)
         self.tables, self.outline, self.omissions = drawn.graded.tables, drawn.graded.outline, drawn.omissions
@@ -63,25 +67,28 @@ class HandbookPlan:
             date=handbook.library.reporting_date,
             guide=rng.choice(_GUIDES).format(handbook.guide),
         )
+        expected = graded.expected_in(self._dialect)
         looks = [
             f"SELECT * FROM {sql_name(self.tables[0])} LIMIT 1",
             *map(batch_means_sql, in_cents(drawn.staging)),
         ]
         memorised = {name: self._sql(program) for name, program in drawn.memorised().items()}
         return Draft(
-            brief=COMPUTED,
+            brief=deep_brief(COMPUTED, self._dialect),
             question=question,
-            tools=TOOLS,
+            tools=deep_tools(self._dialect),
             assets=drawn.assets,
             spec=deep_spec(
-                drawn.data.datasets[VISIBLE], dict(zip(drawn.data.datasets, graded.expected, strict=True))
+                drawn.data.datasets[VISIBLE],
+                dict(zip(drawn.data.datasets, expected, strict=True)),
+                self._dialect,
             ),
             calls=[*handbook.reading(), *map(run_sql, looks)],
             answer=self._sql(drawn.right),
             trial=run_sql,
             needed=handbook.needed,
             traps={name: self._sql(program) for name, program in self._traps().items()},
-            cheats={"literals": sql_rows(graded.expected[0]), **memorised},
+            cheats={"literals": sql_rows(expected[0], self._dialect), **memorised},
         )
 
     def _traps(self) -> dict[str, Program]:
@@ -91,7 +98,8 @@ class HandbookPlan:
         return {str(each): replace(right, report=each.applied(right.report)) for each in chosen}
 
     def _sql(self, program: Program) -> str:
-        return query_sql(self._drawn.steps(program), program.report.terms)
+        steps, tables = self._drawn.steps(program), self._drawn.data.datasets[VISIBLE].tables
+        return query_sql(steps, program.report.terms, dialect=self._dialect, tables=tables)
 
 
 HANDBOOK = DeepKind("handbook", LEVELS, HandbookPlan)

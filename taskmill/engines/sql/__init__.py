@@ -1,1 +1,1 @@
-"""Runs agents' SQL in locked DuckDB worker processes."""
+"""Runs agents' SQL in worker processes, on a locked DuckDB or SQLite."""

@@ -10,6 +10,7 @@ from typing import Any
 import duckdb
 
 ONE_SELECT = "Only one SELECT statement can be run. The database is read-only."
+NOT_TEXT = "The query holds a character that is not text."
 
 _TABLE_FUNCTIONS = frozenset(
     {"range", "generate_series", "unnest", "repeat", "repeat_row", "json_each", "json_tree"}
@@ -26,10 +27,14 @@ _SLEEPING_FUNCTIONS = frozenset({"sleep_ms", "pg_sleep"})  # a query is limited 
 _READING_NODES = frozenset({"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"})
 
 
+def is_text(query: str) -> bool:
+    return "\0" not in query and query == query.encode(errors="replace").decode()
+
+
 def why_forbidden(connection: duckdb.DuckDBPyConnection, query: str) -> str | None:
     """The message that refuses a query, or None if it is one read-only SELECT. Nothing is bound or run."""
-    if "\0" in query or query != query.encode(errors="replace").decode():
-        return "The query holds a character that is not text."
+    if not is_text(query):
+        return NOT_TEXT
     serialize = "SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)"
     [(text,)] = connection.execute(serialize, [query]).fetchall()
     nodes: list[dict[str, Any]] = []

@@ -194,11 +194,13 @@ def test_an_evicted_dataset_s_connection_is_closed(monkeypatch, max_datasets, me
     monkeypatch.setattr(worker, "MAX_DATASETS", max_datasets)
     data = pack_tables({'odd "name"': pa.table({"n": [1]})}).data
     with worker.open_locked(LIMITS) as database:
-        datasets = worker._DatasetConnections(database, replace(LIMITS, memory=memory * MB))
+        datasets = worker._DuckDbDatasets(database, replace(LIMITS, memory=memory * MB))
         datasets.load("a", data)
-        evicted = datasets.load("b", data)
+        datasets.load("b", data)
+        evicted = datasets.get("b")
         datasets.get("a")
-        assert datasets.load("c", data).execute('FROM "odd ""name"""').fetchall() == [(1,)]
+        datasets.load("c", data)
+        assert datasets.run("c", 'FROM "odd ""name"""', 1) == [Result(["n"], [(1,)])]
         assert sorted(datasets) == kept
         with pytest.raises(duckdb.ConnectionException):
-            evicted.execute("SELECT 1")
+            evicted.connection.execute("SELECT 1")
