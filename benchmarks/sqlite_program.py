@@ -44,7 +44,7 @@ def load_plainly(data: bytes, file: Path) -> None:
 
 
 def run_program(file: Path, script: str) -> list[list[object]]:
-    """The rows that the program prints. What the script changes is undone. Raises `ValueError` on an error."""
+    """The rows that the program prints. Its changes are undone. Raises `ValueError` on an error."""
     command = ["sqlite3", "-batch", "-bail", "-init", "/dev/null", "-quote", "-cmd", "BEGIN", str(file)]
     done = subprocess.run(command, input=f"{script}\n".encode(), capture_output=True)
     if done.returncode:

@@ -130,7 +130,7 @@ def test_only_a_seeds_constants_change_for_sqlite():
 
 @pytest.mark.parametrize("dialect", RUNNERS)
 def test_a_seed_with_idioms_becomes_a_task(dialect, tmp_path):
-    """Its positions and modifiers are in no question, and must not count as constants that were never shown."""
+    """Its positions and modifiers are in no question, and do not count as constants never shown."""
     query = (
         "SELECT name, MAX(wage) FROM baker WHERE SUBSTR(wage, 3, 5) = '0' "
         "AND date('2020-02-11', 'start of month', '+30 days') > '2020-02-11'"
