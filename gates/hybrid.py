@@ -117,7 +117,9 @@ def retrievable(candidate: HybridCandidate) -> Json:
 @gate("grounded")
 def grounded(candidate: HybridCandidate) -> Json:
     """Rejects a reference with a call that fails, or uses what neither the question nor a reply has shown."""
-    rounds_of(candidate.transcript, candidate.question, dialect=candidate.runner.dialect)
+    rounds_of(
+        candidate.transcript, candidate.question, candidate.stated_dates, dialect=candidate.runner.dialect
+    )
     shown = " ".join([candidate.question, *(reply for _, reply in candidate.transcript)])
     if not mentions(shown, candidate.outcomes[0].end):
         raise Reject("uses what was not shown", candidate.outcomes[0].end)

@@ -15,6 +15,7 @@ from taskmill.generators.hybrid.origin import origin
 from taskmill.generators.hybrid.prompt import TEXT_ANSWER, write_prompt
 from taskmill.generators.hybrid.query_runner import QueryRunner
 from taskmill.generators.hybrid.sql_answers import SelectAnswer
+from taskmill.generators.hybrid.stated_dates import stated_dates
 from taskmill.generators.hybrid.synthetic_documents import DocumentEntity
 from taskmill.schemas.hashing import digest, to_json
 from taskmill.schemas.task import Asset, Call, Json, Task, draft_task, submit
@@ -89,6 +90,11 @@ class HybridCandidate:
     @cached_property
     def transcript(self) -> list[tuple[Call, str]]:
         return reference_transcript(self.task, self.assets)
+
+    @property
+    def stated_dates(self) -> set[str]:
+        """The query's date constants that the question gives in other words."""
+        return stated_dates(self.question, self.tree)
 
     def column_values(self) -> list[str]:
         """Every cell of the bridge's column but the NULLs, as text."""

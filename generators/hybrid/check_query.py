@@ -1,5 +1,6 @@
 """Finds mistakes in a source question's SQL that run without an error, and give a wrong gold answer."""
 
+import re
 from itertools import permutations
 
 from sqlglot import exp
@@ -7,6 +8,9 @@ from sqlglot import exp
 from taskmill.generators.common.column_names import names_an_identifier
 from taskmill.generators.hybrid.sqlite_to_duckdb import TEMPORAL, comparisons, stored_column
 from taskmill.schemas.database import Database
+
+_START_OF_DATE = re.compile(r"\d{4}(-\d\d(-\d\d( [\d:.]+)?)?)?")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.I)
 
 
 def mistake(question: str, tree: exp.Query, database: Database) -> str | None:
@@ -25,12 +29,28 @@ def mistake(question: str, tree: exp.Query, database: Database) -> str | None:
         calculated = isinstance(day.parent, exp.Add | exp.Sub | exp.Sum | exp.Avg)
         if calculated and (stored := stored_column(day, database)) and stored[1].type in TEMPORAL:
             return "it calculates with a date's text"
+    if any(_is_of_another_type(constant, database) for constant in tree.find_all(exp.Literal)):
+        return "it compares a column with a constant of another type"
     # "Not Ada Quill" is not `first <> 'Ada' AND last <> 'Quill'`, which leaves Ada Lowe out too.
     unequal = [(c.name, each.name) for c, each in comparisons(tree) if isinstance(each.parent, exp.NEQ)]
     for (column, first), (other, last) in permutations(unequal, 2):
         if column != other and f"{first} {last}".casefold() in question.casefold() and not tree.find(exp.Or):
             return "it excludes each part of a name"
     return None
+
+
+def _is_of_another_type(constant: exp.Literal, database: Database) -> bool:
+    """As in `born < '8/21/1990'`, written for the text that the column held before its type was inferred."""
+    test = constant.parent
+    if (
+        not isinstance(test, exp.Predicate)
+        or isinstance(test, exp.Like)
+        or not isinstance(test.this, exp.Column)
+    ):
+        return False
+    if not (stored := stored_column(test.this, database)) or stored[1].type == "text":
+        return False
+    return not (_START_OF_DATE if stored[1].type in TEMPORAL else _NUMBER).fullmatch(constant.name.strip())
 
 
 def _has_unlinked_table(select: exp.Select, database: Database) -> bool:

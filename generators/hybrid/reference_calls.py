@@ -52,7 +52,7 @@ def _list_columns_sql(dialect: SqlDialect, tables: Sequence[Table]) -> str:
     names = ", ".join(map(sql_literal, sorted(table.name for table in tables)))
     if dialect is SQLITE:
         return f"SELECT sql FROM sqlite_master WHERE name IN ({names})"
-    used = [each.name for table in tables for each in (table, *table.columns)]
+    used = [name for table in tables for name in (table.name, *table.data.column_names)]
     plain = all(sql_name(name) == name for name in used)
     table = "table_name" if plain else f"{quoted_in_sql('table_name')} AS name"
     column = "column_name" if plain else quoted_in_sql("column_name")

@@ -6,11 +6,13 @@ from datetime import date, datetime
 
 import pyarrow as pa
 import pytest
+from sqlglot import exp
 
 from taskmill.engines.sql.dialects import DUCKDB, SQLITE
 from taskmill.families.hybrid import HybridOptions
 from taskmill.generators.hybrid.query_runner import QueryRunner
 from taskmill.generators.hybrid.sql_answers import with_value
+from taskmill.generators.hybrid.stated_dates import stated_dates
 from taskmill.schemas.database import Column, Database, Role, Table
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import SqlQuestion
@@ -108,6 +110,8 @@ def test_an_idiom_gives_sqlites_rows_in_either_dialect(query, rows, dialect):
         ("SELECT group_concat(name) FROM runner", "order is not well defined"),
         (f"{WHO} name LIKE '%E%'", "regard to case"),
         (f"{WHO} strftime('%Y', born) > 1990", "compares text with a number"),
+        (f"{WHO} born < '8/21/1990'", "another type"),
+        (f"{WHO} points < '$8'", "another type"),
         (f"SELECT seen - born {OF_BEA}", "a date's text"),
     ],
 )
@@ -130,14 +134,36 @@ def test_only_a_seeds_constants_change_for_sqlite():
 
 @pytest.mark.parametrize("dialect", RUNNERS)
 def test_a_seed_with_idioms_becomes_a_task(dialect, tmp_path):
-    """Its positions and modifiers are in no question, and do not count as constants never shown."""
+    """No question spells its positions, modifiers and dates, yet they count as shown."""
     query = (
         "SELECT name, MAX(wage) FROM baker WHERE SUBSTR(wage, 3, 5) = '0' "
-        "AND date('2020-02-11', 'start of month', '+30 days') > '2020-02-11'"
+        "AND date('2020-02-11', 'start of month', '+30 days') LIKE '2020-03%'"
     )
-    asked = record("Which baker has the highest wage 30 days into the month of 2020-02-11?", query)
+    asked = record(
+        "Which baker has the highest wage in March 2020, 30 days on from 11 February's month?", query
+    )
     shard, _ = shards(tmp_path, json.dumps([asked]))
     shard = replace(shard, options=HybridOptions(count=1, dialect=dialect), wanted={"sql2s-1": 1})
     [(task, _)] = played(run_all([shard]))
     queries = [call["arguments"]["query"] for call in task.reference if call["tool"] == "run_sql"]
     assert (queries[-1] == query) == (dialect is SQLITE)
+
+
+@pytest.mark.parametrize(
+    ("question", "stated", "unstated"),
+    [
+        (
+            "Who was born in the 1990s?",
+            ["199%", "1990-01-01", "1999-12-31", "2000-01-01"],
+            ["198%", "1990-06-15"],
+        ),
+        ("Who came in March 2012?", ["2012-03%", "201203", "2012-03-31"], ["2012-04%", "2012-03-15", "201%"]),
+        (
+            "Who came on 2012/3/5?",
+            ["2012-03-05", "2012-03-05 00:00:00"],
+            ["2012-03-05 08:00:00", "2011-03-05"],
+        ),
+    ],
+)
+def test_a_date_is_shown_only_if_its_question_states_it(question, stated, unstated):
+    assert stated_dates(question, exp.select(*map(exp.convert, [*stated, *unstated]))) == set(stated)
