@@ -27,6 +27,8 @@ check: lint  ## Lint, check types, and run the quick tests.
 
 test: lint  ## Lint, check types, and run every test.
 	@sh scripts/install-package.sh chromium chromium "the one test that opens the report in a browser"
+	@sh scripts/install-package.sh sqlite3 sqlite3 "the test that runs SQLite's references"
+	@sh scripts/install-servers.sh "$(VENV)"
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-trainers: install  ## Check the exports against the real trainers. It downloads several GB.

@@ -9,7 +9,7 @@ from taskmill.schemas.recipe import FamilyOptions
 from taskmill.schemas.rollout import Rollout
 from taskmill.schemas.task import Asset, Call, Json, Task
 
-SERVERS = "servers"  # in `Family.default_counts`: one of the databases is on a server
+SERVERS = "servers"  # in `Family.default_counts`: tasks of levels 5 to 10 from a server, if no other key fits
 BUILT_IN = "built-in"  # in `Family.default_counts`: the recipe has no `sources`
 
 

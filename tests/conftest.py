@@ -18,7 +18,8 @@ TASKS_PER_FAMILY = 16
 SLOW_PATHS = """
     cli corpora/history corpora/hub corpora/release engines/processes engines/sandbox flows generators/builder
     generators/envlunch/test_random_walk.py generators/shellops/test_tasks.py generators/shellops/whole
-    generators/sources/test_synthetic.py generators/vera stored test_plugin.py trainers
+    generators/sources/servers generators/sources/test_synthetic.py
+    generators/vera stored test_plugin.py trainers
     test_light_distribution.py
 """
 

@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from taskmill.schemas.manifest import SkippedRecord
+from taskmill.schemas.privacy import masked_condition
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.source import SkippedSource
 from taskmill.schemas.task import Json
@@ -39,6 +40,12 @@ def recipe_record(recipe: Recipe) -> Json:
     record = recipe.model_dump(mode="json", exclude_none=True)
     for entries in record.get("sources", {}).values():
         entries[:] = map(_by_name, entries)
+        for entry in entries if recipe.privacy or recipe.servers else ():  # a condition may name a person
+            entry |= (
+                {"where": {table: masked_condition(text) for table, text in entry["where"].items()}}
+                if "where" in entry
+                else {}
+            )
     return record
 
 

@@ -12,8 +12,8 @@ _PAIRS = """
     emp:employee indep:independence inv:invoice loc:location mgr:manager no:number nr:number num:number
     org:organisation pct:percent pmt:payment prod:product qty:quantity rev:revenue tot:total ts:time
     txn:transaction val:value wt:weight yr:year %:percent #:number /:per
-    ccy:currency cd:code chnl:channel ctgy:category dsc:discount lim:limit ln:line lvl:level ord:order
-    prc:price prio:priority rgn:region sgmt:segment typ:type whs:warehouse
+    ccy:currency cd:code chnl:channel ctgy:category dsc:discount lang:language lim:limit ln:line lvl:level
+    ord:order prc:price prio:priority rgn:region sgmt:segment typ:type whs:warehouse
 """
 _SPELT_OUT = {short: long.replace("_", " ") for short, long in (pair.split(":") for pair in _PAIRS.split())}
 _ACRONYMS = word_set("ava ay crm csat eur fte gbp gdp gl gnp id ltv mpg mrr mw mwh sku sso usd vat")

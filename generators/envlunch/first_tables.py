@@ -14,6 +14,7 @@ from taskmill.schemas.rejection import Unsupported
 
 _SMALLEST = 0.03  # the share of the largest table's rows that any table counts for
 _VIEW = 0.2  # of the weight, for a table that repeats another
+_UNUSED_KEY = 6  # times the chance, for a table with a foreign key that no task has joined on yet
 _DECAY = 0.75  # of a table's chance, for each walk in a row that gave no task
 
 
@@ -30,6 +31,8 @@ class FirstTables:
         self._weights = {plan: table_weight(plan.db, plan.table) for plan in self.outlines}
         self._made: Counter[str] = Counter()
         self._failures: Counter[str] = Counter()
+        db, has_joins = tables[0].db, max(level.depths) > 1
+        self._unused_keys = [fk for fk in db.foreign_keys if has_joins and fk.child not in db.views]
 
     def choose(self, rng: random.Random) -> QueryPlan:
         """A table, most likely one that has fewer tasks than its weight calls for."""
@@ -38,15 +41,18 @@ class FirstTables:
             weight
             * ((weight * per_weight + 1) / (self._made[plan.table] + 1)) ** 3
             * _DECAY ** self._failures[plan.table]
+            * (_UNUSED_KEY if any(fk.child == plan.table for fk in self._unused_keys) else 1)
             for plan, weight in self._weights.items()
         ]
         [plan] = rng.choices(list(self._weights), chances)
         self._failures[plan.table] += 1  # `note_accepted` undoes this
         return plan
 
-    def note_accepted(self, table: str) -> None:
-        self._made[table] += 1
-        self._failures[table] = 0
+    def note_accepted(self, tables: Sequence[str]) -> None:
+        """Takes a task's tables, the first one first."""
+        self._made[tables[0]] += 1
+        self._failures[tables[0]] = 0
+        self._unused_keys = [fk for fk in self._unused_keys if not {fk.child, fk.parent} <= set(tables)]
 
 
 def table_weight(db: EncodedDatabase, table: str) -> float:

@@ -112,7 +112,7 @@ def _proposer(dialect: Dialect, shard: Shard) -> Propose:
     def propose(target: str, rng: random.Random, accepted: Sequence[Task]) -> Candidate:
         nonlocal known
         for task in accepted[known:]:
-            first_tables(task.level).note_accepted(task.evidence["origin"]["tables"][0])
+            first_tables(task.level).note_accepted(task.evidence["origin"]["tables"])
         known, level = len(accepted), _LEVELS_BY_TARGET[target]
         hides = rng.random() < LEVELS[level].hiding_chance
         table = first_tables(level).choose(rng)

@@ -1,16 +1,17 @@
 """Reads a new recipe's tables for `taskmill init`, to see what its entries and sections should say."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from taskmill.generators.common.column_names import word_set, words
+from taskmill.generators.sources.privacy import propose_privacy
 from taskmill.generators.sources.raw_table import UnreadableTable
 from taskmill.generators.sources.read_recipe_sources import read_sources
 from taskmill.schemas.database import Column, Database
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.recipe import Exclude, Recipe, RecipeSources, TableFile, TableFolder
-from taskmill.schemas.source import Source
+from taskmill.schemas.source import Source, Sources
 
 MAX_UNREADABLE = 50  # tables of one server
 
@@ -20,7 +21,10 @@ _DELETED = word_set("deleted del removed")
 @dataclass(frozen=True)
 class Survey:
     recipe: Recipe  # with related exports as databases, and without the tables that a login may not read
-    sources: tuple[Source, ...]  # its databases and tables, less those that cannot be read
+    sources: tuple[Source, ...] = ()  # its databases and tables, less those that cannot be read
+    # For `privacy`: the patterns to list, each with what was found there.
+    personal: Mapping[str, str] = field(default_factory=dict)
+    harmless: Mapping[str, str] = field(default_factory=dict)
 
 
 def survey(entries: RecipeSources) -> Survey:
@@ -33,7 +37,9 @@ def survey(entries: RecipeSources) -> Survey:
     sources += _read(RecipeSources(tables=tables), excluded) if tables else ()
     databases = (*entries.databases, *(folder for folder, _ in related.values()))
     listed = entries.model_copy(update={"databases": databases, "tables": tables})
-    return Survey(Recipe(sources=listed, exclude=Exclude(columns=tuple(excluded))), tuple(sources))
+    recipe = Recipe(sources=listed, exclude=Exclude(columns=tuple(excluded)))
+    proposal = propose_privacy(recipe, Path(), Sources(tuple(sources)))
+    return Survey(recipe, tuple(sources), proposal.pseudonymise, proposal.harmless)
 
 
 def soft_deletes(database: Database) -> dict[str, Column]:

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +16,8 @@ from taskmill.schemas.errors import InputError
 from taskmill.schemas.variables import VARIABLES_FILE, variable, without_password
 
 if TYPE_CHECKING:
-    from taskmill.schemas.recipe import DatabaseEntry, Recipe, RepositoryEntry, Server
+    from taskmill.generators.sources.survey import Survey
+    from taskmill.schemas.recipe import DatabaseEntry, FamilyOptions, Recipe, RepositoryEntry, Server
     from taskmill.schemas.source import Source
 
 _RECIPE = """\
@@ -43,6 +44,7 @@ tasks:
 """
 _NO_SOURCES = "# sources:\n#   databases: [databases/]\n#   tables: [tables/]"
 _NO_EXCLUDE = '# exclude: {environments: [spider_*], columns: ["*.email"]}'
+PLACES_NAMED = 3
 _INPUTS_HELP = "Data, repositories and servers' URLs."
 
 
@@ -57,10 +59,10 @@ def init(
 
     if out.exists():
         raise InputError(f"{out}: not written (File exists). Choose another file with --out.")
-    found = survey(sources_for(inputs)) if inputs else Survey(Recipe(), ())
+    found = survey(sources_for(inputs)) if inputs else Survey(Recipe())
     recipe, folder = with_default_tasks(found.recipe), out.resolve().parent
     try:
-        text = _recipe_text(recipe, found.sources, folder)
+        text = _recipe_text(recipe, found, folder)
         with out.open("x", encoding="utf-8") as file:
             file.write(text)
     except OSError as error:
@@ -69,8 +71,8 @@ def init(
     say(f"Wrote {out}. Next: `taskmill preview {name}`, then `taskmill build {name} --out out`.")
 
 
-def _recipe_text(recipe: "Recipe", read: Sequence["Source"], folder: Path) -> str:
-    by_name, lines = {source.name: source for source in read}, list[str]()
+def _recipe_text(recipe: "Recipe", found: "Survey", folder: Path) -> str:
+    by_name, lines = {source.name: source for source in found.sources}, list[str]()
     for key, entries in recipe.sources or ():
         if key == "repos" and entries:
             lines += ["  repos:", *(line for entry in entries for line in _repository(entry, folder))]
@@ -83,9 +85,19 @@ def _recipe_text(recipe: "Recipe", read: Sequence["Source"], folder: Path) -> st
     return _RECIPE.format(
         name=_quoted(folder.name or recipe.name),
         sources="\n".join(["sources:", *lines]) if lines else _NO_SOURCES,
-        privacy=_privacy(recipe, read, folder),
-        tasks="\n".join(f"  {family}: {count}" for family, count in recipe.counts.items()),
+        privacy=_privacy(recipe, found),
+        tasks="\n".join(f"  {family}: {_options(recipe.tasks[family])}" for family in recipe.counts),
         exclude=f"exclude: {{columns: {_quoted(unreadable)}}}" if unreadable else _NO_EXCLUDE,
+    )
+
+
+def _options(options: "FamilyOptions") -> str:
+    from taskmill.schemas.levels import levels_text
+
+    return (
+        f"{{count: {options.count}, levels: {levels_text(options.levels)}}}"
+        if options.levels
+        else str(options.count)
     )
 
 
@@ -143,8 +155,23 @@ def _url_to_write(server: "Server", folder: Path) -> str:
     return f"${{{name}}}"
 
 
-def _privacy(recipe: "Recipe", read: Sequence["Source"], folder: Path) -> str:
-    return ""
+def _privacy(recipe: "Recipe", found: "Survey") -> str:
+    """The section that the scan asks for. Only a server needs it, so for files it is a comment."""
+    from taskmill.schemas.privacy import KEY_ADVICE
+
+    if not (found.personal or found.harmless):
+        return ""
+    lines = ["privacy:"]
+    for key, patterns in (("pseudonymise", found.personal), ("harmless", found.harmless)):
+        lines += [f"  {key}:"] * bool(patterns)
+        lines += [f"    - {_quoted(pattern)}  # {what}" for pattern, what in patterns.items()]
+    places = ", ".join([*found.personal, *found.harmless][:PLACES_NAMED])
+    if recipe.servers:
+        note(f"Personal data, as in {places}, will be replaced: check the list under `privacy`. {KEY_ADVICE}")
+    else:
+        note(f"Personal data was found, as in {places}. To replace it, uncomment `privacy` in the recipe.")
+        lines = [f"# {line}" for line in lines]
+    return "\n".join(["", "# Personal values get stand-ins, keyed by TASKMILL_PSEUDONYM_KEY.", *lines, ""])
 
 
 def _repository(proposed: "RepositoryEntry", folder: Path) -> Iterator[str]:

@@ -34,12 +34,14 @@ def preview(
         from taskmill.flows.preview import preview
         from taskmill.generators.builder.obstacles import obstacles
         from taskmill.generators.sources import read_sources
+        from taskmill.generators.sources.privacy import check_personal_data
         from taskmill.schemas.levels import levels_text
         from taskmill.schemas.rejection import CRASH
 
         if recipe.sources is None:  # a user's file may hold nanoseconds, for which Arrow needs pandas
             keep_arrow_from_pandas()
         sources = read_sources(recipe, base)
+        warnings = check_personal_data(recipe, base, sources)
         samples = list(preview(recipe, sources, pool, progress))
     tasks, causes = list["Task"](), list["Json"]()
     for family in dict.fromkeys(sample.family for sample in samples):
@@ -57,6 +59,7 @@ def preview(
     lines += [table(header, [list(row.values()) for row in rows])]
     notes = [{"environment": each.environment, "note": text} for each in samples for text in each.notes]
     notes += [{"environment": each.name, "note": text} for each in sources.usable for text in each.warnings]
+    notes += [{"environment": name, "note": text} for name, text in warnings]
     lines += [one_line(f"{each['environment']}: {each['note']}") for each in notes]
     lines += [one_line(f"{cause['family']} gave no {cause['sentence']}") for cause in causes]
     lines += [one_line(f"{name} gave few tasks. {text}") for name, text in roles["low_yield"].items()]

@@ -56,14 +56,20 @@ def fetch(
     options = {"yield_per": min(MAX_BATCH_ROWS, BATCH_CELLS // len(names))}
     typed = snapshot.connection.dialect.name != "sqlite"  # whose columns hold anything, whatever they declare
     with snapshot.reading(table.full_name):
-        for rows in snapshot.connection.execute(query, execution_options=options).partitions():
-            columns = zip(names, zip(*rows, strict=True), strict=True)
-            yield pl.DataFrame(
-                {
-                    name: _series(values, table.columns[name]) if typed else series_of(values)
-                    for name, values in columns
-                }
-            )
+        result = snapshot.connection.execute(query, execution_options=options)
+        unread = getattr(result.cursor, "_result", None)
+        try:
+            for rows in result.partitions():
+                columns = zip(names, zip(*rows, strict=True), strict=True)
+                yield pl.DataFrame(
+                    {
+                        name: _series(values, table.columns[name]) if typed else series_of(values)
+                        for name, values in columns
+                    }
+                )
+        finally:
+            if unread:  # or PyMySQL prints a traceback, as it tries to read the rest from a lost connection
+                unread.unbuffered_active = False
 
 
 def _base_type(column: ServerColumn) -> Any:

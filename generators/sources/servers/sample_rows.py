@@ -112,15 +112,16 @@ class ServerSampler:
         share = (
             AIM * downsample.MAX_ROWS / max(rows for each, rows in huge.items() if root(each) == root(name))
         )
-        scope, rows = self._scope(name, links), self._rows(name, in_sample(name), limited=True)
-        if link := family.get(name):
+        scope, link = self._scope(name, links), family.get(name)
+        rows = self._rows(name, in_sample(name), cut_by=link.columns if link else ())
+        if link:
             table = self._tables[name]
             if unset := [table.clause.c[c].is_(None) for c in link.columns if table.columns[c].nullable]:
                 parentless = [*scope, sa.or_(*unset), self._hashed_below(name, share)]
-                rows = joined([rows, self._rows(name, parentless, limited=True)])
+                rows = joined([rows, self._rows(name, parentless, cut_by=())])
         for other in ([self._hashed_below(name, AIM * downsample.MAX_ROWS / huge[name])], []):
             if 4 * rows.height < min(share, 1) * huge[name]:
-                rows = self._rows(name, [*scope, *other], limited=True)
+                rows = self._rows(name, [*scope, *other], cut_by=())
         return rows
 
     def _missing_parents(self, link: ForeignKey, frames: Frames) -> Iterator[pl.DataFrame]:
@@ -159,19 +160,22 @@ class ServerSampler:
         ours, theirs = self._sides(link)
         return _row(ours).in_(sa.select(*theirs).where(*conditions).correlate(None))
 
-    def _hash(self, name: str) -> sa.ColumnElement[str]:
+    def _hash(self, name: str, columns: tuple[str, ...] = ()) -> sa.ColumnElement[str]:
         table = self._tables[name]
-        key = table.primary_key or tuple(table.columns)[:50]  # a function takes only so many arguments
+        key = (
+            columns or table.primary_key or tuple(table.columns)[:50]
+        )  # a function takes only so many arguments
         parts = [as_text(selected(self._snapshot, table, column)) for column in key]
         return sa.func.md5(sa.func.concat_ws(sa.literal_column("'|'"), *parts) if parts[1:] else parts[0])
 
     def _hashed_below(self, name: str, share: float) -> sa.ColumnElement[bool]:
         return self._hash(name) < sa.literal_column(f"'{int(share * 16**8):08x}'") if share < 1 else sa.true()
 
-    def _rows(self, name: str, conditions: Conditions, *, limited: bool = False) -> pl.DataFrame:
+    def _rows(self, name: str, conditions: Conditions, cut_by: tuple[str, ...] | None = None) -> pl.DataFrame:
+        """With `cut_by`, at most `MAX_ROWS`: rows that agree in its columns stay or go together."""
         query = self._query(name, conditions)
-        if limited:  # one parent may have millions of children
-            query = query.order_by(self._hash(name)).limit(downsample.MAX_ROWS)
+        if cut_by is not None:  # one parent may have millions of children
+            query = query.order_by(self._hash(name, cut_by), self._hash(name)).limit(downsample.MAX_ROWS)
         if (text := str(query.compile(self._snapshot.connection))) not in self._fetched:
             table = self._tables[name]
             self._fetched[text] = joined(list(fetch(self._snapshot, table, list(table.columns), query)))

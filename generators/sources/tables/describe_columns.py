@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from taskmill.generators.common.column_names import words
+from taskmill.generators.common.column_names import word_set, words
 from taskmill.generators.common.plain_names import plain_name, spelt_out
 from taskmill.generators.sources.tables.infer_roles import ColumnProfile, infer_role, is_additive, points_into
 from taskmill.schemas.database import Column, ColumnType, Role
@@ -28,6 +28,11 @@ _TYPES_OF_ROLES = {
     Role.YEAR: ("integer",),
     Role.DATE: ("date", "timestamp"),
 }
+_CONTAINERS = word_set("""
+    attributes attrs config custom data details extra fields info json meta metadata options params payload
+    preferences prefs properties props settings
+""")
+_UNITS = {"kg": "weight in kg", "km": "distance in km"}
 _END_OF_PHRASE = re.compile(
     r"\s*(?:[:;,.(]| - | (?:in|of|for|by) (?:the|a|an|this|each)\b| (?:that|which|when)\b)"
 )
@@ -49,7 +54,7 @@ def describe_column(table: str, values: pl.Series, facts: ColumnFacts, ids: list
     """`ids` are the other tables' one-column primary keys. Raises if a stated role cannot fit."""
     settings, type = facts.settings, _TYPES[values.dtype.base_type()]
     description = one_line(settings.description or facts.comment)
-    name = one_line(settings.name or "") or name_in(description, values.name)
+    name = one_line(settings.name or "") or name_in(description, values.name) or _field_name(facts.origin)
     profile = ColumnProfile(
         values.drop_nulls().alias(name or spelt_out(values.name)), facts.is_key, facts.unit
     )
@@ -67,6 +72,13 @@ def describe_column(table: str, values: pl.Series, facts: ColumnFacts, ids: list
             )
     additive = role is Role.MEASURE and is_additive(profile)
     return Column(values.name, type, role, additive, name, description, reason, facts.origin)
+
+
+def _field_name(origin: tuple[str, ...]) -> str:
+    """A field of JSON goes by its key where the column's name says nothing: `prefs.lang` is "language"."""
+    column, *keys = origin
+    name = plain_name(" ".join(keys)) if keys and _CONTAINERS.issuperset(words(column)) else ""
+    return _UNITS.get(name, name)
 
 
 def one_line(text: str) -> str:

@@ -8,7 +8,7 @@ import polars as pl
 
 from taskmill.generators.common.column_names import head_word, names_an_identifier
 from taskmill.generators.sources.tables.downsample import Loaded, key_texts
-from taskmill.generators.sources.tables.infer_keys import INFERRED_MATCH, own_ids
+from taskmill.generators.sources.tables.infer_keys import INFERRED_MATCH, is_unique, own_ids
 from taskmill.schemas.database import ForeignKey
 
 MIN_MATCHES = 10  # distinct values
@@ -36,7 +36,8 @@ def links_from_values(loaded: Loaded, keys: Mapping[str, tuple[str, ...]]) -> li
     if len(loaded.frames) < 2:
         return []
     own = {
-        name: keys[name] or tuple(own_ids(name, frame.columns)[:1]) for name, frame in loaded.frames.items()
+        name: keys[name] or tuple(c for c in own_ids(name, frame.columns) if is_unique(frame[[c]]))[:1]
+        for name, frame in loaded.frames.items()
     }
     columns = [each for name, frame in loaded.frames.items() for each in _candidates(name, frame, own[name])]
     parents = [

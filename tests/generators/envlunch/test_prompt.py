@@ -5,6 +5,7 @@ import random
 import pytest
 
 from taskmill.gates import envlunch
+from taskmill.generators.common.literals import SQL_SPELLING
 from taskmill.generators.envlunch import dialects
 from taskmill.generators.envlunch.candidate import EnvLunchCandidate
 from taskmill.generators.envlunch.column_aliases import alias_stem
@@ -48,7 +49,7 @@ def test_a_count_that_is_not_shown_has_a_name():
 def test_a_column_has_its_plain_name_unless_that_fits_another():
     amounts = [Column(name, "real", Role.MEASURE) for name in ("net_amt", "qty", "quantity")]
     db = one_copy({"orders": {c: [1] for c in (ID, *amounts)}, "stock": {TOWN: ["Hull"]}})
-    assert list(column_phrases(db).values())[1:] == [
+    assert list(column_phrases(db, SQL_SPELLING).values())[1:] == [
         "the order's net amount",
         "`orders.qty`",
         "`orders.quantity`",

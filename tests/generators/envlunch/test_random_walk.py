@@ -141,7 +141,7 @@ def test_tables_get_tasks_by_their_weight():
     tables = FirstTables([QueryPlan(db, table) for table in db.fields], LEVELS[2], ENDINGS)
     for _ in range(100):
         made[table := tables.choose(rng).table] += 1
-        tables.note_accepted(table)
+        tables.note_accepted([table])
     assert [table for table, _ in made.most_common(2)] == ["order_items", "orders"]
     assert len(made) > 3
 
