@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -77,13 +78,17 @@ class SourceRecord(Record):
     limits: Limits | None = None  # true of all its tasks in the version; None if made before they were kept
     retired: bool = False  # read for an ancestor alone, whose tasks this version holds
 
+    @property
+    def built_in(self) -> bool:
+        return self.file == "built-in"
+
 
 class RetractedEnvironment(Record):
     """What a later build needs to know an environment again, and to tell whether it was mended."""
 
     name: str  # a hash of it
     sha256: str | None = None  # its source's
-    columns: str | None = None  # a hash of their names, if they were recorded
+    columns: str | None = None  # a hash of their names and of those pseudonymised, if they were recorded
     limits: Limits = Limits()
     split: str | None = None
 
@@ -127,14 +132,15 @@ class Obstacle(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def sentence(self) -> str:
-        what = [f"level {levels_text(self.levels)}" if self.levels else "", _some(self.kinds)]
+        what = [f"level {levels_text(self.levels)}" if self.levels else "", some_names(self.kinds)]
         subject = " of ".join(filter(None, what)) or "tasks"
         example = f"{self.environments[0]}: " if self.environments[1:] else ""
         detail = f" ({example}{self.detail})" if self.detail else ""
-        return f"{subject} from {_some(self.environments)}: {self.gate}: {self.reason}{detail}"
+        return f"{subject} from {some_names(self.environments)}: {self.gate}: {self.reason}{detail}"
 
 
-def _some(names: tuple[str, ...]) -> str:
+def some_names(names: Sequence[str]) -> str:
+    """The names, for a sentence. Of many, only the first few."""
     more = len(names) - NAMES_SHOWN
     return ", ".join(names[:NAMES_SHOWN]) + f" and {more:,} more" if more > 1 else ", ".join(names)
 

@@ -6,7 +6,8 @@ import re
 
 import yaml
 
-from taskmill.schemas.manifest import CARD
+from taskmill.corpora.licences import card_licence
+from taskmill.schemas.manifest import CARD, Manifest
 from taskmill.schemas.task import Json
 
 # These describe one version, so an older version's are never kept.
@@ -24,14 +25,19 @@ def card_header(card: bytes) -> Json:
     return header if isinstance(header, dict) else {}
 
 
-def merge_cards(ours: bytes, theirs: bytes, their_recipe: Json, licence: str | None) -> bytes:
+def merge_cards(
+    ours: bytes, theirs: bytes, our_manifest: Manifest, their_manifest: Manifest | None, licence: str | None
+) -> bytes:
     """Our card, with the settings of the Hub's card that do not describe its version.
 
-    The licence is the first of: `licence`, the Hub's unless its recipe put it there, ours, and the Hub's.
+    The licence is the first of: `licence`, one that was set on the Hub, our recipe's, one that an earlier
+    recipe gave, and the one that our sources imply.
     """
     own, hub = card_header(ours), card_header(theirs)
-    set_on_hub = hub.get("license") not in (None, their_recipe.get("licence"))
-    licensed = hub if set_on_hub or "license" not in own else own
+    written = card_licence(their_manifest) if their_manifest else {}
+    set_on_hub = "license" in hub and written != {key: hub[key] for key in _LICENCE_KEYS if key in hub}
+    inherited = their_manifest and "licence" in their_manifest.recipe and "licence" not in our_manifest.recipe
+    licensed = hub if set_on_hub or (inherited and "license" in hub) else own
     if licence not in (None, licensed.get("license")):
         licensed = {"license": licence}
     header = own | {key: value for key, value in hub.items() if key not in _VERSION_KEYS}

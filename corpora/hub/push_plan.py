@@ -81,7 +81,7 @@ def plan_push(ours: Corpus, head: HubCommit | None, licence: str | None) -> Push
     """The plan for a repository whose branch is at `head`, or that does not exist yet."""
     theirs = manifest_at(head) if head else None
     their_card = head.read(CARD) if head and CARD in head.listing else b""
-    card = merge_cards(ours.read(CARD), their_card, theirs.recipe if theirs else {}, licence)
+    card = merge_cards(ours.read(CARD), their_card, ours.manifest, theirs, licence)
     return PushPlan(ours, theirs, card, listing_card(ours.store.read(MANIFEST), card))
 
 

@@ -7,6 +7,8 @@ from importlib.resources import files
 import jinja2
 import yaml
 
+from taskmill.corpora.licences import card_licence, licences
+from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.manifest import Manifest
 from taskmill.schemas.task import SPLITS, Json
 
@@ -32,14 +34,17 @@ def render_card(manifest: Manifest, stats: Json) -> str:
     )
     template = templates.from_string(files(__package__).joinpath("card.md.jinja").read_text("utf-8"))
     configs = [_config(manifest, family) for family in manifest.families if manifest.shards(family)]
-    configs[0]["default"] = True
+    if configs:  # a retraction may leave no task
+        configs[0]["default"] = True
+    pseudonymised = [source for source in manifest.sources if source.pseudonymised]
+    marks = {"synthetic": _is_synthetic(manifest), "pseudonymised": pseudonymised}
     header = {
         "pretty_name": _one_line(stats["name"]) or manifest.version,
-        **({"license": manifest.recipe["licence"]} if "licence" in manifest.recipe else {}),
+        **card_licence(manifest),
         "task_categories": ["reinforcement-learning"],
         "size_categories": [size_category(stats["accepted"])],
-        "tags": ["taskmill", "synthetic"],
-        "configs": configs,
+        "tags": ["taskmill", *(tag for tag, applies in marks.items() if applies)],
+        **({"configs": configs} if configs else {}),
     }
     repo = manifest.recipe.get("publish", {}).get("repo", "")
     body = template.render(
@@ -47,8 +52,9 @@ def render_card(manifest: Manifest, stats: Json) -> str:
         stats=stats,
         rows=LONGEST_LIST,
         repo=_Verbatim(repo if re.fullmatch(r"[\w.-]+/[\w.-]+", repo) else "org/name"),
-        family=configs[0]["config_name"],
-        split=configs[0]["data_files"][0]["split"],
+        example=configs and (configs[0]["config_name"], configs[0]["data_files"][0]["split"]),
+        licences=licences(manifest),
+        **marks,
     )
     return f"---\n{yaml.safe_dump(header, sort_keys=False, allow_unicode=True)}---\n\n{body}"
 
@@ -56,6 +62,14 @@ def render_card(manifest: Manifest, stats: Json) -> str:
 def size_category(rows: int) -> str:
     """The Hub's name for a dataset's size: 2,500 -> "1K<n<10K"."""
     return _SIZES[min(max(len(str(rows)) - 3, 0), len(_SIZES) - 1)]
+
+
+def _is_synthetic(manifest: Manifest) -> bool:
+    """Whether all its data was made up: its sources and its environments are all built in."""
+    made_up = {name for family in installed_families().values() for name in family.built_in_environments}
+    made_up |= {source.name for source in manifest.sources}
+    tried = {name for family in manifest.families.values() for name in family.shards}
+    return bool(manifest.sources) and all(source.built_in for source in manifest.sources) and tried <= made_up
 
 
 def _config(manifest: Manifest, family: str) -> Json:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
+from taskmill.corpora.licences import licence_text, licences
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.task import Json
 from taskmill.trainers.exports import chat_sft, harbor, nemo_gym, trl_and_verl
@@ -15,6 +16,7 @@ from taskmill.trainers.exports.export_folder import (
     write_text,
 )
 
+LICENCE_FILE = "LICENSE"
 EXPORTERS: dict[str, Callable[[ExportRequest, Path], ExportCounts]] = {
     "trl": trl_and_verl.write_trl,
     "verl": trl_and_verl.write_verl,
@@ -39,7 +41,9 @@ def export(request: ExportRequest, to: str, out: Path) -> Json:
             "reward": request.reward,
             "splits": dict(counts.splits),
             "left_out": dict(counts.left_out),
+            "licences": licences(corpus.manifest),
             **counts.settings,
         }
+        write_text(folder / LICENCE_FILE, licence_text(corpus.manifest))
         write_text(folder / RECORD, json.dumps(record, indent=1) + "\n")
     return record

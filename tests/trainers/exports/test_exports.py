@@ -15,7 +15,7 @@ from taskmill.episodes.tool_schemas import tool
 from taskmill.schemas.errors import EngineError, InputError, TaskmillError
 from taskmill.schemas.rollout import Rollout, Settings
 from taskmill.schemas.task import submit
-from taskmill.trainers.exports.export import export
+from taskmill.trainers.exports.export import EXPORTERS, export
 from taskmill.trainers.exports.export_folder import ExportRequest, open_export
 from taskmill.trainers.exports.generated_turns import as_tool_results, read_tagged_calls
 from taskmill.trainers.exports.trl_environment import environments
@@ -132,6 +132,14 @@ def test_a_nemo_gym_row_shows_its_episode_and_seeds_it(corpus, tmp_path):
             {"type": "function", "strict": False, **each["function"]} for each in task.tools
         ]
     assert row["agent_ref"]["name"] in yaml.safe_load((tmp_path / "gym.yaml").read_text())
+
+
+@pytest.mark.parametrize("to", EXPORTERS)
+def test_every_export_carries_the_licences(tmp_path, to):
+    stored = load(STORED)
+    record = export(ExportRequest(stored, stored.tasks("shellops")[:1]), to, tmp_path)
+    assert record["licences"]["sources"] == {"library": "CC0-1.0"}
+    assert "- library: CC0-1.0\n" in (tmp_path / "LICENSE").read_text()
 
 
 def test_verifiers_is_kept_off_its_cloud(exports):
