@@ -12,6 +12,7 @@ from taskmill.schemas.task import Task, task_from_row
 
 # A key in a task shard's Parquet footer: the hash of each row's program, by which duplicates are known.
 PROGRAMS = "taskmill.programs"
+HASH_DIGITS = 20  # of a program's or a prompt's hash
 
 
 def open_parent(out: Path) -> Corpus | None:

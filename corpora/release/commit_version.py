@@ -13,6 +13,8 @@ from taskmill.corpora.verify import check_files
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.manifest import LATEST, Hold
 
+SPOOL = ".spool"  # in an output folder: the shards of a build that has not been released
+
 
 @dataclass(frozen=True)
 class Released:

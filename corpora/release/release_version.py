@@ -17,6 +17,7 @@ from taskmill.corpora.release.dataset_card import render_card
 from taskmill.corpora.release.mix_drift import check_drift
 from taskmill.corpora.release.provenance import recipe_record, skipped_record, tool_versions
 from taskmill.corpora.release.secret_scan import require_no_secrets
+from taskmill.corpora.release.source_limits import short_hash, source_record
 from taskmill.corpora.release.task_expectations import check_task_rows
 from taskmill.corpora.release.write_parquet import VersionWriter
 from taskmill.corpora.release.yield_regression import check_yield
@@ -28,6 +29,7 @@ from taskmill.schemas.manifest import (
     Expectation,
     FamilyRecord,
     Manifest,
+    Retracted,
     Shortfall,
     SourceRecord,
     SplitRecord,
@@ -39,6 +41,8 @@ from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Asset, Task
 
 LEADING_REASONS = 3
+
+Start = Callable[[Callable[[], Any]], Callable[[], Any]]
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ class VersionContents:
     shards: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # next numbers, by family
     shortfalls: Mapping[str, Shortfall] = field(default_factory=dict)  # as the planner saw them, by family
 
+    origin: Manifest | None = None  # of the version that the tasks are copied from, in place of `sources`
+
 
 def release(
     contents: VersionContents,
@@ -65,7 +71,7 @@ def release(
     *,
     verify: Callable[[Path], None],
     accept: bool = False,
-    start: Callable[[Callable[[], Any]], Callable[[], Any]] = lambda check: check,
+    start: Start = lambda check: check,
 ) -> Released:
     """Writes a version into `out`, checks it, and makes it the latest unless the yield guard holds it.
 
@@ -92,14 +98,34 @@ def release(
                 return Released(parent.version, out / parent.version, new=False)
             manifest = manifest.model_copy(update={"holds": () if accept else holds})
         require_no_secrets(contents.tasks, contents.asset, contents.recipe, contents.sources)
-        if released := reuse(out, manifest.version, manifest.holds):
-            return released
-        expectations = start(partial(_check_tasks, parent, load(folder)))
-        verify(folder)
-        manifest = manifest.model_copy(update={"expectations": (*expectations(), *comparisons)})
-        writer.add_file(CARD, render_card(manifest, stats(load(folder))).encode())
-        write_file(folder / MANIFEST, manifest.model_copy(update={"files": writer.listing()}).to_bytes())
-        return publish(folder, out, manifest.version, manifest.holds)
+        manifest = manifest.model_copy(update={"expectations": tuple(comparisons)})
+        return check_and_publish(manifest, writer, out, verify=verify, start=start, compared=parent)
+
+
+def check_and_publish(
+    manifest: Manifest,
+    writer: VersionWriter,
+    out: Path,
+    *,
+    verify: Callable[[Path], None],
+    start: Start = lambda check: check,
+    compared: Corpus | None = None,
+) -> Released:
+    """The last steps of every release: checks what `writer` has staged, adds the card, and publishes it.
+
+    `verify` and `start` are as for `release`. The mix of new tasks is compared with that of `compared`.
+    """
+    # Two retractions can leave the same tasks, and yet differ in the rejections and records that they keep.
+    if manifest.removed is None and (released := reuse(out, manifest.version, manifest.holds)):
+        return released
+    folder = writer.folder
+    write_file(folder / MANIFEST, manifest.to_bytes())
+    expectations = start(partial(_check_tasks, compared, load(folder)))
+    verify(folder)
+    manifest = manifest.model_copy(update={"expectations": (*expectations(), *manifest.expectations)})
+    writer.add_file(CARD, render_card(manifest, stats(load(folder))).encode())
+    write_file(folder / MANIFEST, manifest.model_copy(update={"files": writer.listing()}).to_bytes())
+    return publish(folder, out, manifest.version, manifest.holds)
 
 
 def _check_tasks(parent: Corpus | None, child: Corpus) -> list[Expectation]:
@@ -130,13 +156,14 @@ def _write(contents: VersionContents, splits: SplitRecord, writer: VersionWriter
             f"No task was accepted, so nothing was released. {causes or 'Check the sources.'}{why}"
         )
 
-    filled = defaultdict(list)
-    for family, split in sorted(writer.accepted):
-        filled[family].append(split)
+    filled = writer.splits_filled()
     notes = tuple(dict.fromkeys([*splits.notes, *empty_split_notes(filled, splits)]))
     digest = writer.digest()
     parent = contents.parent.manifest if contents.parent else None
     families = [*contents.wanted, *filled, *(parent.families if parent else ())]
+    earlier = parent or contents.origin
+    sources = contents.origin.sources if contents.origin else _source_records(contents, parent)
+    skipped = contents.origin.skipped if contents.origin else map(skipped_record, contents.sources.skipped)
     return Manifest(
         version=version_name(digest),
         digest=digest,
@@ -144,8 +171,9 @@ def _write(contents: VersionContents, splits: SplitRecord, writer: VersionWriter
         parent=parent.version if parent else None,
         inherited=tuple(parent.parquet("")) if parent else (),
         recipe=recipe_record(contents.recipe),
-        sources=_source_records(contents.sources, parent.sources if parent else ()),
-        skipped=tuple(map(skipped_record, contents.sources.skipped)),
+        retracted=_still_retracted(earlier.retracted, sources) if earlier else Retracted(),
+        sources=sources,
+        skipped=tuple(skipped),
         splits=splits.model_copy(update={"environments": environments, "notes": notes}),
         families={family: _family_record(family, contents, writer) for family in families},
         tools=tool_versions(),
@@ -153,17 +181,25 @@ def _write(contents: VersionContents, splits: SplitRecord, writer: VersionWriter
     )
 
 
-def _source_records(sources: Sources, inherited: Iterable[SourceRecord]) -> tuple[SourceRecord, ...]:
+def _source_records(contents: VersionContents, parent: Manifest | None) -> tuple[SourceRecord, ...]:
     """This build's sources, and the parent's others as retired: their tasks stay, so their licences must."""
+    inherited = parent.sources if parent else ()
     records = {source.name: source.model_copy(update={"retired": True}) for source in inherited}
-    records |= {source.name: SourceRecord.model_validate(source) for source in sources.usable}
+    records |= {source.name: source_record(source, contents.recipe) for source in contents.sources.usable}
     return tuple(record for _, record in sorted(records.items()))
+
+
+def _still_retracted(before: Retracted, sources: Iterable[SourceRecord]) -> Retracted:
+    """Without the environments that were mended and have come back."""
+    back = {short_hash(source.name) for source in sources}
+    environments = tuple(each for each in before.environments if each.name not in back)
+    return before.model_copy(update={"environments": environments})
 
 
 def _family_record(family: str, contents: VersionContents, writer: VersionWriter) -> FamilyRecord:
     inherited = contents.parent.manifest.families if contents.parent else {}
     before = inherited.get(family, FamilyRecord(wanted=0, accepted=0, gates=()))
-    accepted = sum(count for (name, _), count in writer.accepted.items() if name == family)
+    accepted = writer.tasks_of(family)
     wanted = before.accepted + contents.wanted[family] if family in contents.wanted else accepted
     counted = {"missing": wanted - accepted, "reasons": _leading_causes(writer, [family])}
     shortfall = contents.shortfalls.get(family, Shortfall(missing=0)).model_copy(update=counted)

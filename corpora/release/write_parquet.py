@@ -3,8 +3,8 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from string import digits
@@ -20,32 +20,41 @@ from taskmill.corpora.release.provenance import without_paths
 from taskmill.corpora.release.secret_scan import without_secrets
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.manifest import FORMAT, FileEntry, id_hint
-from taskmill.schemas.rejection import EXAMPLES_PER_REASON, Rejection, rejections_to_arrow
-from taskmill.schemas.task import Asset, AssetRef, Task, tasks_to_arrow
+from taskmill.schemas.rejection import EXAMPLES_PER_REASON, REJECTION_SCHEMA, Rejection, rejections_to_arrow
+from taskmill.schemas.task import Asset, AssetRef, Json, Task, tasks_to_arrow
 
 TASKS_PER_FILE = 500
 REJECTIONS_PER_FILE = 50_000
 PACK_BYTES = 16 << 20  # before compression; a larger asset has a pack to itself
 
 
+@dataclass(frozen=True)
+class Removal:
+    """What a version does not take from its parent."""
+
+    tasks: Container[str]  # by id
+    rejection: Callable[[Json], Json | None]  # given a row, what stays of it
+
+
 class VersionWriter:
     """Writes assets, tasks and rejections into a folder, and keeps their counts, checksums and digest.
 
     A parent's files are linked in first, and new files are numbered on from them, so none is rewritten.
-    Only the task files of an earlier format are, since readers need all of a split to have one schema.
+    Only the task files of an earlier format are, since readers need all of a split to have one schema,
+    and those files that hold something of a `removal`.
     """
 
-    def __init__(self, folder: Path, parent: Corpus | None = None) -> None:
+    def __init__(self, folder: Path, parent: Corpus | None = None, removal: Removal | None = None) -> None:
         self._files: dict[str, FileEntry] = {}
         self.accepted: Counter[tuple[str, str]] = Counter()  # by family and split
         self.rejected: Counter[tuple[str, str, str]] = Counter()  # by family, gate and reason; not inherited
-        self._folder = folder
+        self.folder = folder
         self._numbers: Counter[str] = Counter()
         self._pack_of: dict[str, str] = {}
         self._task_digests: list[str] = []
         self._parent = parent.version if parent else None
         if parent:
-            self._inherit(parent)
+            self._inherit(parent, removal)
 
     def digest(self) -> str:
         return corpus_digest(self._task_digests, self._pack_of, self._parent)
@@ -53,6 +62,16 @@ class VersionWriter:
     def listing(self) -> dict[str, FileEntry]:
         """The manifest's `files`."""
         return dict(sorted(self._files.items()))
+
+    def tasks_of(self, family: str) -> int:
+        return sum(count for (name, _), count in self.accepted.items() if name == family)
+
+    def splits_filled(self) -> dict[str, list[str]]:
+        """By family, the splits in which it has tasks."""
+        filled = defaultdict(list)
+        for family, split in sorted(self.accepted):
+            filled[family].append(split)
+        return filled
 
     def add_assets(self, environment: str, hashes: Iterable[str], asset: Callable[[str], Asset]) -> None:
         """Writes those of an environment's assets that are not stored yet. `asset` finds one by its hash."""
@@ -75,13 +94,7 @@ class VersionWriter:
         waiting: defaultdict[tuple[str, str], list[Task]] = defaultdict(list)
         for task in tasks:
             key = task.family, task.split
-            refs = [
-                AssetRef(name=r["name"], sha256=r["sha256"], file=self._pack_of[r["sha256"]])
-                for r in task.assets
-            ]
-            waiting[key].append(replace(task, assets=refs))
-            self.accepted[key] += 1
-            self._task_digests.append(task_digest(task))
+            waiting[key].append(self._entered(task))
             if len(waiting[key]) == TASKS_PER_FILE:
                 self._add_task_file(waiting.pop(key), programs)
         for rest in waiting.values():
@@ -91,28 +104,67 @@ class VersionWriter:
         """Writes at least one file, if empty, so that a query over rejections/*.parquet always runs."""
         stored = map(self._stored, rejections)
         while (rows := list(islice(stored, REJECTIONS_PER_FILE))) or not self._numbers["rejections/"]:
-            self._add_table("rejections/", rejections_to_arrow(rows))
+            self._add_table(self._next("rejections/"), rejections_to_arrow(rows))
 
     def add_file(self, path: str, data: bytes, rows: int | None = None, ids: str | None = None) -> None:
-        write_file(self._folder / path, data)
+        write_file(self.folder / path, data)
         self._files[path] = FileEntry(
             sha256=hashlib.sha256(data).hexdigest(), bytes=len(data), rows=rows, ids=ids
         )
 
-    def _inherit(self, parent: Corpus) -> None:
+    def _inherit(self, parent: Corpus, removal: Removal | None) -> None:
         for path in parent.manifest.parquet(""):
-            entry = parent.manifest.files[path]
-            if parent.manifest.format < FORMAT and path.startswith("tasks/"):
-                footer = {PROGRAMS: footer_of(parent.read(path), PROGRAMS)}
-                self.add_file(path, to_parquet(parent.table(path), footer), entry.rows, entry.ids)
+            stem = path.removesuffix(".parquet")
+            prefix = stem.rstrip(digits)  # a retraction leaves gaps, so counting the files would not do
+            self._numbers[prefix] = max(self._numbers[prefix], int(stem.removeprefix(prefix)) + 1)
+        removed = removal.tasks if removal else ()
+        self._inherit_assets(parent, removed)
+        for path in parent.manifest.shards():
+            before = list(tasks_in(parent, [path]))
+            tasks = [self._entered(task) for task in before if task.id not in removed]
+            if tasks == before and parent.manifest.format == FORMAT:
+                self._link(parent, path)
+            elif tasks:
+                programs = footer_of(parent.read(path), PROGRAMS).split()
+                self._add_task_file(tasks, dict(zip((t.id for t in before), programs, strict=False)), path)
+        for path in parent.manifest.parquet("rejections/"):
+            rows = parent.table(path).to_pylist() if removal else []
+            if removal and (left := list(filter(None, map(removal.rejection, rows)))) != rows:
+                self._add_table(path, pa.Table.from_pylist(left, REJECTION_SCHEMA))
             else:
-                link_file(Path(parent.where(path)), self._folder / path)
-                self._files[path] = entry
-            self._numbers[path.removesuffix(".parquet").rstrip(digits)] += 1
-        for task in tasks_in(parent, parent.manifest.shards()):
-            self.accepted[task.family, task.split] += 1
-            self._task_digests.append(task_digest(task))
-            self._pack_of |= {ref["sha256"]: ref["file"] for ref in task.assets}
+                self._link(parent, path)
+
+    def _inherit_assets(self, parent: Corpus, removed: Container[str]) -> None:
+        """Links each pack that is still wholly used by its own environment, and packs the rest anew."""
+        users: defaultdict[str, defaultdict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
+        for shard in parent.manifest.shards():
+            for row in parent.table(shard, ["id", "environment", "assets"]).to_pylist():
+                for ref in row["assets"] if row["id"] not in removed else ():
+                    users[ref["file"]][row["environment"]][ref["sha256"]] = None
+        for path, by_environment in users.items():
+            used = {sha256 for hashes in by_environment.values() for sha256 in hashes}
+            is_own = path.startswith(tuple(map(_packs_of, by_environment)))
+            if is_own and len(used) == parent.manifest.files[path].rows:
+                self._link(parent, path)
+                self._pack_of |= dict.fromkeys(used, path)
+            else:
+                pack = parent.pack(path)
+                for environment, hashes in by_environment.items():
+                    self.add_assets(environment, hashes, pack.__getitem__)
+
+    def _link(self, parent: Corpus, path: str) -> None:
+        link_file(Path(parent.where(path)), self.folder / path)
+        self._files[path] = parent.manifest.files[path]
+
+    def _entered(self, task: Task) -> Task:
+        """Counts a task, and gives it with the packs that its assets are in."""
+        self.accepted[task.family, task.split] += 1
+        self._task_digests.append(task_digest(task))
+        refs = [
+            AssetRef(name=ref["name"], sha256=ref["sha256"], file=self._pack_of[ref["sha256"]])
+            for ref in task.assets
+        ]
+        return replace(task, assets=refs)
 
     def _stored(self, rejection: Rejection) -> Rejection:
         reason = without_paths(rejection.reason)
@@ -122,24 +174,30 @@ class VersionWriter:
         detail = without_paths(rejection.detail)
         return without_secrets(replace(rejection, reason=reason, detail=detail, candidate=candidate))
 
-    def _add_task_file(self, tasks: Sequence[Task], programs: Mapping[str, str]) -> None:
+    def _add_task_file(self, tasks: Sequence[Task], programs: Mapping[str, str], path: str = "") -> None:
         hints = " ".join(id_hint(task.id) for task in tasks)
         footer = {PROGRAMS: " ".join(programs[task.id] for task in tasks if task.id in programs)}
-        self._add_table(f"tasks/{tasks[0].family}/{tasks[0].split}-", tasks_to_arrow(tasks), hints, footer)
+        path = path or self._next(f"tasks/{tasks[0].family}/{tasks[0].split}-")
+        self._add_table(path, tasks_to_arrow(tasks), hints, footer)
 
     def _add_pack(self, environment: str, pack: dict[str, bytes]) -> None:
-        # Names that fold to one folder do no harm: their packs get different numbers.
-        folder = re.sub(r"[^a-z0-9]+", "_", environment.lower())[:40] or "_"
-        table = pa.table([list(pack), list(pack.values())], schema=PACK_SCHEMA)
-        self._pack_of |= dict.fromkeys(pack, self._add_table(f"assets/{folder}/", table))
+        path = self._next(_packs_of(environment))
+        self._add_table(path, pa.table([list(pack), list(pack.values())], schema=PACK_SCHEMA))
+        self._pack_of |= dict.fromkeys(pack, path)
 
     def _add_table(
-        self, prefix: str, table: pa.Table, ids: str | None = None, footer: Mapping[str, str] | None = None
-    ) -> str:
-        path = f"{prefix}{self._numbers[prefix]:05}.parquet"
-        self._numbers[prefix] += 1
+        self, path: str, table: pa.Table, ids: str | None = None, footer: Mapping[str, str] | None = None
+    ) -> None:
         self.add_file(path, to_parquet(table, footer), table.num_rows, ids)
-        return path
+
+    def _next(self, prefix: str) -> str:
+        self._numbers[prefix] += 1
+        return f"{prefix}{self._numbers[prefix] - 1:05}.parquet"
+
+
+def _packs_of(environment: str) -> str:
+    """An environment's folder. Names that fold to one do no harm: their packs get different numbers."""
+    return f"assets/{re.sub(r'[^a-z0-9]+', '_', environment.lower())[:40] or '_'}/"
 
 
 def _intact_asset(asset: Callable[[str], Asset], sha256: str, environment: str) -> Asset:

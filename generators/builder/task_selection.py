@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from taskmill.corpora.history.parent_version import programs_of, tasks_in
+from taskmill.corpora.history.left_out import require_nothing_left_out
+from taskmill.corpora.history.parent_version import HASH_DIGITS, programs_of, tasks_in
+from taskmill.corpora.history.retracted import allowed_after, was_retracted
 from taskmill.corpora.read.corpus import Corpus
 from taskmill.corpora.release.release_version import VersionContents
-from taskmill.generators.base import Shard, generator_of
+from taskmill.generators.base import Environment, Shard, generator_of
 from taskmill.generators.builder.checkpoints import ShardCheckpoints
 from taskmill.generators.builder.default_tasks import with_default_tasks
 from taskmill.generators.builder.quota_planner import QuotaPlanner
@@ -40,7 +42,7 @@ SKELETON_SHARE = 0.015
 SKELETON_FLOOR = 3  # the cap in a small corpus
 CRASH_SHARE = 0.02
 CRASH_FLOOR = 2  # tolerated in a small corpus
-HASH_DIGITS = 20  # of a program's or a prompt's hash
+RETRACTED = "retracted"  # the reason why a task that was taken out of an ancestor is dropped
 
 
 class TaskSelector:
@@ -56,8 +58,14 @@ class TaskSelector:
         self.checkpoints = checkpoints
         self.parent = parent
         self.notes: list[tuple[str, str]] = []  # on environments, each after its name
-        self._sources = sources
-        self._splits = SplitKeeper(self.recipe, sources, parent.manifest.splits if parent else None)
+        if parent:
+            require_nothing_left_out(parent, self.recipe, sources)
+            allowed = allowed_after(parent.manifest, self.recipe, sources)
+            self._sources, self.notes = allowed.sources, allowed.notes
+            self._splits = SplitKeeper(allowed.recipe, allowed.sources, allowed.splits)
+        else:
+            self._sources, self._splits = sources, SplitKeeper(self.recipe, sources, None)
+        self._retracted = frozenset(parent.manifest.retracted.tasks if parent else ())
         self._settled: list[tuple[Shard, dict[int, Reject]]] = []  # with the tasks refused here, by index
         self._programs: dict[str, str] = {}  # of the tasks that are kept, by id
         self._first_with: dict[str, str] = {}  # a task's id, by the hash of its program or prompt
@@ -107,7 +115,12 @@ class TaskSelector:
         for shard, refused in self._settled:
             result = self.checkpoints.result(shard)
             late = [_dropped(shard, m, refused[m.index]) for m in result.accepted if m.index in refused]
-            for rejection in sorted([*result.rejections, *late], key=lambda rejection: rejection.index):
+            dropped = sorted([*result.rejections, *late], key=lambda rejection: rejection.index)
+            if any(
+                each.reason == RETRACTED for each in late
+            ):  # its example, or its duplicates', would show it
+                dropped = [replace(each, detail="", candidate=None) for each in dropped]
+            for rejection in dropped:
                 reason = (rejection.family, rejection.gate, rejection.reason)
                 examples[reason] += rejection.candidate is not None
                 yield (
@@ -136,12 +149,23 @@ class TaskSelector:
 
     def _planner(self, family: str) -> QuotaPlanner:
         mix = TaskMix(family, self.recipe.tasks[family])
-        environments = mix.generator.environments(self._sources, mix.options)
+        environments = list(filter(self._is_allowed, mix.generator.environments(self._sources, mix.options)))
         self.notes += [(each.name, note) for each in environments for note in each.notes]
         before = self.parent.manifest.families.get(family) if self.parent else None
         used = before.shards if before else {}
         clauses = self._inherited_clauses[family]
         return QuotaPlanner(self.recipe, mix, environments, self._splits.planned, used, clauses)
+
+    def _is_allowed(self, environment: Environment) -> bool:
+        """False for a retracted environment with no source, such as a built-in project."""
+        name, note = environment.name, "it was retracted, so it is left out"
+        if not self.parent or not was_retracted(self.parent.manifest, name):
+            return True
+        if any(source.name == name for source in self._sources.usable):
+            return True
+        if (name, note) not in self.notes:
+            self.notes.append((name, note))
+        return False
 
     def _inherit(self, parent: Corpus) -> None:
         self._first_with = dict.fromkeys(programs_of(parent), f"a task of {parent.version}")
@@ -160,6 +184,8 @@ class TaskSelector:
         """Keeps a task, or gives the rejection that drops it."""
         task = made.task
         hashes = {SAME_PROGRAM: made.program[:HASH_DIGITS], SAME_PROMPT: made.prompt[:HASH_DIGITS]}
+        if not self._retracted.isdisjoint(hashes.values()):
+            return Reject(RETRACTED, gate=DUPLICATE)
         for reason, hash in hashes.items():
             if hash in self._first_with:
                 return Reject(reason, self._first_with[hash], gate=DUPLICATE)

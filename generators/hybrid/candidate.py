@@ -6,6 +6,7 @@ from functools import cached_property
 
 from sqlglot import exp
 
+from taskmill.corpora.audit.benchmark import question_hash
 from taskmill.engines.bm25_search import Document, pack_documents
 from taskmill.engines.llm import ChatModel
 from taskmill.episodes.replay_checks import reference_transcript
@@ -55,6 +56,7 @@ class HybridCandidate:
     level: int = 1
     environment: str = ""
     question_id: str = ""  # the source question's
+    source_question: str = ""  # as it was written, before any name in it was masked
     program: str = ""
     model: ChatModel | None = None  # for the gate `closed_book`
 
@@ -85,7 +87,8 @@ class HybridCandidate:
         )
         search_question = self.question_id if self.kind.startswith("search_") else ""
         rows = origin(self.tree, database, self.column, search_question)
-        return replace(task, evidence={"seed": {"id": self.question_id}, "origin": rows})
+        seed = {"id": self.question_id, "question": question_hash(self.source_question)}
+        return replace(task, evidence={"seed": seed, "origin": rows})
 
     @cached_property
     def transcript(self) -> list[tuple[Call, str]]:

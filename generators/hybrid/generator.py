@@ -89,7 +89,8 @@ def _proposer(shard: Shard) -> Propose:
                 suited.add(target)
                 program = in_dialect(f"{target} {id} {shard.number % MAX_TASKS_PER_QUESTION}", dialect)
                 made = replace(made, kind=kind, level=level, environment=environment)
-                return replace(made, question_id=id, program=program, model=model)
+                made = replace(made, question_id=id, source_question=question.original.question)
+                return replace(made, program=program, model=model)
         if target not in suited:
             raise pool.unsupported(kind, level)
         return None

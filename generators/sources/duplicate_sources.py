@@ -9,8 +9,8 @@ from itertools import combinations
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from taskmill.corpora.row_pairs import Hashes, distinct, most_varied, pair_hashes
 from taskmill.schemas.database import Database, Role, Table
 from taskmill.schemas.source import Source
 from taskmill.schemas.trajectory import Trajectory
@@ -18,9 +18,6 @@ from taskmill.schemas.workspace import Workspace
 
 MIN_SHARED = 5  # pairs
 MIN_OVERLAP = 0.3  # of the smaller source's pairs
-_COLUMNS = 6  # the most varied of each table
-
-PairHashes = NDArray[np.uint64]  # hashes, sorted; only ever compared
 
 
 def find_duplicates(sources: Sequence[Source]) -> tuple[tuple[str, ...], ...]:
@@ -40,7 +37,7 @@ def find_duplicates(sources: Sequence[Source]) -> tuple[tuple[str, ...], ...]:
     return tuple(sorted({tuple(sorted(group)) for group in groups.values() if len(group) > 1}))
 
 
-def _overlap(one: PairHashes, other: PairHashes) -> bool:
+def _overlap(one: Hashes, other: Hashes) -> bool:
     few, many = sorted((one, other), key=len)
     if len(few) < MIN_SHARED:
         return False
@@ -48,30 +45,20 @@ def _overlap(one: PairHashes, other: PairHashes) -> bool:
     return bool(shared >= max(MIN_SHARED, MIN_OVERLAP * len(few)))
 
 
-def _pair_hashes(content: object) -> PairHashes:
+def _pair_hashes(content: object) -> Hashes:
     """Sorted, distinct hashes of a database's pairs of values, or of a repository's files."""
     if isinstance(content, Workspace):  # two versions of a repository have most of their files in common
         files = [entry.data for entry in content.files.values() if entry.data]
         return np.unique(pl.Series(files, dtype=pl.Binary).hash().to_numpy())
     tables = content.tables if isinstance(content, Database) else ()
-    hashes = np.sort(np.concatenate([np.empty(0, np.uint64), *(f for t in tables for f in _pairs(t))]))
-    return np.append(hashes[:1], hashes[1:][hashes[1:] != hashes[:-1]])  # several times as fast as np.unique
+    return distinct(hashes for table in tables for hashes in _pairs(table))
 
 
-def _pairs(table: Table) -> list[PairHashes]:
+def _pairs(table: Table) -> list[Hashes]:
     frame = pl.DataFrame(table.data)
     informative = [
         frame[column.name]
         for column in table.columns
         if column.role is not Role.KEY or column.type == "text"  # row numbers are the same everywhere
     ]
-    varied = sorted(informative, key=lambda values: -values.n_unique())[:_COLUMNS]
-    hashed = list(map(_hashed, varied))
-    return [(a + b)[has_a & has_b] for (a, has_a), (b, has_b) in combinations(hashed, 2)]
-
-
-def _hashed(values: pl.Series) -> tuple[PairHashes, NDArray[np.bool_]]:
-    """Each value's hash, and whether it is distinctive: short codes and digits occur in any data."""
-    least = 4 if values.dtype == pl.String else 2
-    texts = values.cast(pl.String)
-    return texts.hash().to_numpy(), texts.str.len_chars().to_numpy() >= least  # NULL is NaN, so never
+    return pair_hashes(most_varied(informative))

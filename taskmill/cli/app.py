@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 import taskmill
+from taskmill.cli.audit_retract import audit, retract
 from taskmill.cli.build import build
 from taskmill.cli.export_serve import export, serve
 from taskmill.cli.init import init
@@ -29,8 +30,8 @@ INTERRUPTED = 130
 
 # In the order of --help.
 _BUILD_COMMANDS = (build, init, preview, doctor)
-_TASK_COMMANDS = (stats, show, play, verify)
-_VERSION_COMMANDS = (push, pull, versions, diff, query, report, prune)
+_TASK_COMMANDS = (stats, show, play, verify, audit)
+_VERSION_COMMANDS = (push, pull, versions, diff, query, report, retract, prune)
 _TRAINING_COMMANDS = (prepare, serve, export, rollout, curate, advantages, attribute)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

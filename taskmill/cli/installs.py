@@ -9,7 +9,7 @@ _BUILDING = (
     "the full `taskmill` has it. Run `pip install .` in a clone, in another environment than the trainer's",
 )
 _NEEDS = {
-    **dict.fromkeys(("build", "init", "preview", "curate"), _BUILDING),
+    **dict.fromkeys(("build", "init", "preview", "curate", "audit", "retract"), _BUILDING),
     "advantages": (
         ("rapidfuzz", "tree_sitter", "tree_sitter_bash"),
         "`taskmill-play[advantages]` has it. Run `pip install './packaging/play[advantages]'` in a clone",

@@ -82,7 +82,8 @@ def _facts(version: "Version") -> "Json":
         "created": manifest and manifest.created,
         "parent": manifest and manifest.parent,
         "tasks": manifest and manifest.rows(manifest.shards()),
-        "added": manifest and manifest.rows(manifest.own("tasks/")),
+        "added": manifest and (manifest.rows(manifest.own("tasks/")) if manifest.removed is None else 0),
+        "retracted": manifest and manifest.removed,
         "latest": version.latest,
         "tags": version.tags,
         "holds": [hold.model_dump() for hold in manifest.holds] if manifest else [],
@@ -92,6 +93,7 @@ def _facts(version: "Version") -> "Json":
 
 def _marks(facts: "Json") -> str:
     states = {"LATEST": facts["latest"], "HELD": facts["holds"], "DAMAGED": facts["problem"]}
+    states |= {"RETRACTION": facts["retracted"] is not None}
     return ", ".join([*(state for state in states if states[state]), *facts["tags"]])
 
 

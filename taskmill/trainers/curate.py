@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from taskmill.corpora.history.parent_version import programs_by_id
@@ -14,7 +14,7 @@ from taskmill.schemas.family_registry import family_named
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import Rejection
 from taskmill.schemas.rollout import CUT_OFF
-from taskmill.schemas.source import SkippedSource, Source, Sources
+from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Json, Task
 from taskmill.trainers.rollouts.reader import Rollouts
 from taskmill.trainers.signals.pass_rates import (
@@ -30,13 +30,6 @@ GATES = ("difficulty", "quality", "balance")
 MIN_EPISODES = 2  # one success does not make a task always solved
 
 Drop = tuple[str, str]  # gate and reason
-
-
-@dataclass(frozen=True)
-class _ManifestSource(Source):
-    """A source as a manifest records it. One that is retired stays so, or the next build would miss it."""
-
-    retired: bool = False
 
 
 def curate(corpus: Corpus, rollouts: Rollouts, out: Path) -> Json:
@@ -160,12 +153,11 @@ def _contents(corpus: Corpus, tasks: list[Task], rejections: list[Rejection]) ->
     manifest = corpus.manifest
     holders = {ref["sha256"]: (task, ref["name"]) for task in tasks for ref in task.assets}
     counts = Counter(task.family for task in tasks)
-    usable = tuple(_ManifestSource(**source.model_dump(), content=None) for source in manifest.sources)
-    skipped = tuple(SkippedSource(**source.model_dump()) for source in manifest.skipped)
     return VersionContents(
         # The original's repository does not hold this version, so the card must not send readers there.
         recipe=Recipe.model_validate(manifest.recipe | {"publish": None}),
-        sources=Sources(usable, skipped),
+        sources=Sources(()),
+        origin=manifest,
         tasks=tasks,
         asset=lambda sha256: corpus.assets(holders[sha256][0])[holders[sha256][1]],
         rejections=rejections,

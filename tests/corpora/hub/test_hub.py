@@ -16,6 +16,7 @@ import pytest
 import yaml
 
 from taskmill import InputError, TaskmillError, load
+from taskmill.corpora.history.retract import retract
 from taskmill.corpora.history.tags import set_tag
 from taskmill.corpora.history.versions_and_diff import versions
 from taskmill.corpora.report import render_report
@@ -36,6 +37,7 @@ from tests.hub_server import Fault, Hub, PullRequest, Reply, Repository
 
 REPO = "org/corpus"
 ADDRESS = f"hf://datasets/{REPO}"
+LICENCE = b"license: cc0-1.0\n"  # on a draft's card
 
 
 def set_variables(variables):
@@ -279,8 +281,8 @@ def test_what_was_set_on_the_hub_outlasts_a_push_and_a_pull(hub, client, tiny, t
     old, new = tiny
     client(push, old, REPO)
     repo = hub.repos[REPO]
-    settings = b"---\nlicense: other\nlicense_name: ours\nlanguage: [en]\n"
-    repo.commit(repo.files | {"README.md": repo.files["README.md"].replace(b"---\n", settings, 1)})
+    settings = b"license: other\nlicense_name: ours\nlanguage: [en]\n"
+    repo.commit(repo.files | {"README.md": repo.files["README.md"].replace(LICENCE, settings, 1)})
     assert load(client(pull, ADDRESS, tmp_path).folder).card() == repo.files["README.md"]
 
     assert client(push, new, REPO)["licence"] == "other"
@@ -298,6 +300,18 @@ def test_what_was_set_on_the_hub_outlasts_a_push_and_a_pull(hub, client, tiny, t
     for licence, message in [("homemade", "must be one of"), ("mit\nx: y", "give a licence's identifier")]:
         with pytest.raises(TaskmillError, match=message):
             client(push, new, REPO, licence=licence)
+
+
+@pytest.mark.parametrize("names", [NAMES[:1], NAMES[:3]])
+def test_a_push_takes_what_was_retracted_off_the_branch(hub, client, smaller, tmp_path, names):
+    out = shutil.copytree(smaller.parent, tmp_path / "out")
+    client(push, out, REPO)
+    assert "assets/bank/00000.parquet" in hub.repos[REPO].files
+    folder = Path(retract(out, names).folder)
+    client(push, out, REPO)
+    files = hub.repos[REPO].files
+    assert files == contents(folder) and b"bank" not in files["manifest.json"] + files["README.md"]
+    assert not [path for path in files if "bank" in path]
 
 
 def test_a_corpus_of_format_1_goes_up_and_comes_back_unchanged(hub, client, tmp_path):

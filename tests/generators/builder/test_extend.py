@@ -10,6 +10,7 @@ import pytest
 
 from taskmill import load
 from taskmill.corpora.history.parent_version import open_parent
+from taskmill.corpora.history.retract import retract
 from taskmill.corpora.release.assign_splits import assign_splits
 from taskmill.corpora.release.release_version import release
 from taskmill.corpora.verify import check_files
@@ -145,7 +146,7 @@ OTHERS = {"bank": Pool(), "shop": Pool()}
         ({"pools": RICH | {"farm": Pool(size=0)}}, ("farm", "propose")),
         ({"pools": RICH | {"farm": Pool(size=99)}, "gates": (odd, choosy)}, ("farm", "choosy")),
         ({"pools": RICH, "gates": (broken,)}, (None, "broken")),
-        ({"pools": OTHERS, "recipe": {"exclude": {"environments": ["farm"]}}}, None),
+        ({"pools": OTHERS, "recipe": {"sources": {"databases": ["bank.db", "shop.db"]}}}, None),
         ({"pools": RICH | {"farm": Pool(size=10**6)}}, None),
     ],
 )
@@ -162,6 +163,12 @@ def test_the_guard_names_what_fell(night, tmp_path, second, held):
     assert hold.environment in hold.sentence and f"`{hold.gate}`" in hold.sentence
     assert load(released.folder).manifest.holds == (hold,)
     assert load(tmp_path / "out").version == first.version
+
+
+def test_an_environment_that_is_now_excluded_holds_even_what_is_accepted(night):
+    night(count=12)
+    with pytest.raises(TaskmillError, match=r"taskmill retract \S+ --environment farm$"):
+        night(OTHERS, recipe={"exclude": {"environments": ["farm"]}}, accept=True)
 
 
 def test_a_changed_source_with_too_few_candidates_holds_nothing(night):
@@ -189,6 +196,13 @@ def test_a_curated_version_still_knows_its_programs(night, tmp_path):
     night(pools, count=2)
     second = load(night(pools, out=curated(tmp_path), candidate=Reworded).folder)
     assert len({task.difficulty for task in second.tasks()}) == len(second.tasks()) > 2
+
+
+def test_a_curated_version_still_knows_what_was_retracted(night, tmp_path):
+    night(count=12)
+    retract(tmp_path / "out", ["farm"])
+    later = load(night(count=12, out=curated(tmp_path)).folder)
+    assert {task.environment for task in later.tasks()} == {"bank", "shop"}
 
 
 rare = rejecting("rare", "common", lambda candidate: candidate.value % 6)
