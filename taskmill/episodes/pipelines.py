@@ -42,7 +42,7 @@ class Pipeline:
 
     def read(self, name: str) -> str:
         """The reply to `read_step`."""
-        source = self.steps.get(name.strip(' "()').lower())
+        source = self.steps.get(name.strip(' "`[]()').lower())
         return source or f"Error: the pipeline has no step {name!r:.80}. It may be a table."
 
     def python_answer(self, answer: str) -> str:

@@ -34,7 +34,7 @@ def sqlite_problem() -> str | None:
         return None
     return (
         f"Tasks in SQLite's dialect need SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, with its math "
-        f"functions. This Python has {sqlite3.sqlite_version}, without them. Use one from uv or conda-forge."
+        f"functions. This Python's is {sqlite3.sqlite_version}. Use a Python from uv or conda-forge."
     )
 
 
