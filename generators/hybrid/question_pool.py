@@ -18,7 +18,7 @@ from taskmill.generators.hybrid.query_runner import QueryRunner, ValidatedQuesti
 from taskmill.generators.hybrid.rename_entities import ParsedQuestion, parse_question
 from taskmill.generators.hybrid.sqlite_to_duckdb import parse
 from taskmill.generators.hybrid.template_search_questions import write_search_question
-from taskmill.generators.hybrid.template_sql_questions import write_sql_question
+from taskmill.generators.hybrid.template_sql_questions import tables_to_ask_about, write_sql_question
 from taskmill.schemas.database import Database
 from taskmill.schemas.hashing import digest, stream
 from taskmill.schemas.recipe import FamilyOptions
@@ -159,6 +159,10 @@ class QuestionPool:
                         repeats[each.id] = first[query]
         return repeats
 
+    @cached_property
+    def _asked_about(self) -> Database:
+        return tables_to_ask_about(self._runner.database)
+
     def _from_templates(self, kind: str, rng: random.Random) -> Iterator[SourceQuestion]:
         seen = set()
         for _ in range(TEMPLATE_DRAWS):
@@ -166,7 +170,7 @@ class QuestionPool:
             if kind.startswith("search_"):
                 question = write_search_question(self._name, rng) if self._inputs.built_in else None
             else:
-                question = write_sql_question(self._name, self._runner.database, kind, rng)
+                question = write_sql_question(self._name, self._asked_about, kind, rng)
             if question and question.id not in seen:
                 seen.add(question.id)
                 yield question

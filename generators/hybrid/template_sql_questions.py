@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from taskmill.generators.common.column_names import word_set, words
+from taskmill.generators.common.currencies import currency_columns
 from taskmill.generators.common.english import plural
 from taskmill.generators.common.plain_names import row_noun
+from taskmill.generators.common.repeated_tables import repeating_keys
 from taskmill.generators.hybrid.bridge_values import is_quotable
 from taskmill.generators.hybrid.column_wording import spoken_name, total_of
 from taskmill.schemas.database import Column, Database, Role, Table
@@ -52,7 +54,8 @@ class _QuestionParts:
         """A random column with one of these roles."""
         types = ("integer", "real") if Role.MEASURE in roles else ("text",)
         fit = [c for c in self.table.columns if c.role in roles and c.type in types]
-        fit = [c for c in fit if c.name not in self.joined_on and _suits_a_question(c)]
+        unasked = {*self.joined_on, *currency_columns(self.table)}
+        fit = [c for c in fit if c.name not in unasked and _suits_a_question(c)]
         fit = [c for c in fit if c.role is not Role.CATEGORY or self._value_count(c) <= MAX_GROUPS]
         # People ask for names, not for addresses.
         named = {c for c in fit if {"name", "title"} & set(words(c.name))}
@@ -96,6 +99,15 @@ class _QuestionParts:
         if column.additive and self.rng.random() < 0.6:
             return total_of(self.spoken(column)), exp.Sum(this=self.ref(column))
         return f"average {self.spoken(column)}", exp.Avg(this=self.ref(column))
+
+
+def tables_to_ask_about(database: Database) -> Database:
+    """The database without the tables that only repeat another's rows, as a view of live orders does."""
+    repeats = {key.table for key in repeating_keys(database)}
+    return Database(
+        tuple(table for table in database.tables if table.name not in repeats),
+        tuple(key for key in database.foreign_keys if key.table not in repeats),
+    )
 
 
 def write_sql_question(name: str, database: Database, kind: str, rng: random.Random) -> SqlQuestion | None:

@@ -7,7 +7,7 @@ import pytest
 
 from taskmill.generators.hybrid.column_wording import spoken_name
 from taskmill.generators.hybrid.query_runner import QueryRunner
-from taskmill.generators.hybrid.template_sql_questions import write_sql_question
+from taskmill.generators.hybrid.template_sql_questions import tables_to_ask_about, write_sql_question
 from taskmill.schemas.database import Column, Database, ForeignKey, Role, Table
 from taskmill.schemas.rejection import Reject
 from taskmill.schemas.source_questions import SqlQuestion
@@ -121,3 +121,21 @@ def test_templates_ask_only_about_columns_that_mean_something():
     for unasked in (" lat ", " lat?", "paid", "9:", "each courier", "each shop", "total total", "_"):
         assert unasked not in questions
     assert not any("JOIN" in each.query and '"shop" = \'' in each.query for each in drawn if each)
+
+
+def test_templates_leave_out_a_repeated_table_and_amounts_in_mixed_currencies():
+    keys, kinds, totals = (
+        (Role.KEY, [1, 2, 3]),
+        (Role.CATEGORY, ["cash", "card", "cash"]),
+        (Role.MEASURE, [5, 7, 9]),
+    )
+    more = {"currency": (Role.CATEGORY, ["EUR", "USD", "EUR"]), "weight": (Role.MEASURE, [2, 3, 4])}
+    bills, live = (
+        table("bills", "id", id=keys, kind=kinds, total=totals, **more),
+        table("live", "id", id=keys, kind=kinds),
+    )
+    asked = tables_to_ask_about(Database((bills, live), (ForeignKey("live", ("id",), "bills", ("id",)),)))
+    assert asked == Database((bills,))
+    rng = random.Random(0)
+    queries = " ".join(each.query for _ in range(40) if (each := write_sql_question("", asked, "s2sql", rng)))
+    assert '"weight"' in queries and '"total"' not in queries
