@@ -60,7 +60,7 @@ def choose_subject(subjects: Sequence[Subject], rng: random.Random) -> Subject:
     """One of them: one with money or a tariff if there is any, and more often one of events."""
     worth = {each: max(amount.weight for amount in base_amounts(each)) for each in subjects}
     chosen = [each for each in subjects if worth[each] > 1] or subjects
-    weights = [worth[each] * (4 if each.dated_by else 1) / (1 + place) for place, each in enumerate(chosen)]
+    weights = [worth[each] * (1 + 3 * each.eventful) / (1 + place) for place, each in enumerate(chosen)]
     return rng.choices(chosen, weights)[0]
 
 

@@ -44,6 +44,7 @@ class Subject:
     primary_key: tuple[Field, ...]
     entities: tuple[Field, ...]  # fields that many records share each value of, such as the customer
     dated_by: Field | None  # the date or year in which a record falls
+    eventful: float = 0  # from 0 to 1: how surely its records are things that happened
 
     @property
     def own(self) -> Link:
@@ -120,7 +121,14 @@ class _SubjectReader:
         named = [field for field in fields if field.sort == "category" and field.name]
         entities = [field for field in (*keys, *named) if self._is_entity(field)]
         every = (*fields, *keys, *primary_key)
-        return Subject(links, every, tuple(primary_key), tuple(entities), _dated_by(fields))
+        dated_by = _dated_by(fields)
+        return Subject(links, every, tuple(primary_key), tuple(entities), dated_by, self._eventful(dated_by))
+
+    def _eventful(self, dated_by: Field | None) -> float:
+        """Users have a `created_at` as orders do, but there are far fewer of them than of what they did."""
+        if not dated_by or _STANDING_DATES.isdisjoint(words(dated_by.column)):
+            return float(bool(dated_by))
+        return len(self._table.data) / max(len(table.data) for table in self._tables.values())
 
     def _follow_keys(self) -> None:
         queue = list(self._rows)
