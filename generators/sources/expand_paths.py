@@ -10,6 +10,11 @@ from pathlib import Path
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.hashing import digest
 
+# What Spark, Hive and pyarrow keep beside a table's files: unfinished output, logs and summaries.
+_BOOKKEEPING = frozenset(
+    {"_temporary", "_delta_log", "_spark_metadata", "_metadata", "_common_metadata", "_SUCCESS"}
+)
+
 
 def local_spelling(written: str, base: Path) -> str:
     """A path as this machine writes it, whether it has a ~, Windows's backslashes or macOS's accents."""
@@ -28,8 +33,11 @@ def matching_paths(written: str, base: Path) -> list[Path]:
         raise InputError(
             f"{base / expanded} does not exist. Correct the path (a recipe's paths start at its folder)."
         )
-    found = [base / name for name in sorted(glob.glob(expanded, root_dir=base, recursive=True))]  # noqa: PTH207
-    if not (visible := [path for path in found if not _is_clutter(path.name)]):
+    found = map(Path, sorted(glob.glob(expanded, root_dir=base, recursive=True)))  # noqa: PTH207
+    visible = [
+        base / path for path in found if not _is_clutter(path.name) and _BOOKKEEPING.isdisjoint(path.parts)
+    ]
+    if not visible:
         raise InputError(f"{written} matches no file in {base}. Correct the pattern.")
     return visible
 
@@ -37,11 +45,12 @@ def matching_paths(written: str, base: Path) -> list[Path]:
 def expand_to_files(written: str, base: Path, is_wanted: Callable[[Path], bool]) -> list[Path]:
     """The files under a path or a glob that `is_wanted`. If none is, the files that it names directly."""
     found = matching_paths(written, base)
-    files = list(dict.fromkeys(file for path in found for file in (_walk(path) if path.is_dir() else [path])))
+    files = list(dict.fromkeys(file for path in found for file in (walk(path) if path.is_dir() else [path])))
     return [file for file in files if is_wanted(file)] or [path for path in found if path.is_file()]
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def walk(folder: Path) -> Iterator[Path]:
+    """The files at any depth, in order, without the hidden ones and their like."""
     visited = set()
     for parent, folders, names in os.walk(folder, followlinks=True, onerror=_refuse):
         real = Path(parent).resolve()
@@ -59,8 +68,8 @@ def _refuse(error: OSError) -> None:
 
 
 def _is_clutter(name: str) -> bool:
-    """Whether this is a hidden file, an Office lock file or what an archiver left behind."""
-    return name.startswith((".", "~$")) or name in ("__MACOSX", "lost+found")
+    """Whether this is a hidden file, an Office lock file or what an archiver or a job left behind."""
+    return name.startswith((".", "~$")) or name in ("__MACOSX", "lost+found") or name in _BOOKKEEPING
 
 
 def sha256_of(files: Sequence[Path]) -> str:

@@ -13,6 +13,8 @@ from taskmill.generators.sources.duplicate_sources import find_duplicates
 from taskmill.generators.sources.expand_paths import expand_to_files
 from taskmill.generators.sources.raw_table import UnusableSource
 from taskmill.generators.sources.read_unchanged import read_unchanged
+from taskmill.generators.sources.readers.detect_format import why_dump_is_unusable
+from taskmill.generators.sources.readers.table_folders import whole_tables
 from taskmill.generators.sources.tables import table_sources
 from taskmill.generators.sources.unread_source import ColumnValues, PendingSource
 from taskmill.schemas import rollout
@@ -112,7 +114,7 @@ def require_paths(recipe: Recipe, base: Path) -> None:
 def recognise(paths: Sequence[Path]) -> RecipeSources:
     """Bare paths as a recipe's sources. A folder is listed under each kind that it holds."""
     entries: dict[str, list[str | RepositoryEntry]] = {key: [] for key in SOURCE_KINDS}
-    for path in dict.fromkeys(paths):
+    for path in whole_tables(paths, partial(table_sources.is_source, "table")):
         if repositories.is_project(path):  # its data files are fixtures
             entries["repos"].append(repositories.proposed_entry(path))
             continue
@@ -124,6 +126,8 @@ def recognise(paths: Sequence[Path]) -> RecipeSources:
         keys = {_kind_of(file, named=True) for file in files if workspaces.isdisjoint(file.parents)} - {None}
         if (path / ".git").exists() or (not keys and repositories.holds_code(path)):
             keys.add("repos")
+        if not keys and (cause := why_dump_is_unusable(path)):
+            raise InputError(f"{path}: {cause}.")
         if not keys:
             is_empty = path.is_file() and not path.stat().st_size
             what = "is empty" if is_empty else "holds nothing that can be read"

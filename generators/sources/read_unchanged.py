@@ -13,25 +13,36 @@ ATTEMPTS = 3
 
 
 def read_unchanged(files: Iterable[Path], read: Callable[[], T]) -> T:
-    """What `read` gives or raises in a call during which neither the files nor their journals changed."""
+    """What `read` gives or raises in a call during which neither the files nor their journals changed.
+
+    `files` is iterated before and after each call, so one that lists a folder shows files that come and go.
+    """
     for _ in range(ATTEMPTS):
-        before = {file: _state(file) for file in files}
+        before = _states(files)
         try:
             result = read()
         except Exception:  # half of a file can fail in any way
-            if not (changed := _changed(before)):
+            if not (change := _change(before, _states(files))):
                 raise
         else:
-            if not (changed := _changed(before)):
+            if not (change := _change(before, _states(files))):
                 return result
     raise UnusableSource(
-        f"{changed[0].name} changed while it was read, {ATTEMPTS} times running; "
-        "build once it is written, or from a copy"
+        f"{change} while it was read, {ATTEMPTS} times running; build once it is written, or from a copy"
     )
 
 
-def _changed(before: dict[Path, object]) -> list[Path]:
-    return [file for file, state in before.items() if _state(file) != state]
+def _states(files: Iterable[Path]) -> dict[Path, object]:
+    return {file: _state(file) for file in files}
+
+
+def _change(before: dict[Path, object], after: dict[Path, object]) -> str | None:
+    """The first difference, such as `a.csv changed`."""
+    for file in before | after:
+        if before.get(file) != after.get(file):
+            verb = "changed" if file in before and file in after else "came" if file in after else "went"
+            return f"{file.name} {verb}"
+    return None
 
 
 def _state(file: Path) -> object:

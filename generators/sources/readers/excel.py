@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -46,6 +47,8 @@ def read_workbook(file: SourceFile) -> list[RawTable]:
         for table in tables
         if table not in used
     ]
+    if markup and _counts_from_1904(file.path):
+        used = [replace(table, day_zero=datetime(1904, 1, 1)) for table in used]
     return ([replace(used[0], name=file.path.stem)] if len(used) == 1 else used) + passed
 
 
@@ -101,6 +104,11 @@ def _markup(path: Path) -> dict[str, _SheetDetails]:
             )
         styles = clock_styles(archive.read(_STYLES)) if _STYLES in archive.namelist() else {}
         return {name: _sheet_markup(name, archive.read(file), styles) for name, file in _sheet_files(archive)}
+
+
+def _counts_from_1904(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        return bool(re.search(rb'\bdate1904="(1|true)"', archive.read("xl/workbook.xml")))
 
 
 def _sheet_markup(name: str, xml: bytes, styles: dict[int, Clock]) -> _SheetDetails:

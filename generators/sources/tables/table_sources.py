@@ -8,16 +8,25 @@ from pathlib import Path
 
 import polars as pl
 
-from taskmill.generators.sources.expand_paths import sha256_of
-from taskmill.generators.sources.raw_table import UnusableSource
+from taskmill.generators.sources.expand_paths import local_spelling, sha256_of
+from taskmill.generators.sources.raw_table import RawTable, UnusableSource
 from taskmill.generators.sources.readers.decode_text import SourceFile, with_encodings
-from taskmill.generators.sources.readers.detect_format import DATABASES, TABLES, SourceFormat, detect_format
+from taskmill.generators.sources.readers.detect_format import (
+    DATABASES,
+    TABLES,
+    SourceFormat,
+    detect_format,
+    why_dump_is_unusable,
+)
+from taskmill.generators.sources.readers.join_parts import join_parts
 from taskmill.generators.sources.readers.open_tables import GONE, open_tables
 from taskmill.generators.sources.readers.sqlite_duckdb import journal_files
+from taskmill.generators.sources.readers.table_folders import Listing, TableFiles, group_parts, listing_of
 from taskmill.generators.sources.tables.build_database import IsChosen, build_database, column_values
 from taskmill.generators.sources.tables.recipe_settings import RecipeSettings
-from taskmill.generators.sources.unread_source import PendingSource, named_files
+from taskmill.generators.sources.unread_source import PendingSource, named_files, require_one_if_named
 from taskmill.schemas.database import ColumnPath
+from taskmill.schemas.hashing import digest
 from taskmill.schemas.name_patterns import NamePatterns
 from taskmill.schemas.recipe import DatabaseFile, Server, SourceEntry, TableFile, TableFolder, TextSourceEntry
 from taskmill.schemas.source import Source
@@ -43,80 +52,94 @@ def find(
         yield find_server(entry, base)
     elif isinstance(entry, TableFolder):
         settings = RecipeSettings(entry.name, entry)
-        members = named_files(
-            SourceEntry(path=entry.tables), base, partial(is_source, "table"), _NOUNS["table"]
-        )
-        paths = [path for _, path in members]
+        _listed("table", entry.tables, base)  # a wrong path is an error before any reading
+        listing = Listing(partial(_listed, "table", entry.tables, base))
         yield PendingSource(
             entry.name,
             base / entry.tables,
-            partial(_read_folder, entry, base, paths, settings),
-            files=paths,
-            column_values=partial(_column_values, "table", paths, entry.encoding),
+            partial(_read_folder, entry, base, listing, settings),
+            files=listing,
+            column_values=partial(_column_values, "table", listing, entry.encoding),
             check=settings.require_all_matched,
         )
     else:
         encoding = entry.encoding if isinstance(entry, TextSourceEntry) else None
         settings = RecipeSettings(entry.name or entry.path, entry)
-        for name, path in named_files(entry, base, partial(is_source, kind), _NOUNS[kind]):
-            read = partial(_read_file, kind, name, path, encoding, entry.licence, settings)
+        find_all = partial(_listed, kind, entry.path, base)
+        require_one_if_named(entry, len(found := find_all()))
+        for table in found:
+            name, listing = entry.name or table.name, listing_of(table, find_all)
             yield PendingSource(
                 name,
-                path,
-                read,
-                files=[path],
-                column_values=partial(_column_values, kind, [path], encoding),
+                table.path,
+                partial(_read_one, kind, name, listing, encoding, entry.licence, settings),
+                part=digest(table.relative_parts)
+                if table.parts
+                else "",  # entries may choose other partitions
+                files=listing,
+                column_values=partial(_column_values, kind, listing, encoding),
                 check=settings.require_all_matched,
             )
 
 
-def _read_file(
+def _listed(kind: str, written: str, base: Path) -> list[TableFiles]:
+    """What a path stands for now. A file that it names outright stands alone, wherever it lies."""
+    files = named_files(SourceEntry(path=written), base, partial(is_source, kind), _NOUNS[kind])
+    if kind == "table" and not (base / local_spelling(written, base)).is_file():
+        return group_parts([path for _, path in files])
+    return [TableFiles(name, path) for name, path in files]
+
+
+def _read_one(
     kind: str,
     name: str,
-    path: Path,
+    listing: Listing,
     encoding: str | None,
     licence: str | None,
     settings: RecipeSettings,
     excluded: NamePatterns,
 ) -> Source:
-    file = SourceFile(path, encoding)
+    if not (found := listing.tables()):
+        raise UnusableSource(GONE)
     with ExitStack() as stack:
-        tables = open_tables(file, _format(kind, file.path), stack)
+        tables, files = _open(kind, found[0], encoding, stack)
         built = build_database(name, tables, partial(excluded.match_column, name), settings)
-    sha256 = sha256_of([file.path, *journal_files(file.path)])
     source = Source(
         name,
         kind,
-        file.path.name,
-        settings.checksum(sha256),
+        (found[0].path.resolve() if found[0].parts else found[0].path).name,
+        settings.checksum(_checksum(found)),
         built.database,
         licence,
         built.decisions,
         warnings=built.warnings,
     )
-    return with_encodings(source, [file])
+    return with_encodings(source, files)
 
 
 def _read_folder(
-    entry: TableFolder, base: Path, paths: Sequence[Path], settings: RecipeSettings, excluded: NamePatterns
+    entry: TableFolder, base: Path, listing: Listing, settings: RecipeSettings, excluded: NamePatterns
 ) -> Source:
-    """One database from all the files. A broken file is left out, with a decision that says why."""
-    tables, readable, faults = [], [], []
+    """One database from all the tables. A broken one is left out, with a decision that says why."""
+    tables, readable, files, faults = [], [], [], []
     with ExitStack() as stack:
-        for file in (SourceFile(path, entry.encoding) for path in paths):
+        for member in listing.tables():
             try:
-                found = open_tables(file, _format("table", file.path), stack)
+                found, opened = _open("table", member, entry.encoding, stack)
                 for table in found:
                     deque(table.scan(), maxlen=0)  # some faults show only at the last row
             except UnusableSource as fault:
-                faults.append(f"Left out {file.path.name}: {fault}.")
+                faults.append(f"Left out {member.name if member.parts else member.path.name}: {fault}.")
             else:
                 tables += found
-                readable.append(file)
-        if not tables and faults:
-            raise UnusableSource(f"none of its files can be read. {faults[0]}".removesuffix("."))
+                files += opened
+                readable.append(member)
+        if not tables:
+            raise UnusableSource(
+                f"none of its files can be read. {faults[0]}".removesuffix(".") if faults else GONE
+            )
         built = build_database(entry.name, tables, partial(excluded.match_column, entry.name), settings)
-    folder, sha256 = (base / entry.tables).resolve().name, sha256_of([file.path for file in readable])
+    folder, sha256 = (base / entry.tables).resolve().name, _checksum(readable)
     source = Source(
         entry.name,
         "database",
@@ -127,17 +150,35 @@ def _read_folder(
         (*faults, *built.decisions),
         warnings=built.warnings,
     )
-    return with_encodings(source, readable)
+    return with_encodings(source, files)
+
+
+def _open(
+    kind: str, table: TableFiles, encoding: str | None, stack: ExitStack
+) -> tuple[list[RawTable], list[SourceFile]]:
+    """The tables of a file, or the one of a folder of parts, and the files that they are read from."""
+    files = {path: SourceFile(path, encoding) for path in table.files}
+
+    def tables_in(path: Path) -> list[RawTable]:
+        return open_tables(files[path], _format(kind, path), stack)
+
+    tables = [join_parts(table, lambda path: tables_in(path)[0])] if table.parts else tables_in(table.path)
+    return tables, list(files.values())
+
+
+def _checksum(tables: Sequence[TableFiles]) -> str:
+    """Of the files' bytes, and of the partitions' names, which are data too."""
+    of_bytes = sha256_of([each for t in tables for file in t.files for each in (file, *journal_files(file))])
+    partitions = [part.rpartition("/")[0] for table in tables for part in table.relative_parts]
+    return digest(of_bytes, partitions) if partitions else of_bytes
 
 
 def _column_values(
-    kind: str, paths: Sequence[Path], encoding: str | None, is_chosen: IsChosen
+    kind: str, listing: Listing, encoding: str | None, is_chosen: IsChosen
 ) -> Iterator[tuple[list[ColumnPath], pl.Series]]:
-    for path in paths:
+    for table in listing.tables():
         with ExitStack() as stack, suppress(UnusableSource):  # reading the source has left such a file out
-            yield from column_values(
-                open_tables(SourceFile(path, encoding), _format(kind, path), stack), is_chosen
-            )
+            yield from column_values(_open(kind, table, encoding, stack)[0], is_chosen)
 
 
 def _format(kind: str, file: Path) -> SourceFormat:
@@ -146,7 +187,8 @@ def _format(kind: str, file: Path) -> SourceFormat:
         if not file.exists():
             raise UnusableSource(GONE)
         raise UnusableSource(
-            f"it is {'no ' + _NOUNS[kind] if file.stat().st_size else 'empty'}; export it again"
+            why_dump_is_unusable(file)
+            or f"it is {'no ' + _NOUNS[kind] if file.stat().st_size else 'empty'}; export it again"
         )
     if format not in _FORMATS[kind]:
         key = "tables" if format in TABLES else "databases"

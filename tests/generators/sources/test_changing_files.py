@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -10,6 +11,7 @@ import pytest
 from taskmill.generators.sources import questions
 from taskmill.generators.sources.expand_paths import sha256_of
 from taskmill.generators.sources.tables import table_sources
+from taskmill.schemas.errors import InputError
 from tests.generators.sources.reading import read, values
 
 
@@ -76,3 +78,37 @@ def test_a_file_that_keeps_changing_or_goes_is_skipped_with_the_cause(tmp_path, 
     sources = read(tmp_path, tables=["."])
     [skipped] = sources.skipped
     assert skipped.reason.startswith(reason) and [source.name for source in sources.usable] == ["b"]
+
+
+def add_day(folder, day):
+    (folder / f"day={day}").mkdir(parents=True)
+    (folder / f"day={day}" / "data_0.csv").write_text(table("a"))
+
+
+@pytest.mark.parametrize(
+    "sources", [{"tables": ["t"]}, {"tables": ["t/*/*.csv"]}, {"databases": [{"name": "all", "tables": "."}]}]
+)
+@pytest.mark.parametrize(
+    ("change", "days"),
+    [(lambda folder: add_day(folder, 3), {1, 2, 3}), (lambda folder: shutil.rmtree(folder / "day=1"), {2})],
+)
+def test_a_partition_that_comes_or_goes_is_noticed(tmp_path, monkeypatch, sources, change, days):
+    for day in (1, 2):
+        add_day(tmp_path / "t", day)
+    change_before_checksum(monkeypatch, map(change, [tmp_path / "t"]))
+    [source] = read(tmp_path, **sources).usable
+    assert set(values(source)["day"]) == days
+    assert source.sha256 == read(tmp_path, **sources).usable[0].sha256
+
+
+def test_a_table_that_comes_into_a_databases_folder_is_read_too(tmp_path, monkeypatch):
+    def add(name):
+        (tmp_path / f"{name}.csv").write_text(table(name))
+
+    add("a")
+    change_before_checksum(monkeypatch, map(add, "b"))
+    [source] = read(tmp_path, databases=[{"name": "all", "tables": "."}]).usable
+    assert [table.name for table in source.content.tables] == ["a", "b"]
+    change_before_checksum(monkeypatch, map(add, "cde"))
+    with pytest.raises(InputError, match=r"e\.csv came while it was read, 3 times"):
+        read(tmp_path, databases=[{"name": "all", "tables": "."}])

@@ -148,6 +148,7 @@ def test_times_durations_and_dates_in_both_date_systems(tmp_path, epoch):
             [date(2024, 2, 29), 0, date(1904, 3, 1)],
             [date(2024, 2, 29), None, date(1904, 3, 1)],
         ),
+        "due date": ("General", [(datetime(2024, 5, 6) - epoch).days] * 3, [date(2024, 5, 6)] * 3),
         "seen": ("h:mm", [datetime(2024, 1, 2, 3, 4), None, None], [datetime(2024, 1, 2, 3, 4), None, None]),
     }
     book = openpyxl.Workbook()
