@@ -36,7 +36,10 @@ def nightly(recipe: str, out: str, workers: int | None = None, accept: bool = Fa
         tag = _date_tag(folder)
         request = BuildRequest(load_recipe(file), file.parent, folder, extend=True, tag=tag, accept=accept)
         request.check()
-        released = run_build(request, pool, validator, lambda stage, *_: log_once(stage)).released
+        result = run_build(request, pool, validator, lambda stage, *_: log_once(stage))
+    released = result.released
+    for environment, note in result.notes:
+        log.warning("%s: %s", environment, note)
     for expectation in load(released.folder).manifest.expectations:
         if expectation.warning:
             log.warning(expectation.warning)

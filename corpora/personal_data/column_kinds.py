@@ -61,6 +61,10 @@ def kind_by_name(name: str) -> Kind | None:
     return next((kind for kind, pattern in _BY_NAME.items() if _ends_in(pattern, name)), None)
 
 
+def names_given_names(name: str) -> bool:
+    return _ends_in(_GIVEN, name)
+
+
 def names_surnames(name: str) -> bool:
     return _ends_in(_SURNAME, name)
 

@@ -2,6 +2,7 @@
 
 import pkgutil
 import re
+import string
 from functools import cache
 from importlib import import_module
 
@@ -29,6 +30,7 @@ TITLES = frozenset(
         "md",
     ]
 )
+INITIALS = frozenset(string.ascii_lowercase)
 PARTICLES = frozenset(
     [
         "van",

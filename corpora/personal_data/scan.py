@@ -31,6 +31,16 @@ _FITS = {
     Kind.IP_ADDRESS: r"^\d+(?:\.\d+){3}|^[\da-fA-F]*:[\da-fA-F]*:",
 }
 
+_STREET = re.compile(
+    r"^(?=.{8,150}$)(?:"
+    r"\d+[a-z]?,? (?:\w+\.? ){1,3}"
+    r"(?:street|st|road|rd|avenue|ave|lane|ln|drive|boulevard|blvd|way|court|place)\b"
+    r"|.*, [A-Z]{2} \d{5}(?:-\d{4})?$|.*[\s,][A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}$"
+    r"|(?:\d+,? )?(?:rue|avenue|boulevard|chemin|calle|avenida|rua|via|viale|piazza|ul\.|ulica) \D+\d"
+    r"|\D+(?:stra(?:ß|ss)e|str\.|gasse|weg|platz|allee|straat|laan|gatan|vej) \d)",
+    re.IGNORECASE | re.DOTALL,
+)
+
 Values = dict[Kind, set[str]]
 
 
@@ -60,30 +70,31 @@ def scan_texts(texts: Iterable[str]) -> Counter[Kind]:
 def values_in_texts(texts: Iterable[str]) -> Values:
     """The values that have the shape of personal data, by kind."""
     lines = {line for text in texts for line in text.encode(errors="replace").decode().splitlines()}
+    return _shaped(pl.Series(list(lines), dtype=pl.String))
+
+
+def _shaped(texts: pl.Series) -> Values:
     found: defaultdict[Kind, set[str]] = defaultdict(set)
-    for line in worth_a_look(pl.Series(list(lines), dtype=pl.String)):
-        for shape, value in matches(line):
-            if shape.is_real(value):
+    codes: defaultdict[Shape, dict[str, bool]] = defaultdict(dict)
+    for text in worth_a_look(texts):
+        for shape, value in matches(text):
+            if shape.needs_company(value, text):
+                codes[shape][value] = shape.is_real(value)
+            elif shape.is_real(value):
                 found[shape.kind].add(value)
+    for shape, checked in codes.items():
+        real = {value for value, passes in checked.items() if passes}
+        if real and (len(checked) < MIN_CODES or len(real) >= MIN_SHARE * len(checked)):
+            found[shape.kind] |= real
     return dict(found)
 
 
 def values_in_field(field: Field, *, by_shape_alone: bool = False) -> Values:
-    """All of a field's values if it is one of personal data, and whatever else stands inside them."""
-    kind = None if by_shape_alone else kind_of_field(field)
-    found = defaultdict(set, {kind: set(field.values)} if kind else {})
-    cells: defaultdict[Shape, dict[str, bool]] = defaultdict(dict)  # that are nothing but a code
-    for text in worth_a_look(field.values):
-        for shape, value in matches(text):
-            if shape.by_chance and value == text:
-                cells[shape][value] = shape.is_real(value)
-            elif shape.kind != kind and not (kind and shape.by_chance) and shape.is_real(value):
-                found[shape.kind].add(value)
-    for shape, checked in cells.items():
-        real = {value for value, passes in checked.items() if passes}
-        if real and not kind and (len(checked) < MIN_CODES or len(real) >= MIN_SHARE * len(checked)):
-            found[shape.kind] |= real
-    if not (kind or by_shape_alone or names_things(*field.path[-2:])):
+    """All of a field's values if it is one of personal data, or else what stands inside them."""
+    if not by_shape_alone and (kind := kind_of_field(field)):
+        return {kind: set(field.values)}
+    found = _shaped(field.values)
+    if not (by_shape_alone or names_things(*field.path[-2:])):
         sentences = field.values.filter(field.values.str.contains(SENTENCE))
         likely = sentences.filter(
             sentences.str.contains(r"\p{Lu}\w+ \p{Lu}") & sentences.str.contains(r"\b\p{Ll}{2}")
@@ -105,7 +116,11 @@ def kind_of_field(field: Field) -> Kind | None:
         fits = could_be_phone if named is Kind.PHONE else re.compile(_FITS[named], re.DOTALL).search
         if sum(bool(fits(value)) for value in judged) >= MIN_SHARE_OF_NAMED * len(judged):
             return named
-    if names_things(owner, name) or not values.str.contains(r"^\D+$").any():
+    if names_things(owner, name):
+        return None
+    if sum(bool(_STREET.search(value)) for value in judged) >= max(MIN_NAMES, MIN_SHARE * len(judged)):
+        return Kind.ADDRESS
+    if not values.str.contains(r"^\D+$").any():
         return None
     full = sum(map(is_full_name, judged))
     if may_name_people(owner, name):

@@ -8,6 +8,7 @@ import polars as pl
 
 from taskmill.corpora.personal_data.fields import Field, fields_of
 from taskmill.corpora.personal_data.scan import Finding, findings_of, values_in_field, values_in_texts
+from taskmill.corpora.personal_data.shapes import matches, worth_a_look
 from taskmill.corpora.read.asset_parts import Part, asset_parts, strings_in
 from taskmill.corpora.read.corpus import Corpus
 from taskmill.schemas.manifest import Manifest, SourceRecord
@@ -112,4 +113,4 @@ def _scan(
 
 
 def _shaped_values(fields: Iterable[Field]) -> set[str]:
-    return {value for field in fields for found in values_in_texts(field.values).values() for value in found}
+    return {value for field in fields for text in worth_a_look(field.values) for _, value in matches(text)}

@@ -26,6 +26,7 @@ _FILE_SUFFIXES = ("png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "json
 _NO_PERSON = re.compile(r"(?:git|no-?reply|do-?not-?reply)@", re.IGNORECASE)
 _REGIONS = ("GB", "DE", "FR", "IT", "NL", "BE", "CH", "AT", "SE", "AU", "NZ", "JP", "KR", "IN", "ZA", "TR")
 _PHONE_CUE = r"(?i:\b(?:tel|(?:tele)?(?:phone|fon)|téléphone|teléfono|mobile?|cell|fax|call|whatsapp)\b)"
+_BARE_NUMBER = r"[2-6]\d{12,18}"
 _CARD_CUE = r"(?i:\b(?:card|cc|visa|mastercard|amex|pan)\b)"
 
 
@@ -35,6 +36,10 @@ class Shape:
     pattern: re.Pattern[str]  # the value is its group `value`, or else all of it
     is_real: Callable[[str], bool]
     by_chance: bool = False  # some codes of other things pass too
+
+    def needs_company(self, value: str, text: str) -> bool:
+        """Whether nothing but its check tells this value from another code, so that others must pass too."""
+        return self.by_chance and (value == text or value.isdecimal())
 
 
 def digits_of(text: str) -> str:
@@ -120,7 +125,9 @@ def _national_id(country: str, name: str, pattern: str) -> Shape:
 
 SHAPES = (
     Shape(Kind.EMAIL, re.compile(EMAIL), _is_email),
-    _shape(Kind.PHONE, r"(?:\+|00(?=[1-9]\d{0,2}[ -]))[1-9](?:[ ()./-]{0,3}\d){6,16}", _is_international),
+    _shape(
+        Kind.PHONE, r"(?:\+|(?<!\d )00(?=[1-9]\d{0,2}[ -]))[1-9](?:[ ()./-]{0,3}\d){6,16}", _is_international
+    ),
     _shape(
         Kind.PHONE, r"(?:(?:00)?1[-. ])?(?:\(\d{3}\) ?|\d{3}[-.])\d{3}[-. ]\d{4}(?:x\d+)?", could_be_phone
     ),
@@ -138,7 +145,7 @@ SHAPES = (
         could_be_phone,
     ),
     _shape(Kind.CARD, r"(?<!\d )\d{4}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5})(?! \d{4})", _is_card, True),
-    _shape(Kind.CARD, r"^\d{13,19}$", _is_card, True),
+    _shape(Kind.CARD, _BARE_NUMBER, _is_card, True),
     _shape(Kind.CARD, _CARD_CUE + r"\D{1,20}(?P<value>\d{13,19})", _is_card),
     _shape(Kind.IBAN, r"[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?", _is_iban, True),
     _shape(Kind.IP_ADDRESS, r"(?<![=~]=)(?<!ersion )(?:\d{1,3}\.){3}\d{1,3}", _is_public_address, True),

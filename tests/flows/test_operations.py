@@ -330,3 +330,17 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_digest(folder, server, tm
         assert run.wait(timeout=600) == 0
     far = load(folder / "far").manifest
     assert far.digest == load(folder / "out").manifest.digest and "cluster" not in far.recipe
+
+
+def test_personal_data_holds_a_night_before_any_shard_and_old_checkpoints_go(folder):
+    out = folder / "out"
+    latest = (out / "LATEST").read_text()
+    (out / ".spool" / "assets").mkdir(parents=True)
+    (out / ".spool" / "assets" / "old").write_text("ann@example.org")
+    with closing(sqlite3.connect(folder / "shops" / "east.db")) as database, database:
+        database.execute("update east_sales set product = 'for ann@example.org' where id = 1")
+    guarded = replace(request_in(folder), recipe=Recipe.model_validate(RECIPE | {"privacy": {}}))
+    with pytest.raises(TaskmillError, match=r"east: east_sales\.product: 1 email"):
+        build(guarded)
+    assert (out / "LATEST").read_text() == latest
+    assert [file.name for file in (out / ".spool").iterdir()] == ["settings"]

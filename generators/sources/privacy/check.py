@@ -17,7 +17,7 @@ from taskmill.generators.sources.read_recipe_sources import column_readers, find
 from taskmill.schemas.database import Database
 from taskmill.schemas.errors import TaskmillError
 from taskmill.schemas.name_patterns import NamePatterns
-from taskmill.schemas.privacy import KEY_VARIABLE, Privacy
+from taskmill.schemas.privacy import KEY_ADVICE, KEY_VARIABLE, Privacy
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.source import Source, Sources
 
@@ -62,10 +62,9 @@ def propose_privacy(recipe: Recipe, base: Path, sources: Sources) -> Proposal:
 def require_no_personal_data(staged: Corpus, parent: Corpus | None, sources: Sources) -> None:
     """Raises if a version that is about to be released holds personal data that its sources did not show.
 
-    A model may have written it, or it is inherited. A parent with this `privacy` section has been scanned.
+    A model may have written it, or it is inherited. A parent that had the same guard has been scanned.
     """
-    section = staged.manifest.recipe.get("privacy")
-    inherited = parent is not None and (section is None or parent.manifest.recipe.get("privacy") != section)
+    inherited = parent is not None and _guard_of(parent) != _guard_of(staged)
     if not scan_corpus(staged, inherited=inherited):
         return
     cleared = [field for source in sources.usable for _, _, field in table_fields(source)]
@@ -77,6 +76,14 @@ def require_no_personal_data(staged: Corpus, parent: Corpus | None, sources: Sou
             + "\n  ".join(finding.sentence for finding in findings[:PLACES_SHOWN])
             + f"{more}\n{advice}If it is nobody's, list its column or environment under privacy.harmless."
         )
+
+
+def _guard_of(corpus: Corpus) -> tuple[object, bool]:
+    """The `privacy` section that a version was made under, and whether it read a server."""
+    recipe = corpus.manifest.recipe
+    return recipe.get("privacy"), any(
+        "url" in entry for entry in recipe.get("sources", {}).get("databases", ())
+    )
 
 
 def changed_key_warnings(parent: Corpus | None, sources: Sources) -> list[tuple[str, str]]:
@@ -149,9 +156,9 @@ def _hold_message(findings: Sequence[Finding], privacy: Privacy, proposed: Propo
         lines.append(
             "What is in no column cannot be replaced: remove it, or call its source harmless as above."
         )
-    lines.append(
-        "A column that holds nobody's data can go under `harmless` instead, or under `exclude.columns`."
-    )
+    if proposed.pseudonymise and not privacy.pseudonymise:
+        lines.append(KEY_ADVICE)
+    lines.append("A column that holds nobody's data can go under `harmless` instead.")
     return "\n".join(lines)
 
 

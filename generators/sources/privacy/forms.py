@@ -70,7 +70,7 @@ def forms_of(values: pl.Series, expected: Form | None) -> pl.Series:
             has(r"^\d{4}-\d\d-\d\d(?:[ T]\d\d:[\d:.+Z-]+)?$")
             & value.str.head(10).str.to_date("%F", strict=False).is_not_null(),
         ),
-        (Form.PHONE, only_if[Form.PHONE] & has(PHONE_NUMBER)),
+        (Form.PHONE, only_if[Form.PHONE] & has(PHONE_NUMBER) & ~has(r"^-?(?:\d{16,}|\d+\.\d+(?:e.*)?)$")),
         (
             Form.IP_ADDRESS,
             has(r"^(?:\d{1,3}(?:\.\d{1,3}){3}|(?:[0-9a-fA-F]{0,4}:){3,7}[0-9a-fA-F]{0,4})(?:/\d+)?$"),

@@ -5,7 +5,6 @@ passes by in batches.
 """
 
 import re
-import string
 from collections.abc import Iterator
 from typing import IO
 
@@ -13,7 +12,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from taskmill.corpora.personal_data.name_lists import PARTICLES, TITLES, ordinary_words
+from taskmill.corpora.personal_data.column_kinds import names_given_names, names_surnames
+from taskmill.corpora.personal_data.fields import Field
+from taskmill.corpora.personal_data.name_lists import INITIALS, PARTICLES, TITLES, ordinary_words
 from taskmill.corpora.personal_data.shapes import EMAIL, TIMESTAMP, UUID
 from taskmill.generators.sources.privacy.forms import (
     PHONE_NUMBER,
@@ -27,7 +28,8 @@ from taskmill.generators.sources.privacy.words import UNSPACED, word_table
 MIN_DIGITS = 6  # a shorter number in a text is too likely to be something else
 MIN_SPACED_DIGITS = 7
 MIN_CODE_LENGTH = 4
-MAX_GROUPS = 9
+MIN_UNPARTED_LETTERS = 6
+MAX_GROUPS = 17  # a phone may be written digit by digit
 TEXTS_AT_ONCE = 20_000
 HASHES_AT_ONCE = 1 << 20
 
@@ -36,7 +38,7 @@ _GROUPS = re.compile(
     rf"({_NO_NUMBER})|\b[A-Z]{{2}}\d\d(?: [A-Z0-9]{{1,4}}\b)+"
     r"|(?<![A-Za-z0-9])\d+(?:[\s()./\u2010-\u2015-]{1,3}\d+)*(?!\d|[A-Za-wyz]|x\D)"
 )
-FILLERS = PARTICLES | frozenset(string.ascii_lowercase)  # what may stand between the words of a name
+FILLERS = PARTICLES | INITIALS  # what may stand between the words of a name
 _IS_FILLER = pl.col("word").is_in(sorted(FILLERS))
 
 
@@ -95,11 +97,12 @@ class ListedValues:
 
     def __init__(self, texts: pl.Series, spool: IO[bytes]) -> None:
         self.emails: set[str] = set()  # in lower case
-        self.phones: set[str] = set()  # by identity
+        self.phones: dict[str, str] = {}  # the listed identity, by one that a text may give it
         self.codes: dict[str, str] = {}  # a listed spelling, by identity
         self.phrases: dict[str, tuple[Form, str]] = {}  # a listed spelling, by its folded words
         self.name_words: set[str] = set()
         self.name_pairs: set[tuple[str, str]] = set()  # of words of one name, in either order
+        self.unparted: dict[str, tuple[str, str]] = {}  # a name's first and last word, by the two as one
         self.given_names: set[str] = set()  # this and `surnames`: of columns that hold half of a name
         self.surnames: set[str] = set()
         self._spool = spool
@@ -116,21 +119,20 @@ class ListedValues:
         ]
         self._emails = _Hashes([pl.Series(emails, dtype=pl.String).hash()])
         numbers = numbers_in(texts)
-        self._numbers = _Hashes([numbers[name].hash() for name in ("phone", "phone_abroad", "code")])
+        self._numbers = _Hashes([numbers[name].hash() for name in numbers.columns[1:]])
 
-    def add(self, values: pl.Series, expected: Form | None, *, are_surnames: bool = False) -> None:
+    def add(self, field: Field, expected: Form | None) -> None:
         """Takes in a batch of one listed field."""
-        batch = pl.DataFrame({"value": values, "form": forms_of(values, expected)}).drop_nulls()
+        batch = pl.DataFrame({"value": field.values, "form": forms_of(field.values, expected)}).drop_nulls()
         for (name,), rows in batch.group_by("form"):
             form, own = Form(str(name)), rows["value"].str.strip_chars()
             if form is Form.EMAIL:
                 found = own.str.extract_all(EMAIL).explode().drop_nulls().str.to_lowercase()
                 self.emails.update(found.filter(self._emails.has(found)))
             elif form is Form.PHONE:
-                found = phone_identities(own.str.extract_all(PHONE_NUMBER).explode().drop_nulls())
-                self.phones.update(found.filter(self._numbers.has(found)))
+                self._add_phones(own.str.extract_all(PHONE_NUMBER).explode().drop_nulls())
             elif form is Form.NAME:
-                self._add_names(own, are_surnames)
+                self._add_names(own, field.path[-1])
             elif form is Form.CODE:
                 self._add_codes(own)
             elif form is Form.DATE and expected is Form.DATE:
@@ -148,34 +150,61 @@ class ListedValues:
             hits.update(texts.filter(hashes.is_in(listed.filter(listed.is_in(hashes.implode())).implode())))
         return hits
 
-    def share_of_names(self, texts: pl.Series) -> float:
+    def share_of_names(self, texts: pl.Series, min_words: int) -> float:
         """The share of the indexed texts that are nothing but words of listed names, not all ordinary."""
         word = pl.col("word")
         words = word_table(texts).filter(~word.is_in(sorted(FILLERS | TITLES)))
         known = word.is_in(pl.Series(list(self.name_words), dtype=pl.String).implode())
-        is_name = known.all() & ((pl.len() > 1) | ~word.is_in(sorted(ordinary_words())).all())
+        is_name = known.all() & (pl.len() >= min_words) & ~word.is_in(sorted(ordinary_words())).all()
         return int(words.group_by("row").agg(is_name)["word"].sum()) / len(texts)
 
     def _keep_hashes(self, texts: pl.Series) -> None:
         self._spool.seek(0, 2)
         self._spool.write(texts.hash().unique().to_numpy().tobytes())
 
-    def _add_names(self, names: pl.Series, are_surnames: bool) -> None:
-        words = word_table(names)
-        self._keep_hashes(words["word"])
-        unspaced = names.str.contains(f"[{UNSPACED}]")
-        self._add_phrases(Form.NAME, names.filter(unspaced))
+    def _add_names(self, names: pl.Series, column: str) -> None:
         word, row = pl.col("word"), pl.col("row")
+        words = word_table(names).filter(word.str.contains(r"\p{L}"))
+        self._keep_hashes(words["word"])
+        self._add_phrases(Form.NAME, names.filter(names.str.contains(r"^[A-Z]\. ?\w+$|^\w+,? [A-Z]\.?$")))
+        self._add_unparted(words.filter(~word.is_in(sorted(TITLES))))
         words = words.with_columns(alone=row.is_unique()).filter(self._words.has(words["word"]))
-        words = words.filter(word.str.len_chars() > 1, word.str.contains(r"\p{L}"))
+        words = words.filter((word.str.len_chars() > 1) | word.str.contains(f"[{UNSPACED}]"))
         self.name_words.update(words["word"].unique())
-        halves = self.surnames if are_surnames else self.given_names
-        halves.update((words if are_surnames else words.filter("alone"))["word"].unique())
+        if names_surnames(column):
+            self.surnames.update(words["word"].unique())
+        else:
+            self.given_names.update(
+                (words if names_given_names(column) else words.filter("alone"))["word"].unique()
+            )
         words = words.filter(~word.is_in(sorted(TITLES))).with_row_index("place")
         pairs = words.join(words, on="row").filter(pl.col("place") != pl.col("place_right"))
         pairs = pairs.select("word", "word_right").unique()
         adjacent = self._words.has(pairs["word"] + " " + pairs["word_right"])
         self.name_pairs.update(pairs.filter(adjacent).iter_rows())
+
+    def _add_unparted(self, words: pl.DataFrame) -> None:
+        """Keeps the names that a text writes as one word, such as `annlee` and `LeeAnn`."""
+        word = pl.col("word")
+        ends = (
+            words.group_by("row")
+            .agg(one=word.first(), other=word.last(), size=pl.len())
+            .filter(pl.col("size") > 1)
+        )
+        for one, other in (ends["one"], ends["other"]), (ends["other"], ends["one"]):
+            found = self._words.has(one + other)
+            for parts in zip(one.filter(found), other.filter(found), strict=True):
+                if len(joined := "".join(parts)) >= MIN_UNPARTED_LETTERS and joined not in ordinary_words():
+                    self.unparted[joined] = min(parts, self.unparted.get(joined, parts))
+
+    def _add_phones(self, numbers: pl.Series) -> None:
+        # An integer has lost its plus sign, so eleven digits may start with a country's, or may not.
+        bare = numbers.filter(numbers.str.contains(r"^[2-9]\d{10}$"))
+        abroad = phone_identities("+" + bare)
+        found = self._numbers.has(abroad)
+        self.phones = dict(zip(abroad.filter(found), bare.filter(found), strict=True)) | self.phones
+        identities = phone_identities(numbers)
+        self.phones |= {identity: identity for identity in identities.filter(self._numbers.has(identities))}
 
     def _add_codes(self, codes: pl.Series) -> None:
         identities = code_identities(codes)
@@ -213,4 +242,5 @@ def numbers_in(texts: pl.Series) -> pl.DataFrame:
     return frame.with_columns(
         phone=pl.when(is_phone).then(phone_identities(numbers)),
         phone_abroad=pl.when(may_lack_plus).then(phone_identities("+" + frame["code"])),
+        phone_as_digits=pl.when(is_phone).then(phone_identities(frame["code"])),
     )

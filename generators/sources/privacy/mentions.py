@@ -9,7 +9,7 @@ from functools import cached_property
 import polars as pl
 
 from taskmill.corpora.personal_data.escapes import ESCAPE, unescaped
-from taskmill.corpora.personal_data.name_lists import PARTICLES, TITLES, ordinary_words
+from taskmill.corpora.personal_data.name_lists import PARTICLES, TITLES, is_known_name, ordinary_words
 from taskmill.generators.sources.privacy.forms import Form
 from taskmill.generators.sources.privacy.listed_values import (
     FILLERS,
@@ -49,7 +49,6 @@ class Mentions:
 
     def __init__(self, listed: ListedValues, stand_ins: StandIns) -> None:
         self._listed, self._stand_ins = listed, stand_ins
-        self._names = stand_ins.names(listed.name_words)
         by_form = defaultdict(set)
         for form, value in [*listed.phrases.values(), *((Form.CODE, code) for code in listed.codes.values())]:
             by_form[form].add(value)
@@ -63,7 +62,10 @@ class Mentions:
 
     @cached_property
     def _first_words(self) -> pl.Series:
-        return pl.Series([*self._listed.name_words, *self._lengths, *self._listed.codes], dtype=pl.String)
+        return pl.Series(
+            [*self._listed.name_words, *self._listed.unparted, *self._lengths, *self._listed.codes],
+            dtype=pl.String,
+        )
 
     def replaced(self, texts: pl.Series, reach: Reach, names: Set[str] = frozenset()) -> dict[str, str]:
         """The new form of each text that mentions a listed value. `names` are replaced whatever the reach."""
@@ -75,7 +77,10 @@ class Mentions:
             rows = words.filter(pl.col("word").is_in(self._first_words.implode()))["row"]
             rows = rows.append((plain.str.contains("@") | has_number(plain)).arg_true()).unique()
             numbers = self._numbers(plain[rows])
-            for old, text, own in zip(written[rows], plain[rows], words_in(plain[rows]), strict=True):
+            split = list(zip(plain[rows], words_in(plain[rows]), strict=True))
+            chosen = [self._name_words(text, own, reach, names) for text, own in split]
+            made = self._stand_ins.names(word.folded for own in chosen for word in own)
+            for old, (text, own), name_words in zip(written[rows], split, chosen, strict=True):
                 edits = [
                     *self._emails(text),
                     *self._phrases(text, own, reach),
@@ -84,7 +89,7 @@ class Mentions:
                         for a, b in (number_spans(text) if numbers else ())
                         if text[a:b] in numbers
                     ),
-                    *self._name_words(text, own, reach, names),
+                    *((a, b, recased(made[folded], text[a:b])) for a, b, folded in name_words),
                 ]
                 if edits:
                     changes[old] = _edited(text, edits)
@@ -95,7 +100,7 @@ class Mentions:
         found = {}
         if self._listed.phones or self._listed.codes:
             for number, code, *phones in numbers_in(texts).iter_rows():
-                if identity := next((phone for phone in phones if phone in self._listed.phones), None):
+                if identity := next(filter(None, map(self._listed.phones.get, phones)), None):
                     found[number] = self._stand_ins.phone(identity, number)
                 elif code in self._listed.codes:
                     made = self._made[Form.CODE, self._listed.codes[code]]
@@ -121,10 +126,14 @@ class Mentions:
                     if found[0] is not Form.IP_ADDRESS or is_as_listed:
                         yield start, own[-1].end, self._made[found]
 
-    def _name_words(self, text: str, words: list[Word], reach: Reach, names: Set[str]) -> Iterator[Edit]:
+    def _name_words(self, text: str, words: list[Word], reach: Reach, names: Set[str]) -> set[Word]:
+        """The words of a text that are taken for parts of listed names."""
         listed, chosen = self._listed, set[Word]()
         for place, word in enumerate(words):
             if word.folded not in listed.name_words:
+                if parts := listed.unparted.get(word.folded):
+                    cut = min(word.start + len(parts[0]), word.end - 1)
+                    chosen |= {Word(word.start, cut, parts[0]), Word(cut, word.end, parts[1])}
                 continue
             if word.folded in names or (
                 reach is Reach.LONE and _stands_alone(text, word, words[place - 1 : place])
@@ -133,14 +142,15 @@ class Mentions:
             for before, other in zip(words[place : place + 4], words[place + 1 : place + 5], strict=False):
                 if not _WITHIN_A_NAME.fullmatch(text[before.end : other.start]):
                     break
-                if self._are_one_name(text, word, other, reach):
+                # Half of a stranger's name would be left, and the scan would no longer see it.
+                goes_on = word in chosen and text[other.start].isupper() and is_known_name(other.folded)
+                if goes_on or self._are_one_name(text, word, other, reach):
                     chosen |= {word, other}
                     break
                 if other.folded not in FILLERS:
                     break
         rest = {word for word in chosen if word.folded not in PARTICLES}
-        for start, end, folded in rest if len(rest) > 1 else chosen:
-            yield start, end, recased(self._names[folded], text[start:end])
+        return rest if len(rest) > 1 else chosen
 
     def _are_one_name(self, text: str, one: Word, other: Word, reach: Reach) -> bool:
         listed, pair = self._listed, (one.folded, other.folded)

@@ -9,7 +9,7 @@ from functools import partial
 
 import polars as pl
 
-from taskmill.corpora.personal_data.column_kinds import names_surnames, names_things
+from taskmill.corpora.personal_data.column_kinds import names_things
 from taskmill.corpora.personal_data.fields import Field, as_text, fields_of, rewrite_fields
 from taskmill.generators.sources.privacy.forms import Form, expected_form, forms_of
 from taskmill.generators.sources.privacy.key import Key
@@ -29,6 +29,7 @@ from taskmill.schemas.source import Source, Sources
 
 IN_TEXT = " (in text)"  # after a field in `Source.pseudonymised`, if its other words were kept
 MIN_SHARE = 0.5  # of a field's values that are listed ones, for it to be taken as a copy
+MIN_SHARE_OF_WORDS = 0.9  # the same, for single words under a name that does not suggest people
 MIN_INTEGER_DIGITS = 9  # a shorter integer that equals a listed id is taken for chance
 PROSE = r"\S\s+\S+\s+\S+\s+\S|\p{L}\s+\p{Ll}{2}|[!?@]"
 
@@ -42,7 +43,7 @@ class _Plan:
     column: Column
     field: Field
     expected: Form | None
-    is_key: bool = False  # a part of a primary or a foreign key
+    is_linked: bool = False  # one side of a foreign key
     is_unique: bool = False  # a part of a primary key, or what a foreign key points to
     cause: str = ""  # why all its values are replaced, if they are
     changes: dict[str, str] = dataclasses.field(default_factory=dict, repr=False)
@@ -65,7 +66,7 @@ def pseudonymise(
         patterns.require_all_matched()
         for plan in plans:
             if plan.cause:
-                _add(listed, plan.field, plan.expected)
+                listed.add(plan.field, plan.expected)
         stand_ins = StandIns(key, listed.among_listed)
         _mark_copies(searched, listed)
         _replace_whole([plan for plan in plans if plan.cause], stand_ins)
@@ -93,7 +94,7 @@ def _plans(source: Source, patterns: NamePatterns) -> list[_Plan]:
         plan = _Plan(
             source.name, table, column, own, expected_form(own.path, None if own.keys else column.role)
         )
-        plan.is_key = plan.is_unique = not own.keys and column.name in table.primary_key
+        plan.is_unique = not own.keys and column.name in table.primary_key
         if patterns.match_column(source.name, own.paths) and column.type != "boolean":
             plan.cause = "it is listed"
         plans.append(plan)
@@ -105,7 +106,7 @@ def _plans(source: Source, patterns: NamePatterns) -> list[_Plan]:
     ]
     for _ in links:  # no chain of links is longer
         for child, parent in links:
-            child.is_key = parent.is_key = parent.is_unique = True
+            child.is_linked = parent.is_linked = parent.is_unique = True
             child.expected = parent.expected = (
                 Form.CODE if parent.expected is Form.NUMBER else parent.expected
             )
@@ -120,10 +121,6 @@ def _searched_values(plan: _Plan) -> pl.Series:
     return (
         values if plan.column.type == "text" else values.filter(values.str.len_chars() >= MIN_INTEGER_DIGITS)
     )
-
-
-def _add(listed: ListedValues, own: Field, expected: Form | None) -> None:
-    listed.add(own.values, expected, are_surnames=names_surnames(own.path[-1]))
 
 
 def _add_all_rows(
@@ -141,7 +138,7 @@ def _add_all_rows(
         for paths, values in read(lambda paths: patterns.match_column(name, paths) or paths[0] in holders):
             for own in fields_of(paths, values):
                 if own.path in wanted or patterns.match_column(name, own.paths):
-                    _add(listed, own, expected.get(own.path, expected_form(own.path)))
+                    listed.add(own, expected.get(own.path, expected_form(own.path)))
     except UnusableSource as fault:
         raise TaskmillError(
             f"{name}: the columns to pseudonymise could not be read in full: {fault}."
@@ -157,15 +154,26 @@ def _mark_copies(plans: Sequence[_Plan], listed: ListedValues) -> None:
     copies = []
     for plan in plans:
         values = plan.field.values
-        if plan.is_key or plan.column.type != "text" or values.is_empty():
+        if plan.is_linked or plan.column.type != "text" or values.is_empty():
             continue
         if len(addresses.intersection(values)) >= MIN_SHARE * len(values):
             plan.expected, plan.cause = Form.ADDRESS, "most of its values are listed addresses"
-        elif not names_things(*plan.field.path[-2:]) and listed.share_of_names(values) >= MIN_SHARE:
+        elif _holds_listed_names(plan, listed):
             plan.expected, plan.cause = Form.NAME, "most of its values are listed names"
         copies += [plan] if plan.cause else []
     for plan in copies:
-        _add(listed, plan.field, plan.expected)
+        listed.add(plan.field, plan.expected)
+
+
+def _holds_listed_names(plan: _Plan, listed: ListedValues) -> bool:
+    if not listed.name_words or names_things(*plan.field.path[-2:]):
+        return False
+    values = plan.field.values
+    if (share := listed.share_of_names(values, min_words=1)) < MIN_SHARE:
+        return False
+    # Among many people, half of any list of places are somebody's surnames.
+    is_plain = plan.expected is Form.NAME or share >= MIN_SHARE_OF_WORDS
+    return is_plain or listed.share_of_names(values, min_words=2) >= MIN_SHARE
 
 
 def _replace_whole(plans: Sequence[_Plan], stand_ins: StandIns) -> None:
@@ -198,7 +206,7 @@ def _stand_ins(values: pl.Series, expected: Form | None, stand_ins: StandIns) ->
 
 def _reach(plan: _Plan) -> Reach:
     """A lone word is taken for a name in prose. Among cities or colours it is one of those."""
-    if plan.is_key or names_things(*plan.field.path[-2:]):
+    if plan.is_linked or names_things(*plan.field.path[-2:]):
         return Reach.WHOLE
     values = plan.field.values
     return Reach.LONE if values.str.contains(PROSE).sum() > 0.1 * len(values) else Reach.JOINED

@@ -7,14 +7,18 @@ import string
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date
-from functools import cache
 from importlib import import_module
 from itertools import count
 
 import polars as pl
 
 from taskmill.corpora.personal_data.kinds import STAND_IN_COUNTRY, STAND_IN_DOMAIN
-from taskmill.corpora.personal_data.name_lists import PARTICLES, TITLES, listed_names, names_in_locale
+from taskmill.corpora.personal_data.name_lists import (
+    INITIALS,
+    PARTICLES,
+    TITLES,
+    listed_names,
+)
 from taskmill.corpora.personal_data.shapes import EMAIL, kind_in
 from taskmill.generators.sources.privacy.forms import PHONE_NUMBER, Form, code_identity, phone_identities
 from taskmill.generators.sources.privacy.invented_names import NameList, invented_name, name_parts
@@ -29,6 +33,7 @@ PHONE_DIGITS = 11
 DAYS_IN_BLOCK = 1024  # a date moves within its block, so ages stay about right
 YEARS_IN_BLOCK = 8
 _ATTEMPTS_AS_SPELT = 200
+_SIGNS = range(ord("a"), ord("z") + 1), range(0x4E00, 0x9FA6), range(0xAC00, 0xD7A4)  # Latin, Han, Hangul
 
 
 class StandIns:
@@ -102,10 +107,11 @@ class StandIns:
         if word.isdecimal():
             return self._digits_of_name(word, attempt)
         if len(word) == 1:  # an initial, or one sign of a Chinese, Japanese or Korean name
-            signs = _signs() if ord(word) > 0x3000 else string.ascii_lowercase
-            if word in signs:
-                return signs[self._key.other(signs.index(word), len(signs), "sign")]
-            return signs[self._key.number("sign", word) % len(signs)]
+            signs = next((block for block in _SIGNS if ord(word) in block), None)
+            if signs:
+                return chr(signs[self._key.other(ord(word) - signs.start, len(signs), "sign")])
+            signs = _SIGNS[1] if ord(word) > 0x3000 else _SIGNS[0]
+            return chr(signs[self._key.number("sign", word) % len(signs)])
         is_given = word in listed_names("first_names") and word not in listed_names("last_names")
         which: NameList = "first_names" if is_given else "last_names"
         name = invented_name(self._key, which, word, attempt)
@@ -117,8 +123,9 @@ class StandIns:
         names = self.names(word.folded for words in split for word in words)
         made = []
         for value, words in zip(values, split, strict=True):
-            own = [word for word in words if word.folded not in TITLES | PARTICLES]
-            for start, end, folded in reversed(own if len(own) > 1 else words):
+            main = [word for word in words if word.folded not in TITLES | INITIALS] or words
+            own = [word for word in main if word.folded not in PARTICLES]
+            for start, end, folded in reversed(own if len(own) > 1 else main):
                 value = value[:start] + recased(names[folded], value[start:end]) + value[end:]
             made.append(value)
         return made
@@ -142,7 +149,11 @@ class StandIns:
 
     def _code(self, identity: str, attempt: int) -> str:
         """Digits for digits and letters for letters."""
-        if len(identity) >= 16 and re.fullmatch("[0-9a-f]*[a-f][0-9a-f]*", identity):  # a uuid or a hash
+        if (
+            len(identity) >= 16
+            and len(identity) % 8 == 0
+            and re.fullmatch("[0-9a-f]*[a-f][0-9a-f]*", identity)
+        ):  # a uuid or a hash
             blocks = range(len(identity) // 64 + 1)
             return "".join(f"{self._key.number('hex', identity, attempt, n):064x}" for n in blocks)[
                 : len(identity)
@@ -235,9 +246,3 @@ def _spelt(code: str, like: str) -> str:
         signs[place] = sign.upper() if like[place].isupper() or like.isupper() else sign
     signs[places[-1]] += code[len(places) :]
     return "".join(signs)
-
-
-@cache
-def _signs() -> str:
-    names = (name for which in ("first_names", "last_names") for name in names_in_locale("zh_CN", which))
-    return "".join(sorted(set("".join(names))))
