@@ -69,7 +69,7 @@ def published(server, api, tmp_path_factory):
 
 def test_a_named_server_sees_every_step_as_a_task(published):
     assert (published.run["state_type"], published.run["parameters"]["recipe"]) == ("COMPLETED", "tiny")
-    assert published.tasks.keys() == {"read", "envlunch_sql", "release", "verify", "validate", "push"}
+    assert published.tasks.keys() == {"read", "scan", "envlunch_sql", "release", "verify", "validate", "push"}
 
 
 def test_a_push_is_retried_when_the_hub_is_busy(published):

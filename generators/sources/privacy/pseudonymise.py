@@ -31,7 +31,7 @@ IN_TEXT = " (in text)"  # after a field in `Source.pseudonymised`, if its other 
 MIN_SHARE = 0.5  # of a field's values that are listed ones, for it to be taken as a copy
 MIN_SHARE_OF_WORDS = 0.9  # the same, for single words under a name that does not suggest people
 MIN_INTEGER_DIGITS = 9  # a shorter integer that equals a listed id is taken for chance
-PROSE = r"\S\s+\S+\s+\S+\s+\S|\p{L}\s+\p{Ll}{2}|[!?@]"
+PROSE = r"\S\s+\S+\s+\S+\s+\S|\p{L}\s+\p{Ll}{2}|[!?@]|://|\w\.[a-z]{3,4}$"  # or a link, or a file's name
 
 
 @dataclass
@@ -234,7 +234,7 @@ def _rewritten(
     places = [plan.field.place + ("" if plan.cause else IN_TEXT) for plan in own]
     texts = texts_of(source)
     if texts != texts_of(original):
-        places.append(f"its text{IN_TEXT}")
+        places.append("its text")
     # What is replaced here depends on the other sources too, so the changes themselves are hashed.
     made = [(plan.field.place, sorted(plan.changes.values())) for plan in own]
     return replace(

@@ -130,6 +130,12 @@ def test_names_split_over_columns_match_whole_ones(firm, tmp_path):
     ]
 
 
+def test_a_surname_in_a_files_name_is_replaced(tmp_path):
+    people = {"last_name": ["Davolio", "Fuller"], "photo": ["staff/davolio.bmp", "staff/none.bmp"]}
+    got = replaced(tmp_path, ["last_name"], people=people)["people"]
+    assert got["photo"] == [f"staff/{got['last_name'][0].lower()}.bmp", "staff/none.bmp"]
+
+
 def test_a_name_with_an_initial_is_the_same_in_a_column_that_is_not_listed(tmp_path):
     names = ["J. Smith", "Ann M. O'Hara", "Dr Al Wu"]
     others = [*names, "Blue 1", "Blue 2", "Blue 3", "Blue 4"]
