@@ -16,6 +16,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from taskmill.corpora.atomic_io import translate_write_errors
+from taskmill.corpora.release.commit_version import SPOOL
 from taskmill.corpora.release.provenance import tool_versions
 from taskmill.engines.sandbox.availability import SANDBOX_VARIABLE, choose_backend
 from taskmill.generators.base import Shard
@@ -29,7 +30,6 @@ from taskmill.schemas.rejection import CRASH, Rejection
 from taskmill.schemas.source import Sources
 from taskmill.schemas.task import Asset, Task
 
-_FOLDER = ".spool"
 _SHARD_CODE = ("corpora", "engines", "episodes", "families", "gates", "generators", "schemas")
 
 
@@ -119,7 +119,7 @@ def open_checkpoints(out: Path, recipe: Recipe) -> ShardCheckpoints:
     sandbox = os.environ.get(SANDBOX_VARIABLE), choose_backend(trusted=True)
     code = code_fingerprint(*with_default_tasks(recipe).counts)
     settings = recipe.exclude.columns, recipe.llm and recipe.llm.model_dump()
-    return ShardCheckpoints(out / _FOLDER, digest(code, settings, sandbox))
+    return ShardCheckpoints(out / SPOOL, digest(code, settings, sandbox))
 
 
 def drop_exposed_checkpoints(out: Path, recipe: Recipe, sources: Sources) -> None:
@@ -133,8 +133,8 @@ def drop_exposed_checkpoints(out: Path, recipe: Recipe, sources: Sources) -> Non
         [entry.where for entry in entries if entry.where],
         sorted({source.key_fingerprint or "" for source in sources.usable}),
     ).encode()
-    if _bytes_of(mark := out / _FOLDER / "settings") != settings:
-        shutil.rmtree(out / _FOLDER, ignore_errors=True)
+    if _bytes_of(mark := out / SPOOL / "settings") != settings:
+        shutil.rmtree(out / SPOOL, ignore_errors=True)
         _write(mark, settings)
 
 
