@@ -9,7 +9,6 @@ the program unchanged. An answer in SQL must give the expected rows; other queri
 
 import argparse
 import json
-import re
 import sqlite3
 import subprocess
 import sys
@@ -23,8 +22,6 @@ import taskmill
 from taskmill.engines.compare.tables import overlap
 from taskmill.engines.sql.identifiers import quote_identifier
 from taskmill.schemas.task import Asset, Task
-
-_CELL = re.compile(r"'((?:[^']|'')*)'|([^,\n]+)|(\n)")  # as the program's mode `quote` prints rows
 
 
 def load_plainly(data: bytes, file: Path) -> None:
@@ -43,20 +40,13 @@ def load_plainly(data: bytes, file: Path) -> None:
             connection.executemany(insert, zip(*cells, strict=True))
 
 
-def run_program(file: Path, script: str) -> list[list[object]]:
-    """The rows that the program prints. Its changes are undone. Raises `ValueError` on an error."""
-    command = ["sqlite3", "-batch", "-bail", "-init", "/dev/null", "-quote", "-cmd", "BEGIN", str(file)]
-    done = subprocess.run(command, input=f"{script}\n".encode(), capture_output=True)
+def run_program(file: Path, script: str) -> str:
+    """What the program prints, as JSON. Its changes are undone. Raises `ValueError` on an error."""
+    command = ["sqlite3", "-batch", "-bail", "-init", "/dev/null", "-json", str(file)]
+    done = subprocess.run(command, input=f"BEGIN;\n{script}\n".encode(), capture_output=True)
     if done.returncode:
         raise ValueError(done.stderr.decode().strip())
-    rows: list[list[object]] = [[]]
-    for found in _CELL.finditer(done.stdout.decode()):
-        text, other, end = found.groups()
-        if end:
-            rows.append([])
-        else:
-            rows[-1].append(json.loads(other.lower()) if text is None else text.replace("''", "'"))
-    return rows[:-1]
+    return done.stdout.decode()
 
 
 def fault_of(task: Task, assets: Mapping[str, Asset], folder: Path) -> str | None:
@@ -69,7 +59,10 @@ def fault_of(task: Task, assets: Mapping[str, Asset], folder: Path) -> str | Non
         run_program(file, "\n;\n".join([*views, *queries]))
         if expected := task.spec.get("expected"):
             rows = expected[0] if isinstance(expected, list) else expected["data"]["rows"]
-            if overlap(rows, run_program(file, task.reference[-1]["arguments"]["answer"])) < 1:  # type: ignore[arg-type]
+            printed = run_program(file, task.reference[-1]["arguments"]["answer"]) or "[]"
+            # Two columns may have one name, so each row is read as its pairs.
+            given = json.loads(printed, object_pairs_hook=lambda pairs: [cell for _, cell in pairs])
+            if overlap(rows, given) < 1:
                 return "the answer gives other rows"
     except ValueError as error:
         return str(error)
