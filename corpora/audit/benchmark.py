@@ -34,14 +34,14 @@ class BenchmarkTable(Item):
 
 @dataclass(frozen=True)
 class Unread:
-    """A part of a benchmark that could not be compared."""
+    """A part of a benchmark that could not be compared, or not as its user may expect."""
 
     sentence: str
 
 
 def squeezed(text: str) -> str:
     """A text's letters and digits alone, without case or accents: "Café, no. 12" -> "cafeno12"."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", text.casefold()))
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", text).casefold())
 
 
 def question_hash(question: str) -> str:

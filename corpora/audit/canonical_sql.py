@@ -24,6 +24,7 @@ _QUERY = re.compile(
 )
 _UNREADABLE = (sqlglot.errors.SqlglotError, RecursionError)
 _WRAPPERS = (exp.Paren, exp.Alias, exp.Cast, exp.TsOrDsToDate, exp.TsOrDsToTimestamp, exp.Where, exp.Having)
+_STEPS = (exp.Func, exp.Where, exp.Join, exp.Group, exp.Order, exp.SetOperation)
 _MIRRORED = {"gt": "lt", "gte": "lte"}
 _UNORDERED = ("eq", "neq", "add", "mul", "or")
 _DATE_PARTS = {"%Y": "year", "%m": "month", "%d": "day"}
@@ -35,7 +36,7 @@ class CanonicalQuery:
     key: str
     names: frozenset[str]  # of the stored tables and columns that it reads
     constants: frozenset[str]  # those of LIMIT aside
-    is_plain: bool  # it only lists columns, with no other clause
+    steps: int  # its functions, joins and other clauses
 
 
 def is_query(text: str) -> bool:
@@ -52,8 +53,8 @@ def canonical(text: str) -> CanonicalQuery | None:
             if len(trees) == 1 and isinstance(tree := trees[0], exp.Query):
                 reducer = _Reducer()
                 key = reducer.relation(tree, _Scope()).key
-                is_plain = not tree.find(exp.Where, exp.Join, exp.Group, exp.Order, exp.SetOperation)
-                return CanonicalQuery(key, frozenset(reducer.names), frozenset(reducer.constants), is_plain)
+                steps = sum(1 for _ in tree.find_all(*_STEPS))
+                return CanonicalQuery(key, frozenset(reducer.names), frozenset(reducer.constants), steps)
     return None
 
 

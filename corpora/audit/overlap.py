@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 import polars as pl
 
@@ -29,8 +30,8 @@ from taskmill.schemas.manifest import Manifest
 
 MIN_QUESTION_BYTES = 10  # of letters and digits
 TELLING_QUESTION_BYTES = 24
-TELLING_QUERY_SIZE = 3  # distinct names and constants
-TELLING_PLAIN_QUERY_SIZE = 5
+TELLING_QUERY_SIZE = 4  # its steps, constants and uncommon names
+TELLING_PROBE_SIZE = 7  # for a query that a reference only runs on its way to the last
 MIN_SHARED_COLUMNS = 0.75  # of the wider table's; or else all of the narrower's, and half of the wider's
 TELLING_COLUMNS = 3  # besides those that any table has
 _COMMON_COLUMNS = {"id", "name", "code", "type", "title", "description", "value", "date", "status"}
@@ -172,16 +173,17 @@ def _query_hits(
     for names, words in outlines:
         by_word[min(names, key=uses.__getitem__, default="select")].add((names, words))
     for query, form in queries:
-        least = TELLING_PLAIN_QUERY_SIZE if form.is_plain else TELLING_QUERY_SIZE
-        by_key[form.key].append((query, len(form.names | form.constants) >= least))
+        by_key[form.key].append((query, form.steps + len((form.names - _COMMON_COLUMNS) | form.constants)))
     for task in tasks if queries else ():
         for text in task.queries:
             users[text].append(task)
     for text, own in users.items():
         words, strings = _words(text), _words(" ".join(_STRING.findall(text)))
         if any(names <= words and strings <= all_ for word in words for names, all_ in by_word.get(word, ())):
-            for query, telling in (each for key in sorted(keys_in_any_dialect(text)) for each in by_key[key]):
-                yield from (_hit("query", query, "in the reference", task, telling) for task in own)
+            found = [each for key in sorted(keys_in_any_dialect(text)) for each in by_key[key]]
+            for (query, size), task in product(found, own):
+                least = TELLING_QUERY_SIZE if text == task.queries[-1] else TELLING_PROBE_SIZE
+                yield _hit("query", query, "in the reference", task, size >= least)
 
 
 def _words(text: str) -> frozenset[str]:

@@ -27,16 +27,19 @@ MAX_TEXT_BYTES = 1 << 30
 MAX_ROWS = 1_000_000  # compared of each table
 
 _SNIFFED_RECORDS = 50
-_QUESTION = re.compile(r"question(_text)?|utterance|prompt|instruction|problem(_statement)?|input|nl|text")
+_QUESTION = re.compile(
+    r"(\w+_)?(question|prompt)(_text)?|utterance|instruction|problem(_statement)?|input|nl(_query)?|text"
+)
 _DATABASE = ("db_id", "database", "database_id", "db", "db_name", "table_id")
 _COLUMN_NODES = (exp.ColumnDef, exp.Identifier)  # SQLite's columns need no type
 _CREATE = re.compile(r"\s*create\s+table\b", re.IGNORECASE)
+_OTHER = re.compile(r"^\s*(create|insert|update|delete|--)", re.IGNORECASE | re.MULTILINE)  # than a query
 _FENCE = re.compile(r"^\s*```\w*|```\s*$")
 _WITH_DATABASE = re.compile(r"(.*\S)\s*\t([\w.-]+)\s*", re.DOTALL)  # a line of Spider's or BIRD's gold.sql
 # Up to a semicolon or the name after it, a blank line before a SELECT, or a tab and a database's name.
 _STATEMENT = re.compile(
-    r"""(?:'[^']*'|"[^"]*"|--.*|(?!\n\s*\n(?:select|with)\b|(?<=\S)\t[\w.-]+\r?$)[^;])*+"""
-    r";?(?:\t[\w.-]+\r?$)?",
+    r"""(?:'[^']*'|"[^"]*"|--.*|(?!\n\s*\n(?:select|with)\b|(?<=\S)\t[\w.-]+$)[^;])*+"""
+    r";?(?:\t[\w.-]+$)?",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -56,7 +59,7 @@ def _items(written: str, files: Sequence[Path]) -> Iterator[Item | Unread]:
     for path in files:
         place = str(path.relative_to(written)) if Path(written) in path.parents else path.name
         try:
-            for item in _file_items(SourceFile(path), place):
+            for item in _file_items(SourceFile(path), place, named=len(files) == 1):
                 found |= isinstance(item, Item)
                 yield item
         except (UnusableSource, OSError) as fault:
@@ -67,7 +70,7 @@ def _items(written: str, files: Sequence[Path]) -> Iterator[Item | Unread]:
         raise InputError(f"{written}: no question, query or table was found. {faults[0] if faults else fix}")
 
 
-def _file_items(file: SourceFile, place: str) -> Iterator[Item | Unread]:
+def _file_items(file: SourceFile, place: str, named: bool) -> Iterator[Item | Unread]:
     suffix, format = unzipped_name(file.path).suffix.lower(), detect_format(file.path, named=True)
     if suffix in (".sql", ".txt", ".json", ".jsonl") and file.is_longer_than(MAX_TEXT_BYTES):
         raise UnusableSource(f"it is over {MAX_TEXT_BYTES >> 30} GB; divide it")
@@ -81,6 +84,8 @@ def _file_items(file: SourceFile, place: str) -> Iterator[Item | Unread]:
         for number, text in enumerate(listed, 1):
             yield (Query if is_query(text) else Question)(f"{place}#{number}", "", text)
     elif format:
+        if named and format not in DATABASES:
+            yield Unread(f"{place} has no field `question` and no query, so it was compared as a table.")
         database = unzipped_name(file.path).stem if format in DATABASES else file.path.resolve().parent.name
         with ExitStack() as stack:
             for table in open_tables(file, format, stack):
@@ -116,7 +121,7 @@ def _record_items(file: SourceFile, place: str) -> Iterator[Item | Unread]:
 
 def _in_record(
     record: Any, place: str, database: str, origin: tuple[str, int] | None = None
-) -> Iterator[Item]:
+) -> Iterator[Item | Unread]:
     """A record's items. One with no question of its own may have several within it, as a dialogue has."""
     if isinstance(record, list):
         yield from chain.from_iterable(_in_record(each, place, database) for each in record)
@@ -133,7 +138,7 @@ def _in_record(
             yield from _text_items(text, place, database=database)
         elif key in asked:
             yield Question(place, database, text, origin)
-        elif is_query(text):
+        if key != "question" and is_query(text):
             yield Query(place, database, text)
     yield from _described_tables(record, place, database)
     for value in record.values():
@@ -161,8 +166,11 @@ def _described_tables(record: dict[str, Any], place: str, database: str) -> Iter
         raise UnusableSource(f"the tables of {place or 'a record'} are malformed; export it again") from None
 
 
-def _text_items(text: str, place: str, *, database: str = "", questions: bool = False) -> Iterator[Item]:
+def _text_items(
+    text: str, place: str, *, database: str = "", questions: bool = False
+) -> Iterator[Item | Unread]:
     """The queries and CREATE TABLE statements of some SQL. With `questions`, other lines are questions."""
+    text, unknown = re.sub(r"\r\n?", "\n", text), 0
     lines = [line for line in text.split("\n") if line.strip() and not line.lstrip().startswith("--")]
     by_line = sum(map(is_query, lines)) >= 0.9 * len(lines) or (questions and not is_query(text))
     parts = lines if by_line else [part for part in _STATEMENT.findall(text) if part.strip("; \t\r\n")]
@@ -175,6 +183,10 @@ def _text_items(text: str, place: str, *, database: str = "", questions: bool = 
             yield BenchmarkTable(f"{place}:{table.this.name}", own, table.this.name, columns)
         elif questions:
             yield Question(f"{place}#{number}", own, statement.strip())
+        else:
+            unknown += bool(re.search(r"(?is)select\b.*\bfrom\b", statement) and not _OTHER.search(statement))
+    if unknown:
+        yield Unread(f"{place} has {counted(unknown, 'statement')} with something before the SELECT.")
 
 
 def _created_table(statement: str) -> exp.Schema | None:

@@ -85,6 +85,17 @@ def test_twenty_planted_queries_are_found_and_fail_the_audit(stored, tmp_path):
     assert all(task.id in match["tasks"] for task, match in zip(planted, overlap["matches"], strict=True))
 
 
+def test_a_view_of_a_pipeline_is_a_query_too():
+    corpus = load(STORED / "0.1.0-sqlite/corpus")
+    [task] = corpus.tasks("envlunch_sql", kind="reconcile")
+    view = next(
+        t for t in sqlglot.parse(task.reference[-1]["arguments"]["answer"]) if isinstance(t, exp.Create)
+    )
+    planted = [Query("1", "x", respelt(view.expression.sql()))]
+    [match] = find_overlap("", planted, task_facts(corpus), CorpusData(corpus), corpus.manifest).matches
+    assert match.tasks == (task.id,)
+
+
 def test_a_corpus_with_nothing_to_find_passes(tmp_path):
     (tmp_path / "gold.sql").write_text("SELECT count(*) FROM orders\tother\nSELECT FROM WHERE (\tother\n")
     code, printed = audit(STORED / "0.1.0-deep/corpus", "--against", tmp_path)
@@ -162,7 +173,10 @@ def test_what_cannot_be_compared_never_passes_in_silence(tmp_path):
         with pytest.raises(InputError, match="no question, query or table was found"):
             list(read_benchmark(str(path)))
     (tmp_path / "dev.jsonl").write_text(f'{json.dumps(RECORD)}\n{{"question": \n')
-    assert sum(isinstance(item, Unread) for item in read_benchmark(str(tmp_path))) == 3
+    (tmp_path / "gold.sql").write_bytes(f"{QUERY};\r2) {QUERY};\rINSERT INTO t {QUERY};\r".encode())
+    assert sum(isinstance(item, Unread) for item in read_benchmark(str(tmp_path))) == 4
+    write_csv(tmp_path / "fragen.csv", [["Nr", "Frage"], [1, QUESTION]])
+    assert "compared as a table" in next(read_benchmark(str(tmp_path / "fragen.csv"))).sentence
 
 
 def test_a_table_is_found_by_its_name_and_columns_or_by_its_rows(library, matches, tmp_path):

@@ -8,6 +8,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import create_autospec
 
 import pyarrow.parquet as pq
 import pytest
@@ -32,6 +33,7 @@ from taskmill.schemas.source import Sources
 from tests.corpora import drafts
 from tests.generators.builder import toy
 from tests.stored.make import build_contents
+from tests.test_docs import ROOT, examples
 
 STORED = Path(__file__).parents[2] / "stored"
 TASKS = {"envlunch_sql": {"count": 6, "levels": 1}}
@@ -282,6 +284,25 @@ def test_values_that_were_left_in_text_hold_an_extension_that_pseudonymises_them
     retract(work / "out", ["otter"])
     assert "o7@mail.com" not in everything_in(build(work, **keys))
     assert selector(work, **keys).round
+
+
+def test_the_docs_way_to_clear_the_hub_fits_its_client_and_spares_the_branchs_files(monkeypatch):
+    import huggingface_hub
+    from huggingface_hub.hf_api import GitRefInfo, GitRefs, LFSFileInfo, RepoFile, RepoFolder
+
+    api = create_autospec(huggingface_hub.HfApi)
+    monkeypatch.setattr(huggingface_hub, "HfApi", api)
+    listed = {"filename": "f", "oid": "", "pushedAt": "2026-01-01T00:00:00.000Z", "size": 1}
+    stored = api().list_lfs_files.return_value = [
+        LFSFileInfo(fileOid=oid, **listed) for oid in ("new", "old")
+    ]
+    api().list_repo_refs.return_value = GitRefs([], [], [GitRefInfo("v1", "refs/tags/v1", "")])
+    api().list_repo_tree.return_value = [
+        RepoFolder(path="tasks", oid=""),
+        RepoFile(path="tasks/f", size=1, oid="", lfs={"size": 1, "oid": "new", "pointerSize": 1}),
+    ]
+    exec(examples(ROOT / "docs/audit.md", "python")[0], {})
+    assert api().permanently_delete_lfs_files.call_args.kwargs["lfs_files"] == stored[1:]
 
 
 def test_a_mistake_is_named_and_changes_nothing(two_nights, retraction, tmp_path):
