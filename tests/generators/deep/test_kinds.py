@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from taskmill.engines.bm25_search import open_pool
+from taskmill.engines.sql.dialects import DUCKDB
 from taskmill.generators.base import Environment, Shard, generator_of
 from taskmill.generators.builder.run_shard import run_shard
 from taskmill.generators.common.deep.source import DeepSource
@@ -111,7 +112,7 @@ def test_a_kind_names_what_the_source_lacks(name, reason):
     kind = KINDS[name][1]
     level = replace(kind.levels[10], units=500) if name == "chain" else kind.levels[10]
     with pytest.raises(Unsupported, match=reason):
-        kind.plan(lacking, level, random.Random(0))
+        kind.plan(lacking, level, random.Random(0), DUCKDB)
 
 
 @pytest.mark.parametrize("name", KINDS)
