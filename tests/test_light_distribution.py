@@ -25,6 +25,21 @@ PLAY = REPOSITORY / "packaging/play"
 STORED = REPOSITORY / "tests/stored"
 UV = (sys.executable, "-m", "uv", "--quiet")
 TRAINERS = ("trl[vllm]==1.20.0", "verl[vllm]==0.9.1", "sglang==0.5.23", "verifiers==0.4.0")
+SLOW_IMPORTS = (
+    "duckdb",
+    "fastapi",
+    "jinja2",
+    "openai.resources.chat",
+    "pandas",
+    "pyarrow.compute",
+    "pyarrow.parquet",
+    "rich.progress",
+    "sqlglot.dialects.duckdb",
+    "sqlglot.optimizer",
+    "typer",
+    "uvicorn",
+    "yaml",
+)
 RESOLUTION = os.environ.get("TASKMILL_TEST_RESOLUTION", "highest")
 
 
@@ -55,6 +70,9 @@ def environment(tmp_path_factory):
     oldest = settings(PLAY)["project"]["dependencies"] if RESOLUTION != "highest" else []
     run(*UV, "pip", "install", "--python", venv, "--resolution", RESOLUTION, wanted, *oldest)
     (venv / "megabytes").write_text(run("du", "-sm", venv).stdout.split()[0])  # before use adds bytecode
+    # Neither the plain user nor a sandbox can write bytecode, so each process would compile pandas afresh.
+    run(venv / "bin/python", "-I", "-c", f"import {', '.join(SLOW_IMPORTS)}")
+    run(venv / "bin/python", "-I", "-m", "compileall", "-q", *venv.glob("lib/*/site-packages/taskmill"))
     return venv
 
 

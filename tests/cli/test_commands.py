@@ -12,7 +12,10 @@ from taskmill.cli.terminal import safe, table
 from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.recipe_yaml import load_recipe
 from tests.command import error_of, taskmill
+from tests.hosts import REPOSITORY
 from tests.hub_server import Hub
+
+STORED = REPOSITORY / "tests/stored/0.1.0/corpus"
 
 
 @pytest.fixture
@@ -112,7 +115,9 @@ def test_play_hides_the_reference(out, task):
 
 
 def test_verify_passes_a_corpus_and_names_a_damaged_shard(out, tmp_path):
-    assert json.loads(taskmill("verify", out, "--json").stdout)["ok"]
+    # A few tasks of every family. The build of `out` has replayed its own in the same way.
+    report = json.loads(taskmill("verify", STORED, "--json").stdout)
+    assert report["ok"] and {task.family for task in load(STORED).tasks()} == set(installed_families())
     shard = next(shutil.copytree(out, tmp_path / "out").glob("v*/tasks/*/*.parquet"))
     shard.write_bytes(shard.read_bytes()[:-9])
     for command in ("verify", "stats"):

@@ -16,9 +16,11 @@ import psutil
 import pytest
 
 from taskmill import load
+from taskmill.schemas.recipe_yaml import load_recipe
 from tests.command import COMMAND, environment, error_of, taskmill
 from tests.flows.conftest import Api, wait_until
 from tests.hub_server import Hub, Reply
+from tests.stored.make import build_contents
 
 TINY = {"name": "tiny", "tasks": {"envlunch_sql": {"count": 2, "levels": "1-2"}}}
 
@@ -55,7 +57,7 @@ class Published(NamedTuple):
 def published(server, api, tmp_path_factory):
     """A small build that pushes, to a Hub that at first asks for a longer wait than its client bears."""
     folder = tmp_path_factory.mktemp("published")
-    (folder / "recipe.yaml").write_text(json.dumps(TINY | {"publish": {"repo": "org/tiny"}}))
+    (folder / "recipe.yaml").write_text(json.dumps(TINY | {"seed": 8, "publish": {"repo": "org/tiny"}}))
     with Hub() as hub:
         faults = iter([Reply({"error": "busy"}, 429, {"Retry-After": "999"})])
         hub.fault = lambda method, path: next(faults, None)
@@ -82,17 +84,17 @@ def test_a_push_that_is_forbidden_is_not_retried_and_changes_no_version(publishe
     with Hub() as hub:
         hub.fault = lambda method, path: 403
         env = server | hub.environment(tmp_path / "hf")
-        message = error_of(
-            "build", "recipe.yaml", "--out", "out", "--workers", 1, cwd=tmp_path, env=env, code=1
-        )
+        options = ("--out", "out", "--workers", 1, "--seed", 8)  # the seed that the other's recipe has
+        message = error_of("build", "recipe.yaml", *options, cwd=tmp_path, env=env, code=1)
     assert "`taskmill push` tries again" in message
     assert len(set(hub.requests)) == len(hub.requests) > 0
     assert load(tmp_path / "out").version == load(published.folder / "out").version
 
 
-def test_neighbouring_seeds_share_few_tasks(built, server, tmp_path):
-    taskmill("build", built / "recipe.yaml", "--out", tmp_path, "--seed", 8, env=server)
-    ours, theirs = ({str(task.reference) for task in load(out).tasks()} for out in (tmp_path, built / "out"))
+def test_neighbouring_seeds_share_few_tasks(built, tmp_path):
+    recipe = load_recipe(built / "recipe.yaml")
+    tasks = build_contents(recipe.model_copy(update={"seed": recipe.seed + 1}), tmp_path).tasks
+    ours, theirs = ({str(task.reference) for task in each} for each in (tasks, load(built / "out").tasks()))
     assert len(ours & theirs) < 0.1 * len(ours)
 
 
@@ -136,19 +138,13 @@ def test_an_interrupted_build_leaves_nothing_behind(server, tmp_path, ending, na
     assert not list(tmp_path.glob("taskmill-*"))
 
 
-def test_a_damaged_cache_of_the_servers_database_is_replaced(tmp_path):
+def test_a_temporary_server_replaces_a_damaged_cache_is_private_and_ends_with_a_killed_build(tmp_path):
     cached = tmp_path / "taskmill" / f"prefect-{version('prefect')}.db"
     cached.parent.mkdir()
     cached.write_bytes(b"cut short")
-    with (
-        long_build(tmp_path, {"XDG_CACHE_HOME": str(tmp_path)}),
-        closing(sqlite3.connect(cached)) as database,
-    ):
-        assert database.execute("select count(*) from flow_run").fetchone() == (0,)
-
-
-def test_a_temporary_server_is_private_and_ends_with_a_killed_build(tmp_path):
-    with long_build(tmp_path, {}) as build:
+    with long_build(tmp_path, {"XDG_CACHE_HOME": str(tmp_path)}) as build:
+        with closing(sqlite3.connect(cached)) as database:
+            assert database.execute("select count(*) from flow_run").fetchone() == (0,)
         [server] = [child for child in build.children() if "server" in child.cmdline()]
         [address] = [each.laddr for each in server.net_connections() if each.status == "LISTEN"]
         assert address.ip == "127.0.0.1"

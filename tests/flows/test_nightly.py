@@ -42,6 +42,7 @@ def make_nightly(folder, recipe, cron, hub):
         "PREFECT_HOME": str(folder / "prefect"),
         "PREFECT_WORKER_QUERY_SECONDS": "2",
         "PREFECT_SERVER_UI_ENABLED": "false",
+        "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
         "TMPDIR": str(folder),
     }
     env = environment(hub.environment(folder / "hf") | settings)
@@ -91,7 +92,8 @@ def test_a_nightly_that_is_stopped_or_killed_during_a_run_builds_and_pushes_on_i
             with make_nightly(tmp_path, ENDLESS, NEW_YEAR, hub) as (script, api):
                 assert all(has_crashed(api, run) for run in cut_short)
                 [deployment] = api.find("deployments")
-                cut_short.append(api.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).json())
+                start = f"/deployments/{deployment['id']}/create_flow_run"
+                cut_short.append(api.post(start, json={"parameters": {"workers": 1}}).json())
                 wait_until(
                     lambda: any("envlunch_sql" in run["name"] for run in api.tasks_of(cut_short[-1])), script
                 )

@@ -42,7 +42,9 @@ SHOPS = ("east", "north", "south", "west")
 RECIPE = {"name": "shops", "sources": {"databases": ["shops"]}, "tasks": {"envlunch_sql": 12}}
 
 
-shared_validator = cache(start_validator)  # it takes seconds to start
+# Each takes seconds to start.
+shared_validator = cache(start_validator)
+idle_workers: list[Workers] = []
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -56,6 +58,13 @@ def use_server(server, tmp_path_factory):
         with temporary_settings(settings), shared_validator():
             yield
     shared_validator.cache_clear()
+    end_idle_workers()
+
+
+def end_idle_workers():
+    while idle_workers:
+        with idle_workers.pop():
+            pass
 
 
 @pytest.fixture(scope="module")
@@ -92,8 +101,12 @@ def build(request, progress=lambda *_: None):
     from taskmill.flows.prefect_flow import run_flow
 
     request.check()
-    with Workers(1) as workers:
-        return run_flow(request, workers, shared_validator(), progress)
+    with ExitStack() as on_failure:
+        workers = on_failure.enter_context(idle_workers.pop() if idle_workers else Workers(1))
+        result = run_flow(request, workers, shared_validator(), progress)
+        on_failure.pop_all()
+    idle_workers.append(workers)
+    return result
 
 
 def finished_shards(out):
@@ -174,6 +187,7 @@ def test_a_fault_that_lasts_fails_the_build(folder, inject, fault, tries, messag
 
 
 def test_verification_is_run_again_if_a_worker_dies(folder, second_night, api):
+    end_idle_workers()
     others, killed = set(active_children()), []
 
     def kill_the_worker_once(stage, *_):

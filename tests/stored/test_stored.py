@@ -59,13 +59,19 @@ def test_each_rollout_played_again_gets_the_score_that_it_had(release):
         assert (score.status, score.reward) == (stored.status, stored.reward), task.id
 
 
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    write_sources(folder := tmp_path_factory.mktemp("sources"))
+    return folder
+
+
 @each_release
-def test_the_corpus_extends_with_its_own_recipe(release, tmp_path, monkeypatch):
+def test_the_corpus_extends_with_its_own_recipe(release, sources, tmp_path, monkeypatch):
     import datasets
 
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
     out, file = shutil.copytree(release / "corpus", tmp_path / "corpus"), tmp_path / "recipe.yaml"
-    write_sources(tmp_path)
+    shutil.copytree(sources, tmp_path, symlinks=True, dirs_exist_ok=True)
     parent = open_parent(out)
     with ChatServer(build_model) as server:
         text = re.sub(r"http://[\d.:]+/v1", server.url, (release / "recipe.yaml").read_text())
