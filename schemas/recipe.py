@@ -24,13 +24,13 @@ from taskmill.schemas.levels import parse_kinds, parse_levels
 from taskmill.schemas.privacy import Privacy
 from taskmill.schemas.sampling import checked_sampling, with_json_types
 from taskmill.schemas.section import Section
-from taskmill.schemas.variables import is_url
+from taskmill.schemas.variables import VARIABLE, is_url
 
 MAX_COUNT = 1_000_000
 
 
 def _without_escapes(path: str) -> str:
-    if is_url(path) and "://" in path:
+    if is_url(path) and not VARIABLE.fullmatch(path):
         raise ValueError("Give a file here. A server goes under `databases`, as {name: NAME, url: URL}")
     if re.search(r"[\x00-\x1f]", path):
         raise ValueError("In double quotes a backslash is an escape, so write the path with /")
@@ -142,9 +142,8 @@ class Server(DataSettings):
         if isinstance(entry.get("schemas"), str):
             entry["schemas"] = [name.strip() for name in entry["schemas"].split(",")]
         last = re.sub(r"[?;].*", "", str(entry.get("url")).rpartition("@")[2])
-        found = re.search(r"/(\w[\w-]*)(?:\.\w+)?$", last.partition("//")[2] or last) or re.fullmatch(
-            r"\$\{(\w+?)(?:_URL)?\}", last
-        )
+        database = re.search(r"^[^=]*/(\w[\w-]*)(?:\.\w+)?$", last.partition("//")[2] or last)
+        found = database or re.fullmatch(r"\$\{(\w+?)(?:_URL)?\}", last)
         return {"name": found[1].lower() if found else "database"} | entry
 
 

@@ -14,7 +14,7 @@ from pydantic.fields import FieldInfo
 
 from taskmill.schemas.errors import InputError
 from taskmill.schemas.recipe import Recipe, tasks_section
-from taskmill.schemas.variables import without_password
+from taskmill.schemas.variables import is_url, without_password
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
@@ -38,6 +38,7 @@ _FIXES = {
     "another document": "Remove the --- line.",
 }
 _PASTED_SPACE = re.compile(r"(?m)(?:^|(?<=[-:,]))[ \xa0]+")  # web pages indent with no-break spaces
+_REST_OF_LOGIN = re.compile(r"[,?\[\]{}]\S*@")  # which later messages would repeat
 _CURLY_QUOTES = tuple("\u2018\u2019\u201c\u201d\u201e\u00ab")
 
 _UNION_TAGS = ("<file>", "<folder>", "<server>")  # pydantic puts these in an error's place
@@ -126,7 +127,7 @@ def _parse(text: str) -> tuple[Any, yaml.Node]:
 
 
 def _check_limits(text: str) -> None:
-    """Refuses curly quotes, and a document too large or deep to build, before any of it is built."""
+    """Refuses curly quotes, a URL cut at a comma, and a document too large or deep to build."""
     depth = aliases = 0
     for count, event in enumerate(yaml.parse(text, _RecipeLoader)):
         if count > MAX_VALUES:
@@ -135,6 +136,9 @@ def _check_limits(text: str) -> None:
             raise _RecipeError(
                 f"{_shown(event.value)} has curly quotes. Type straight ones.", event.start_mark
             )
+        is_cut = isinstance(event, yaml.ScalarEvent) and not event.style and is_url(event.value)
+        if is_cut and _REST_OF_LOGIN.match(text, getattr(event.end_mark, "index", 0)):
+            raise _RecipeError("put quotes round a URL that holds a comma or a bracket.", event.start_mark)
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         aliases += isinstance(event, yaml.AliasEvent)
         if depth > MAX_DEPTH:

@@ -53,6 +53,10 @@ class RawTable:
     column_origins: Sequence[tuple[str, ...]] = ()
     source_rows: int | None = None
     rows_meeting_where: int | None = None
+    # By key, the values that rows refer to and that the table never had, so that `where` did not remove them.
+    absent_keys: Mapping[tuple[str, ...], frozenset[str]] = field(default_factory=dict)
+    reads: tuple[str, ...] = ()  # the tables that a view shows
+    text_columns: frozenset[str] = frozenset()  # those whose text is no number or date, however it looks
 
 
 def require_width(table: str, columns: int) -> None:

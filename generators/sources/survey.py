@@ -1,8 +1,11 @@
 """Reads a new recipe's tables for `taskmill init`, to see what its entries and sections should say."""
 
-from collections.abc import Mapping, Sequence
+import glob
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import polars as pl
 
 from taskmill.generators.common.column_names import word_set, words
 from taskmill.generators.sources.privacy import propose_privacy
@@ -15,7 +18,9 @@ from taskmill.schemas.source import Source, Sources
 
 MAX_UNREADABLE = 50  # tables of one server
 
-_DELETED = word_set("deleted del removed")
+_DELETED = word_set("deleted del removed discarded trashed")
+_PASSWORDS = word_set("password passwd pwd passphrase")
+_SECRETS = word_set("pass token secret salt apikey")
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,7 @@ class Survey:
     # For `privacy`: the patterns to list, each with what was found there.
     personal: Mapping[str, str] = field(default_factory=dict)
     harmless: Mapping[str, str] = field(default_factory=dict)
+    secrets: tuple[str, ...] = ()  # for `exclude.columns`
 
 
 def survey(entries: RecipeSources) -> Survey:
@@ -39,7 +45,9 @@ def survey(entries: RecipeSources) -> Survey:
     listed = entries.model_copy(update={"databases": databases, "tables": tables})
     recipe = Recipe(sources=listed, exclude=Exclude(columns=tuple(excluded)))
     proposal = propose_privacy(recipe, Path(), Sources(tuple(sources)))
-    return Survey(recipe, tuple(sources), proposal.pseudonymise, proposal.harmless)
+    secrets = tuple(dict.fromkeys(place for source in sources for place in _secrets(source.content)))
+    personal = {place: what for place, what in proposal.pseudonymise.items() if place not in secrets}
+    return Survey(recipe, tuple(sources), personal, proposal.harmless, secrets)
 
 
 def soft_deletes(database: Database) -> dict[str, Column]:
@@ -50,6 +58,16 @@ def soft_deletes(database: Database) -> dict[str, Column]:
         for column in reversed(table.columns)
         if column.type in ("boolean", "date", "timestamp") and not _DELETED.isdisjoint(words(column.name))
     }
+
+
+def _secrets(database: Database) -> Iterator[str]:
+    """Patterns for the columns of text that are named like passwords, or like tokens and hold long codes."""
+    for table in database.tables:
+        for column in (each for each in table.columns if each.type == "text"):
+            named, values = set(words(column.name)), pl.Series(table.data[column.name]).drop_nulls()
+            is_token = named & _SECRETS or ("key" in named and named & {"api", "access", "private"})
+            if named & _PASSWORDS or (is_token and values.str.contains(r"^\S{16}").sum() > len(values) / 2):
+                yield glob.escape(f"{table.name}.{column.name}")
 
 
 def _as_database(entry: TableFile) -> tuple[TableFolder, Source] | None:

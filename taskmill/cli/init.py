@@ -13,7 +13,7 @@ from typer import Argument, Option
 from taskmill.cli.arguments import sources_for
 from taskmill.cli.terminal import note, one_line, say
 from taskmill.schemas.errors import InputError
-from taskmill.schemas.variables import VARIABLES_FILE, variable, without_password
+from taskmill.schemas.variables import VARIABLE, VARIABLES_FILE, variable, without_password
 
 if TYPE_CHECKING:
     from taskmill.generators.sources.survey import Survey
@@ -82,12 +82,15 @@ def _recipe_text(recipe: "Recipe", found: "Survey", folder: Path) -> str:
             lines.append(f"  {key}: {_quoted([_relative(entry.path, folder) for entry in entries])}")
     if unreadable := recipe.exclude.columns:
         note(f"Left out what the login may not read: {', '.join(unreadable)}")
+    if found.secrets:
+        note(f"Left out what seem to be passwords or tokens: {', '.join(found.secrets)}")
+    excluded = [*unreadable, *found.secrets]
     return _RECIPE.format(
         name=_quoted(folder.name or recipe.name),
         sources="\n".join(["sources:", *lines]) if lines else _NO_SOURCES,
         privacy=_privacy(recipe, found),
         tasks="\n".join(f"  {family}: {_options(recipe.tasks[family])}" for family in recipe.counts),
-        exclude=f"exclude: {{columns: {_quoted(unreadable)}}}" if unreadable else _NO_EXCLUDE,
+        exclude=f"exclude: {{columns: {_quoted(excluded)}}}" if excluded else _NO_EXCLUDE,
     )
 
 
@@ -135,7 +138,7 @@ def _url_to_write(server: "Server", folder: Path) -> str:
 
     if server.url.startswith("sqlite:///") and not server.url.startswith("sqlite:////"):
         return f"sqlite:///{_relative(server.url.removeprefix('sqlite:///'), folder)}"
-    if without_password(server.url) == server.url or "${" in server.url:
+    if without_password(literal := VARIABLE.sub("", server.url)) == literal:
         return server.url
     name = re.sub(r"\W", "_", server.name, flags=re.ASCII).upper() + "_URL"
     name = next(

@@ -17,8 +17,14 @@ _DRIVERS = {
     "postgresql": "postgresql+psycopg",
     "mysql": "mysql+pymysql",
     "mariadb": "mysql+pymysql",
+    # An application's own URL often names a driver that only runs in an event loop.
+    "postgresql+asyncpg": "postgresql+psycopg",
+    "mysql+aiomysql": "mysql+pymysql",
+    "mysql+asyncmy": "mysql+pymysql",
+    "sqlite+aiosqlite": "sqlite",
 }
-# People paste a password as it is, so it runs up to the last @.
+# People paste a password as it is, so it runs up to the last @ before the options.
+_OPTIONS = re.compile(r"(?s)(?:@|//)[\w.%-]*(?::\d+)?(?:/[\w.%-]*)?\?(\w+=.*)")
 _LOGIN = re.compile(r"(?s)^([\w+]+://[^:/]*:)(.*)@")
 
 
@@ -26,15 +32,20 @@ def server_url(entry: Server, base: Path) -> URL:
     """The entry's URL with its variables filled in. Raises `InputError` if one is unset, or it is no URL."""
 
     def value(found: re.Match[str]) -> str:
-        if (text := variable(found[1], base)) is None:
-            raise InputError(
-                f"{entry.name}: its `url` needs the variable {found[1]}. "
-                f"Set it in the environment, or in {VARIABLES_FILE} beside the recipe."
-            )
-        return quote(text, safe="") if "@" in entry.url[found.end() :] and found.start() else text
+        if (text := variable(found[1], base)) is not None:
+            return quote(text, safe="") if "@" in found.string[found.end() :] and found.start() else text
+        login = _LOGIN.match(found.string)
+        if login and login.start(2) <= found.start() < login.end(2) and VARIABLE.sub("", login[2]):
+            return found[0]  # a password that only looks as if it held one
+        raise InputError(
+            f"{entry.name}: its `url` needs the variable {found[1]}. "
+            f"Set it in the environment, or in {VARIABLES_FILE} beside the recipe."
+        )
 
-    text = VARIABLE.sub(value, entry.url).strip()
-    text = _LOGIN.sub(lambda login: f"{login[1]}{quote(unquote(login[2]), safe='')}@", text)
+    text = VARIABLE.sub(value, VARIABLE.sub(value, entry.url) if VARIABLE.fullmatch(entry.url) else entry.url)
+    if options := _OPTIONS.search(text):
+        text = text[: options.start(1)] + options[1].replace("@", "%40")
+    text = _LOGIN.sub(lambda login: f"{login[1]}{quote(unquote(login[2]), safe='')}@", text.strip())
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):

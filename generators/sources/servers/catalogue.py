@@ -1,5 +1,6 @@
 """Lists a server's tables and views, with their columns, declared keys and comments."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -20,11 +21,17 @@ from taskmill.schemas.errors import InputError
 
 MAX_TABLES = 1_000
 
-# Partitions, whose rows their table has, and what extensions keep for themselves.
+# Partitions, whose rows their table has, views never filled, and what extensions keep for themselves.
 _POSTGRES_INTERNALS = """
     SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-    WHERE c.relispartition
+    WHERE c.relispartition OR NOT c.relispopulated
        OR c.oid IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e')
+"""
+_POSTGRES_TABLES = """
+    SELECT n.nspname, c.relname, c.relrowsecurity AND row_security_active(c.oid),
+           (SELECT string_agg(inhparent::regclass::text, ' ') FROM pg_inherits WHERE inhrelid = c.oid)
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition
 """
 _SERVERS_OWN = {"information_schema", "mysql", "performance_schema", "sys"}
 
@@ -49,6 +56,8 @@ class ServerTable:
     foreign_keys: tuple[ForeignKey, ...]
     comment: str
     where: str | None = None  # the recipe's
+    reads: tuple[str, ...] = ()  # the tables that a view shows, or that a table inherits from
+    hides_rows: bool = False  # from this login, by row-level security
 
     @property
     def origin(self) -> tuple[str, str]:
@@ -71,16 +80,10 @@ class ServerTable:
 def list_tables(snapshot: Snapshot, schemas: Sequence[str] | None) -> list[ServerTable]:
     """The tables and views of these schemas, in order. With none given, of all that hold users' data."""
     with snapshot.reading(), warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", SAWarning
-        )  # about types that it does not know, which are read as text
+        warnings.simplefilter("ignore", SAWarning)  # about unknown types, which are read as text
         inspector = sa.inspect(snapshot.connection)
         is_postgres = inspector.dialect.name == "postgresql"
-        internal = (
-            set(map(tuple, snapshot.connection.exec_driver_sql(_POSTGRES_INTERNALS)))
-            if is_postgres
-            else set()
-        )
+        internal = set(snapshot.rows(_POSTGRES_INTERNALS) if is_postgres else ())
         chosen = _schemas(snapshot, inspector, schemas)
         listed = {
             schema: [n for n in _names(inspector, schema) if (schema, n) not in internal] for schema in chosen
@@ -93,7 +96,52 @@ def list_tables(snapshot: Snapshot, schemas: Sequence[str] | None) -> list[Serve
     names = _distinct_names([(schema, name) for schema in listed for name in listed[schema]])
     with snapshot.reading(), warnings.catch_warnings():
         warnings.simplefilter("ignore", SAWarning)
-        return [table for schema in listed for table in _tables(inspector, schema, listed[schema], names)]
+        tables = [table for schema in listed for table in _tables(inspector, schema, listed[schema], names)]
+        definitions = dict(_view_definitions(inspector, tables))
+        hiding = set()
+        for schema, name, hides, parents in snapshot.rows(_POSTGRES_TABLES) if is_postgres else ():
+            definitions[schema, name] = parents or ""
+            hiding |= {(schema, name)} if hides else set()
+    return [
+        _reading(replace(table, hides_rows=table.origin in hiding), definitions.get(table.origin, ""), tables)
+        for table in tables
+    ]
+
+
+def _view_definitions(
+    inspector: Inspector, tables: Sequence[ServerTable]
+) -> Iterator[tuple[tuple[str, str], str]]:
+    own = {schema: set(inspector.get_table_names(schema)) for schema in {table.schema for table in tables}}
+    for table in tables:
+        if table.columns and table.own_name not in own[table.schema]:
+            yield table.origin, inspector.get_view_definition(table.own_name, table.schema) or ""
+
+
+def _reading(table: ServerTable, definition: str, tables: Sequence[ServerTable]) -> ServerTable:
+    """The table with those that its definition names. If that is one, whose key it shows, it refers to it."""
+    text = re.sub(r"""["`]|'[^']*'""", "", definition).casefold()
+    named = [
+        other
+        for other in tables
+        if other.origin != table.origin and other.own_name.casefold() in text
+        if re.search(
+            rf"(?<![\w.])(?<! as )({re.escape(other.schema)}\.)?{re.escape(other.own_name)}(?![\w.(])",
+            text,
+            re.I,
+        )
+    ]
+    aliases = re.findall(r"(\w*) as (\w+)", text)
+    shown = {
+        name for name in table.columns if all(old == new for old, new in aliases if new == name.casefold())
+    }
+    links = [
+        ForeignKey(table.name, key, other.name, key)
+        for other in named
+        if len(named) == 1 and (key := other.primary_key) and set(key) <= shown
+    ]
+    return replace(
+        table, reads=tuple(each.name for each in named), foreign_keys=(*table.foreign_keys, *links)
+    )
 
 
 def _schemas(snapshot: Snapshot, inspector: Inspector, wanted: Sequence[str] | None) -> list[str]:

@@ -24,6 +24,12 @@ def is_binary(column: ServerColumn) -> bool:
     return isinstance(column.type, _BINARY)
 
 
+def stays_text(column: ServerColumn) -> bool:
+    """Whether a type's text is no number or date, whatever it looks like: the point (1,2), the enum '1'."""
+    type = _base_type(column)
+    return isinstance(type, sa.Enum) or not isinstance(type, (sa.String, sa.JSON, *_NUMBERS, *_MOMENTS))
+
+
 def selected(snapshot: Snapshot, table: ServerTable, name: str) -> sa.ColumnElement[Any]:
     """The expression that gives a column as a number, a boolean, a moment or text."""
     column, type, dialect = (
@@ -35,6 +41,10 @@ def selected(snapshot: Snapshot, table: ServerTable, name: str) -> sa.ColumnElem
         return sa.func.encode(column, "hex") if dialect == "postgresql" else sa.func.hex(column)
     if isinstance(type, mysql.BIT):
         return column.op("+")(sa.literal_column("0"))
+    if isinstance(type, mysql.FLOAT):  # of which the server would send six digits
+        return column.op("+")(sa.literal_column("0e0"))
+    if isinstance(type, postgresql.INET):  # as text it would end in /32
+        return sa.func.abbrev(column)
     if isinstance(type, postgresql.MONEY):
         return sa.cast(column, sa.Numeric(asdecimal=False))
     if isinstance(type, sa.ARRAY | postgresql.HSTORE):
@@ -80,6 +90,8 @@ def _series(values: Sequence[Any], column: ServerColumn) -> pl.Series:
     if isinstance(_base_type(column), _MOMENTS):
         moments = list(map(_moment, values))
         return pl.Series(moments, dtype=pl.Datetime("us"))
+    if isinstance(column.type, mysql.FLOAT):  # 1.1, and not 1.100000023841858
+        return pl.Series(values, dtype=pl.Float32).cast(pl.String).cast(pl.Float64)
     return series_of([_number(value) if type(value) is Decimal else value for value in values])
 
 

@@ -16,7 +16,7 @@ MIN_SHARE = 0.05  # of the objects; a rarer key is more likely data, such as an 
 
 FieldPath = tuple[str, ...]
 
-_NAME = re.compile(r"[^\W\d][\w -]{0,39}")
+_NAME = re.compile(r"[^\W\d][\w .-]{0,39}")
 
 
 def common_fields(column: pl.Series) -> list[FieldPath]:

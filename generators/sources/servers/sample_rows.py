@@ -15,7 +15,13 @@ from taskmill.generators.sources.servers.catalogue import ServerTable
 from taskmill.generators.sources.servers.fetch_rows import as_text, fetch, selected
 from taskmill.generators.sources.servers.snapshot import Snapshot
 from taskmill.generators.sources.tables import downsample
-from taskmill.generators.sources.tables.downsample import Loaded, joined, load_tables, parents_first
+from taskmill.generators.sources.tables.downsample import (
+    Loaded,
+    joined,
+    load_tables,
+    parents_first,
+    whole_keys,
+)
 from taskmill.generators.sources.tables.infer_keys import Frames
 from taskmill.schemas.database import ForeignKey
 
@@ -39,10 +45,12 @@ class ServerSampler:
     def __init__(self, snapshot: Snapshot, tables: Sequence[ServerTable]) -> None:
         self._snapshot, self._tables = snapshot, {table.name: table for table in tables}
         self.counts = {table.name: self._count(table) for table in tables}
+        self.links: Sequence[ForeignKey] = ()  # those of the last load
         self._fetched: dict[str, pl.DataFrame] = {}
 
     def load(self, links: Sequence[ForeignKey]) -> Loaded:
         """Each table's rows: all of a small one, and of a huge one a sample and the rows that others need."""
+        self.links = links
         sizes = {name: count.total for name, count in self.counts.items()}
         if self._snapshot.connection.dialect.name not in _HASHING_DIALECTS:
             scans = {
@@ -60,7 +68,8 @@ class ServerSampler:
                 continue
             frames[name] = self._sample(name, huge, family, upward)
             for link in (link for link in upward if link.parent == name):
-                frames[name] = joined([frames[name], *self._missing_parents(link, frames)])
+                needed = self._missing_parents(link, frames, self._tables[name].conditions)
+                frames[name] = joined([frames[name], *needed])
         return Loaded(frames, sizes)
 
     def _count(self, table: ServerTable) -> RowCount:
@@ -124,7 +133,17 @@ class ServerSampler:
                 rows = self._rows(name, [*scope, *other], cut_by=())
         return rows
 
-    def _missing_parents(self, link: ForeignKey, frames: Frames) -> Iterator[pl.DataFrame]:
+    def absent_keys(self, link: ForeignKey, frames: Frames) -> set[str]:
+        """The keys that the child's rows refer to, and that no row of the parent has, `where` or not."""
+
+        def texts(rows: pl.DataFrame, columns: Sequence[str]) -> set[str]:
+            return set(whole_keys(rows, columns).drop_nulls()) if rows.height else set()
+
+        found = [frames[link.parent], *self._missing_parents(link, frames, [])]
+        there = {key.lower() for rows in found for key in texts(rows, link.parent_columns)}
+        return {key for key in texts(frames[link.table], link.columns) if key.lower() not in there}
+
+    def _missing_parents(self, link: ForeignKey, frames: Frames, scope: Conditions) -> Iterator[pl.DataFrame]:
         """The parent's rows that the child's refer to, and that its own sample lacks."""
         wanted, present = (
             set(frames[name][list(columns)].cast(pl.String).drop_nulls().iter_rows())
@@ -138,7 +157,11 @@ class ServerSampler:
             # With no type, each value takes its column's.
             untyped = [[sa.literal(value, sa.types.NullType()) for value in key] for key in batch]
             among = _row(sides).in_([_row(key) for key in untyped])
-            yield from self._scan(link.parent, [*self._tables[link.parent].conditions, among])
+            for rows in self._scan(link.parent, [*scope, among]):
+                # A server that ignores case also sends rows that are there under another spelling.
+                own = rows[list(link.parent_columns)].cast(pl.String).iter_rows()
+                yield rows.filter(pl.Series([key not in present for key in own]))
+                present.update(rows[list(link.parent_columns)].cast(pl.String).iter_rows())
 
     def _sides(self, link: ForeignKey) -> tuple[list[sa.ColumnElement[Any]], list[sa.ColumnElement[Any]]]:
         """A link's columns: as they are, for their indexes' sake, if the server can surely compare them."""
@@ -162,9 +185,7 @@ class ServerSampler:
 
     def _hash(self, name: str, columns: tuple[str, ...] = ()) -> sa.ColumnElement[str]:
         table = self._tables[name]
-        key = (
-            columns or table.primary_key or tuple(table.columns)[:50]
-        )  # a function takes only so many arguments
+        key = columns or table.primary_key or tuple(table.columns)[:50]  # a function takes only so many
         parts = [as_text(selected(self._snapshot, table, column)) for column in key]
         return sa.func.md5(sa.func.concat_ws(sa.literal_column("'|'"), *parts) if parts[1:] else parts[0])
 

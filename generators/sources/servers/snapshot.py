@@ -4,9 +4,10 @@ import glob
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
-from sqlalchemy.exc import DBAPIError, NoSuchModuleError, SQLAlchemyError
+from sqlalchemy.exc import DBAPIError, NoSuchModuleError, OperationalError, SQLAlchemyError
 
 from taskmill.generators.sources.raw_table import UnreadableTable
 from taskmill.generators.sources.servers.address import secrets_of
@@ -46,7 +47,8 @@ _OPTIONS: dict[str, dict[str, object]] = {
 }
 _EXTRAS = {"psycopg": "postgres", "pymysql": "mysql"}
 # Postgres's SQLSTATEs, and MySQL's numbers.
-_REFUSED_LOGIN = {1044, 1045, 1130, 1698}
+_REFUSED_LOGIN = {1045, 1130, 1698}
+_NO_DATABASE = {1044, 1049}
 _NO_RIGHTS = {"42501", 1044, 1142, 1143, 1227}
 
 
@@ -61,6 +63,9 @@ class Snapshot:
     source: str
     url: URL
     connection: Connection
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return [tuple(row) for row in self.connection.exec_driver_sql(query)]
 
     @contextmanager
     def reading(self, table: str = "", fix: str = "") -> Iterator[None]:
@@ -90,12 +95,9 @@ def open_snapshot(source: str, url: URL) -> Iterator[Snapshot]:
     """A transaction that is never committed. Postgres, MySQL, MariaDB and SQLite also hold it to reading."""
     try:
         connection = _engine(source, url).connect()
-    except (
-        SQLAlchemyError,
-        TypeError,
-        ValueError,
-        OSError,
-    ) as error:  # drivers refuse options in all these ways
+    except InputError:
+        raise
+    except Exception as error:  # drivers refuse an option with any kind of error
         raise ServerError(f"{source}: {_why_not_connected(error, url)}") from None
     try:
         snapshot = Snapshot(source, url, connection)
@@ -112,6 +114,8 @@ def _engine(source: str, url: URL) -> Engine:
     try:
         defaults = _OPTIONS.get(url.get_driver_name(), {})
         options = {key: value for key, value in defaults.items() if key not in url.query}
+        if url.get_driver_name() == "pymysql" and url.password:  # which it would send as Latin-1
+            options["password"] = url.password.encode()
         return create_engine(url, poolclass=NullPool, connect_args=options, hide_parameters=True)
     except NoSuchModuleError:
         raise InputError(
@@ -131,6 +135,13 @@ def _why_not_connected(error: Exception, url: URL) -> str:
         sign in said for sign in ("authentication", "no password", 'role "')
     ):
         return f"the server refused the login ({said}). Check the user and the password in its `url`."
+    if _code(error) in _NO_DATABASE:
+        return (
+            f"the login sees no such database ({said}). Check its name in the `url`, and the login's rights."
+        )
+    if url.query and not isinstance(error, OperationalError):
+        options = ", ".join(url.query)
+        return f"the driver refuses an option of its `url` ({said}). Correct or remove one of: {options}."
     fix = "Check that it is up, and the host, port and database in its `url`."
     return f"cannot connect to the server ({said}). {fix}"
 

@@ -11,14 +11,21 @@ import pyarrow as pa
 
 from taskmill.generators.sources.raw_table import RawTable, UnusableSource, counted
 from taskmill.generators.sources.tables.describe_columns import ColumnFacts, describe_column, one_line
-from taskmill.generators.sources.tables.downsample import Loaded, load_tables
-from taskmill.generators.sources.tables.filter_rows import drop_orphans, rows_meeting
+from taskmill.generators.sources.tables.downsample import Loaded, load_tables, whole_keys
+from taskmill.generators.sources.tables.filter_rows import drop_orphans, out_of_reach, rows_meeting
 from taskmill.generators.sources.tables.follow_keys import load_along_keys, orphan_warnings
-from taskmill.generators.sources.tables.infer_keys import Frames, KeyEvidence, foreign_keys, primary_key
+from taskmill.generators.sources.tables.infer_keys import (
+    Frames,
+    KeyEvidence,
+    foreign_keys,
+    has_parent,
+    primary_key,
+)
 from taskmill.generators.sources.tables.infer_types import TypedColumn, infer_types
 from taskmill.generators.sources.tables.recipe_settings import RecipeSettings, TableNames
 from taskmill.generators.sources.tables.total_rows import total_rows
 from taskmill.schemas.database import ARROW_TYPES, ColumnPath, Database, ForeignKey, Table, column_paths
+from taskmill.schemas.errors import InputError
 
 IsChosen = Callable[[list[ColumnPath]], bool]  # given the paths to one column
 
@@ -84,21 +91,13 @@ def build_database(
     links = foreign_keys(
         frames, keys, KeyEvidence(declared, stated, _among(frames, by_value), filtered), notes
     )
-    _apply_where(
-        source,
-        frames,
-        {n: text for n, text in conditions.items() if n in frames and n not in filtered},
-        notes,
-    )
-    drop_orphans(frames, links, conditions, notes)
+    warnings = _apply_where(source, named, frames, links, conditions, notes) if conditions else []
     frames = {name: frame for name, frame in frames.items() if frame.height}
     if not frames:
-        if typed:
-            raise UnusableSource("its `where` leaves no row; correct the condition")
         raise UnusableSource("it has no rows, or no column that can be used; give a source with data in it")
     links, keys = _among(frames, links), {name: keys[name] for name in frames}
-    warnings = list(
-        orphan_warnings(frames, keys, links, _among(frames, declared), [n for n in sampled if n in frames])
+    warnings += orphan_warnings(
+        frames, keys, links, _among(frames, declared), [n for n in sampled if n in frames]
     )
 
     ids = {name: frames[name][key[0]] for name, key in keys.items() if len(key) == 1}
@@ -166,10 +165,53 @@ def _note_samples(named: Mapping[str, _RenamedTable], loaded: Loaded, notes: lis
     return sampled
 
 
-def _apply_where(source: str, frames: Frames, conditions: Mapping[str, str], notes: list[str]) -> None:
-    kept = {name: rows_meeting(source, name, frames, condition) for name, condition in conditions.items()}
-    notes += [_where_note(name, rows.height, frames[name].height) for name, rows in kept.items()]
-    frames.update(kept)
+def _apply_where(
+    source: str,
+    named: Mapping[str, _RenamedTable],
+    frames: Frames,
+    links: Sequence[ForeignKey],
+    conditions: Mapping[str, str],
+    notes: list[str],
+) -> list[str]:
+    """Leaves in `frames` what meets the conditions and refers to nothing else. Gives the warnings."""
+    before = dict(frames)
+    for name, condition in conditions.items():
+        if (left := named[name].raw.rows_meeting_where) is None and name in frames:
+            frames[name] = rows_meeting(source, name, before, condition)
+            notes.append(_where_note(name, left := frames[name].height, before[name].height))
+        if left == 0 and named[name].raw.source_rows != 0:
+            raise InputError(
+                f"{source}: its `where` leaves no row of {name}. Correct the condition, or exclude the table."
+            )
+
+    def had_parent(link: ForeignKey, rows: pl.DataFrame) -> pl.Series:
+        if (raw := named[link.parent].raw).rows_meeting_where is None:
+            return has_parent(before | {link.table: rows}, link)
+        return ~whole_keys(rows, link.columns).is_in(
+            list(raw.absent_keys.get(link.parent_columns, ()))
+        ).fill_null(False)
+
+    drop_orphans(frames, links, conditions, had_parent, notes)
+    final = {table.raw.name.casefold(): name for name, table in named.items()}
+
+    def ties(parents_of: Callable[[RawTable], Iterable[str]]) -> list[ForeignKey]:
+        parents = [(name, each.casefold()) for name in named for each in parents_of(named[name].raw)]
+        return [ForeignKey(name, (), final[parent], ()) for name, parent in parents if parent in final]
+
+    warnings = []
+    for view, table in out_of_reach(conditions, links, ties(lambda raw: raw.reads)).items():
+        if named[view].raw.reads and frames.pop(view, None) is not None:
+            warnings.append(
+                f"{view} was left out: it may count rows that the `where` of {table} leaves out, and no key "
+                "says which. To keep it, give it a `where` of its own, such as `true`."
+            )
+    declared = ties(lambda raw: [link.parent for link in raw.foreign_keys])
+    return warnings + [
+        f"The `where` of {parent} does not reach {table}, since a key between them is excluded or does not "
+        f"hold. Give {table} a `where` of its own."
+        for table, parent in out_of_reach(conditions, links, declared).items()
+        if table in frames
+    ]
 
 
 def _where_note(table: str, kept: int, rows: int) -> str:
@@ -239,6 +281,8 @@ def _type_table(table: str, raw: RawTable, frame: pl.DataFrame, notes: list[str]
         infer_types(frame, raw.decimal_mark, typed=raw.typed, day_zero=raw.day_zero) if frame.height else {}
     )
     for name in frame.columns if frame.height else ():
+        if written[name] in raw.text_columns and frame[name].dtype == pl.String:
+            typed[name] = TypedColumn(frame[name].replace("", None))
         if name not in typed:
             notes.append(f"{table}.{name}: dropped, since it holds binary, nested or interval values.")
         elif not written[name].strip() and not typed[name].values.count():

@@ -123,12 +123,16 @@ def key_texts(key: pl.Series) -> pl.Series:
     return key.cast(pl.String).str.strip_chars().str.strip_suffix(".0").replace("", None)
 
 
+def whole_keys(rows: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
+    """Each row's key as one text, which is NULL if any part is."""
+    return pl.select(pl.concat_str(list(map(key_texts, rows[list(columns)])), separator="\x1f")).to_series()
+
+
 def _hashed(rows: pl.DataFrame, side: Side) -> pl.Series:
     """A hash of each row's key. They are only compared, so their values do not matter."""
     if rows.is_empty():
         return pl.Series(dtype=pl.UInt64)
-    parts = list(map(key_texts, rows[list(side[1])]))
-    text = pl.select(pl.concat_str(parts, separator="\x1f")).to_series()
+    text = whole_keys(rows, side[1])
     return text.hash().set(text.is_null(), None)
 
 

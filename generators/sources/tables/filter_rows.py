@@ -1,6 +1,6 @@
 """Applies a recipe's `where` to a file's table, and drops the rows that refer to those it leaves out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import duckdb
 import polars as pl
@@ -32,9 +32,13 @@ def rows_meeting(source: str, table: str, frames: Frames, condition: str) -> pl.
 
 
 def drop_orphans(
-    frames: Frames, links: Sequence[ForeignKey], filtered: Iterable[str], notes: list[str]
+    frames: Frames,
+    links: Sequence[ForeignKey],
+    filtered: Iterable[str],
+    had_parent: Callable[[ForeignKey, pl.DataFrame], pl.Series],
+    notes: list[str],
 ) -> None:
-    """Drops from `frames` the rows whose parent is not in a `filtered` table, then their children, and so on.
+    """Drops from `frames` the rows whose parent has gone from a `filtered` table, then theirs, and so on.
 
     A table's links to itself are not followed: those who reported to a deleted manager are not deleted.
     """
@@ -42,10 +46,30 @@ def drop_orphans(
     while waiting:
         parent = waiting.pop(0)
         for link in (link for link in links if link.parent == parent != link.table):
-            kept = has_parent(frames, link)
+            kept = has_parent(frames, link) | ~had_parent(link, frames[link.table])
             if lost := int((~kept).sum()):
                 frames[link.table] = frames[link.table].filter(kept)
                 notes.append(
                     f"{link.table}: left out {counted(lost, 'row')} whose row of {parent} was left out."
                 )
                 waiting.append(link.table)
+
+
+def referring(tables: Iterable[str], links: Sequence[ForeignKey]) -> set[str]:
+    """These tables, and all from which a path of links leads to one of them."""
+    found = set(tables)
+    while more := {link.table for link in links if link.parent in found} - found:
+        found |= more
+    return found
+
+
+def out_of_reach(
+    filtered: Collection[str], links: Sequence[ForeignKey], others: Sequence[ForeignKey]
+) -> dict[str, str]:
+    """Each table with no `where` that only `others` tie to a `filtered` one, and that table."""
+    return {
+        table: parent
+        for parent in filtered
+        for table in sorted(referring([parent], [*links, *others]) - referring([parent], links))
+        if table not in filtered
+    }

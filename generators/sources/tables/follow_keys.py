@@ -2,9 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+import polars as pl
+
 from taskmill.generators.common.column_names import names_an_id
 from taskmill.generators.sources.tables.downsample import Loaded
-from taskmill.generators.sources.tables.infer_keys import Frames, describe, has_parent, suggested_links
+from taskmill.generators.sources.tables.infer_keys import (
+    Frames,
+    describe,
+    has_parent,
+    own_ids,
+    suggested_links,
+)
 from taskmill.generators.sources.tables.links_from_values import links_from_values
 from taskmill.schemas.database import ForeignKey
 
@@ -49,16 +57,17 @@ def orphan_warnings(
     linked = {(link.table, name) for link in (*links, *declared) for name in link.columns}
     parents = [name for name in sampled if keys.get(name)]
     loose = [
-        f"{table}.{name}"
+        (table, name)
         for table, frame in frames.items()
         for name in frame.columns
-        if names_an_id(name)
-        and (table, name) not in linked
-        and keys[table] != (name,)
-        and set(parents) - {table}
+        if names_an_id(name) and (table, name) not in linked and set(parents) - {table}
+        if keys[table] != (name,) and name not in own_ids(table, ["", name])
+        if frame[name].cast(pl.String).str.contains(r"\d").any()
     ]
     if loose:
+        names = ", ".join(map(".".join, loose[:5])) + (" and others" if loose[5:] else "")
+        others = [name for name in parents if any(table != name for table, _ in loose)]
         yield (
-            f"No parent was found for {', '.join(loose[:5])}{' and others' if loose[5:] else ''}. Sampling "
-            f"orphans rows that refer to {' or '.join(parents[:3])}, unless the key is given under `keys`."
+            f"No parent was found for {names}. If one refers to a table that was sampled "
+            f"({', '.join(others[:5])}), give the key under `keys`, or sampling orphans its rows."
         )

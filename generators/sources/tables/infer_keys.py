@@ -1,5 +1,6 @@
 """Checks declared keys against the rows, and infers those that nobody declared."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -77,13 +78,16 @@ def suggested_links(
     columns: Mapping[str, Sequence[str]], keys: Mapping[str, tuple[str, ...]]
 ) -> Iterator[ForeignKey]:
     """Links that the names suggest, to each table's key or, with none yet, to what could be its key."""
+    has_prefix = len(columns) > 2 and len({name.partition("_")[0] for name in columns}) == 1  # as in wp_posts
     for parent in columns:
+        short = parent.partition("_")[2] if has_prefix else parent
         targets = keys[parent] or own_ids(parent, columns[parent])
         for target in targets if len(keys[parent]) < 2 else ():
             for table in columns:
                 for name in columns[table]:
                     is_own_key = keys[table] == (name,)
-                    if (table, name) != (parent, target) and _refers(name, parent, target, is_own_key):
+                    fits = any(_refers(name, each, target, is_own_key) for each in {parent, short})
+                    if fits and (table, name) != (parent, target):
                         yield ForeignKey(table, (name,), parent, (target,))
 
 
@@ -146,7 +150,8 @@ def foreign_keys(
     for found, basis in ((inferred, "names and values"), (by_value, "values")):
         linked = {(link.table, name) for link in links for name in link.columns}
         for link in filter(evidence.stated.allows, found):
-            if (link.table, link.columns[0]) not in linked and _reversed(link) not in links:
+            is_new = (link.table, link.columns[0]) not in linked and _reversed(link) not in links
+            if is_new and not _is_polymorphic(frames, link):
                 notes.append(f"Inferred the foreign key {describe(link)} from {basis}.")
                 links.append(link)
     _unify_types(frames, links, notes)
@@ -188,6 +193,17 @@ def _inferred(frames: Frames, keys: Mapping[str, tuple[str, ...]], evidence: Key
             if rival != link and _same_side(link, rival)
         )
     ]
+
+
+def _is_polymorphic(frames: Frames, link: ForeignKey) -> bool:
+    """Whether a column such as `owner_type`, beside `owner_id`, names another table as some rows' parent."""
+    others = {_entity(name) for name in frames} - {_entity(link.parent)}
+    return any(
+        _entity(re.split(r"[:\\]", value)[-1]) in others
+        for column in frames[link.table]
+        if column.dtype == pl.String and words(column.name) == (*words(link.columns[0])[:-1], "type")
+        for value in column.drop_nulls().unique(maintain_order=True).head(100)
+    )
 
 
 def _why_broken(frames: Frames, link: ForeignKey, least: float) -> str | None:

@@ -153,8 +153,9 @@ def _number_role(column: ColumnProfile) -> tuple[Role, str]:
         return Role.MEASURE, "it has decimals"
     if (last in _TIMESTAMPS or last == "time") and column.within(10**7, 2**62):
         return Role.OTHER, "it is a moment, in a unit that nothing states"
+    is_part = words(column.name)[:2] in {(period, "of") for period in _CALENDAR}  # week_of_year
     is_count = bool(column.words & (_COUNTS | {"per", "of"})) and "day" not in subject(column.name)[:1]
-    is_calendar = last in _CALENDAR or words(column.name)[:2] == ("day", "of")
+    is_count, is_calendar = is_count and not is_part, last in _CALENDAR or is_part
     if not is_count and (is_calendar or (last in _ORDINALS and column.distinct <= 50)):
         if column.distinct > MAX_CATEGORIES:
             return Role.MEASURE, f"it has over {MAX_CATEGORIES} values"
@@ -212,7 +213,7 @@ def _text_role(column: ColumnProfile) -> tuple[Role, str]:
         return Role.OTHER, "it is long text"
     if column.mostly(r"^(https?:|www\.|\\?/|[{\[<])"):
         return Role.OTHER, "it holds addresses, lists or markup"
-    if last in _UNREADABLE or "password" in column.words:
+    if last in _UNREADABLE or "password" in column.words or (last == "pass" and column.mostly(r"\S{16}")):
         return Role.OTHER, "its name is that of something nobody reads"
     # A code in letters is read, and so is an `id` that takes a handful of values such as "Secret Identity".
     is_wordy = names_a_code(column.name) or last in NUMBERS or (column.distinct < 10 and column.mostly(" "))

@@ -17,6 +17,7 @@ PROBES = 2_000  # of a column's distinct values
 SPARSE = 0.1  # the share of its range that a key of numbers fills, below which a match says enough
 
 _CODE = r"^(\S*\d\S*|\S+@\S+)$"
+_DIGEST = r"^([\da-f]{32}|[\da-f]{40}|[\da-f]{64})$"
 _DATE_OR_NUMBER = r"^[-+$]?[\d.,:/]*%?$|^\d{4}-\d\d(-\d\d.*)?$"
 
 
@@ -64,6 +65,7 @@ def links_from_values(loaded: Loaded, keys: Mapping[str, tuple[str, ...]]) -> li
         score, parent = fit
         return (
             -score,
+            len(parent.distinct) if parent.distinct.head(200).str.contains(_DIGEST).all() else 0,
             own[parent.table] != (parent.column,),
             -loaded.sizes[parent.table],
             parent.table,
@@ -114,9 +116,10 @@ def _could_refer(
 ) -> bool:
     if child.table == parent.table or (child.numbers is None) != (parent.numbers is None):
         return False
-    if (
-        child.unique
-    ):  # row for row, the smaller table extends the larger, or a column points at a table's own key
+    # A warehouse hashes each table's numbers 1, 2, 3 into its key, so all tables share the first digests.
+    if child.distinct.head(200).str.contains(_DIGEST).all():
+        return not is_own_key and 2 * len(child.distinct) > len(parent.distinct)
+    if child.unique:  # the smaller table extends the larger, or a column points at a table's own key
         points_at_key = not is_own_key and own[parent.table] == (parent.column,)
         if not points_at_key and loaded.sizes[child.table] >= loaded.sizes[parent.table]:
             return False

@@ -89,6 +89,7 @@ class RecipeSettings:
                 for start in range(len(parts)):
                     known.setdefault(".".join(parts[start:]), set()).add((table.name, columns))
         self._seen.update(known)
+        whole_tables = {name.casefold() for each in tables for name in (each.name, ".".join(each.origin))}
         links, ruled = [], set()
         for child, parent in self._keys.items():
             is_none = parent.casefold() == NO_PARENT
@@ -99,11 +100,13 @@ class RecipeSettings:
                 continue
             self._unmatched.pop(child, None)
             ruled.add(ours)
-            if theirs and (len(ours[1]) != len(theirs[1]) or ours == theirs):
-                raise InputError(
-                    f"`keys` of {self._name}: {child!r} cannot refer to {parent!r}. "
-                    "Give as many other columns as it has."
-                )
+            faults = {
+                "Name its column, as table.column.": child.strip().casefold() in whole_tables,
+                "They are the same column.": ours == theirs,
+                "Give as many other columns as it has.": theirs and len(ours[1]) != len(theirs[1]),
+            }
+            if fix := next(filter(faults.get, faults), None):
+                raise InputError(f"`keys` of {self._name}: {child!r} cannot refer to {parent!r}. {fix}")
             links += [ForeignKey(*ours, *theirs)] if theirs else []
         return StatedKeys(tuple(links), frozenset(ruled))
 

@@ -1,5 +1,6 @@
 """`keys`, `columns` and `where` on files, keys inferred from values, and `init` and `preview` on them."""
 
+import hashlib
 import json
 import random
 import uuid
@@ -74,6 +75,50 @@ def test_small_numbers_are_a_key_only_if_they_span_the_ids_under_a_name_that_sui
     assert links(shop(tmp_path)) == ({f"sales({name}) staff(id)"} if linked else set())
 
 
+def test_digests_of_each_tables_own_numbers_do_not_tie_the_tables(tmp_path):
+    def digests(numbers):
+        return [hashlib.md5(str(n).encode()).hexdigest() for n in numbers]
+
+    pl.DataFrame({"sk": digests(range(30))}).write_csv(tmp_path / "shops.csv")
+    pl.DataFrame({"id": digests(range(50))}).write_csv(tmp_path / "buyers.csv")
+    sales = {"id": digests(range(300)), "bought": digests(n % 50 for n in range(300))}
+    pl.DataFrame(sales).write_csv(tmp_path / "sales.csv")
+    assert links(shop(tmp_path)) == {"sales(bought) buyers(id)"}
+
+
+@pytest.mark.parametrize(("kinds", "linked"), [(["Item", "Shop::Order"], False), (["gift", "part"], True)])
+def test_an_id_beside_the_name_of_its_table_is_no_key_to_one_table(tmp_path, kinds, linked):
+    for name in ("items", "orders"):
+        pl.DataFrame({"id": range(40)}).write_csv(tmp_path / f"{name}.csv")
+    pl.DataFrame({"item_id": [*range(40)] * 2, "item_type": kinds * 40}).write_csv(tmp_path / "versions.csv")
+    assert links(shop(tmp_path)) == ({"versions(item_id) items(id)"} if linked else set())
+
+
+def test_a_prefix_that_all_tables_share_is_no_part_of_their_names(tmp_path):
+    for name, text in {
+        "posts": "ID\n1\n2\n",
+        "users": "ID\n1\n2\n",
+        "comments": "comment_post_ID\n2\n2\n",
+    }.items():
+        (tmp_path / f"wp_{name}.csv").write_text(text)
+    assert links(shop(tmp_path)) == {"wp_comments(comment_post_ID) wp_posts(ID)"}
+
+
+def test_where_keeps_rows_that_never_had_a_parent(tmp_path):
+    (tmp_path / "users.csv").write_text("id,gone\n1,0\n2,1\n")
+    (tmp_path / "sales.csv").write_text("user_id\n0\n1\n2\n")
+    source = shop(tmp_path, where={"users": "gone = 0"}, keys={"sales.user_id": "users.id"})
+    assert tables(source)["sales"].data.to_pydict() == {"user_id": [0, 1]}
+
+
+def test_init_leaves_out_passwords_and_tokens(tmp_path):
+    rows = "".join(f"{n},$P${n:030},x{n},{n:x>20},pass,the\n" for n in range(9))
+    (tmp_path / "logins.csv").write_text("id,user_pass,encrypted_password,api_key,exam_pass,token\n" + rows)
+    taskmill("init", "logins.csv", cwd=tmp_path)
+    excluded = yaml.safe_load((tmp_path / "recipe.yaml").read_text())["exclude"]["columns"]
+    assert excluded == ["logins.user_pass", "logins.encrypted_password", "logins.api_key"]
+
+
 def test_sampling_that_orphans_rows_is_a_warning(tmp_path, monkeypatch):
     monkeypatch.setattr("taskmill.generators.sources.tables.downsample.MAX_ROWS", 50)
     pl.DataFrame({"id": range(200), "boss": [n // 2 for n in range(200)]}).write_csv(tmp_path / "staff.csv")
@@ -139,6 +184,7 @@ def test_a_setting_need_fit_only_one_file_of_its_entry(exports):
         ({"keys": {"lines.qty": "orders.desk"}}, "the parent's side is not unique"),
         ({"keys": {"lines.header": "people.email"}}, "900 of 900 rows have no parent"),
         ({"keys": {"lines.header, lines.qty": "orders.id"}}, "as many other columns"),
+        ({"keys": {"orders.id": "orders.id"}}, "the same column"),
     ],
 )
 def test_a_mistaken_setting_is_an_error_that_names_it(exports, settings, message):

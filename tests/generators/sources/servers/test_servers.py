@@ -114,7 +114,7 @@ def test_postgres_gives_schemas_views_comments_and_its_own_types(postgres, tmp_p
     """)
     source = read_url(tmp_path, postgres.url(database), schemas=["CRM", "Sales %"])
     assert set(tables(source)) == {"crm_accounts", "Sales %_accounts", "paying", "tiers"}
-    assert links(source) == {"Sales %_accounts(Owner: Id) crm_accounts(id)"}
+    assert links(source) == {"Sales %_accounts(Owner: Id) crm_accounts(id)", "paying(id) crm_accounts(id)"}
     assert rows(source)["crm_accounts"] == {
         "id": ["00000000-0000-0000-0000-00000000000a", "00000000-0000-0000-0000-00000000000b"],
         "tier": ["pro", "free"],
@@ -127,7 +127,7 @@ def test_postgres_gives_schemas_views_comments_and_its_own_types(postgres, tmp_p
         "prefs_seats_paid": [3, None],
         "vip": [True, False],
         "big": ["1" + "0" * 25, "2"],
-        "host": ["10.0.0.1/32", None],
+        "host": ["10.0.0.1", None],
     }
     accounts = tables(source)["crm_accounts"]
     _, tier, revenue, *_ = accounts.columns
@@ -235,6 +235,111 @@ def test_where_takes_the_rows_that_refer_to_those_it_leaves_out(server, shop, tm
     assert "Did you mean 'buyers'" in failure(tmp_path, server.url(shop), where={"buyer": "gone = 1"})
 
 
+def test_where_reaches_a_view_by_its_key_and_leaves_out_one_that_has_none(server, tmp_path):
+    views = """;
+        CREATE VIEW big AS SELECT id, total FROM orders WHERE total > 800;
+        CREATE VIEW by_step AS SELECT status, count(*) AS n FROM orders GROUP BY status;
+        CREATE VIEW busiest AS SELECT max(n) AS n FROM by_step;
+        CREATE VIEW by_sale AS SELECT sale AS id, sum(qty) AS orders FROM items GROUP BY sale
+    """
+    url = server.url(new_shop(server, SHOP + views))
+    assert "big(id) orders(id)" in (found := links(read_url(tmp_path, url)))
+    assert "by_sale(id) items(id)" not in found
+    source = read_url(tmp_path, url, where={"buyers": "gone > 0", "by_sale": "true"})
+    found = rows(source)
+    assert set(found) == {"buyers", "orders", "items", "big", "by_sale"}
+    assert found["big"]["id"] and set(found["big"]["id"]) <= set(found["orders"]["id"])
+    assert [warning.split(":")[0] for warning in source.warnings] == [
+        "busiest was left out",
+        "by_step was left out",
+    ]
+
+
+def test_where_keeps_rows_that_never_had_a_parent(server, tmp_path):
+    visits = (
+        "; CREATE TABLE visits AS SELECT id, CASE WHEN id > 95 THEN 0 ELSE id END AS buyer_id FROM buyers"
+    )
+    found = rows(
+        read_url(tmp_path, server.url(new_shop(server, SHOP + visits)), where={"buyers": "gone > 0"})
+    )
+    assert sorted(found["visits"]["buyer_id"]) == [0] * 5 + [n for n in range(1, 96) if n % 5]
+
+
+@pytest.mark.parametrize("excluded", ["orders.ordered_by", "orders.*", "buyers.*"])
+def test_a_where_that_an_exclusion_cuts_off_is_a_warning(server, shop, tmp_path, excluded):
+    source = read_url(
+        tmp_path, server.url(shop), where={"buyers": "gone > 0"}, exclude={"columns": [excluded]}
+    )
+    assert any("`where` of buyers does not reach items" in warning for warning in source.warnings)
+
+
+def test_a_where_that_leaves_no_row_is_an_error(server, shop, tmp_path):
+    assert "leaves no row of buyers" in failure(tmp_path, server.url(shop), where={"buyers": "gone > 9"})
+
+
+def test_postgres_inheritance_row_security_and_odd_columns(postgres, tmp_path):
+    database = postgres.database("""
+        CREATE TYPE stars AS ENUM ('1', '2');
+        CREATE TABLE sites (id int PRIMARY KEY, spot point, stars stars, meta jsonb, meta_id int);
+        CREATE TABLE old_sites () INHERITS (sites);
+        INSERT INTO old_sites SELECT n, point(n, 5), '2', '{"id": "a", "app.os": "b"}', 7
+            FROM generate_series(1, 2) n;
+        CREATE MATERIALIZED VIEW later AS SELECT 1 AS a WITH NO DATA;
+        CREATE TABLE notes AS SELECT generate_series(1, 3) AS n;
+        ALTER TABLE notes ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON notes USING (n = 1)
+    """)
+    source = read_url(tmp_path, postgres.url(database), where={"sites": "id = 1"})
+    site = {
+        "id": [1],
+        "spot": ["(1,5)"],
+        "stars": ["2"],
+        "meta_app_os": ["b"],
+        "meta_id_2": ["a"],
+        "meta_id": [7],
+    }
+    assert rows(source) == {"notes": {"n": [1]}, "old_sites": site, "sites": site}
+    [warning] = source.warnings
+    assert warning.startswith("notes: row-level security")
+
+
+def test_mariadb_keys_in_another_case_floats_years_and_a_password_beyond_latin_1(mariadb, tmp_path):
+    database = mariadb.database("""
+        CREATE TABLE plans (code VARCHAR(9) PRIMARY KEY, price FLOAT, since YEAR, `a``b` INT);
+        CREATE TABLE subs (plan VARCHAR(9), FOREIGN KEY (plan) REFERENCES plans (code));
+        INSERT INTO plans VALUES ('Pro', 12345.67, 2020, 1), ('Free', 1.1, 2021, 2), ('Old', 0, 2019, 3);
+        INSERT INTO subs VALUES ('PRO'), ('free'), ('pro'), ('OLD')
+    """)
+    mariadb.run(f"CREATE USER euro IDENTIFIED BY 'p€${{w}}d'; GRANT SELECT ON {database}.* TO euro")
+    source = read_url(tmp_path, mariadb.url(database, "euro", "p€${w}d"), where={"plans": "price > 0"})
+    assert rows(source) == {
+        "plans": {"code": ["Free", "Pro"], "price": [1.1, 12345.67], "since": [2021, 2020], "a`b": [2, 1]},
+        "subs": {"plan": ["Free", "Pro", "Pro"]},
+    }
+    assert tables(source)["plans"].columns[2].role == "year"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("postgres://u:p@ss@h/d?application_name=me@corp", ("postgresql+psycopg", "h", "p@ss")),
+        ("postgresql+asyncpg://h:5432/d?user=me@corp", ("postgresql+psycopg", "h", None)),
+        ("mysql://u:a?b=c/d@h/d", ("mysql+pymysql", "h", "a?b=c/d")),
+    ],
+)
+def test_a_url_is_read_as_people_paste_it(tmp_path, text, expected):
+    url = server_url(Server(name="shop", url=text), tmp_path)
+    assert (url.drivername, url.host, url.password) == expected
+
+
+@pytest.mark.parametrize(
+    "text", ["u:se/cret@h:5432/d", "u:secret@h", "host=h password=se/cret", "Server=h;Pwd=secret;Database=d"]
+)
+def test_an_address_in_another_form_is_refused_without_its_password(tmp_path, text):
+    with pytest.raises(InputError, match="Write it as postgresql://") as raised:
+        read(tmp_path, databases=[text])
+    assert "cret" not in str(raised.value)
+
+
 def test_a_narrow_where_on_a_parent_still_fills_a_childs_sample(server, shop, tmp_path, small_limit):
     found = rows(read_url(tmp_path, server.url(shop), where={"buyers": "id <= 5"}))
     assert (len(found["orders"]["id"]), len(found["items"]["id"])) == (50, 150)
@@ -255,7 +360,9 @@ def test_one_snapshot_is_read_and_nothing_can_be_written(server, tmp_path):
 def test_each_failure_has_its_message_and_none_has_the_password(server, shop, tmp_path):
     assert "cannot connect to the server" in failure(tmp_path, server.url(shop, port=free_port()))
     assert "refused the login" in failure(tmp_path, server.url(shop, password=PASSWORD + "!"))
-    assert "no_such" in failure(tmp_path, server.url("no_such"))
+    assert re.search("no_such.*(database in|its name in)", failure(tmp_path, server.url("no_such")))
+    for option in ("ssl=true", "charset=utf-8", "schema=public"):
+        assert "refuses an option" in failure(tmp_path, f"{server.url(shop)}?{option}")
     assert "cannot be read" in failure(tmp_path, server.url(shop, port="port"))
     assert "knows no 'pastgres'" in failure(tmp_path, "pastgres://" + server.url(shop).partition("//")[2])
     assert "needs the variable NO_SUCH_URL" in failure(tmp_path, "${NO_SUCH_URL}")
@@ -294,6 +401,9 @@ def test_a_password_may_be_a_variable_of_its_own(server, shop, tmp_path, monkeyp
         "databases: [{name: a, tables: URL}]",
         "databases: [{name: a, url:URL}]",
         "databases: [{url: “URL”}]",
+        "databases: [{url: mysql://u:se,cret@h/d}]",
+        "databases: [mysql://u:se,cret,s@h/d]",
+        "tables: [u:secret@h/d]",
     ],
 )
 def test_a_mistaken_recipe_does_not_repeat_a_password(tmp_path, entry):
