@@ -14,3 +14,4 @@ provide() { # Debian's package, its program, and conda-forge's package
 
 provide postgresql initdb postgresql
 provide mariadb-server-core mariadb-install-db mariadb
+provide mariadb-client-core my_print_defaults mariadb # which mariadb-install-db runs

@@ -90,7 +90,7 @@ def postgres():
             "--no-locale",
             "-N",
         ]
-        subprocess.run([initdb, *options, "data"], cwd=folder, user=user, check=True, capture_output=True)
+        _prepare([initdb, *options, "data"], folder, user)
         command = [
             initdb.with_name("postgres"),
             "-D",
@@ -118,9 +118,7 @@ def mariadb():
             "--innodb-log-file-size=8M",
             "--innodb-flush-log-at-trx-commit=0",
         ]
-        subprocess.run(
-            [install, *options, "--skip-test-db"], cwd=folder, user=user, check=True, capture_output=True
-        )
+        _prepare([install, *options, "--skip-test-db", "--force"], folder, user)  # --force looks up no host
         (folder / "logins.sql").write_text(
             f"CREATE USER boss IDENTIFIED BY '{PASSWORD}', reader IDENTIFIED BY '{PASSWORD}';\n"
             "GRANT ALL ON *.* TO boss WITH GRANT OPTION;\n"
@@ -148,6 +146,11 @@ def _own_folder():
         if user:
             os.chown(folder, user, user)
         yield Path(folder), user
+
+
+def _prepare(command, folder, user):
+    done = subprocess.run(command, cwd=folder, user=user, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @contextmanager

@@ -118,7 +118,7 @@ def _could_refer(
         return False
     # A warehouse hashes each table's numbers 1, 2, 3 into its key, so all tables share the first digests.
     if child.distinct.head(200).str.contains(_DIGEST).all():
-        return not is_own_key and 2 * len(child.distinct) > len(parent.distinct)
+        return not child.unique and 2 * len(child.distinct) > len(parent.distinct)
     if child.unique:  # the smaller table extends the larger, or a column points at a table's own key
         points_at_key = not is_own_key and own[parent.table] == (parent.column,)
         if not points_at_key and loaded.sizes[child.table] >= loaded.sizes[parent.table]:

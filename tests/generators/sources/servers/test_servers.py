@@ -186,7 +186,7 @@ def test_another_dialect_sends_its_rows_to_be_sampled_here(tmp_path, small_limit
         CREATE VIEW few AS SELECT day FROM t LIMIT 2;
     """
     write_sqlite(tmp_path / "a b.db", script)
-    found = rows(read_url(tmp_path, "sqlite:///a b.db", where={"t": "id % 2 = 0"}))
+    found = rows(read_url(tmp_path, "sqlite:///a b.db", where={"t": "id % 2 = 0", "few": "true"}))
     assert len(found["t"]["id"]) == 300 and not any(id % 2 for id in found["t"]["id"])
     assert found["few"] == {"day": ["soon", "soon"]}
     assert "cannot connect" in failure(tmp_path, "sqlite:///missing.db")
