@@ -202,8 +202,9 @@ def _tables(
         yield replace(
             table,
             columns={
-                c["name"]: ServerColumn(c["name"], c["type"], c["nullable"], c.get("comment") or "")
+                name: ServerColumn(name, c["type"], c["nullable"], c.get("comment") or "")
                 for c in columns[key]
+                for name in [c["name"].replace("``", "`")]  # SQLAlchemy leaves MySQL's escape in
             },
             primary_key=tuple(primary_keys[key]["constrained_columns"]),
             foreign_keys=foreign_keys,

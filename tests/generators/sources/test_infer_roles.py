@@ -17,6 +17,7 @@ NAMES = [f"Name {letter}" for letter in "abcdefgh"]
         ("year released", [1999, 2004, 2004, 2011], "year"),
         ("price", [1999, 2004, 2011], "measure"),
         ("month day_of_week", [1, 4, 6], "category"),
+        ("week_of_year", [1, 14, 36], "category"),
         ("active Year? total", [0, 1, 1], "category"),
         ("cylinders rating", [3, 4, 5] * 10, "category"),
         ("quantity", [3, 4, 5] * 10, "measure"),
