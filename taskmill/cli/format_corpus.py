@@ -101,12 +101,14 @@ def prompt(messages: Iterable["Json"]) -> str:
     return "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in messages)
 
 
-def task_text(task: "Task") -> str:
-    """A task's labels, prompt, rubric and reference."""
+def task_text(task: "Task", most_calls: int | None = None) -> str:
+    """A task's labels, prompt, rubric and reference. Of a longer reference, the first calls and the last."""
     facts = (task.family, task.kind, f"level {task.level}", task.difficulty, task.environment, task.split)
-    calls = "\n".join(f"{call['tool']}\n{_indented(*call['arguments'].values())}" for call in task.reference)
+    calls = [f"{call['tool']}\n{_indented(*call['arguments'].values())}" for call in task.reference]
+    if most_calls and len(calls) > most_calls + 1:
+        calls[most_calls - 1 : -1] = [f"({len(calls) - most_calls} more calls)"]
     heading = f"{task.id}\n{', '.join(filter(None, facts))}"
-    return "\n\n".join([heading, prompt(task.prompt), *_rubric(task), f"[reference]\n{calls}"])
+    return "\n\n".join([heading, prompt(task.prompt), *_rubric(task), "\n".join(["[reference]", *calls])])
 
 
 def _rubric(task: "Task") -> Iterator[str]:

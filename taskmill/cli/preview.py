@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from taskmill.schemas.task import Json, Task
 
 MAX_COLUMNS_SHOWN = 300
+MAX_CALLS_SHOWN = 8
 
 
 def preview(
@@ -53,7 +54,7 @@ def preview(
     skipped = [asdict(source) for source in sources.skipped]
     header = ("family", "environment", "proposed", "accepted", "levels", "kinds", "leading reason")
     rows = [row | {"levels": levels_text(row["levels"]), "kinds": ", ".join(row["kinds"])} for row in yields]
-    lines = [f"{format_corpus.task_text(task)}\n" for task in tasks]
+    lines = [f"{format_corpus.task_text(task, MAX_CALLS_SHOWN)}\n" for task in tasks]
     roles, role_lines = _columns(sources, yields)
     lines += role_lines
     lines += [table(header, [list(row.values()) for row in rows])]

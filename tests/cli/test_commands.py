@@ -3,10 +3,12 @@ import shutil
 import socket
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from taskmill import load
+from taskmill.cli.format_corpus import task_text
 from taskmill.cli.play import _calls
 from taskmill.cli.terminal import safe, table
 from taskmill.schemas.family_registry import installed_families
@@ -75,6 +77,16 @@ def test_init_writes_a_recipe_that_previews_and_never_overwrites(inputs):
     assert "File exists" in error_of("init", "--out", "sub/recipe.yaml", cwd=inputs, code=2)
     shown = taskmill("preview", "sub/recipe.yaml", "--workers", 1, cwd=inputs).stdout
     assert "[reference]" in shown and "[b]sales: 1" in shown and "Skipped cut.sqlite" in shown
+
+
+def test_a_long_reference_is_cut_to_its_first_calls_and_its_answer(task):
+    calls = [{"tool": "search", "arguments": {"query": n}} for n in "abcdef"]
+    task = replace(task, reference=calls)
+    assert (
+        task_text(task, 3).split("[reference]")[1].split()
+        == "search a search b (3 more calls) search f".split()
+    )
+    assert task_text(task, 5) == task_text(task)
 
 
 def test_families_take_turns_in_a_preview_of_many_sources(tmp_path):

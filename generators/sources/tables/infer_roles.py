@@ -228,7 +228,7 @@ def _text_role(column: ColumnProfile) -> tuple[Role, str]:
     is_figures = column.mostly(r"^[-+\d\s.,:/]+$|^NULL$")
     if last in _TIMESTAMPS or (is_figures and (column.distinct_share < 1 or column.mostly("[.,:/]"))):
         return Role.OTHER, "it holds figures or dates that had to stay text"
-    return Role.LABEL, "its values mostly differ"
+    return Role.LABEL, f"it has {column.distinct:,} different values, too many for a category"
 
 
 def _repeats(column: ColumnProfile, last: str) -> bool:
