@@ -82,10 +82,8 @@ def test_init_writes_a_recipe_that_previews_and_never_overwrites(inputs):
 def test_a_long_reference_is_cut_to_its_first_calls_and_its_answer(task):
     calls = [{"tool": "search", "arguments": {"query": n}} for n in "abcdef"]
     task = replace(task, reference=calls)
-    assert (
-        task_text(task, 3).split("[reference]")[1].split()
-        == "search a search b (3 more calls) search f".split()
-    )
+    shown = task_text(task, 3).split("[reference]")[1]
+    assert " ".join(shown.split()) == "search a search b (3 more calls) search f"
     assert task_text(task, 5) == task_text(task)
 
 

@@ -90,8 +90,14 @@ def forms_of(values: pl.Series, expected: Form | None) -> pl.Series:
         (Form.CODE, has(r"[0-9a-zA-Z]")),
         (Form.TEXT, has(r"[\p{L}\p{N}]")),
     ]
-    chosen = pl.coalesce(pl.when(fits).then(pl.lit(form.value)) for form, fits in rules)
-    return pl.DataFrame({"value": values}).select(chosen).to_series()
+    # Each rule sees only what the earlier ones left, since a column of millions mostly fits one of the first.
+    forms = pl.repeat(None, len(values), dtype=pl.String, eager=True)
+    rest = pl.DataFrame({"value": values}).with_row_index().drop_nulls()
+    for form, fits in rules:
+        if rest.height and (found := rest.select(fits).to_series()).any():
+            forms.scatter(rest["index"].filter(found), form.value)
+            rest = rest.filter(~found)
+    return forms
 
 
 def phone_identities(numbers: pl.Series) -> pl.Series:

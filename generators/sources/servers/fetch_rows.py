@@ -69,8 +69,9 @@ def fetch(
         result = snapshot.connection.execute(query, execution_options=options)
         unread = getattr(result.cursor, "_result", None)
         try:
-            for rows in result.partitions():
-                columns = zip(names, zip(*rows, strict=True), strict=True)
+            # One column may be read to its end, where an object for each row would take most of the time.
+            for rows in (result if names[1:] else result.scalars()).partitions():
+                columns = zip(names, zip(*rows, strict=True) if names[1:] else [rows], strict=True)
                 yield pl.DataFrame(
                     {
                         name: _series(values, table.columns[name]) if typed else series_of(values)

@@ -29,6 +29,8 @@ from taskmill.schemas.name_patterns import NamePatterns
 from taskmill.schemas.recipe import Server
 from taskmill.schemas.source import Source
 
+VALUE_BYTES = 2 << 20
+
 _ROLES: dict[type, tuple[Role, str]] = {
     sa.Enum: (Role.CATEGORY, "the server declares it an enum"),
     mysql.YEAR: (Role.YEAR, "the server declares it a year"),
@@ -54,6 +56,7 @@ class _ServerReader:
         self.settings = RecipeSettings(entry.name, entry)
         # By table and column, once it is read: the fields of JSON, and each one's name as a column.
         self._fields: dict[tuple[str, str], dict[FieldPath, str]] = {}
+        self._seldom_repeat: set[tuple[str, str]] = set()  # columns, judged by the rows that were read
 
     def read(self, excluded: NamePatterns) -> Source:
         name, notes = self._entry.name, list[str]()
@@ -131,7 +134,9 @@ class _ServerReader:
                     query = sa.select(selected(snapshot, table, name)).where(
                         table.clause.c[name].is_not(None)
                     )
-                    for batch in fetch(snapshot, table, [name], query.distinct()):
+                    if (table.name, name) not in self._seldom_repeat:  # else sorting costs more than it saves
+                        query = query.distinct()
+                    for batch in _in_large_batches(fetch(snapshot, table, [name], query)):
                         columns = field_values(batch[name], chosen) if chosen[0] else [batch[name]]
                         yield from zip(map(paths.__getitem__, chosen), columns, strict=True)
 
@@ -160,6 +165,8 @@ class _ServerReader:
         values: list[pl.Series] = []
         for name in table.columns:
             column = rows[name] if rows.height else pl.Series()
+            if column.n_unique() >= 0.99 * column.count():
+                self._seldom_repeat.add((table.name, name))
             fields, named = common_fields(column), dict[FieldPath, str]()
             for field in fields:
                 own = "_".join((name, *field)).replace(".", "_")
@@ -195,6 +202,19 @@ class _ServerReader:
                 name for name, each in table.columns.items() if typed and stays_text(each)
             ),
         )
+
+
+def _in_large_batches(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The batches' rows, about `VALUE_BYTES` at a time, as each batch has a fixed cost for its reader."""
+    held, size = list[pl.DataFrame](), 0.0
+    for batch in batches:
+        if held and (size >= VALUE_BYTES or batch.schema != held[0].schema):
+            yield pl.concat(held, rechunk=True)
+            held, size = [], 0.0
+        held.append(batch)
+        size += batch.estimated_size()
+    if held:
+        yield pl.concat(held, rechunk=True)
 
 
 def _in_parents_case(frames: Frames, links: Sequence[ForeignKey]) -> Frames:
