@@ -9,8 +9,8 @@ from taskmill.schemas.section import Section
 
 KEY_VARIABLE = "TASKMILL_PSEUDONYM_KEY"
 KEY_ADVICE = (
-    f"Make a key with `echo {KEY_VARIABLE}=$(openssl rand -hex 32) >> .env` in the recipe's folder, or set "
-    "that variable. Keep it secret, and the same from build to build."
+    f"If you have no key yet, run `echo {KEY_VARIABLE}=$(openssl rand -hex 32) >> .env` in the recipe's "
+    "folder, or set that variable. Keep it secret, and the same from build to build."
 )
 
 
