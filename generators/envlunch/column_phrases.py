@@ -12,6 +12,7 @@ from taskmill.generators.envlunch.numpy_frame import Field
 
 _MOST_WORDS = 6  # a longer name, such as a survey's question, reads better quoted
 _FLAG_WORDS = word_set("is has yn")
+_WAREHOUSE_PREFIXES = word_set("dim fct stg tbl v vw")
 
 
 @lru_cache(maxsize=1)
@@ -43,10 +44,11 @@ def reads_plainly(name: str) -> bool:
 
 
 def table_phrase(db: EncodedDatabase, table: str, spelling: Spelling) -> str:
-    """`order_items` is "the order items table"."""
+    """`order_items` is "the order items table". Nobody says "the fct order table", so that keeps its name."""
     plain = plain_name(table)
     alone = sum(plain_name(other) == plain for other in db.fields) == 1
-    return f"the {plain} table" if alone else f"the table `{spelling.table(table)}`"
+    is_plain = alone and _WAREHOUSE_PREFIXES.isdisjoint(words(table)[:1])
+    return f"the {plain} table" if is_plain else f"the table `{spelling.table(table)}`"
 
 
 def _phrase(db: EncodedDatabase, field: Field, spelling: Spelling) -> str | None:

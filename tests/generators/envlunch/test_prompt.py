@@ -58,6 +58,11 @@ def test_a_column_has_its_plain_name_unless_that_fits_another():
     assert alias_stem(db.fields["orders"]["net_amt"]) == "net_amount"
 
 
+def test_a_table_with_a_warehouses_prefix_is_called_by_its_own_name():
+    db = one_copy({"orders": {ID: [1]}, "fct_ord_ln": {TOWN: ["Hull"]}})
+    assert list(column_phrases(db, SQL_SPELLING).values())[1] == "the town in the table `fct_ord_ln`"
+
+
 def test_level_3_hides_the_schema_and_the_headers_but_not_those_of_one_row():
     t = Tiny()
     rows = text(t.candidate(t.coloured("red"), show=[t.name, t.price], level=3, hide=True))
