@@ -7,7 +7,8 @@ import pytest
 
 from taskmill import load
 from taskmill.corpora.verify import batches, check_files, check_tasks
-from taskmill.families.envlunch import SPEC_VERSION, SQL_TOOLS
+from taskmill.engines.sql.dialects import DUCKDB
+from taskmill.families.envlunch import SPEC_VERSION, sql_tools
 from taskmill.schemas.database import pack_tables
 from taskmill.schemas.task import draft_task, submit
 from tests.corpora.drafts import PACK, SHARD, SQL, edit_manifest, flip_a_byte, released
@@ -68,7 +69,7 @@ def playable(reference, cheat):
         difficulty="easy",
         skeleton="sum",
         prompt=[{"role": "user", "content": f"Find a query that gives 3 ({len(reference)})."}],
-        tools=SQL_TOOLS,
+        tools=sql_tools(DUCKDB),
         reference=[submit(reference)],
         assets=DATASETS,
         spec={

@@ -5,7 +5,7 @@ import pytest
 import taskmill
 from taskmill.episodes.episode import replay
 from taskmill.generators.base import generator_of
-from taskmill.schemas.family import BUILT_IN
+from taskmill.schemas.family import BUILT_IN, SERVERS
 from taskmill.schemas.family_registry import installed_families
 from taskmill.schemas.recipe import RecipeSources
 from taskmill.schemas.source import Sources
@@ -17,7 +17,7 @@ PLAYED = 4
 
 def test_every_kind_of_source_calls_for_a_family():
     keys = {key for family in installed_families().values() for key in family.default_counts}
-    assert keys == {BUILT_IN, *RecipeSources.model_fields}
+    assert keys == {BUILT_IN, SERVERS, *RecipeSources.model_fields}
 
 
 @pytest.mark.parametrize("name", installed_families())

@@ -216,7 +216,8 @@ def export_repair(repair, out, image=None, **changes):
     task, assets = repair
     assets = assets | {"suite": Asset(replace(suite_of(assets), **changes).pack())}
     refs = [ref | {"sha256": assets[ref["name"]].sha256} for ref in task.assets]
-    corpus = SimpleNamespace(location="corpus", version="v1", assets=lambda task: assets)
+    manifest = load(Path(__file__).parents[2] / "stored/0.1.0-repositories/corpus").manifest
+    corpus = SimpleNamespace(location="corpus", version="v1", manifest=manifest, assets=lambda task: assets)
     tasks = [replace(task, id=id, assets=refs) for id in "ab"]
     return export(ExportRequest(corpus, tasks, image=image), "harbor", out)
 
