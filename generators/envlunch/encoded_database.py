@@ -135,10 +135,11 @@ class EncodedDatabase:
                 self.foreign_keys.append(ForeignKeyFields(key.table, ours, key.parent, theirs))
         self.fk_fields = {field for fk in self.foreign_keys for field in fk.child_fields}
         self.currencies = {  # for each amount whose currency varies, the field that gives it
-            fields[0]: fields[1]
+            amount: currency
             for table in database.tables
-            for pair in currency_columns(table).items()
-            if (fields := self._find(table.name, pair))
+            for name, (owner, column) in currency_columns(database, table).items()
+            for amount in self._find(table.name, [name])
+            for currency in self._find(owner, [column])
         }
         self.datasets = [
             Dataset(index, {name: self._frame(name, data) for name, data in tables.items()}, self.codec)

@@ -34,6 +34,7 @@ class _NothingToAsk(Exception):
 class _QuestionParts:
     """Draws parts of a question on one table, each both in words and as SQL."""
 
+    database: Database
     table: Table
     rng: random.Random
     joined_on: tuple[str, ...] = ()  # a test or a group on these would repeat the join
@@ -54,7 +55,7 @@ class _QuestionParts:
         """A random column with one of these roles."""
         types = ("integer", "real") if Role.MEASURE in roles else ("text",)
         fit = [c for c in self.table.columns if c.role in roles and c.type in types]
-        unasked = {*self.joined_on, *currency_columns(self.table)}
+        unasked = {*self.joined_on, *currency_columns(self.database, self.table)}
         fit = [c for c in fit if c.name not in unasked and _suits_a_question(c)]
         fit = [c for c in fit if c.role is not Role.CATEGORY or self._value_count(c) <= MAX_GROUPS]
         # People ask for names, not for addresses.
@@ -121,7 +122,7 @@ def write_sql_question(name: str, database: Database, kind: str, rng: random.Ran
 
 
 def _top_row(database: Database, rng: random.Random) -> _Written:
-    table = _QuestionParts(rng.choice(database.tables), rng)
+    table = _QuestionParts(database, rng.choice(database.tables), rng)
     label, measure = table.pick(Role.LABEL), table.pick(Role.MEASURE)
     among, test = table.equals(Role.CATEGORY)
     end, order = rng.choice([("highest", table.ref(measure).desc()), ("lowest", table.ref(measure).asc())])
@@ -164,14 +165,14 @@ def _counts_by_category(database: Database, rng: random.Random) -> _Written:
 
 
 def _count_in_category(database: Database, rng: random.Random) -> _Written:
-    table = _QuestionParts(rng.choice(database.tables), rng)
+    table = _QuestionParts(database, rng.choice(database.tables), rng)
     among, tests = table.narrowed()
     question = rng.choice([f"How many {table.nouns} are there {among}?", f"Count the {table.nouns} {among}."])
     return question, table.rows.select("COUNT(*)").where(*tests)
 
 
 def _rows_in_category(database: Database, rng: random.Random) -> _Written:
-    table = _QuestionParts(rng.choice(database.tables), rng)
+    table = _QuestionParts(database, rng.choice(database.tables), rng)
     among, tests = table.narrowed()
     question = rng.choice([f"Which are the {table.nouns} {among}?", f"List the {table.nouns} {among}."])
     return question, table.rows.select(table.ref(table.pick(Role.LABEL))).where(*tests)
@@ -198,8 +199,8 @@ def _joined(database: Database, rng: random.Random) -> tuple[_QuestionParts, _Qu
         for ours, theirs in zip(key.columns, key.parent_columns, strict=True)
     ]
     parent, child = (
-        _QuestionParts(tables[key.parent], rng),
-        _QuestionParts(tables[key.table], rng, key.columns),
+        _QuestionParts(database, tables[key.parent], rng),
+        _QuestionParts(database, tables[key.table], rng, key.columns),
     )
     return parent, child, child.rows.join(exp.table_(key.parent), on=exp.and_(*same))
 

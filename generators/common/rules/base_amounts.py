@@ -3,14 +3,13 @@
 import random
 from dataclasses import dataclass, replace
 
-from taskmill.generators.common.column_names import head_word, singular, word_set, words
+from taskmill.generators.common.column_names import head_word, word_set, words
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.sample_conditions import round_figure
-from taskmill.generators.common.rules.subject import Subject, is_money
+from taskmill.generators.common.rules.subject import Subject, is_money, price_of
 
 FLAT_CHARGE = 40
 
-_QUANTITIES = word_set("quantity qty unit case")
 _OUTGOINGS = word_set("cost discount refund")
 _MINOR = word_set("discount tax refund")
 _TARIFFS = {
@@ -23,6 +22,7 @@ _TARIFFS = {
     "credit": "teaching fee",
     "degree enrollment enrolment fte": "funding",
 }
+_SALES = word_set("sales revenue")
 _IDLE_WORDS = word_set("total net gross")
 
 
@@ -40,6 +40,10 @@ class BaseAmount:
     def stored(self) -> bool:
         return not isinstance(self.expression, x.Constant)
 
+    @property
+    def is_sales(self) -> bool:
+        return self.money and not _SALES.isdisjoint(words(self.noun))
+
 
 def base_amounts(subject: Subject) -> list[BaseAmount]:
     """The subject's amounts, or a flat charge for each record if it has none."""
@@ -54,7 +58,7 @@ def base_amounts(subject: Subject) -> list[BaseAmount]:
         found.append(
             replace(amount, weight=0.1 if minor else 12 if money else 4 if tariff_name(amount) else 1)
         )
-        if price := _price_of(field, subject):
+        if price := price_of(field, subject):
             value = x.Arithmetic("*", _present(field), _present(price))
             found.append(BaseAmount(value, "sales value", True, 24, cost))
     prices = [each for each in subject.of_sort("number") if each.link is subject.own and is_money(each)]
@@ -83,14 +87,3 @@ def priced(amount: BaseAmount, typical: float, rng: random.Random) -> BaseAmount
 
 def _present(field: x.Field) -> x.Expression:
     return x.OrZero(field) if field.nullable else field
-
-
-def _price_of(quantity: x.Field, subject: Subject) -> x.Field | None:
-    """The nearest price that is for one of what the field counts."""
-    counted = {singular(word) for word in words(quantity.name)}
-    for field in subject.of_sort("number"):
-        what, _, unit = field.name.lower().partition(" per ")
-        priced = unit in counted if unit else counted <= _QUANTITIES
-        if head_word(what) == "price" and priced and len(field.link.path) <= 2:
-            return field
-    return None

@@ -13,6 +13,14 @@ import numpy as np
 from taskmill.generators.common.column_names import head_word
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.evaluate import EPOCH, Evaluator, Values
+from taskmill.generators.common.rules.field_weights import (
+    Purpose,
+    field_weight,
+    is_doubtful,
+    is_own_kind,
+    is_state,
+    is_void,
+)
 from taskmill.generators.common.rules.subject import Subject
 from taskmill.schemas.rejection import Reject
 
@@ -59,14 +67,21 @@ class ConditionSampler:
         self.uses: Counter[x.Field] = Counter()
 
     def draw(
-        self, share: float, among: Values | None = None, fields: Sequence[x.Field] | None = None
+        self,
+        share: float,
+        among: Values | None = None,
+        fields: Sequence[x.Field] | None = None,
+        purpose: Purpose = "any",
     ) -> x.Expression:
         """A condition that about `share` of the records `among` meet. Raises `Reject` if none is found."""
         among = np.ones(self._values.records.size, bool) if among is None else among
         fields = self._subject.fields if fields is None else fields
-        weights = [_relevance(field, self._subject) / (1 + 3 * self.uses[field]) ** 2 for field in fields]
-        for field in self._rng.choices(fields, weights, k=_TRIES) if any(weights) and among.any() else ():
-            if condition := self._on(field, share, self._values(field)[among]):
+        weights = [field_weight(f, self._subject, purpose) / (1 + 3 * self.uses[f]) ** 2 for f in fields]
+        for _ in range(_TRIES if any(weights) and among.any() else 0):
+            [place] = self._rng.choices(range(len(fields)), weights)
+            field = fields[place]
+            weights[place] /= 3  # or a likely field that cannot divide these records would use up the tries
+            if condition := self._on(field, share, self._values(field)[among], purpose):
                 met = self._values(condition)[among].mean()
                 if abs(met - share) < _SLACK and _LEAST_SHARE < met < 1 - _LEAST_SHARE:
                     self.uses.update(x.fields_in(condition))
@@ -81,7 +96,7 @@ class ConditionSampler:
                 found.append(self.draw(share, fields=fields))
         return found or [self.draw(shares[0], fields=fields)]
 
-    def _on(self, field: x.Field, share: float, values: Values) -> x.Expression | None:
+    def _on(self, field: x.Field, share: float, values: Values, purpose: Purpose) -> x.Expression | None:
         missing = np.isnan(values).mean()
         if missing == 1:
             return None
@@ -95,7 +110,7 @@ class ConditionSampler:
             )
         if field.sort == "year":
             return x.Comparison(">=", field, x.Constant(int(np.nanquantile(values, 1 - share))))
-        if self._rng.random() < 0.2:
+        if purpose == "any" and self._rng.random() < 0.2:  # a policy sets a minimum, and rewards size
             return x.Comparison("<", field, x.Constant(cut_off(values, 1 - share)))
         return x.Comparison(">=", field, x.Constant(cut_off(values, share)))
 
@@ -103,18 +118,27 @@ class ConditionSampler:
         """A wide condition leaves values out, as "not cancelled" does. A narrow one lists its own."""
         counts = np.bincount(values[~np.isnan(values)].astype(int))
         common = [int(code) for code in np.argsort(-counts, kind="stable")[:12] if counts[code]]
-        self._rng.shuffle(common)
+        listable = self._listable(field, common, share > 0.5)
         wanted = min(share, 1 - share) * len(values)
         codes: list[int] = []
-        for code in common:
+        for code in listable:
             held = counts[codes].sum() if codes else 0
             if len(codes) < MAX_LISTED and abs(held + counts[code] - wanted) < abs(held - wanted):
                 codes.append(code)
-        codes = codes or [min(common, key=lambda code: counts[code])]
+        codes = codes or [min(listable, key=lambda code: counts[code])]
         listed = x.OneOf(field, tuple(sorted(self._values.records.name(code) for code in codes)))
         if share > 0.5 and len(common) == 2 and not field.nullable:
             return x.OneOf(field, tuple(self._values.records.name(c) for c in common if c not in codes[:1]))
         return x.Not(listed) if share > 0.5 else listed
+
+    def _listable(self, field: x.Field, common: list[int], leaves_out: bool) -> list[int]:
+        """The values to try, given the commonest first. A rule leaves `cancelled` out, but never `paid`."""
+        shuffled = self._rng.sample(common, len(common))
+        if not (leaves_out and (is_state(field) or is_own_kind(field))):
+            return shuffled
+        name = self._values.records.name
+        named = [code for fits in (is_void, is_doubtful) for code in shuffled if fits(name(code))]
+        return list(dict.fromkeys(named)) or [code for code in shuffled if code != common[0]] or shuffled
 
     def _lag(self, field: x.Field, share: float) -> x.Expression | None:
         """A test on the days between two dates of one table, if the field is the later of them."""
@@ -124,11 +148,3 @@ class ConditionSampler:
             if end is field and not (days < 0).any() and (days > 0).mean() > 0.3:
                 return x.Comparison("<=", lag, x.Constant(cut_off(days, 1 - share)))
         return None
-
-
-def _relevance(field: x.Field, subject: Subject) -> float:
-    """How likely a policy is to mention a field: a customer's segment often, an airport's age seldom."""
-    hops = len(field.link.path) - 1
-    if field.sort == "key" or field is subject.dated_by:
-        return 0.0 if field.sort == "key" else 0.1
-    return 3 / (1 + hops) ** 2 if field.sort == "category" else (2.0, 0.3, 0.02)[min(hops, 2)]

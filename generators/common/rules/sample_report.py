@@ -13,6 +13,7 @@ from taskmill.generators.common.column_names import word_set, words
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.base_amounts import BaseAmount, base_amounts, priced
 from taskmill.generators.common.rules.evaluate import Evaluator, Records
+from taskmill.generators.common.rules.field_weights import field_weight
 from taskmill.generators.common.rules.sample_conditions import ConditionSampler, cut_off, month_start, unlike
 from taskmill.generators.common.rules.subject import Subject
 from taskmill.generators.common.rules.term_names import TermNames
@@ -82,10 +83,12 @@ class ReportSampler:
     # Which records count
 
     def _population(self, depth: int) -> x.Cited:
-        wide = self._conditions.draw(0.8)
+        wide = self._conditions.draw(0.8, purpose="validity")
         if depth == 1:
             parts = [wide]
-        elif self._rng.random() < 0.5:
+        elif (
+            depth == 2 and self._rng.random() < 0.5
+        ):  # no policy goes to great lengths to define what it ignores
             parts = [wide, x.Not(self._record_class(depth - 1, 0.25, "exception"))]
         else:
             parts = [wide, self._deeper(depth - 1, 0.7)]
@@ -118,7 +121,7 @@ class ReportSampler:
     def _deeper(self, depth: int, share: float) -> x.Expression:
         """A condition with `depth` layers of terms beneath it."""
         if depth == 0:
-            return self._conditions.draw(share)
+            return self._conditions.draw(share, purpose="terms")
         if depth >= 2 and self._entities() and self._rng.random() < 0.8:
             return self._entity_class(depth, share)
         return self._record_class(depth, share)
@@ -130,7 +133,7 @@ class ReportSampler:
                 "large", self._subject.noun, "class", x.Comparison(">=", self._base, threshold)
             )
         if depth == 1 and self._rng.random() < 0.4:
-            node = self._conditions.draw(share)
+            node = self._conditions.draw(share, purpose="terms")
         elif self._rng.random() < 0.35:
             first = self._deeper(depth - 1, 0.7 * share)
             node = x.Junction("or", (self._beside(first, 0.15, ~self._values(first)), first))
@@ -140,7 +143,7 @@ class ReportSampler:
         return self._define(use, self._subject.noun, "class", node)
 
     def _beside(self, first: x.Expression, share: float, among: Any) -> x.Expression:
-        return self._conditions.draw(share, among, unlike(self._subject.fields, first))
+        return self._conditions.draw(share, among, unlike(self._subject.fields, first), "terms")
 
     def _entities(self) -> list[x.Field]:
         entities = [each for each in self._subject.entities if each.noun not in _UNNAMED]
@@ -155,7 +158,11 @@ class ReportSampler:
         ]
         [entity] = self._rng.choices(entities, weights)
         self._entity_uses[entity] += 1
-        where = self._record_class(depth - 1, 0.55) if depth > 1 else self._conditions.draw(0.7)
+        where = (
+            self._record_class(depth - 1, 0.55)
+            if depth > 1
+            else self._conditions.draw(0.7, purpose="validity")
+        )
         if self.amount.stored and self._rng.random() < 0.65:
             total, noun = x.Total(self._base, where, entity), "volume"
         else:
@@ -164,8 +171,13 @@ class ReportSampler:
 
     def _entity_class(self, depth: int, share: float) -> x.Cited:
         volume, entity = self._volume(depth - 1)
-        reaches = x.Comparison(">=", volume, x.Constant(cut_off(self._values(volume), share) or 1))
+        reaches = x.Comparison(">=", volume, self._floor(volume, share))
         return self._define("entity", entity.noun, "class", reaches, entity)
+
+    def _floor(self, volume: x.Cited, share: float) -> x.Constant:
+        """A volume that about this share of the records reach, or most of those that have any."""
+        volumes = self._values(volume)
+        return x.Constant(cut_off(volumes, share) or cut_off(volumes[volumes > 0], 0.85) or 1)
 
     def _figure(self, use: str, value: x.Expression, depth: int, share: float) -> x.Expression:
         """A figure that about this share of the values reach: a constant, or a mean over some records."""
@@ -210,8 +222,9 @@ class ReportSampler:
 
     def _weighted(self, value: x.Expression, depth: int, revised: bool) -> x.Expression:
         choice = x.Choice(self._branches(depth, self._rates(_FACTORS, revised)), x.ONE)
-        factor = self._define("factor", "factor", "value", choice)
-        return self._define("weighted", self.amount.noun, "value", x.Arithmetic("*", value, factor))
+        uses = ("commission", "credited") if self.amount.is_sales else ("factor", "weighted")
+        factor = self._define(uses[0], "factor", "value", choice)
+        return self._define(uses[1], self.amount.noun, "value", x.Arithmetic("*", value, factor))
 
     def _share_of(self, value: x.Expression, depth: int, revised: bool, noun: str) -> x.Cited:
         shares: list[x.Expression] = [x.Percent(rate, value) for rate in self._rates(_RATES, revised)]
@@ -223,7 +236,8 @@ class ReportSampler:
         return self._define("less", self.amount.noun, "value", less)
 
     def _addition(self, value: x.Expression, depth: int, revised: bool) -> x.Expression:
-        noun = self._rng.choice(["surcharge", "overhead"] if self.amount.money else ["uplift", "top-up"])
+        nouns = ["surcharge", "overhead"] if self.amount.money else ["uplift", "top-up"]
+        noun = self._rng.choice(["sales bonus", "incentive"] if self.amount.is_sales else nouns)
         plus = x.Arithmetic("+", value, self._share_of(value, depth, revised, noun))
         return self._define("plus", self.amount.noun, "value", plus)
 
@@ -243,9 +257,8 @@ class ReportSampler:
         fields = many if many and (depth or not few) else few
         if not fields:
             raise Reject("no field to group by", self._subject.own.table)
-        [field] = self._rng.choices(
-            fields, [min(sizes[each], 5) / len(each.link.path) ** 2 for each in fields]
-        )
+        weights = [min(sizes[each], 5) * field_weight(each, self._subject, "terms") for each in fields]
+        [field] = self._rng.choices(fields, weights)
         if fields is few:
             self._conditions.uses[field] += 2
             return field
@@ -256,7 +269,7 @@ class ReportSampler:
 
     def _tiers(self, depth: int) -> x.Cited:
         volume, entity = self._volume(depth - 1)
-        floors = [x.Constant(cut_off(self._values(volume), share) or 1) for share in (0.3, 0.65)]
+        floors = [self._floor(volume, share) for share in (0.3, 0.65)]
         reaches: list[x.Expression] = [x.Comparison(">=", volume, floor) for floor in floors]
         # A record with no such entity needs a tier too, so there the term speaks of records.
         per = None if entity.nullable else entity

@@ -32,6 +32,7 @@ _NO_BUSINESS_USE = word_set("""
 """)
 _LEVELS = word_set("available capacity stock")  # they add up over things, but not over time
 _STANDING_DATES = word_set("commissioning created founded hire installation join opened signup")
+_QUANTITIES = word_set("quantity qty unit case")
 _LABELS = ("name", "title")
 
 
@@ -69,6 +70,17 @@ def is_money(field: Field) -> bool:
     return singular(head_word(field.name.partition(" per ")[0])) in MONEY
 
 
+def price_of(quantity: Field, subject: Subject) -> Field | None:
+    """The nearest price that is for one of what the field counts."""
+    counted = {singular(word) for word in words(quantity.name)}
+    for field in subject.of_sort("number"):
+        what, _, unit = field.name.lower().partition(" per ")
+        priced = unit in counted if unit else counted <= _QUANTITIES
+        if head_word(what) == "price" and priced and len(field.link.path) <= 2:
+            return field
+    return None
+
+
 def subjects_of(database: Database) -> list[Subject]:
     """The richest tables of records, the best first. Raises `Unsupported` if none will do."""
     if not database.foreign_keys:
@@ -93,13 +105,14 @@ def richest(subjects: list[Subject]) -> list[Subject]:
 def _richness(subject: Subject) -> float:
     direct = sum(link.child is subject.own for link in subject.links)
     money = any(is_money(field) for field in subject.of_sort("number") if field.link is subject.own)
+    money = money or any(price_of(field, subject) for field in subject.amounts)
     return min(direct, 4) * 1.1 + 2 * bool(subject.dated_by) + 2 * money + 5 * bool(subject.amounts or money)
 
 
 class _SubjectReader:
     def __init__(self, database: Database, table: Table) -> None:
         self._tables = {each.name: each for each in database.tables}
-        self._keys = database.foreign_keys
+        self._database, self._keys = database, database.foreign_keys
         self._table = table
         self._aliases: set[str] = set()
         noun = row_noun(table.name)
@@ -160,7 +173,7 @@ class _SubjectReader:
         """The link's categories, numbers and dates that a rule can name beyond doubt."""
         table = self._tables[link.table]
         pointing = {name for key in self._keys if key.table == table.name for name in key.columns}
-        names, in_currencies = Counter(map(_spoken, table.columns)), currency_columns(table)
+        names, in_currencies = Counter(map(_spoken, table.columns)), currency_columns(self._database, table)
         label = _label(table) if link.child else None
         for column in table.columns:
             name, values = _spoken(column), self._rows[link][column.name]

@@ -25,6 +25,8 @@ _QUALIFIERS = {
     "capped": "Capped Limited Allowable Trimmed",
     "adjustment": "Annual Contractual Central Agreed Special Supplementary Discretionary Corporate",
     "factor": "Complexity Risk Comparability Calibration",
+    "commission": "Commission Quota Payout Attainment",
+    "credited": "Credited Commissionable Compensable Attributed",
     "period": "Review Assessment Settlement Measurement",
     "group": "Management Planning Service Oversight",
 }
