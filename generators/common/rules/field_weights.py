@@ -54,6 +54,13 @@ def is_incidental(field: Field) -> bool:
     return not _INCIDENTAL.isdisjoint(said)
 
 
+def suits_terms(field: Field) -> bool:
+    """Whether a price or a class of business could turn on it."""
+    return field.sort in ("category", "number") and not (
+        is_incidental(field) or is_state(field) or is_own_kind(field)
+    )
+
+
 def field_weight(field: Field, subject: Subject, purpose: Purpose) -> float:
     """A customer's segment is mentioned often, an airport's age seldom, and a key never."""
     hops = len(field.link.path) - 1

@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -13,7 +14,7 @@ from taskmill.generators.common.column_names import word_set, words
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.base_amounts import BaseAmount, base_amounts, priced
 from taskmill.generators.common.rules.evaluate import Evaluator, Records
-from taskmill.generators.common.rules.field_weights import field_weight
+from taskmill.generators.common.rules.field_weights import field_weight, suits_terms
 from taskmill.generators.common.rules.sample_conditions import ConditionSampler, cut_off, month_start, unlike
 from taskmill.generators.common.rules.subject import Subject
 from taskmill.generators.common.rules.term_names import TermNames
@@ -132,15 +133,25 @@ class ReportSampler:
             return self._define(
                 "large", self._subject.noun, "class", x.Comparison(">=", self._base, threshold)
             )
-        if depth == 1 and self._rng.random() < 0.4:
+        if depth == 1 and self._rng.random() < 0.6:
             node = self._conditions.draw(share, purpose="terms")
-        elif self._rng.random() < 0.35:
-            first = self._deeper(depth - 1, 0.7 * share)
-            node = x.Junction("or", (self._beside(first, 0.15, ~self._values(first)), first))
         else:
-            first = self._deeper(depth - 1, min(0.8, share / 0.7))
-            node = x.Junction("and", (first, self._beside(first, 0.7, self._values(first))))
+            either = self._rng.random() < 0.35
+            first = self._deeper(depth - 1, 0.7 * share if either else min(0.8, share / 0.7))
+            if either and (other := self._alternative(first)):
+                node = x.Junction("or", (other, first))
+            else:
+                node = x.Junction("and", (first, self._beside(first, 0.7, self._values(first))))
         return self._define(use, self._subject.noun, "class", node)
+
+    def _alternative(self, first: x.Expression) -> x.Expression | None:
+        """Another way for the same thing to qualify, as an account may by its volume or by its tier."""
+        per = self._terms[first.name].per if isinstance(first, x.Cited) else None
+        links = [each.link for each in ([per] if per else x.fields_in(first))]
+        fields = [f for f in unlike(self._subject.fields, first) if f.link in links and suits_terms(f)]
+        with suppress(Reject):
+            return self._conditions.draw(0.15, ~self._values(first), fields, "terms")
+        return None
 
     def _beside(self, first: x.Expression, share: float, among: Any) -> x.Expression:
         return self._conditions.draw(share, among, unlike(self._subject.fields, first), "terms")
@@ -208,7 +219,8 @@ class ReportSampler:
         return value
 
     def _rates(self, choices: tuple[float, ...], revised: bool) -> list[x.Expression]:
-        first, second, old = map(x.Constant, self._rng.sample(choices, 3))
+        start = self._rng.randrange(len(choices) - 3)  # a policy's rates are of one order
+        first, second, old = map(x.Constant, self._rng.sample(choices[start : start + 4], 3))
         if revised and (field := self._subject.dated_by):
             since = month_start(self._values(field), self._rng.uniform(0.4, 0.6))
             return [x.Revised(field, since, first, old), second]
@@ -257,7 +269,10 @@ class ReportSampler:
         fields = many if many and (depth or not few) else few
         if not fields:
             raise Reject("no field to group by", self._subject.own.table)
-        weights = [min(sizes[each], 5) * field_weight(each, self._subject, "terms") for each in fields]
+        weights = [
+            min(sizes[each], 5) * sum(field_weight(each, self._subject, use) for use in ("any", "terms"))
+            for each in fields
+        ]
         [field] = self._rng.choices(fields, weights)
         if fields is few:
             self._conditions.uses[field] += 2
