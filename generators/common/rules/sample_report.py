@@ -147,8 +147,11 @@ class ReportSampler:
     def _alternative(self, first: x.Expression) -> x.Expression | None:
         """Another way for the same thing to qualify, as an account may by its volume or by its tier."""
         per = self._terms[first.name].per if isinstance(first, x.Cited) else None
-        links = [each.link for each in ([per] if per else x.fields_in(first))]
-        fields = [f for f in unlike(self._subject.fields, first) if f.link in links and suits_terms(f)]
+        if per:
+            fields = [each for each in self._subject.fields if each.link is per.link and each is not per]
+        else:  # a record may be large in either of two ways
+            fields = self._subject.amounts if isinstance(first, x.Comparison) else []
+        fields = [each for each in unlike(fields, first) if suits_terms(each)]
         with suppress(Reject):
             return self._conditions.draw(0.15, ~self._values(first), fields, "terms")
         return None

@@ -9,7 +9,7 @@ import numpy as np
 
 from taskmill.engines.results.records import Cell
 from taskmill.engines.sql.dialects import DUCKDB, SqlDialect
-from taskmill.generators.common.column_names import head_word, word_set
+from taskmill.generators.common.column_names import head_word, word_set, words
 from taskmill.generators.common.deep.source import DeepSource, choose_subject
 from taskmill.generators.common.english import with_article
 from taskmill.generators.common.literals import sql_name
@@ -32,6 +32,7 @@ _FIRMS = word_set("agency airline club company constructor maker manufacturer pu
 _DIVISIONS = word_set("branch campus department division office school store")
 _SITES = word_set("appellation plant site station")  # someone else runs them, and pays
 _RECHARGED = word_set("charge cost fee fine freight tax")
+_NEVER_OWED = word_set("clv lifetime ltv")
 _PAY = word_set("salary wage")
 
 
@@ -95,9 +96,9 @@ def draw_ledger(source: DeepSource, count: int, rng: random.Random, dialect: Sql
     billed, charge = _billed(subject, party, amount, values, rng)
     conditions = ConditionSampler(subject, values, rng)
     fields = [each for each in subject.fields if each not in x.fields_in(billed)]
-    wide = conditions.draw(0.75, fields=fields)
+    wide = conditions.draw(0.75, fields=fields, purpose="validity")
     others = unlike(fields, wide)
-    narrow = conditions.draw(0.4 if values.records.size > 8 * count else 0.75, values(wide), others)
+    narrow = conditions.draw(0.4 if values.records.size > 8 * count else 0.75, values(wide), others, "terms")
     scope = x.all_of(narrow, wide, *[x.Not(x.Missing(party))] * party.link.optional)
     [key] = subject.primary_key
     names = [values.records.name(code) for code in values(key)]
@@ -136,6 +137,7 @@ def _amounts(source: DeepSource, subject: Subject) -> Sequence[BaseAmount]:
     values = Evaluator(source.visible.records(subject), {})
     # A payment is what came in, and not what was billed.
     stored = [each for each in base_amounts(subject) if each.stored and head_word(each.noun) != "payment"]
+    stored = [each for each in stored if _NEVER_OWED.isdisjoint(words(each.noun))]
     if money := [each for each in stored if each.money]:
         return [each for each in money if np.quantile(values(each.expression), 0.75) >= MIN_BILLED]
     return [each for each in stored if tariff_name(each)]

@@ -11,6 +11,7 @@ import pytest
 from taskmill.generators.common.currencies import currency_columns
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.sample_report import ReportSampler, Shape
+from taskmill.generators.hybrid.deep.case_ledger import draw_ledger
 from taskmill.generators.sources import read_sources
 from taskmill.schemas.recipe import Recipe
 from taskmill.schemas.rejection import Reject
@@ -44,7 +45,7 @@ def folder(tmp_path_factory):
         connection.executescript("""
             CREATE TABLE countries (id INTEGER PRIMARY KEY, currency);
             CREATE TABLE customers (id INTEGER PRIMARY KEY, country_id REFERENCES countries,
-                tier, lang, spend);
+                tier, lang, ltv_amt);
             CREATE TABLE products (id INTEGER PRIMARY KEY, category, price);
             CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id REFERENCES customers,
                 status, ccy, total);
@@ -100,3 +101,13 @@ def test_a_rule_leaves_out_cancelled_orders_and_never_paid_ones(terms):
     lists = [node.condition for node in nodes if isinstance(node.condition, x.OneOf)]
     left_out = [set(each.values) for each in lists if each.field.column == "status"]
     assert left_out and all({"cancelled"} <= each <= {"cancelled", "pending"} for each in left_out)
+
+
+def test_nobody_is_billed_for_a_lifetime_value_or_for_being_cancelled(database):
+    source, rng, ledgers = DeepSource(database, 0, "shop"), random.Random(0), []
+    while len(ledgers) < 30:
+        with suppress(Reject):
+            ledgers.append(draw_ledger(source, 5, rng))
+    assert {each.subject.own.table for each in ledgers} == {"lines"}
+    narrow = [each.scope.parts[0] for each in ledgers]
+    assert not any(field.column == "status" for field in x.fields_in(*narrow))
