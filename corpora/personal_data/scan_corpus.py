@@ -13,7 +13,7 @@ from taskmill.corpora.read.asset_parts import Part, asset_parts, strings_in
 from taskmill.corpora.read.corpus import Corpus
 from taskmill.schemas.manifest import Manifest, SourceRecord
 from taskmill.schemas.name_patterns import NamePatterns
-from taskmill.schemas.task import task_from_row
+from taskmill.schemas.task import Task, origin_of, task_from_row
 
 BUILT_IN = "built-in"  # the `file` of a world whose people are invented
 
@@ -65,7 +65,7 @@ def _contents(corpus: Corpus, environments: set[str], inherited: bool) -> Iterat
     packs: defaultdict[str, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for path in files("tasks/"):
         for task in map(task_from_row, corpus.table(path).to_pylist()):
-            found[task.environment].add(Part("its tasks", "\n".join(strings_in(vars(task)))))
+            found[task.environment].add(Part("its tasks", _text_of(task)))
             for ref in task.assets:
                 packs[task.environment][ref["file"]].add(ref["sha256"])
     for path in files("rejections/"):
@@ -79,6 +79,12 @@ def _contents(corpus: Corpus, environments: set[str], inherited: bool) -> Iterat
                 for part in asset_parts(asset.data) if sha256 in used else ():
                     contents.add(part)
         yield name, contents
+
+
+def _text_of(task: Task) -> str:
+    """All that a task says but its short hashes, since one in some thousands has the digits of a card."""
+    hashes = {task.skeleton, origin_of(task.evidence).selection}
+    return "\n".join(text for text in strings_in(vars(task)) if text not in hashes)
 
 
 def _scan(

@@ -106,3 +106,16 @@ def test_every_part_of_a_version_is_scanned_but_for_what_is_harmless(tmp_path):
         "shop: 1 email in its rejections",
         "shop: 1 phone in the file 'a.csv'",
     ]
+
+
+def test_a_hash_with_the_digits_of_a_card_is_none_but_a_card_in_a_question_is(tmp_path):
+    made = task("shop", 0, question="Who paid with 4111111111111111?")
+    origin = {"origin": {"selection": "5555555555554444"}}
+    released(
+        tmp_path,
+        recipe=recipe(splits={"by": "skeleton"}),
+        tasks=[replace(made, skeleton="2779034330865449", evidence=origin)],
+    )
+    assert [finding.sentence for finding in scan_corpus(load(tmp_path))] == [
+        "shop: 1 card number in its tasks"
+    ]
