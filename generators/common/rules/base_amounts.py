@@ -23,6 +23,7 @@ _TARIFFS = {
     "degree enrollment enrolment fte": "funding",
 }
 _SALES = word_set("sales revenue")
+_ESTIMATES = word_set("clv lifetime ltv")
 _IDLE_WORDS = word_set("total net gross")
 
 
@@ -43,6 +44,11 @@ class BaseAmount:
     @property
     def is_sales(self) -> bool:
         return self.money and not _SALES.isdisjoint(words(self.noun))
+
+    @property
+    def is_estimate(self) -> bool:
+        """Whether it is a worth that nobody is billed for, as a lifetime value is."""
+        return not _ESTIMATES.isdisjoint(words(self.noun))
 
 
 def base_amounts(subject: Subject) -> list[BaseAmount]:

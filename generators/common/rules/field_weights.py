@@ -79,4 +79,6 @@ def field_weight(field: Field, subject: Subject, purpose: Purpose) -> float:
         return weight / 4
     if field.sort == "category":
         return max(weight, 2) if _MARKETS.intersection(words(field.noun)) else weight
+    if "discount" in words(field.name):  # it is itself a term of the sale
+        return 0.002
     return weight if field.additive and not hops else weight / 5

@@ -12,6 +12,7 @@ import numpy as np
 
 from taskmill.generators.common.column_names import head_word
 from taskmill.generators.common.rules import expressions as x
+from taskmill.generators.common.rules.category_ranks import by_rank, catch_all
 from taskmill.generators.common.rules.evaluate import EPOCH, Evaluator, Values
 from taskmill.generators.common.rules.field_weights import (
     Purpose,
@@ -76,7 +77,7 @@ class ConditionSampler:
         """A condition that about `share` of the records `among` meet. Raises `Reject` if none is found."""
         among = np.ones(self._values.records.size, bool) if among is None else among
         fields = self._subject.fields if fields is None else fields
-        weights = [field_weight(f, self._subject, purpose) / (1 + 3 * self.uses[f]) ** 2 for f in fields]
+        weights = [self._weight(field, purpose) for field in fields]
         for _ in range(_TRIES if any(weights) and among.any() else 0):
             [place] = self._rng.choices(range(len(fields)), weights)
             field = fields[place]
@@ -95,6 +96,10 @@ class ConditionSampler:
             with suppress(Reject):
                 found.append(self.draw(share, fields=fields))
         return found or [self.draw(shares[0], fields=fields)]
+
+    def _weight(self, field: x.Field, purpose: Purpose) -> float:
+        uses = 0 if purpose == "validity" and is_state(field) else self.uses[field]  # void is void throughout
+        return field_weight(field, self._subject, purpose) / (1 + 3 * uses) ** 2
 
     def _on(self, field: x.Field, share: float, values: Values, purpose: Purpose) -> x.Expression | None:
         missing = np.isnan(values).mean()
@@ -118,18 +123,36 @@ class ConditionSampler:
         """A wide condition leaves values out, as "not cancelled" does. A narrow one lists its own."""
         counts = np.bincount(values[~np.isnan(values)].astype(int))
         common = [int(code) for code in np.argsort(-counts, kind="stable")[:12] if counts[code]]
-        listable = self._listable(field, common, share > 0.5)
+        ranked = self._from_one_end(field, common, share > 0.5)
+        listable = ranked or self._listable(field, common, share > 0.5)
         wanted = min(share, 1 - share) * len(values)
         codes: list[int] = []
         for code in listable:
             held = counts[codes].sum() if codes else 0
             if len(codes) < MAX_LISTED and abs(held + counts[code] - wanted) < abs(held - wanted):
                 codes.append(code)
-        codes = codes or [min(listable, key=lambda code: counts[code])]
-        listed = x.OneOf(field, tuple(sorted(self._values.records.name(code) for code in codes)))
-        if share > 0.5 and len(common) == 2 and not field.nullable:
-            return x.OneOf(field, tuple(self._values.records.name(c) for c in common if c not in codes[:1]))
-        return x.Not(listed) if share > 0.5 else listed
+            elif ranked:
+                break
+        codes = codes or ranked[:1] or [min(listable, key=lambda code: counts[code])]
+        others = [int(code) for code in np.flatnonzero(counts) if code not in codes]
+        if share > 0.5 and (len(others) == 1 or 0 < len(others) < len(codes)) and not field.nullable:
+            return self._one_of(field, others)
+        return x.Not(self._one_of(field, codes)) if share > 0.5 else self._one_of(field, codes)
+
+    def _one_of(self, field: x.Field, codes: list[int]) -> x.OneOf:
+        return x.OneOf(field, tuple(sorted(map(self._values.records.name, codes))))
+
+    def _from_one_end(self, field: x.Field, common: list[int], leaves_out: bool) -> list[int]:
+        """A scale's values in the order that a rule lists them: it leaves out the lowest, and picks the top.
+
+        Empty if the field is no scale. A catch-all code is left out alone, and is never picked.
+        """
+        codes = {self._values.records.name(code): code for code in common}
+        if is_state(field) or is_own_kind(field) or not (ranked := by_rank(list(codes))):
+            return []
+        if (apart := catch_all(ranked)) and leaves_out:
+            return [codes[apart]]
+        return [codes[value] for value in ranked[:: 1 if leaves_out else -1] if value != apart]
 
     def _listable(self, field: x.Field, common: list[int], leaves_out: bool) -> list[int]:
         """The values to try, given the commonest first. A rule leaves `cancelled` out, but never `paid`."""

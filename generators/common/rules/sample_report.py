@@ -14,7 +14,7 @@ from taskmill.generators.common.column_names import word_set, words
 from taskmill.generators.common.rules import expressions as x
 from taskmill.generators.common.rules.base_amounts import BaseAmount, base_amounts, priced
 from taskmill.generators.common.rules.evaluate import Evaluator, Records
-from taskmill.generators.common.rules.field_weights import field_weight, suits_terms
+from taskmill.generators.common.rules.field_weights import field_weight, is_state, suits_terms
 from taskmill.generators.common.rules.sample_conditions import ConditionSampler, cut_off, month_start, unlike
 from taskmill.generators.common.rules.subject import Subject
 from taskmill.generators.common.rules.term_names import TermNames
@@ -23,7 +23,7 @@ from taskmill.schemas.rejection import Reject
 MAX_GROUPS = 25
 RECENT_YEARS, MIN_RECENT_RECORDS = 3, 900
 _RATES = (2, 2.5, 3, 4, 5, 6, 7.5, 8, 10, 12, 15, 20)
-_FACTORS = (0.5, 0.6, 0.75, 0.8, 0.9, 1.1, 1.2, 1.25, 1.4, 1.5)
+_LOWERING, _RAISING = (0.5, 0.6, 0.75, 0.8, 0.9), (1.1, 1.2, 1.25, 1.4, 1.5)
 _GROUPINGS = {"Desk": "ABC", "Portfolio": "123", "Unit": "ABC"}
 _TIERS = (("Gold", "Silver", "Bronze"), ("Tier 1", "Tier 2", "Tier 3"), ("Upper", "Middle", "Lower"))
 _UNNAMED = word_set("status season")  # linked tables that are not parties
@@ -84,7 +84,7 @@ class ReportSampler:
     # Which records count
 
     def _population(self, depth: int) -> x.Cited:
-        wide = self._conditions.draw(0.8, purpose="validity")
+        wide = self._not_void()
         if depth == 1:
             parts = [wide]
         elif (
@@ -94,6 +94,11 @@ class ReportSampler:
         else:
             parts = [wide, self._deeper(depth - 1, 0.7)]
         return self._define("population", self._subject.noun, "class", x.all_of(*parts))
+
+    def _not_void(self) -> x.Expression:
+        with suppress(Reject):
+            return self._conditions.draw(0.8, None, list(filter(is_state, self._subject.fields)), "validity")
+        return self._conditions.draw(0.8, purpose="validity")
 
     def _period(self) -> list[x.Expression]:
         field = self._subject.dated_by
@@ -172,16 +177,27 @@ class ReportSampler:
         ]
         [entity] = self._rng.choices(entities, weights)
         self._entity_uses[entity] += 1
-        where = (
-            self._record_class(depth - 1, 0.55)
-            if depth > 1
-            else self._conditions.draw(0.7, purpose="validity")
-        )
+        where = self._counted(depth - 1, entity)
         if self.amount.stored and self._rng.random() < 0.65:
             total, noun = x.Total(self._base, where, entity), "volume"
         else:
             total, noun = x.Total(x.ONE, where, entity), f"{self._subject.noun} count"
         return self._define("volume", noun, "value", total, entity), entity
+
+    def _counted(self, depth: int, per: x.Field | None = None) -> x.Expression:
+        """The records that go into a total or a mean: those that stand, and not those of some market."""
+        if depth > 1:
+            return self._record_class(depth, 0.55)
+        # What is true of the entity itself is true of all of its records, or of none.
+        fields = [f for f in self._subject.fields if not (per and per.link.child and per.link in f.link.path)]
+        node = self._conditions.draw(0.7, fields=fields, purpose="validity")
+        if not depth:
+            return node
+        own = [each for each in unlike(fields, node) if each.link is self._subject.own]
+        if self._rng.random() < 0.5:
+            with suppress(Reject):
+                node = x.all_of(node, self._conditions.draw(0.75, self._values(node), own, "validity"))
+        return self._define("class", self._subject.noun, "class", node)
 
     def _entity_class(self, depth: int, share: float) -> x.Cited:
         volume, entity = self._volume(depth - 1)
@@ -199,7 +215,7 @@ class ReportSampler:
             constant = x.Constant(cut_off(self._values(value), share) or 1)
             return self._define(use, use, "figure", constant) if depth else constant
         if depth == 2 or use == "threshold":
-            return self._define(use, use, "figure", x.Average(value, self._record_class(depth - 1, 0.5)))
+            return self._define(use, use, "figure", x.Average(value, self._counted(depth - 1)))
         mean = self._figure("threshold", value, depth - 1, share)
         return self._define(
             use, use, "figure", x.Arithmetic("*", mean, x.Constant(self._rng.choice([1.5, 2])))
@@ -211,10 +227,14 @@ class ReportSampler:
         value, cost = self._base, self.amount.cost
         if cost and shape.adjustments and self._rng.random() < 0.6:
             value = self._define("margin", self.amount.noun, "value", x.Arithmetic("-", value, cost))
+        # In the order of an invoice, and then of what is credited for it.
         steps: list[Callable[[x.Expression, int, bool], x.Expression]]
-        steps = [self._weighted, self._deduction, self._addition, self._capped]
-        steps = steps if self.amount.stored else steps[:-1]
-        chosen = sorted(self._rng.sample(range(len(steps)), len(shape.adjustments)))
+        steps = [self._deduction, self._addition, self._weighted, self._capped]
+        weights = [3, 0 if self.amount.is_estimate else 1.5, 3, 2 * self.amount.stored]
+        chosen: list[int] = []
+        for _ in shape.adjustments:
+            left = [0 if place in chosen else weight for place, weight in enumerate(weights)]
+            chosen = sorted(chosen + self._rng.choices(range(len(steps)), left))
         field = self._subject.dated_by
         revised = shape.revised and field is not None and field.sort == "date"
         for place, depth in zip(chosen, shape.adjustments, strict=True):
@@ -236,25 +256,34 @@ class ReportSampler:
         return first, x.Branch(self._beside(first.condition, 0.3, ~self._values(first.condition)), values[1])
 
     def _weighted(self, value: x.Expression, depth: int, revised: bool) -> x.Expression:
-        choice = x.Choice(self._branches(depth, self._rates(_FACTORS, revised)), x.ONE)
+        factors = self._rates(_RAISING if self._rng.random() < 0.75 else _LOWERING, revised)
+        choice = x.Choice(self._branches(depth, factors), x.ONE)
         uses = ("commission", "credited") if self.amount.is_sales else ("factor", "weighted")
         factor = self._define(uses[0], "factor", "value", choice)
         return self._define(uses[1], self.amount.noun, "value", x.Arithmetic("*", value, factor))
 
-    def _share_of(self, value: x.Expression, depth: int, revised: bool, noun: str) -> x.Cited:
-        shares: list[x.Expression] = [x.Percent(rate, value) for rate in self._rates(_RATES, revised)]
-        return self._define("adjustment", noun, "value", x.Choice(self._branches(depth, shares), x.ZERO))
+    def _shares(self, value: x.Expression, revised: bool) -> list[x.Expression]:
+        return [x.Percent(rate, value) for rate in self._rates(_RATES, revised)]
+
+    def _adjustment(self, noun: str, branches: tuple[x.Branch, ...]) -> x.Cited:
+        return self._define("adjustment", noun, "value", x.Choice(branches, x.ZERO))
 
     def _deduction(self, value: x.Expression, depth: int, revised: bool) -> x.Expression:
         noun = self._rng.choice(["rebate", "provision"] if self.amount.money else ["exclusion", "correction"])
-        less = x.Arithmetic("-", value, self._share_of(value, depth, revised, noun))
-        return self._define("less", self.amount.noun, "value", less)
+        noun = "provision" if self.amount.is_estimate else noun
+        taken = self._adjustment(noun, self._branches(depth, self._shares(value, revised)))
+        return self._define("less", self.amount.noun, "value", x.Arithmetic("-", value, taken))
 
     def _addition(self, value: x.Expression, depth: int, revised: bool) -> x.Expression:
-        nouns = ["surcharge", "overhead"] if self.amount.money else ["uplift", "top-up"]
-        noun = self._rng.choice(["sales bonus", "incentive"] if self.amount.is_sales else nouns)
-        plus = x.Arithmetic("+", value, self._share_of(value, depth, revised, noun))
-        return self._define("plus", self.amount.noun, "value", plus)
+        noun = self._rng.choice(["surcharge", "service fee"] if self.amount.money else ["uplift", "top-up"])
+        # A class is of the larger or better business, and that is spared a charge.
+        charged = (
+            x.Not(self._deeper(depth, 0.6))
+            if depth
+            else self._conditions.draw(0.4, None, self._subject.of_sort("category"), "terms")
+        )
+        added = self._adjustment(noun, (x.Branch(charged, self._shares(value, revised)[0]),))
+        return self._define("plus", self.amount.noun, "value", x.Arithmetic("+", value, added))
 
     def _capped(self, value: x.Expression, depth: int, revised: bool) -> x.Expression:
         ceiling = self._figure("ceiling", value, depth if depth > 2 else min(depth, 1), 0.12)

@@ -9,7 +9,7 @@ import numpy as np
 
 from taskmill.engines.results.records import Cell
 from taskmill.engines.sql.dialects import DUCKDB, SqlDialect
-from taskmill.generators.common.column_names import head_word, word_set, words
+from taskmill.generators.common.column_names import head_word, word_set
 from taskmill.generators.common.deep.source import DeepSource, choose_subject
 from taskmill.generators.common.english import with_article
 from taskmill.generators.common.literals import sql_name
@@ -32,7 +32,6 @@ _FIRMS = word_set("agency airline club company constructor maker manufacturer pu
 _DIVISIONS = word_set("branch campus department division office school store")
 _SITES = word_set("appellation plant site station")  # someone else runs them, and pays
 _RECHARGED = word_set("charge cost fee fine freight tax")
-_NEVER_OWED = word_set("clv lifetime ltv")
 _PAY = word_set("salary wage")
 
 
@@ -137,7 +136,7 @@ def _amounts(source: DeepSource, subject: Subject) -> Sequence[BaseAmount]:
     values = Evaluator(source.visible.records(subject), {})
     # A payment is what came in, and not what was billed.
     stored = [each for each in base_amounts(subject) if each.stored and head_word(each.noun) != "payment"]
-    stored = [each for each in stored if _NEVER_OWED.isdisjoint(words(each.noun))]
+    stored = [each for each in stored if not each.is_estimate]
     if money := [each for each in stored if each.money]:
         return [each for each in money if np.quantile(values(each.expression), 0.75) >= MIN_BILLED]
     return [each for each in stored if tariff_name(each)]

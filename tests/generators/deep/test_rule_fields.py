@@ -10,6 +10,9 @@ import pytest
 
 from taskmill.generators.common.currencies import currency_columns
 from taskmill.generators.common.rules import expressions as x
+from taskmill.generators.common.rules.category_ranks import by_rank, catch_all
+from taskmill.generators.common.rules.evaluate import Evaluator
+from taskmill.generators.common.rules.sample_conditions import ConditionSampler
 from taskmill.generators.common.rules.sample_report import ReportSampler, Shape
 from taskmill.generators.hybrid.deep.case_ledger import draw_ledger
 from taskmill.generators.sources import read_sources
@@ -30,7 +33,9 @@ def folder(tmp_path_factory):
 
     rows = {
         "countries": [(n, *of("USD JPY EUR")) for n in range(30)],
-        "customers": [(n, n % 30, *of("free pro max", "en de fr"), rng.random() * 900) for n in range(90)],
+        "customers": [
+            (n, n % 30, *of("free basic pro enterprise", "en de fr"), rng.random() * 900) for n in range(90)
+        ],
         "products": [(n, *of("toys tools food books"), rng.randrange(9_000) / 100) for n in range(40)],
         "orders": [
             (n, n % 90, *of("paid paid shipped shipped pending cancelled", "USD JPY"), rng.random() * 900)
@@ -101,6 +106,47 @@ def test_a_rule_leaves_out_cancelled_orders_and_never_paid_ones(terms):
     lists = [node.condition for node in nodes if isinstance(node.condition, x.OneOf)]
     left_out = [set(each.values) for each in lists if each.field.column == "status"]
     assert left_out and all({"cancelled"} <= each <= {"cancelled", "pending"} for each in left_out)
+
+
+def test_a_rule_takes_the_top_tiers_or_leaves_out_the_bottom_ones(database):
+    source = DeepSource(database, 0, "shop")
+    subject = source.subjects[0]
+    [tier] = [each for each in subject.fields if each.column == "tier"]
+    sampler = ConditionSampler(subject, Evaluator(source.visible.records(subject), {}), random.Random(0))
+    assert {share: {sampler.draw(share, fields=[tier]) for _ in range(9)} for share in (0.2, 0.5, 0.8)} == {
+        0.2: {x.OneOf(tier, ("enterprise",))},
+        0.5: {x.OneOf(tier, ("enterprise", "pro"))},
+        0.8: {x.Not(x.OneOf(tier, ("free",)))},
+    }
+
+
+@pytest.mark.parametrize(
+    ("values", "ranked", "apart"),
+    [
+        (["Gold", "Bronze", "Silver"], ["Bronze", "Silver", "Gold"], None),
+        ([30, 99, 10, 20], [10, 20, 30, 99], 99),
+        ([7, 9, 8], [7, 8, 9], None),
+        (["pro", "toys"], None, None),
+        ([True, False], None, None),
+        (list(range(20)), None, None),
+    ],
+)
+def test_the_order_of_a_categorys_values(values, ranked, apart):
+    assert (by_rank(values), catch_all(values)) == (ranked, apart)
+
+
+def test_an_entitys_volume_is_not_filtered_on_the_entity_itself(terms):
+    totals = [term.expression for term in terms if isinstance(term.expression, x.Total)]
+    assert len(totals) >= 10
+    assert not any(field.link is each.per.link for each in totals for field in x.fields_in(each.where))
+
+
+def test_a_surcharge_spares_the_class_that_a_rebate_rewards(terms):
+    def negated(*nouns):
+        own = [term for term in terms if term.name.endswith(nouns)]
+        return {isinstance(term.expression.branches[0].condition, x.Not) for term in own}
+
+    assert (negated("Surcharge", "Service Fee"), negated("Rebate")) == ({True}, {False})
 
 
 def test_nobody_is_billed_for_a_lifetime_value_or_for_being_cancelled(database):
