@@ -140,11 +140,13 @@ class WalkState:
         return [field for field in usable if self._in_one_currency(field)]
 
     def _in_one_currency(self, field: Field) -> bool:
-        """Whether its values can be compared or added up. True for all but money."""
-        fixed = [
-            c.field for c in self.conditions if isinstance(c, InList) and not (c.negated or c.values[1:])
-        ]
-        return field not in self.plan.db.currencies or self.plan.db.currencies[field] in fixed
+        """Whether its values can be compared or added up. True for all but money and its totals."""
+        currencies = self.plan.db.currencies
+        needed = {currencies[each] for each in field.stored() if each in currencies}
+        tests = (step.condition for _, step in self.plan.find(Filter))
+        return not needed or needed <= {
+            test.field for test in tests if isinstance(test, InList) and not (test.negated or test.values[1:])
+        }
 
     def own(self, fields: Sequence[Field]) -> list[Field]:
         """Those computed, or of the first table. A joined table's values repeat, so totals would mislead."""

@@ -67,7 +67,7 @@ def field_weight(field: Field, subject: Subject, purpose: Purpose) -> float:
     if field.sort == "key":
         return 0
     if is_incidental(field):
-        return 0.002
+        return 0.002 if purpose == "any" else 0
     if field is subject.dated_by:
         return 0.1 if purpose == "any" else 0.005
     weight = 3 / (1 + hops) ** 2 if field.sort == "category" else (2.0, 0.3, 0.02)[min(hops, 2)]

@@ -10,7 +10,14 @@ import pytest
 
 from taskmill.generators.common.hidden_database_copies import make_copies
 from taskmill.generators.common.repeated_tables import repeating_keys
+from taskmill.generators.envlunch.encoded_database import EncodedDatabase
+from taskmill.generators.envlunch.numpy_frame import Field
+from taskmill.generators.envlunch.operators import Aggregate, Filter, GroupBy
+from taskmill.generators.envlunch.query_plan import QueryPlan
+from taskmill.generators.envlunch.row_conditions import InList
+from taskmill.generators.envlunch.walk_state import WalkState
 from taskmill.generators.sources import read_sources
+from taskmill.schemas.database import Role
 from taskmill.schemas.recipe import Recipe
 from tests.stored.make import build_contents
 
@@ -84,6 +91,21 @@ def test_no_task_calculates_with_a_key_or_across_currencies(tasks):
     assert len(answers) == 60 and not any(re.search(r"book|deleted_at", each) for each in answers)
     with_money = [each for each in answers if re.search(r"\((\w+\.)?tot_amt", each)]
     assert with_money and all(re.search(r"ccy = '|GROUP BY [^)]*ccy", each) for each in with_money)
+
+
+@pytest.mark.parametrize(("kept", "usable"), [(0, ["fees"]), (1, ["money", "fees"]), (2, ["fees"])])
+def test_a_later_step_takes_up_totals_of_money_only_in_one_currency(folder, kept, usable):
+    db = EncodedDatabase(read_sources(recipe(envlunch_sql=1), folder).usable[0].content, {})
+    orders, plan = db.fields["orders"], QueryPlan(db, "orders")
+    currencies = tuple(plan.frame().distinct(orders["ccy"]))[:kept]
+    totals = tuple(
+        Aggregate(Field(name, "real", Role.MEASURE, None, True, (orders[column],)), "sum", orders[column])
+        for name, column in (("money", "tot_amt"), ("fees", "fee_usd"))
+    )
+    filters = [Filter(InList(orders["ccy"], currencies))] if kept else []
+    plan = plan.then(*filters, GroupBy((orders["ccy"], orders["x7"]), totals))
+    state = WalkState(plan, random.Random(0), pandas=False, hides_headers=False)
+    assert [field.name for field in state.fields(Role.MEASURE)] == usable
 
 
 def test_every_key_is_joined_on_but_a_views_own(tasks):
