@@ -17,6 +17,7 @@ from sqlglot import exp
 
 import taskmill
 from taskmill.engines.results.records import Result, Row
+from taskmill.engines.sql.dialects import DUCKDB
 from taskmill.engines.sql.run_query import run_query
 from taskmill.episodes.pipelines import Pipeline, ViewSession
 from taskmill.schemas.task import Asset
@@ -40,7 +41,7 @@ def depth_row(tasks: Sequence[taskmill.Task]) -> str:
 def sql_answers(task: taskmill.Task, visible: Asset) -> Answers:
     text = task.reference[-1]["arguments"]["answer"]
     if "pipeline" in task.spec:
-        text = ViewSession(Pipeline.of(task.spec)).answer(text)
+        text = ViewSession(Pipeline.of(task.spec), DUCKDB).answer(text)
     reference = sqlglot.parse_one(text, "duckdb")
     assert isinstance(reference, exp.Query)
     rows = _run(visible, reference).rows
