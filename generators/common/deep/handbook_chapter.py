@@ -60,6 +60,8 @@ class Entry:
     term: x.Term  # as in force
     first: x.Term  # before any amendment
     number: str
+    # Rivals come after this many days from the reporting date. It differs by term, so no date marks a rival.
+    settled: int
     amendments: list[str] = field(default_factory=list)  # their sentences, the earliest first
     replaces: str = ""
     rivals: set[str] = field(default_factory=set)
@@ -86,7 +88,9 @@ class Chapter:
     ) -> None:
         self._library, self._noun, self._report = library, noun, report
         self._values, self._shows, self._rng = values, shows, rng
-        self.entries = [Entry(term, term, library.number("HB")) for term in report.terms_used()]
+        self.entries = [
+            Entry(term, term, library.number("HB"), rng.randint(-640, -180)) for term in report.terms_used()
+        ]
         self.missed: list[Misreading] = []  # each amendment in force, overlooked
         self.trusted: list[Misreading] = []  # each rival, followed
 
@@ -158,19 +162,19 @@ class Chapter:
 
     def _proposal(self, entry: Entry, text: str, _: x.Term) -> None:
         status = f"This is a proposal to amend {entry.number}. Comments are invited; it has not been adopted."
-        number, issued = self._library.number("AM"), self._library.day(-190, -20)
+        number, issued = self._library.number("AM"), self._rival_day(entry)
         self._library.add(number, f"Change to {entry.number}", OWNER, issued, text, status)
         entry.changes.append(number)
         entry.unadopted.append(number)
 
     def _later_amendment(self, entry: Entry, text: str, _: x.Term) -> None:
         entry.unadopted.append(
-            self._amendment(entry, text, self._library.day(-60, -1), self._library.day(1, 90))
+            self._amendment(entry, text, self._library.day(entry.settled, -1), self._library.day(1, 90))
         )
 
     def _lapsed_amendment(self, entry: Entry, text: str, _: x.Term) -> None:
-        issued = self._library.day(-190, -150)
-        amendment = self._amendment(entry, text, issued, issued, self._library.day(-100, -50))
+        issued = self._rival_day(entry)
+        amendment = self._amendment(entry, text, issued, self._soon(issued), self._library.day(-100, -50))
         if self._rng.random() < 0.5:
             self._extend(entry, amendment, self._library.day(-30, -1))
 
@@ -188,8 +192,8 @@ class Chapter:
         entry.binding.append(number)
 
     def _withdrawn_amendment(self, entry: Entry, text: str, _: x.Term) -> None:
-        issued = self._library.day(-190, -100)
-        amendment = self._amendment(entry, text, issued, issued + timedelta(self._rng.randint(0, 20)))
+        issued = self._rival_day(entry)
+        amendment = self._amendment(entry, text, issued, self._soon(issued))
         notice = f"{amendment} is withdrawn from today. The definition reads as if it had never been issued."
         self._notice(entry, amendment, self._library.day(-70, -2), notice)
 
@@ -205,16 +209,27 @@ class Chapter:
 
     def _publish(self, entry: Entry, temporary: bool) -> None:
         replaces = f"This edition replaces {entry.replaces}." if entry.replaces else ""
-        self._definition(entry.number, entry.first, OWNER, self._library.day(-1050, -750), replaces)
-        for place, text in enumerate(entry.amendments):
-            issued = self._library.day(-700 + 250 * place, -500 + 250 * place)
-            effective = issued + timedelta(self._rng.randint(0, 30))
+        self._definition(entry.number, entry.first, OWNER, self._library.day(-1050, -850), replaces)
+        lasts = not (temporary and self._rng.random() < 0.35)
+        # A rival speaks of the term as it is in force, so the amendments that made it so come before.
+        if entry.changes:
+            days = [self._library.day(entry.settled - 60, entry.settled - 31)]
+        else:
+            days = [self._library.day(entry.settled, -31 if lasts else -150)]
+        for _ in entry.amendments[1:]:
+            days.insert(0, days[0] - timedelta(self._rng.randint(40, 140)))
+        for text, issued in zip(entry.amendments, days, strict=False):
             # Only the latest, since a later amendment may change a figure that an earlier one brought in.
-            extended = temporary and text is entry.amendments[-1] and self._rng.random() < 0.35
-            last_day = self._library.day(-100, -50) if extended else None
-            entry.binding.append(number := self._amendment(entry, text, issued, effective, last_day))
-            if extended:
+            last_day = None if lasts or issued < days[-1] else self._library.day(-100, -50)
+            entry.binding.append(number := self._amendment(entry, text, issued, self._soon(issued), last_day))
+            if last_day:
                 self._extend(entry, number, self._library.day(1, 200))
+
+    def _rival_day(self, entry: Entry) -> date:
+        return self._library.day(entry.settled, entry.settled + 30)
+
+    def _soon(self, issued: date) -> date:
+        return issued + timedelta(self._rng.randint(0, 30))
 
     def _definition(self, number: str, term: x.Term, issuer: str, issued: date, note: str = "") -> str:
         text = definition(term, self._noun, self._report.terms, self._rng)

@@ -76,7 +76,7 @@ _TEXTS: dict[EventKind, tuple[str, ...]] = {
     ),
     "transfer": (
         "This was billed to the wrong {party}. The case is transferred to the {party} of {noun} {record}.",
-        "By agreement, this case is now on the account of the {party} of {noun} {record}.",
+        "By agreement, the {party} of {noun} {record} takes this case over.",
     ),
     "correction": (
         "The amount billed was wrong. It is corrected to {money}.",
@@ -119,8 +119,9 @@ def add_procedure(
     chosen = (
         f"largest amounts billed, and on a tie the lowest `{key}`" if ledger.by_amount else f"highest `{key}`"
     )
+    accounts = "" if party.endswith("account") else f"There is one account for each {party}. "
     scope = (
-        f"{capitalised(ledger.charge)} is billed to {ledger.debtor}. There is one account for each {party}. "
+        f"{capitalised(ledger.charge)} is billed to {ledger.debtor}. {accounts}"
         f"The amount billed is {wording.phrase(ledger.billed)}. {capitalised(with_article(noun))} is in "
         f"scope if {wording.clause(ledger.scope)}. A test on a missing value is not met, unless it says "
         f"otherwise. The cases under review are the {count} {records} in scope with the {chosen}."

@@ -114,7 +114,7 @@ class CasefilesPlan:
         holder = "that" if ledger.party.noun.endswith("account") else "whose account"
         columns = (
             f"one row for each case, with the {ledger.subject.noun}'s `{sql_name(ledger.key.column)}`, the "
-            f"`{sql_name(ledger.party.column)}` of the "
+            f"`{sql_name(ledger.party.link.table)}.{sql_name(ledger.party.column)}` of the "
             f"{ledger.party.noun} {holder} it is on, and its balance"
         )
         how = rng.choice(_HOW).format(procedure=procedure, dictionary=dictionary)

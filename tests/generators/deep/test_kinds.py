@@ -44,6 +44,22 @@ def test_finance_has_one_standing_definition_of_each_term(name):
     assert len(titles) == len(set(titles)) > 15
 
 
+def test_no_date_of_issue_parts_the_amendments_that_bind_from_those_that_do_not():
+    pairs = []
+    for candidate in (accepted(name, level) for name in ("handbook", "sql") for level in (8, 9, 10)):
+        needed, binding, rivals = candidate.draft.needed, [], []
+        for each in open_pool(candidate.assets["documents"]).documents.values():
+            if (amended := each.title.removeprefix("Change to ")) in needed:
+                (binding if each.id in needed else rivals).append((amended, each.heading[-10:]))
+        pairs += [(ours == theirs, first < second) for ours, first in binding for theirs, second in rivals]
+    assert {before for same_term, before in pairs if same_term} == {True}
+    assert 0.3 < sum(before for _, before in pairs) / len(pairs) < 0.7
+
+
+def test_case_files_name_the_table_of_the_account_that_they_ask_for():
+    assert "`customers.customer_id`" in accepted("casefiles", 10).task.prompt[-1]["content"]
+
+
 @pytest.mark.parametrize("name", ["handbook", "casefiles", "chain"])
 def test_a_search_shows_no_sentence_and_may_be_repeated(name):
     candidate = accepted(name, 10)
