@@ -142,11 +142,13 @@ class WalkState:
     def _in_one_currency(self, field: Field) -> bool:
         """Whether its values can be compared or added up. True for all but money and its totals."""
         currencies = self.plan.db.currencies
-        needed = {currencies[each] for each in field.stored() if each in currencies}
-        tests = (step.condition for _, step in self.plan.find(Filter))
-        return not needed or needed <= {
-            test.field for test in tests if isinstance(test, InList) and not (test.negated or test.values[1:])
-        }
+        return all(currencies[each] in self._fixed_fields for each in field.stored() if each in currencies)
+
+    @cached_property
+    def _fixed_fields(self) -> set[Field]:
+        """Those that a filter anywhere in the plan holds to one value."""
+        tests = [step.condition for _, step in self.plan.find(Filter)]
+        return {t.field for t in tests if isinstance(t, InList) and not (t.negated or t.values[1:])}
 
     def own(self, fields: Sequence[Field]) -> list[Field]:
         """Those computed, or of the first table. A joined table's values repeat, so totals would mislead."""

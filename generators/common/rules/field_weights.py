@@ -33,9 +33,10 @@ def is_state(field: Field) -> bool:
     return field.sort == "category" and head_word(field.name or field.noun) in heads
 
 
-def is_own_kind(field: Field) -> bool:
-    """Whether it says what sort of record this is, as a line is a sale or a return."""
-    return field.sort == "category" and not field.link.child and head_word(field.name) in _KINDS
+def is_state_or_kind(field: Field) -> bool:
+    """Whether it is a state, or says what sort of record this is, as a line is a sale or a return."""
+    is_kind = field.sort == "category" and not field.link.child and head_word(field.name) in _KINDS
+    return is_kind or is_state(field)
 
 
 def is_void(state: object) -> bool:
@@ -56,9 +57,7 @@ def is_incidental(field: Field) -> bool:
 
 def suits_terms(field: Field) -> bool:
     """Whether a price or a class of business could turn on it."""
-    return field.sort in ("category", "number") and not (
-        is_incidental(field) or is_state(field) or is_own_kind(field)
-    )
+    return field.sort in ("category", "number") and not (is_incidental(field) or is_state_or_kind(field))
 
 
 def field_weight(field: Field, subject: Subject, purpose: Purpose) -> float:
@@ -73,7 +72,7 @@ def field_weight(field: Field, subject: Subject, purpose: Purpose) -> float:
     weight = 3 / (1 + hops) ** 2 if field.sort == "category" else (2.0, 0.3, 0.02)[min(hops, 2)]
     if purpose == "any":
         return weight
-    if is_state(field) or is_own_kind(field):
+    if is_state_or_kind(field):
         return weight * (0.01 if purpose == "terms" else 12 if is_state(field) else 1)
     if purpose == "validity":
         return weight / 4

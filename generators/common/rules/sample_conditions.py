@@ -18,8 +18,8 @@ from taskmill.generators.common.rules.field_weights import (
     Purpose,
     field_weight,
     is_doubtful,
-    is_own_kind,
     is_state,
+    is_state_or_kind,
     is_void,
 )
 from taskmill.generators.common.rules.subject import Subject
@@ -123,8 +123,9 @@ class ConditionSampler:
         """A wide condition leaves values out, as "not cancelled" does. A narrow one lists its own."""
         counts = np.bincount(values[~np.isnan(values)].astype(int))
         common = [int(code) for code in np.argsort(-counts, kind="stable")[:12] if counts[code]]
-        ranked = self._from_one_end(field, common, share > 0.5)
-        listable = ranked or self._listable(field, common, share > 0.5)
+        leaves_out = share > 0.5
+        ranked = self._from_one_end(field, common, leaves_out)
+        listable = ranked or self._listable(field, common, leaves_out)
         wanted = min(share, 1 - share) * len(values)
         codes: list[int] = []
         for code in listable:
@@ -134,10 +135,12 @@ class ConditionSampler:
             elif ranked:
                 break
         codes = codes or ranked[:1] or [min(listable, key=lambda code: counts[code])]
+        if not leaves_out:
+            return self._one_of(field, codes)
         others = [int(code) for code in np.flatnonzero(counts) if code not in codes]
-        if share > 0.5 and (len(others) == 1 or 0 < len(others) < len(codes)) and not field.nullable:
+        if (len(others) == 1 or 0 < len(others) < len(codes)) and not field.nullable:
             return self._one_of(field, others)
-        return x.Not(self._one_of(field, codes)) if share > 0.5 else self._one_of(field, codes)
+        return x.Not(self._one_of(field, codes))
 
     def _one_of(self, field: x.Field, codes: list[int]) -> x.OneOf:
         return x.OneOf(field, tuple(sorted(map(self._values.records.name, codes))))
@@ -148,7 +151,7 @@ class ConditionSampler:
         Empty if the field is no scale. A catch-all code is left out alone, and is never picked.
         """
         codes = {self._values.records.name(code): code for code in common}
-        if is_state(field) or is_own_kind(field) or not (ranked := by_rank(list(codes))):
+        if is_state_or_kind(field) or not (ranked := by_rank(list(codes))):
             return []
         if (apart := catch_all(ranked)) and leaves_out:
             return [codes[apart]]
@@ -157,7 +160,7 @@ class ConditionSampler:
     def _listable(self, field: x.Field, common: list[int], leaves_out: bool) -> list[int]:
         """The values to try, given the commonest first. A rule leaves `cancelled` out, but never `paid`."""
         shuffled = self._rng.sample(common, len(common))
-        if not (leaves_out and (is_state(field) or is_own_kind(field))):
+        if not (leaves_out and is_state_or_kind(field)):
             return shuffled
         name = self._values.records.name
         named = [code for fits in (is_void, is_doubtful) for code in shuffled if fits(name(code))]

@@ -87,9 +87,7 @@ class ReportSampler:
         wide = self._not_void()
         if depth == 1:
             parts = [wide]
-        elif (
-            depth == 2 and self._rng.random() < 0.5
-        ):  # no policy goes to great lengths to define what it ignores
+        elif depth == 2 and self._rng.random() < 0.5:  # no policy defines at length what it ignores
             parts = [wide, x.Not(self._record_class(depth - 1, 0.25, "exception"))]
         else:
             parts = [wide, self._deeper(depth - 1, 0.7)]

@@ -119,7 +119,7 @@ def add_procedure(
     chosen = (
         f"largest amounts billed, and on a tie the lowest `{key}`" if ledger.by_amount else f"highest `{key}`"
     )
-    accounts = "" if party.endswith("account") else f"There is one account for each {party}. "
+    accounts = "" if ledger.party_is_account else f"There is one account for each {party}. "
     scope = (
         f"{capitalised(ledger.charge)} is billed to {ledger.debtor}. {accounts}"
         f"The amount billed is {wording.phrase(ledger.billed)}. {capitalised(with_article(noun))} is in "

@@ -56,6 +56,11 @@ class Ledger:
         return head_word(self.party.noun) in _DIVISIONS
 
     @property
+    def party_is_account(self) -> bool:
+        """Whether the party is itself called an account, and so is not said to have one."""
+        return self.party.noun.endswith("account")
+
+    @property
     def debtor(self) -> str:
         """Who is billed for a record: "its customer", "the company that runs its station"."""
         pays = self.internal or head_word(self.party.noun) in _PAYERS | _FIRMS

@@ -111,7 +111,7 @@ class CasefilesPlan:
         for events in (*self._files.values(), *decoys.values()):
             case_documents.add_file(library, ledger, events, rng)
         opened = [number for number in (procedure, dictionary, limits) if number]
-        holder = "that" if ledger.party.noun.endswith("account") else "whose account"
+        holder = "that" if ledger.party_is_account else "whose account"
         columns = (
             f"one row for each case, with the {ledger.subject.noun}'s `{sql_name(ledger.key.column)}`, the "
             f"`{sql_name(ledger.party.link.table)}.{sql_name(ledger.party.column)}` of the "

@@ -92,7 +92,7 @@ def test_lines_are_added_up_only_within_a_currency(folder):
     answers = [" ".join(task.reference[-1]["arguments"]["answer"].split()) for task in tasks.tasks]
     with_money = [each for each in answers if re.search(r"\((\w+\.)?net_amt", each)]
     assert any("lines" in each for each in answers)
-    assert all(re.search(r"ccy = '|GROUP BY [^)]*ccy", each) for each in with_money)
+    assert with_money and all(re.search(r"ccy = '|GROUP BY [^)]*ccy", each) for each in with_money)
 
 
 def test_rules_turn_on_the_business_and_not_on_settings(terms):
